@@ -1,0 +1,37 @@
+# How does protein search scale with the number of queries, of GPUs, and on a slice of a GPU?
+#
+# Cost: about 3 GPU-minutes on an H100 without MIG. Each MIG profile that the cluster has adds its own runs on that
+# slice; the whole study stays under 15 GPU-minutes. What the hardware cannot run is skipped, with the reason.
+# config/README.md explains every key.
+
+# Unedited, this uses the cluster's default GPU partition.
+# slurm:
+#   partition: gpu
+#   account: my-project
+# setup: [module load cuda]
+
+defaults: {repeats: 6, warmup: 1, timeout: 10m}
+
+sweeps:
+  query-scaling:
+    workload: search
+    # Generated proteins. For real ones, add: query: data/queries.fasta, target: data/uniref.fasta.gz
+    params: {targets: 5k}
+    grid:
+      queries: [100, 1k, 10k, 100k]
+    profile: [nsys]
+
+  gpu-count-and-mig:
+    workload: search
+    params: {targets: 5k, queries: 1k}
+    grid:
+      gpus: [1, 2, 4, 8]
+      mig: [none, 3g.40gb, 1g.10gb]
+    exclude: [{gpus: [2, 4, 8], mig: [3g.40gb, 1g.10gb]}]
+
+  # Needs no GPU, so that a laptop gets a real report too.
+  cpu-scaling:
+    workload: search
+    params: {gpus: 0, targets: 200}
+    grid:
+      queries: [1, 10, 100]

@@ -1,0 +1,23 @@
+# The search on real UniProt proteins: 500 queries, cycled, against 20,000 targets. About 6 GPU-minutes on an H100.
+# The two files are MMseqs2's example data. On Debian or Ubuntu, without root:
+#   apt-get download mmseqs2-examples && dpkg -x mmseqs2-examples_*.deb unpacked
+#   mkdir -p data && cp unpacked/usr/share/doc/mmseqs2/example-data/*.fasta.gz data
+#   snakemake --profile slurm --configfile config/examples/real-proteins.yaml
+
+defaults: {repeats: 6, warmup: 1, timeout: 15m}
+
+sweeps:
+  query-scaling:
+    workload: search
+    params: &proteins {query: data/QUERY.fasta.gz, target: data/DB.fasta.gz}
+    grid:
+      queries: [100, 1k, 10k, 100k]
+    profile: [nsys]
+    overrides: [{where: {queries: 100k}, repeats: 1, warmup: 0, profile: []}]
+
+  page-cache:
+    workload: search
+    params: {<<: *proteins, queries: 100}
+    grid:
+      cache: [cold, warm]
+    metric: startup_s

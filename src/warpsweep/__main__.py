@@ -1,0 +1,3 @@
+from warpsweep.cli import main
+
+main()

@@ -1,0 +1,48 @@
+"""Statistics over a point's runs. The unit of evidence is one process run."""
+
+import math
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+CONFIDENCE = 0.95
+
+
+@dataclass(frozen=True)
+class Summary:
+    runs: int
+    median: float
+    ci_low: float | None
+    ci_high: float | None
+    min: float
+    mean: float
+    max: float
+
+
+@cache
+def interval_rank(count: int) -> int | None:
+    """The largest k for which the k-th smallest and k-th largest value hold the median with 95% or more.
+
+    The number of values below the true median is binomial, whatever the distribution. Under 6 values, even
+    the whole range falls short.
+    """
+    allowed = (1 - CONFIDENCE) / 2
+    outside, rank = 0, 0
+    while (outside := outside + math.comb(count, rank)) / 2**count <= allowed:
+        rank += 1
+    return rank or None
+
+
+def summarise(values: Sequence[float]) -> Summary:
+    ordered = sorted(values)
+    rank = interval_rank(len(ordered))
+    return Summary(
+        runs=len(ordered),
+        median=statistics.median(ordered),
+        ci_low=ordered[rank - 1] if rank else None,
+        ci_high=ordered[-rank] if rank else None,
+        min=ordered[0],
+        mean=math.fsum(value / len(ordered) for value in ordered),
+        max=ordered[-1],
+    )

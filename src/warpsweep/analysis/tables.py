@@ -1,0 +1,97 @@
+"""The tidy tables. docs/results.md describes their columns."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from warpsweep.analysis.outcome import PointOutcome, SweepOutcome
+from warpsweep.store.files import replacing
+from warpsweep.store.records import WALL_TIME
+from warpsweep.store.study import KERNELS_COLUMNS, SUMMARY_COLUMNS, TIMINGS_COLUMNS
+from warpsweep.units import as_text
+
+Row = dict[str, object]
+# What a spreadsheet would compute or run. A plain flag such as -O3 is left as typed.
+_FORMULA = re.compile(r"\s*(?:=|[-+@].*[(|!])", re.DOTALL)
+_NEEDS_QUOTES = re.compile(r'[\t\n\r"]')
+
+
+def _frame(sweeps: Sequence[SweepOutcome], columns: Sequence[str], rows: Iterable[Row]) -> pd.DataFrame:
+    axes = dict.fromkeys(axis for one in sweeps for axis in one.sweep.axes)
+    names = ["sweep", "point", *axes, *columns]
+    # As objects, so that a whole number beside an empty cell is not written as 7.0.
+    return pd.DataFrame([[row.get(name) for name in names] for row in rows], columns=names, dtype=object)
+
+
+def _start(outcome: PointOutcome) -> Row:
+    params = {axis: as_text(value) for axis, value in outcome.point.params.items()}
+    return {"sweep": outcome.sweep.name, "point": outcome.point.id, **params}
+
+
+def summary_table(sweeps: Sequence[SweepOutcome]) -> pd.DataFrame:
+    def rows(outcome: PointOutcome) -> Iterator[Row]:
+        start = _start(outcome) | {
+            "status": outcome.status,
+            "reason": outcome.reason,
+            "revision": outcome.point.revision,
+        }
+        if not outcome.figures:
+            yield start
+        for figure in outcome.figures:
+            named = {
+                "metric": figure.metric,
+                "unit": figure.unit,
+                "gpu_model": figure.gpu_model,
+                "driver": figure.driver,
+            }
+            yield start | named | vars(figure.summary)
+
+    return _frame(sweeps, SUMMARY_COLUMNS, (row for one in sweeps for point in one.points for row in rows(point)))
+
+
+def timings_table(sweep: SweepOutcome) -> pd.DataFrame:
+    def rows(outcome: PointOutcome) -> Iterator[Row]:
+        runs = (run for run in outcome.history.runs if run.kind in ("warmup", "timed"))
+        for number, run in enumerate(runs, start=1):
+            start = _start(outcome) | {"run": number, "warmup": as_text(run.kind == "warmup"), "status": run.status}
+            if node := run.fingerprint:
+                gpus = ",".join(gpu.uuid for gpu in node.gpus)
+                start |= {"job": node.slurm_job or run.job, "host": node.host, "gpu": gpus}
+            if run.status != "ok":
+                yield start | {"metric": WALL_TIME, "unit": "s"}
+                continue
+            for name, metric in outcome.metrics_of(run).items():
+                yield start | {"metric": name, "unit": metric.unit, "value": metric.value}
+
+    return _frame([sweep], TIMINGS_COLUMNS, (row for point in sweep.points for row in rows(point)))
+
+
+def kernels_table(sweep: SweepOutcome) -> pd.DataFrame:
+    def rows(outcome: PointOutcome) -> Iterator[Row]:
+        for trace in outcome.traces:
+            all_s = sum(kernel.total_s for kernel in trace.kernels)
+            for kernel in trace.kernels:
+                derived = {
+                    "mean_s": kernel.total_s / kernel.calls,
+                    "kernel_share": kernel.total_s / all_s if all_s else None,
+                }
+                yield (_start(outcome) | kernel.model_dump(exclude={"name"}) | {"kernel_name": kernel.name} | derived)
+
+    return _frame([sweep], KERNELS_COLUMNS, (row for point in sweep.points for row in rows(point)))
+
+
+def write_tsv(table: pd.DataFrame, path: Path) -> None:
+    """A cell with a tab, a quote or a line break is quoted, as pandas, R and spreadsheets expect."""
+    with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+        for row in (tuple(table.columns), *table.itertuples(index=False, name=None)):
+            file.write("\t".join(map(_cell, row)) + "\n")
+
+
+def _cell(value: object) -> str:
+    # Not to_csv: before Python 3.13 it leaves a carriage return unquoted, which splits the row.
+    if not isinstance(value, str):
+        return "" if value is None else str(value)
+    text = f"'{value}" if _FORMULA.match(value) else value
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text

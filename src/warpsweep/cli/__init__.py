@@ -1,0 +1,131 @@
+"""The `warpsweep` command. Each subcommand imports what it needs, so that none pays for the others."""
+
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from warpsweep import __version__
+from warpsweep.errors import exiting_on_errors
+
+app = typer.Typer(
+    help="GPU sweep experiments on Snakemake and Slurm.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+class Profile(StrEnum):
+    LOCAL = "local"
+    SLURM = "slurm"
+
+
+Config = Annotated[Path, typer.Argument(help="The study's config.")]
+ResultsDir = Annotated[Path, typer.Option("--results", help="The results folder.")]
+Sweeps = Annotated[list[str] | None, typer.Option("--sweep", help="Only this sweep. May be given several times.")]
+_CONFIG = Path("config/config.yaml")
+_RESULTS = Path("results")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"warpsweep {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, is_eager=True)] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def init(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
+    """Make a study folder in which `snakemake --profile slurm` works."""
+    from warpsweep.cli.init import make_study_folder
+
+    make_study_folder(folder)
+
+
+@app.command()
+def run(
+    context: typer.Context,
+    config: Config = _CONFIG,
+    results: ResultsDir = _RESULTS,
+    profile: Annotated[str, typer.Option(help="local, slurm, or a Snakemake profile of your own.")] = "local",
+    sweep: Sweeps = None,
+) -> None:
+    """Measure what is missing, and write the report. Arguments after -- go to Snakemake."""
+    from warpsweep.cli.run import become_snakemake
+
+    become_snakemake(config, results, profile, _names(sweep), context.obj or [])
+
+
+@app.command()
+def plan(
+    config: Config = _CONFIG,
+    results: ResultsDir = _RESULTS,
+    profile: Annotated[Profile | None, typer.Option(help="By default that of the last run, else local.")] = None,
+    sweep: Sweeps = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Check the config, and show what a run would do. Changes nothing."""
+    from warpsweep.cli.plan import print_plan
+
+    print_plan(config, results, None if profile is None else profile == Profile.SLURM, _names(sweep), as_json=as_json)
+
+
+@app.command()
+def status(results: ResultsDir = _RESULTS) -> None:
+    """Show how far each sweep is, also during a run."""
+    from warpsweep.analysis.outcome import read_outcome
+    from warpsweep.report.terminal import describe_sweeps, printable
+    from warpsweep.store.folder import Results
+
+    folder = Results(results)
+    study = folder.study()
+    print(describe_sweeps(read_outcome(folder, study).sweeps))
+    for notice in (*study.notices, *folder.damaged.values()):
+        print(printable(notice))
+
+
+@app.command()
+def report(results: ResultsDir = _RESULTS) -> None:
+    """Write the tables and the report from whatever exists, also during a run."""
+    from warpsweep.report.build import build_report
+    from warpsweep.store.folder import Results
+
+    folder = Results(results)
+    build_report(folder)
+    print(folder.report)
+
+
+@app.command()
+def clean(
+    results: ResultsDir = _RESULTS,
+    keep_traces: Annotated[bool, typer.Option("--keep-traces", help="Remove stale revisions only.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="Remove without asking.")] = False,
+) -> None:
+    """List stale revisions and raw traces, and remove them once you agree."""
+    from warpsweep.cli.clean import clean_results
+
+    clean_results(results, keep_traces=keep_traces, agreed=yes)
+
+
+def _names(sweeps: list[str] | None) -> list[str]:
+    return [name.strip() for names in sweeps or [] for name in names.split(",")]
+
+
+def main() -> None:
+    arguments, for_snakemake = sys.argv[1:], []
+    # Split here, or the first of Snakemake's arguments would be taken for CONFIG.
+    if arguments[:1] == ["run"] and "--" in arguments:
+        split = arguments.index("--")
+        arguments, for_snakemake = arguments[:split], arguments[split + 1 :]
+    with exiting_on_errors():
+        app(arguments, prog_name="warpsweep", obj=for_snakemake)

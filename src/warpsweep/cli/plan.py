@@ -1,0 +1,97 @@
+"""`warpsweep plan`: what a run would do, as text or JSON."""
+
+import json
+import sys
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from warpsweep.plan.packing import Batch
+from warpsweep.plan.planner import Options, Plan, earlier_study, make_plan
+from warpsweep.report.terminal import aligned, printable
+from warpsweep.store.folder import Results
+from warpsweep.store.study import StudySweep
+from warpsweep.units import format_size, format_time, plural
+
+_MOST_ROWS = 40
+
+
+def print_plan(config: Path, results: Path, under_slurm: bool | None, sweeps: Sequence[str], *, as_json: bool) -> None:
+    folder = Results(results)
+    if under_slurm is None:
+        earlier = earlier_study(folder)
+        under_slurm = earlier is not None and earlier.under_slurm
+    plan = make_plan(Options(config, results, under_slurm, sweeps), folder)
+    for warning in (*plan.warnings, *folder.damaged.values()):
+        print(f"warpsweep: {printable(warning)}", file=sys.stderr)
+    print(json.dumps(_as_json(plan)) if as_json else _as_text(plan))
+
+
+def _selected(plan: Plan) -> list[StudySweep]:
+    return [sweep for sweep in plan.study.sweeps if sweep.name in plan.study.selected]
+
+
+def _gpu_hours_at_most(plan: Plan) -> float | None:
+    if not plan.study.under_slurm:
+        return None
+    requests = (batch.request for batch in plan.batches)
+    return sum(int(one.gres.rpartition(":")[2]) * one.time_s / 3600 for one in requests if one and one.gres)
+
+
+def _as_json(plan: Plan) -> dict[str, object]:
+    points = [
+        {
+            "sweep": sweep.name,
+            "id": point.id,
+            "params": point.params,
+            "revision": point.revision,
+            "repeats": point.goal.repeats,
+            "state": plan.standings[point.series].state,
+            "why": plan.standings[point.series].why,
+        }
+        for sweep in _selected(plan)
+        for point in sweep.points
+    ]
+    jobs = [
+        {
+            "points": [plan.records[member.task.series].id for member in batch.members],
+            "runs": sum(member.runs for member in batch.members),
+            "request": request.model_dump() if (request := batch.request) else None,
+        }
+        for batch in plan.batches
+    ]
+    profile = "slurm" if plan.study.under_slurm else "local"
+    return {"profile": profile, "points": points, "jobs": jobs, "gpu_hours_at_most": _gpu_hours_at_most(plan)}
+
+
+def _as_text(plan: Plan) -> str:
+    lines = []
+    for sweep in _selected(plan):
+        standings = [plan.standings[point.series] for point in sweep.points]
+        counts = ", ".join(f"{count:,} {state}" for state, count in Counter(one.state for one in standings).items())
+        rows = [
+            (point.id, sweep.label(point), one.state, one.why)
+            for point, one in zip(sweep.points, standings, strict=True)
+        ]
+        lines += [f"{sweep.name}: {plural(len(rows), 'point')} ({counts})", *_listed(rows), ""]
+    where = "through Slurm" if plan.study.under_slurm else "on this machine (for the cluster, add --profile slurm)"
+    if not plan.batches:
+        return "\n".join([*lines, f"Nothing to measure {where}."])
+    lines += [f"{plural(len(plan.batches), 'job')} {where}:", *_listed([_describe(batch) for batch in plan.batches])]
+    if (hours := _gpu_hours_at_most(plan)) is not None:
+        lines.append(f"The jobs' time limits add up to {hours:.2f} GPU-hours. A job ends as soon as its runs do.")
+    return "\n".join(lines)
+
+
+def _listed(rows: Sequence[Sequence[str]]) -> list[str]:
+    more = [f"... and {len(rows) - _MOST_ROWS:,} more; --json lists all"] if len(rows) > _MOST_ROWS else []
+    return [f"  {line}" for line in aligned(rows[:_MOST_ROWS]) + more]
+
+
+def _describe(batch: Batch) -> list[str]:
+    row = [plural(len(batch.members), "point"), plural(sum(member.runs for member in batch.members), "run")]
+    if request := batch.request:
+        memory = format_size(request.memory_mib * 2**20) if request.memory_mib else ""
+        row += [f"partition {request.partition}", request.gres or "no GPU", plural(request.cpus, "CPU"), memory]
+        row.append(f"is Slurm job {batch.adopts}" if batch.adopts else f"up to {format_time(request.time_s)}")
+    return row

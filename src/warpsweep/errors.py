@@ -1,0 +1,46 @@
+"""Errors that are shown to the user as a message, without a traceback."""
+
+import difflib
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+EXIT_FAILED = 1
+EXIT_WRONG_INPUT = 2
+
+
+class InputError(Exception):
+    """A wrong config, call or input file."""
+
+
+class ConfigError(InputError):
+    """A mistake on one line of the config."""
+
+    def __init__(self, line: int, message: str) -> None:
+        super().__init__(f"line {line}: {message}")
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """Name the nearest of `known`, or list them all."""
+    by_lower = {candidate.lower(): candidate for candidate in known}
+    if near := difflib.get_close_matches(name.lower(), by_lower, n=1, cutoff=0.7):
+        return f"Did you mean '{by_lower[near[0]]}'?"
+    return f"Known: {', '.join(sorted(by_lower.values())) or 'none'}."
+
+
+def describe_os_error(error: OSError) -> str:
+    cause = error.strerror or str(error)
+    return f"{error.filename}: {cause}" if error.filename else cause
+
+
+@contextmanager
+def exiting_on_errors() -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:  # As under `| head`: the reader has all that it wanted.
+        sys.stdout = sys.stderr
+        sys.exit(EXIT_FAILED)
+    except (InputError, OSError) as error:
+        message = describe_os_error(error) if isinstance(error, OSError) else error
+        print(f"warpsweep: {message}", file=sys.stderr)
+        sys.exit(EXIT_WRONG_INPUT if isinstance(error, InputError) else EXIT_FAILED)

@@ -1,0 +1,97 @@
+"""Summarises the SQLite export of an Nsight Systems trace. Its times are nanoseconds."""
+
+import re
+import sqlite3
+from collections import Counter
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from warpsweep.errors import InputError
+
+_KERNELS = "CUPTI_ACTIVITY_KIND_KERNEL"
+_GRAPHS = "CUPTI_ACTIVITY_KIND_GRAPH_TRACE"
+_API = "CUPTI_ACTIVITY_KIND_RUNTIME"
+_API_SUFFIX = re.compile(r"(?:_v[0-9]+|_ptsz|_ptds)+$")
+# Rows that end before they start, or have no times at all, do occur.
+_SOUND = '"end" >= start AND "end" != 0'
+
+
+class Kernel(BaseModel):
+    name: str
+    calls: int
+    total_s: float
+    min_s: float
+    max_s: float
+
+
+@dataclass(frozen=True)
+class Trace:
+    kernels: list[Kernel]
+    gpu_busy_s: float
+    api_s: dict[str, float]
+
+    @property
+    def kernel_s(self) -> float:
+        return sum(kernel.total_s for kernel in self.kernels)
+
+
+def read_trace(path: Path) -> Trace:
+    try:
+        with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as export:
+            export.text_factory = lambda raw: raw.decode(errors="replace")
+            tables = {name for (name,) in export.execute("SELECT name FROM sqlite_master")}
+            if "StringIds" not in tables:
+                raise InputError(f"{path.name} is not an export of an nsys trace: it has no StringIds table.")
+            return Trace(
+                kernels=_kernels(export) if _KERNELS in tables else [],
+                gpu_busy_s=_busy_s(export, [table for table in (_KERNELS, _GRAPHS) if table in tables]),
+                api_s=_api_s(export) if _API in tables else {},
+            )
+    except sqlite3.Error as error:
+        raise InputError(f"{path.name} cannot be read as an export of an nsys trace: {error}.") from None
+
+
+def _kernels(export: sqlite3.Connection) -> list[Kernel]:
+    rows = export.execute(
+        f"""SELECT coalesce(value, 'unnamed'), calls, total, shortest, longest FROM (
+                SELECT demangledName AS name, count(*) AS calls, sum("end" - start) AS total,
+                       min("end" - start) AS shortest, max("end" - start) AS longest
+                FROM {_KERNELS} WHERE {_SOUND} GROUP BY demangledName
+            ) LEFT JOIN StringIds ON id = name ORDER BY total DESC"""
+    )
+    return [
+        Kernel(name=name, calls=calls, total_s=total / 1e9, min_s=shortest / 1e9, max_s=longest / 1e9)
+        for name, calls, total, shortest, longest in rows
+    ]
+
+
+def _busy_s(export: sqlite3.Connection, tables: list[str]) -> float:
+    """The time in which a kernel or a graph ran, summed over GPUs. Overlapping work counts once."""
+    if not tables:
+        return 0.0
+    spans = " UNION ALL ".join(f'SELECT deviceId, start, "end" FROM {table} WHERE {_SOUND}' for table in tables)
+    busy, covered_until, current = 0, 0, None
+    for device, start, end in export.execute(f"{spans} ORDER BY 1, 2"):
+        if device != current:
+            current, covered_until = device, start
+        if end > covered_until:
+            busy += end - max(start, covered_until)
+            covered_until = end
+    return busy / 1e9
+
+
+def _api_s(export: sqlite3.Connection) -> dict[str, float]:
+    # Classes 0 and 1 are runtime and driver calls; other classes repeat them.
+    rows = export.execute(
+        f"""SELECT value, total FROM (
+                SELECT nameId, sum("end" - start) AS total FROM {_API}
+                WHERE eventClass IN (0, 1) AND {_SOUND} GROUP BY nameId
+            ) JOIN StringIds ON id = nameId"""
+    )
+    totals: Counter[str] = Counter()
+    for name, total in rows:
+        totals[_API_SUFFIX.sub("", name)] += total
+    return {name: total / 1e9 for name, total in totals.most_common()}

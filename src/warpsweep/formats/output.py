@@ -1,0 +1,44 @@
+"""Finds numbers in a program's output."""
+
+import math
+import re
+
+_ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|[()][A-Z0-9])")
+_PLAIN = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eEdD][+-]?[0-9]+)?")
+_AMBIGUOUS = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}")
+_COMMA_GROUPS = re.compile(r"[+-]?[1-9][0-9]{0,2}(?:,[0-9]{3})+(?:\.[0-9]+)?")
+_DECIMAL_COMMA = re.compile(r"[+-]?(?:[0-9]+|[1-9][0-9]{0,2}(?:\.[0-9]{3})+),[0-9]+(?:[eE][+-]?[0-9]+)?")
+
+
+def readable(raw: bytes) -> str:
+    """The output as text, without colours, and with each redraw of a progress bar on its own line."""
+    return _ESCAPE.sub("", raw.decode(errors="replace")).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def parse_printed_number(printed: str) -> float:
+    text = printed.strip().rstrip(",;.")
+    if _AMBIGUOUS.fullmatch(text):
+        raise ValueError(
+            f"'{text}' is ambiguous: it may be {text.replace(',', '')} or {text.replace(',', '.')}. "
+            "Print it without the comma"
+        )
+    if _COMMA_GROUPS.fullmatch(text):
+        text = text.replace(",", "")
+    elif _DECIMAL_COMMA.fullmatch(text):
+        text = text.replace(".", "").replace(",", ".")
+    if not _PLAIN.fullmatch(text) or not math.isfinite(number := float(text.lower().replace("d", "e"))):
+        raise ValueError(f"'{printed[:60]}' is not a finite number")
+    return number
+
+
+def last_match(pattern: str, output: str) -> float | str:
+    """The number that `pattern` matches last, or why there is none."""
+    last = None
+    for last in re.finditer(pattern, output, re.MULTILINE):  # noqa: B007
+        pass
+    if last is None:
+        return f"the pattern '{pattern}' matches nothing in the output"
+    try:
+        return parse_printed_number(last[last.re.groups and 1] or "")
+    except ValueError as error:
+        return str(error)

@@ -1,0 +1,1 @@
+"""The GPUs of this machine, and whether they are what a point asks for."""

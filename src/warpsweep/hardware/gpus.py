@@ -1,0 +1,95 @@
+"""Lists this machine's GPUs and MIG instances through NVML."""
+
+import re
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import pynvml
+from pydantic import BaseModel
+
+_MIG_PROFILE = re.compile(r"(?<![0-9])(?:[0-9]+c\.)?[0-9]+g\.[0-9]+gb(?:[+-][a-z.]+)?", re.IGNORECASE)
+
+
+class Gpu(BaseModel, frozen=True):
+    """A whole card, or one MIG instance of the card at `index`."""
+
+    index: int
+    model: str
+    uuid: str
+    memory_bytes: int | None = None
+    pci_bus_id: str | None = None
+    mig: str | None = None
+
+    @property
+    def name(self) -> str:
+        return f"{self.model} MIG {self.mig}" if self.mig else self.model
+
+
+class Inventory(BaseModel, frozen=True):
+    gpus: tuple[Gpu, ...] = ()
+    driver: str | None = None
+    cuda: str | None = None
+    problem: str | None = None
+
+
+def mig_profile_in(name: str) -> str | None:
+    """The MIG profile inside a device's or a GRES type's name."""
+    match = _MIG_PROFILE.search(name)
+    return match[0].lower() if match else None
+
+
+@cache
+def read_inventory() -> Inventory:
+    try:
+        pynvml.nvmlInit()
+    except pynvml.NVMLError as error:
+        return Inventory(problem=f"no working NVIDIA driver ({error})")
+    try:
+        cuda = pynvml.nvmlSystemGetCudaDriverVersion()
+        return Inventory(
+            gpus=tuple(gpu for index in range(pynvml.nvmlDeviceGetCount()) for gpu in _read_card(index)),
+            driver=pynvml.nvmlSystemGetDriverVersion(),
+            cuda=f"{cuda // 1000}.{cuda % 1000 // 10}",
+        )
+    except pynvml.NVMLError as error:
+        return Inventory(problem=f"GPUs that NVML cannot list ({error})")
+    finally:
+        pynvml.nvmlShutdown()
+
+
+def _optional(query: Callable[..., Any], *arguments: object) -> Any:
+    """None where the card, or the job's permissions, do not offer the answer."""
+    try:
+        return query(*arguments)
+    except (pynvml.NVMLError_NotSupported, pynvml.NVMLError_NoPermission, pynvml.NVMLError_NotFound):
+        return None
+
+
+def _read_card(index: int) -> list[Gpu]:
+    card = _optional(pynvml.nvmlDeviceGetHandleByIndex, index)
+    if card is None:
+        return []
+    pci = _optional(pynvml.nvmlDeviceGetPciInfo, card)
+
+    def describe(device: object, mig: str | None) -> Gpu:
+        memory = _optional(pynvml.nvmlDeviceGetMemoryInfo, device)
+        return Gpu(
+            index=index,
+            model=pynvml.nvmlDeviceGetName(card),
+            uuid=pynvml.nvmlDeviceGetUUID(device),
+            memory_bytes=memory.total if memory else None,
+            pci_bus_id=pci.busId if pci else None,
+            mig=mig,
+        )
+
+    mode = _optional(pynvml.nvmlDeviceGetMigMode, card)
+    if not mode or mode[0] != pynvml.NVML_DEVICE_MIG_ENABLE:
+        return [describe(card, None)]
+    slots = range(pynvml.nvmlDeviceGetMaxMigDeviceCount(card))
+    instances = (_optional(pynvml.nvmlDeviceGetMigDeviceHandleByIndex, card, slot) for slot in slots)
+    return [
+        describe(instance, mig_profile_in(pynvml.nvmlDeviceGetName(instance)) or "unknown")
+        for instance in instances
+        if instance is not None
+    ]

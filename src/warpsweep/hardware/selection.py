@@ -1,0 +1,92 @@
+"""Matches what a point asks for with the devices that a process can see."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+import psutil
+from pydantic import BaseModel
+
+from warpsweep.hardware.gpus import Gpu, Inventory
+
+# h100, a30, l40s, gh200: the part of a site's type name that NVML's model name must have too.
+_MODEL_WORD = re.compile(r"(?:g[hb]|[abhlptv])[0-9]{1,3}s?")
+
+
+class Hardware(BaseModel, frozen=True):
+    """The hardware axes of a point. None means that the label claims nothing."""
+
+    gpus: int | None = None
+    gpu_type: str | None = None
+    mig: str | None = None
+    cpus: int | None = None
+    memory_bytes: int | None = None
+
+
+class UnavailableError(Exception):
+    """This hardware cannot run the point; the message is the reason for skipping it."""
+
+
+def usable_cpus() -> list[int]:
+    if hasattr(os, "sched_getaffinity"):
+        return sorted(os.sched_getaffinity(0))
+    return list(range(os.cpu_count() or 1))
+
+
+def visible_gpus(inventory: Inventory, cuda_visible_devices: str | None) -> list[Gpu]:
+    """Apply CUDA_VISIBLE_DEVICES as CUDA does, with cards in PCI order: NVML itself ignores it."""
+    if cuda_visible_devices is None:
+        return list(inventory.gpus)
+    visible: list[Gpu] = []
+    for entry in map(str.strip, cuda_visible_devices.split(",")):
+        if entry.isdecimal():
+            found = [gpu for gpu in inventory.gpus if gpu.index == int(entry)]
+        else:
+            found = [gpu for gpu in inventory.gpus if entry and gpu.uuid.startswith(entry)]
+        if not found:
+            break
+        visible += [gpu for gpu in found if gpu not in visible]
+    return visible
+
+
+def _words(name: str) -> set[str]:
+    return set(re.findall(r"[a-z0-9]+", name.lower()))
+
+
+def is_of_type(gpu: Gpu, gpu_type: str) -> bool | None:
+    """None where the type is a site's own word, such as `ampere`, that says nothing checkable."""
+    wanted, actual = _words(gpu_type), _words(gpu.name)
+    if wanted <= actual:
+        return True
+    return False if any(_MODEL_WORD.fullmatch(word) for word in wanted - actual) else None
+
+
+def describe(gpus: Sequence[Gpu], inventory: Inventory) -> str:
+    counts = Counter(gpu.name for gpu in gpus)
+    return ", ".join(f"{count} x {name}" for name, count in counts.items()) or inventory.problem or "no GPU"
+
+
+def choose(wanted: Hardware, inventory: Inventory, cuda_visible_devices: str | None) -> list[Gpu]:
+    """Pick a point's GPUs on a machine without a scheduler."""
+    if wanted.cpus and wanted.cpus > len(usable_cpus()):
+        raise UnavailableError(f"Needs {wanted.cpus} CPUs; this machine has {len(usable_cpus())}.")
+    if wanted.memory_bytes and wanted.memory_bytes > psutil.virtual_memory().total:
+        raise UnavailableError("Needs more memory than this machine has.")
+    visible = visible_gpus(inventory, cuda_visible_devices)
+    if wanted.gpus is None:
+        return visible
+    fitting = [
+        gpu for gpu in visible if gpu.mig == wanted.mig and (not wanted.gpu_type or is_of_type(gpu, wanted.gpu_type))
+    ]
+    if len(fitting) < wanted.gpus:
+        raise UnavailableError(f"Needs {describe_wanted(wanted)}; this machine has {describe(visible, inventory)}.")
+    return fitting[: wanted.gpus]
+
+
+def describe_wanted(wanted: Hardware) -> str:
+    kind = f"{wanted.gpu_type} " if wanted.gpu_type else ""
+    if wanted.mig:
+        return f"a {kind}MIG instance of profile {wanted.mig}"
+    count = 1 if wanted.gpus is None else wanted.gpus
+    return f"{count} {kind}GPU{'' if count == 1 else 's'}"

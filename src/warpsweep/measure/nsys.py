@@ -1,0 +1,58 @@
+"""Traces a run with Nsight Systems."""
+
+import json
+import shutil
+import sys
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from warpsweep.formats.nsys import Trace
+from warpsweep.store.records import Metric
+
+TRACE_FILE = "trace.nsys-rep"
+NOT_FOUND = "nsys is not on the node's PATH. Install Nsight Systems, or load its module in 'setup'."
+# A trace holds nsys's whole environment in clear text, so nsys sees only these and the point's `env.` axes.
+SHOWN_VARIABLES = ("CUDA_DEVICE_ORDER", "CUDA_VISIBLE_DEVICES", "HOME", "LD_LIBRARY_PATH", "PATH", "TMPDIR")
+_RESTORE = Path(__file__).with_name("restore_environment.py")
+
+
+@dataclass(frozen=True)
+class Nsys:
+    program: str
+    variables: dict[str, str]
+    hidden: dict[str, str]
+
+    def profiling(self, words: Sequence[str], run_dir: Path, scratch: Path) -> list[str]:
+        saved = scratch / "hidden-variables.json"
+        saved.write_text(json.dumps(self.hidden))
+        output = str(run_dir / TRACE_FILE).replace("%", "%%")
+        options = ["--trace=cuda,nvtx", "--sample=none", "--cpuctxsw=none", "--wait=primary", f"--output={output}"]
+        return [self.program, "profile", *options, sys.executable, "-I", "-S", str(_RESTORE), str(saved), *words]
+
+    def exporting(self, run_dir: Path, export: Path) -> list[str]:
+        options = ["--type=sqlite", "--force-overwrite=true", "--quiet=true", f"--output={export}"]
+        return [self.program, "export", *options, str(run_dir / TRACE_FILE)]
+
+
+def find_nsys(variables: Mapping[str, str], also_shown: Collection[str]) -> Nsys | None:
+    program = shutil.which("nsys", path=variables.get("PATH"))
+    if program is None:
+        return None
+    shown = {name: value for name, value in variables.items() if name in SHOWN_VARIABLES or name in also_shown}
+    return Nsys(program, shown, {name: value for name, value in variables.items() if name not in shown})
+
+
+def why_no_report(run_dir: Path) -> str | None:
+    """nsys can exit 0 without one."""
+    if (run_dir / TRACE_FILE).exists():
+        return None
+    if any(run_dir.glob("*.qdstrm")):
+        return "nsys left a raw .qdstrm but no report: its importer did not run. That needs the library libdw."
+    return "nsys wrote no report."
+
+
+def metrics_of(trace: Trace) -> dict[str, Metric]:
+    seconds = {"kernel_s": trace.kernel_s, "gpu_busy_s": trace.gpu_busy_s}
+    seconds |= {f"api_s.{call}": total_s for call, total_s in trace.api_s.items()}
+    return {f"nsys.{name}": Metric(value=value, unit="s", better="lower") for name, value in seconds.items()}

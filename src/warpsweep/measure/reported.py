@@ -1,0 +1,89 @@
+"""Reads the JSON lines that a program appends to $WARPSWEEP_METRICS."""
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from warpsweep.store.records import WALL_TIME, Better, Metric
+
+MAX_BYTES = 8 * 2**20
+MAX_METRICS = 1000
+_MAX_NOTES = 20
+
+
+class _Line(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+
+class _MetricLine(_Line):
+    metric: str = Field(min_length=1, max_length=200)
+    value: float = Field(allow_inf_nan=False)
+    unit: str = Field("", max_length=40)
+    better: Better | None = None
+
+
+class _NoteLine(_Line):
+    note: str = Field(max_length=2000)
+
+
+class StatusLine(_Line):
+    status: Literal["failed", "invalid", "skipped"]
+    reason: str = Field(max_length=2000)
+
+
+@dataclass
+class Reported:
+    metrics: dict[str, Metric] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    status: StatusLine | None = None
+    problem: str | None = None
+
+
+def read_reported(path: Path) -> Reported:
+    try:
+        with path.open("rb") as file:
+            raw = file.read(MAX_BYTES + 1)
+    except FileNotFoundError:
+        return Reported()
+    return parse_reported(raw)
+
+
+def parse_reported(raw: bytes) -> Reported:
+    if len(raw) > MAX_BYTES:
+        return Reported(problem=f"$WARPSWEEP_METRICS is larger than the limit of {MAX_BYTES // 2**20} MiB.")
+    reported = Reported()
+    for number, line in enumerate(raw.decode("utf-8-sig", errors="replace").split("\n"), start=1):
+        try:
+            if line.strip():
+                _add(reported, line)
+        except ValueError as error:
+            reported.problem = f"Line {number} of $WARPSWEEP_METRICS {error}: {line.strip()[:120]}"
+            break
+    return reported
+
+
+def _add(reported: Reported, line: str) -> None:
+    try:
+        keys = json.loads(line)
+    except (ValueError, RecursionError):
+        raise ValueError("is not JSON") from None
+    if not isinstance(keys, dict):
+        raise ValueError("is not a JSON object")
+    try:
+        if "status" in keys:
+            reported.status = StatusLine.model_validate_json(line)
+        elif "note" in keys:
+            reported.notes = [*reported.notes, _NoteLine.model_validate_json(line).note][:_MAX_NOTES]
+        else:
+            metric = _MetricLine.model_validate_json(line)
+            if metric.metric == WALL_TIME or metric.metric.startswith("nsys."):
+                raise ValueError("uses a name that warpsweep measures itself")
+            reported.metrics[metric.metric] = Metric(value=metric.value, unit=metric.unit, better=metric.better)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise ValueError(f"has a wrong '{'.'.join(map(str, first['loc']))}' ({first['msg'].lower()})") from None
+    if len(reported.metrics) > MAX_METRICS:
+        raise ValueError(f"passes the limit of {MAX_METRICS:,} metrics")

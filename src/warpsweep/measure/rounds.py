@@ -1,0 +1,104 @@
+"""Orders a job's runs: shuffled rounds, so that drift falls on all points alike, and then the traces."""
+
+import random
+import sys
+
+from warpsweep.measure.clock import OutOfTimeError
+from warpsweep.measure.point import Bench, PointRunner
+from warpsweep.store.files import save
+from warpsweep.store.jobs import Progress, Receipt
+from warpsweep.store.records import RunKind
+
+# A run starts only if it would still fit when it took this much longer than the longest so far.
+_SLOWER = 1.25
+_NO_WARM_UP = "This job had no time for a warm-up before the run."
+
+
+class Rounds:
+    def __init__(self, bench: Bench) -> None:
+        self._bench = bench
+        self._folder = bench.results.job(bench.spec.id)
+        self._runners = [PointRunner(bench, task) for task in bench.spec.tasks]
+        self._warmed: set[str] = set()
+        self._runs_done = 0
+
+    def measure(self) -> Receipt:
+        try:
+            self._timed_rounds()
+            for runner in self._first_things_first(self._runners):
+                for profiler in runner.work.profilers:
+                    self._run(runner, profiler)
+        except OutOfTimeError:
+            return self._receipt(Receipt(ended="out of time"))
+        self._say(None)
+        return self._receipt(Receipt(ended="done"))
+
+    def _receipt(self, receipt: Receipt) -> Receipt:
+        receipt.last_runs = {one.task.series: one.history.runs[-1].name for one in self._runners if one.history.runs}
+        return receipt
+
+    def _first_things_first(self, runners: list[PointRunner]) -> list[PointRunner]:
+        first = self._bench.spec.starts_with if self._bench.workshop.job_is_fresh else None
+        return sorted(runners, key=lambda runner: runner.task.series != first)
+
+    def _timed_rounds(self) -> None:
+        shuffler = random.Random(self._bench.spec.id)
+        while unfinished := [one for one in self._runners if (work := one.work).check or work.timed]:
+            # Points that are behind catch up first, so a round that was cut short is finished before the next.
+            levels = [self._level(runner) for runner in unfinished]
+            lowest = min(levels)
+            members = [runner for runner, level in zip(unfinished, levels, strict=True) if level == lowest]
+            shuffler.shuffle(members)
+            for runner in self._first_things_first(members):
+                self._take_turn(runner, lowest + 1)
+
+    def _level(self, runner: PointRunner) -> int:
+        invocation = self._bench.spec.invocation
+        return sum(
+            run.kind == "timed" and (run.status == "ok" or run.invocation == invocation) for run in runner.history.runs
+        )
+
+    def _take_turn(self, runner: PointRunner, round_number: int) -> None:
+        if runner.work.check:
+            self._run(runner, "check")
+        note = None
+        if runner.task.series not in self._warmed:
+            warm_ups = self._warm_ups_for(runner)
+            note = _NO_WARM_UP if warm_ups < runner.task.warmup else None
+            for left in range(warm_ups, 0, -1):
+                if runner.work.timed:
+                    self._run(runner, "warmup", runs_to_fit=left + 1)
+            self._warmed.add(runner.task.series)
+        if runner.work.timed:
+            self._run(runner, "timed", round_number, note)
+
+    def _warm_ups_for(self, runner: PointRunner) -> int:
+        """Each job warms a point up anew, unless that would leave no job the time for a run."""
+        warm_ups, longest_s = runner.task.warmup, runner.history.longest_run_s() or 0
+        was_warmed = any(run.invocation == self._bench.spec.invocation for run in runner.history.good("warmup"))
+        return 0 if was_warmed and (warm_ups + 1) * longest_s * _SLOWER > self._bench.clock.total_s else warm_ups
+
+    def _run(
+        self,
+        runner: PointRunner,
+        kind: RunKind,
+        round_number: int | None = None,
+        note: str | None = None,
+        runs_to_fit: int = 1,
+    ) -> None:
+        bench = self._bench
+        if bench.spec.request is None and not bench.spec.snakemake_is_alive():
+            sys.exit("Stopped, since the Snakemake that started this job has gone.")
+        self._say(runner)
+        needed_s = runs_to_fit * (runner.history.longest_run_s() or 0) * _SLOWER
+        if not bench.workshop.job_is_fresh and needed_s >= bench.clock.left_s:
+            raise OutOfTimeError
+        runner.run(kind, round_number, note)
+        bench.workshop.job_is_fresh = False
+        self._runs_done += 1
+
+    def _say(self, runner: PointRunner | None) -> None:
+        progress = Progress(runs_done=self._runs_done)
+        if runner:
+            progress.series, progress.label = runner.task.series, runner.task.label
+        save(self._folder.progress, progress, durable=False)

@@ -1,0 +1,117 @@
+"""The untimed work that a job's points share: `setup`, conda activation and builds. Each is done once."""
+
+import json
+import shutil
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+from warpsweep import templates
+from warpsweep.hardware.gpus import Gpu
+from warpsweep.measure import conda, environment
+from warpsweep.measure.clock import JobClock, OutOfTimeError
+from warpsweep.measure.fingerprint import cpu_model
+from warpsweep.measure.process import Supervisor
+from warpsweep.store.files import digest, locked
+from warpsweep.store.folder import Results
+from warpsweep.store.jobs import CondaEnvironment, Task
+
+_LIMIT_S = 3600.0
+_Made = TypeVar("_Made")
+
+
+class PreparationError(Exception):
+    def __init__(self, reason: str, log: Path | None = None) -> None:
+        super().__init__(reason)
+        self.log = log
+
+
+class Workshop:
+    def __init__(
+        self, results: Results, supervisor: Supervisor, clock: JobClock, scratch: Path, base: dict[str, str]
+    ) -> None:
+        self._results = results
+        self._supervisor = supervisor
+        self._clock = clock
+        self._scratch = scratch
+        self._base = base
+        self._environments: dict[str, dict[str, str]] = {}
+        self._builds: dict[str, Path] = {}
+        self._failures: dict[str, PreparationError] = {}
+        # Work that a fresh job could not finish would not fit in the next one either.
+        self.job_is_fresh = True
+
+    def environment_for(self, task: Task) -> dict[str, str]:
+        key = digest([task.setup, task.conda.key if task.conda else None])
+        return self._once(key, self._environments, lambda: self._make_environment(task, key))
+
+    def build_dir_for(self, task: Task, variables: Mapping[str, str], gpus: Sequence[Gpu]) -> Path:
+        # -march=native and -arch=native make a build fit one kind of node.
+        key = digest([task.build_key, cpu_model(), sorted({gpu.model for gpu in gpus})])
+        return self._once(key, self._builds, lambda: self._build(task, variables, key))
+
+    def _once(self, key: str, made: dict[str, _Made], make: Callable[[], _Made]) -> _Made:
+        if key in self._failures:
+            raise self._failures[key]
+        if key not in made:
+            try:
+                made[key] = make()
+            except PreparationError as error:
+                self._failures[key] = error
+                raise
+        return made[key]
+
+    def _run(self, what: str, words: Sequence[str], variables: Mapping[str, str], log: Path) -> None:
+        limit_s = min(_LIMIT_S, self._clock.left_s)
+        outcome = self._supervisor.run(words, variables, log, limit_s)
+        if outcome.timed_out and limit_s < _LIMIT_S and not self.job_is_fresh:
+            raise OutOfTimeError
+        if outcome.failure:
+            raise PreparationError(f"{what} {outcome.failure}.", log)
+
+    def _make_environment(self, task: Task, key: str) -> dict[str, str]:
+        variables = self._base
+        if task.setup:
+            variables = self._capture("'setup'", lambda then: environment.after_setup(task.setup, then), variables, key)
+        if task.conda:
+            words = self._in_conda(task.conda, variables)
+            variables = self._capture("Activating the conda environment", lambda then: [*words, *then], variables, key)
+        return variables
+
+    def _capture(
+        self, what: str, around: Callable[[list[str]], list[str]], variables: Mapping[str, str], key: str
+    ) -> dict[str, str]:
+        # On the node's own disk and private, since an environment holds tokens.
+        dump, log = self._scratch / f"{key}.json", self._scratch / f"{key}.log"
+        self._run(what, around(environment.dumping(dump)), variables, log)
+        if not dump.exists():
+            raise PreparationError(f"{what} left its shell early, with 'exit' or 'exec'.", log)
+        captured: dict[str, str] = json.loads(dump.read_text())
+        dump.unlink()
+        return captured
+
+    def _in_conda(self, wanted: CondaEnvironment, variables: Mapping[str, str]) -> list[str]:
+        prefix, tool = Path(wanted.prefix), conda.find_tool(variables)
+        if not conda.ready_file(prefix).exists():
+            raise PreparationError(f"The conda environment {wanted.file} could not be created.", conda.log_file(prefix))
+        if tool is None:
+            raise PreparationError(f"{conda.NO_TOOL} Load one in 'setup'.")
+        return [tool, "run", "--prefix", str(prefix)]
+
+    def _build(self, task: Task, variables: Mapping[str, str], key: str) -> Path:
+        assert task.build is not None
+        folder = self._results.builds / key
+        done, log = folder.with_suffix(".done"), folder.with_suffix(".log")
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with locked(folder.with_suffix(".lock"), when_busy=lambda: print(f"Waiting for the build {key}.", flush=True)):
+            if not (done.exists() and folder.is_dir()):
+                if folder.exists():
+                    shutil.rmtree(folder)
+                log.unlink(missing_ok=True)
+                folder.mkdir()
+                values = task.values | {templates.BUILD_DIR: str(folder), templates.PYTHON: sys.executable}
+                words, shell_variables = environment.launch(task.build, values)
+                self._run("The build", words, {**variables, **shell_variables}, log)
+                done.touch()
+        return folder

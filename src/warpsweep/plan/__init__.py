@@ -1,0 +1,1 @@
+"""From a config to points, and from unfinished points to jobs."""

@@ -1,0 +1,126 @@
+"""The axes that every sweep has, and how a typed value becomes the value that a program gets."""
+
+import re
+from collections.abc import Callable
+from functools import cache
+from typing import Annotated, Any
+
+from pydantic import BaseModel, TypeAdapter, ValidationError
+
+from warpsweep import templates, units
+from warpsweep.errors import suggest
+from warpsweep.hardware.gpus import mig_profile_in
+from warpsweep.plan.document import Scalar
+from warpsweep.store.study import TABLE_COLUMNS
+from warpsweep.units import Value
+
+NONE = "none"
+CASE = "case"
+ENV_PREFIX = "env."
+RESERVED_AXES = ("clients", "gpu_index", "gpu_memory", "mps", "node", "nodes", "ranks")
+PLACEHOLDERS = (templates.RUN_DIR, templates.BUILD_DIR, templates.PYTHON)
+SHELL_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_NAME = re.compile(r"[^\W\d][\w-]{0,63}")
+
+
+def free_value(typed: Scalar) -> Value:
+    """Spellings of one number become one value. All else, `1.10` and `010` too, stays as typed."""
+    if not typed.quoted:
+        if re.fullmatch(r"-?[0-9]+(?:,[0-9]+)+(?:\.[0-9]+)?", typed):
+            raise ValueError(
+                f"the comma in '{typed}' is ambiguous. Write a number as 1000, 1k or 0.5, "
+                "several values as [1, 2], and text in quotes."
+            )
+        number = units.parse_number(typed)
+        if number is not None and re.search("[_kKMGeE]", typed):
+            return units.from_text(units.plain(number))
+    return units.from_text(str(typed))
+
+
+def _whole(smallest: int) -> Callable[[Scalar], Value]:
+    def read(typed: Scalar) -> Value:
+        value = free_value(typed)
+        if not isinstance(value, int) or value < smallest:
+            raise ValueError(f"'{typed}' is not a whole number of {smallest} or more.")
+        return value
+
+    return read
+
+
+def _mig(typed: Scalar) -> Value:
+    if typed.lower() not in (NONE, mig_profile_in(typed)):
+        raise ValueError(f"'{typed}' is not a MIG profile. Write one such as 1g.10gb, or none.")
+    return typed.lower()
+
+
+def _cache(typed: Scalar) -> Value:
+    if typed.lower() not in (NONE, "cold", "warm"):
+        raise ValueError(f"'{typed}' is not a cache state. Write cold, warm or none.")
+    return typed.lower()
+
+
+def _memory(typed: Scalar) -> Value:
+    size = units.parse_size(typed)
+    if size < 2**20:
+        raise ValueError(f"'{typed}' is less than 1MiB.")
+    return size
+
+
+COMMON_AXES: dict[str, Callable[[Scalar], Value]] = {
+    "gpus": _whole(0),
+    "gpu_type": str,
+    "mig": _mig,
+    "cpus": _whole(1),
+    "memory": _memory,
+    "cache": _cache,
+    CASE: str,
+}
+COMMON_DEFAULTS: dict[str, Value] = {"mig": NONE, "cache": NONE}
+
+
+def is_common(axis: str) -> bool:
+    return axis in COMMON_AXES or axis.startswith(ENV_PREFIX)
+
+
+def check_name(axis: str, own: type[BaseModel] | None) -> None:
+    """`own` holds a built-in workload's parameters; a command may have any."""
+    if axis in RESERVED_AXES:
+        raise ValueError(f"the axis '{axis}' is reserved, and not supported by this release of warpsweep.")
+    if axis.startswith(ENV_PREFIX):
+        if not SHELL_NAME.fullmatch(axis.removeprefix(ENV_PREFIX)) or axis.startswith(f"{ENV_PREFIX}WARPSWEEP_"):
+            raise ValueError(f"'{axis.removeprefix(ENV_PREFIX)}' cannot be set as an environment variable.")
+    elif axis in COMMON_AXES:
+        return
+    elif own is not None and axis not in own.model_fields:
+        raise ValueError(f"the workload has no parameter '{axis}'. {suggest(axis, [*own.model_fields, *COMMON_AXES])}")
+    elif axis.lower() in COMMON_AXES:
+        raise ValueError(f"write '{axis.lower()}' in lower case.")
+    elif axis in TABLE_COLUMNS or axis in PLACEHOLDERS:
+        hint = " To ask for GPUs, use 'gpus' or 'gpu_type'." if axis == "gpu" else ""
+        raise ValueError(f"'{axis}' is reserved by the tables or the placeholders. Give the axis another name.{hint}")
+    elif not _NAME.fullmatch(axis):
+        raise ValueError(f"'{axis}' cannot name an axis. Use letters, digits, _ and -, and start with a letter.")
+
+
+@cache
+def _adapter(own: type[BaseModel], axis: str) -> TypeAdapter[Any]:
+    field = own.model_fields[axis]
+    annotated: Any = Annotated[field.annotation, field]
+    return TypeAdapter(annotated)
+
+
+def read_value(axis: str, typed: Scalar | None, own: type[BaseModel] | None) -> Value:
+    if typed is None:
+        if axis in COMMON_DEFAULTS:
+            return COMMON_DEFAULTS[axis]
+        raise ValueError('a value is missing. Write "" for empty text.')
+    if axis in COMMON_AXES:
+        return COMMON_AXES[axis](typed)
+    if own is None or axis not in own.model_fields:
+        return free_value(typed)
+    is_text = own.model_fields[axis].annotation is str
+    try:
+        value: Value = _adapter(own, axis).validate_python(str(typed) if is_text else free_value(typed))
+    except ValidationError as error:
+        raise ValueError(f"'{typed}' is not allowed: it{error.errors()[0]['msg'].removeprefix('Input')}.") from None
+    return value

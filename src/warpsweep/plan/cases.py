@@ -1,0 +1,164 @@
+"""A sweep's cases: each is one program, with its commands checked and its values readable."""
+
+import json
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from pydantic import BaseModel
+
+from warpsweep import templates, workloads
+from warpsweep.errors import ConfigError, suggest
+from warpsweep.plan import axes
+from warpsweep.plan.config import Place
+from warpsweep.plan.document import Scalar
+from warpsweep.plan.models import Action, Program, Sweep
+from warpsweep.store.jobs import Step
+from warpsweep.units import Value
+
+_WAYS_TO_RUN = ("workload", "command", "shell")
+
+
+def step_of(action: Action | Program) -> Step:
+    return Step(shell=action.shell) if action.command is None else Step(words=tuple(templates.split(action.command)))
+
+
+@dataclass(frozen=True)
+class Case:
+    """A sweep without `cases` has one, with no name."""
+
+    name: str | None
+    program: Program
+    sweep_place: Place
+    own_keys: Collection[str] = ()
+
+    def place(self, key: str) -> Place:
+        own = self.name is not None and key in self.own_keys
+        return self.sweep_place.at("cases", self.name or "", key) if own else self.sweep_place.at(key)
+
+    @cached_property
+    def workload(self) -> workloads.Workload | None:
+        name = self.program.workload
+        if name is not None and name not in workloads.names():
+            raise self.place("workload").error(f"there is no workload '{name}'. {suggest(name, workloads.names())}")
+        return workloads.get(name) if name is not None else None
+
+    @cached_property
+    def own_params(self) -> type[BaseModel] | None:
+        return self.workload.params if self.workload else None
+
+    @cached_property
+    def defaults(self) -> dict[str, Value]:
+        """What a point has without saying so. Its id leaves these out."""
+        if self.own_params is None:
+            return {}
+        return {"gpus": 1, **self.own_params().model_dump(exclude_none=True)}
+
+    @cached_property
+    def title(self) -> str:
+        return self.program.workload or self.program.command or self.program.shell or ""
+
+    @cached_property
+    def identity(self) -> object:
+        if self.workload:
+            return {"workload": self.program.workload}
+        return {"command": self._step.words} if self._step.words else {"shell": self._step.shell}
+
+    @cached_property
+    def _step(self) -> Step:
+        return step_of(self.program)
+
+    @cached_property
+    def build(self) -> Step | None:
+        return step_of(self.program.build) if self.program.build else None
+
+    @cached_property
+    def before(self) -> Step | None:
+        return step_of(self.program.before) if self.program.before else None
+
+    def step(self, params: Mapping[str, Value]) -> Step:
+        if self.own_params is None:
+            return self._step
+        own = {axis: value for axis, value in params.items() if axis in self.own_params.model_fields}
+        module = f"{workloads.__name__}.{self.program.workload}"
+        settings = templates.escape(json.dumps(own, sort_keys=True))
+        # -P keeps a user's own search.py or numpy.py out of the import path.
+        return Step(words=(f"{{{templates.PYTHON}}}", "-P", "-m", module, f"--gpus={params['gpus']}", settings))
+
+    def read(self, axis: str, typed: Scalar | None, place: Place) -> Value:
+        try:
+            return axes.read_value(axis, typed, self.own_params)
+        except ValueError as error:
+            raise (place.error(str(error)) if typed is None else ConfigError(typed.line, f"{axis}: {error}")) from None
+
+    def uses(self, axis: str) -> bool:
+        program = self.program
+        steps = [step for step in (None if self.workload else self._step, self.build, self.before) if step]
+        templated = [word for step in steps for word in step.words] + [
+            program.workdir or "",
+            program.conda or "",
+            *program.files,
+        ]
+        # A shell hands its variables on to the scripts that it starts.
+        has_shell = any(step.shell is not None for step in steps)
+        return (
+            bool(self.workload) or axes.is_common(axis) or has_shell or any(f"{{{axis}}}" in word for word in templated)
+        )
+
+    def check_axis(self, axis: str, place: Place) -> None:
+        try:
+            axes.check_name(axis, self.own_params)
+        except ValueError as error:
+            raise place.error(str(error)) from None
+        if self.program.shell is not None and not (axes.is_common(axis) or axes.SHELL_NAME.fullmatch(axis)):
+            raise place.error(f"a shell cannot read ${axis}. Use ASCII letters, digits and _.")
+
+    def check_placeholders(self, present: Collection[str]) -> None:
+        """`present` are the axes of a point of this case."""
+        runs = [*present, templates.PYTHON, templates.RUN_DIR, *([templates.BUILD_DIR] if self.build else [])]
+        builds = [*present, templates.PYTHON, templates.BUILD_DIR]
+        program = self.program
+        if self.workload is None:
+            self._check_step("shell" if program.command is None else "command", self._step, runs)
+        self._check_step("before", self.before, runs)
+        self._check_step("build", self.build, builds)
+        self._check_words("workdir", [program.workdir or ""], runs)
+        self._check_words("files", program.files, present)
+        self._check_words("depends", program.depends, present)
+        self._check_words("conda", [program.conda or ""], present)
+        self._check_words("build", program.build.sources if program.build else [], present)
+
+    def _check_step(self, key: str, step: Step | None, known: Collection[str]) -> None:
+        if step is None:
+            return
+        self._check_words(key, step.words, known)
+        for name in re.findall(r"(?<![$\\])\{([\w.]+)\}", step.shell or ""):
+            if name in known:
+                variable = name.removeprefix(axes.ENV_PREFIX)
+                raise self.place(key).error(f'a shell gets values as variables: write "${variable}", not {{{name}}}.')
+
+    def _check_words(self, key: str, words: Collection[str], known: Collection[str]) -> None:
+        try:
+            unknown = [name for word in words for name in templates.names(word) if name not in known]
+        except ValueError as error:
+            raise self.place(key).error(str(error)) from None
+        if unknown:
+            raise self.place(key).error(
+                f"{{{unknown[0]}}} is not an axis of every point. {suggest(unknown[0], known)} Write {{{{ for a brace."
+            )
+
+
+def cases_of(sweep: Sweep, place: Place) -> list[Case]:
+    shared = {key: value for key, value in sweep.given().items() if key in Program.model_fields}
+    cases = []
+    for name, case in sweep.cases.items() or [(None, Program())]:
+        own = case.given()
+        replaced = _WAYS_TO_RUN if own.keys() & _WAYS_TO_RUN else ()
+        merged = {key: value for key, value in shared.items() if key not in replaced} | own
+        merged |= {"params": sweep.params | case.params, "setup": sweep.setup + case.setup}
+        if len(merged.keys() & _WAYS_TO_RUN) != 1:
+            where = place if name is None else place.at("cases", name)
+            raise where.error("give exactly one of 'workload', 'command' and 'shell'.")
+        cases.append(Case(name, Program.model_construct(**merged), place, own.keys()))
+    return cases

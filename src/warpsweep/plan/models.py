@@ -1,0 +1,265 @@
+"""The config, as closed models. config/README.md is their reference."""
+
+import re
+import shlex
+from collections.abc import Callable
+from typing import Annotated, Any, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    WithJsonSchema,
+    model_validator,
+)
+
+from warpsweep import templates, units
+from warpsweep.errors import ConfigError, suggest
+from warpsweep.plan.document import Scalar
+from warpsweep.store.records import WALL_TIME, Better, Profiler
+
+MAX_REPEATS = 10_000
+# Keys that are kept for later releases.
+RESERVED_KEYS = ("baseline", "container", "launcher", "reader", "reduce", "service")
+_SWEEP_NAME = re.compile(r"\w(?:[\w .+-]{0,58}[\w+-])?")
+_SCALAR_SCHEMA = {"type": ["string", "number", "boolean", "null"]}
+
+
+def _one_value(node: object) -> Scalar | None:
+    if node is not None and not isinstance(node, Scalar):
+        raise ValueError("one value is needed here. Several values go under 'grid', as a list.")
+    return node
+
+
+def _count(node: object) -> int:
+    number = units.parse_number(node) if isinstance(node, str) else None
+    if number is None or number != number.to_integral_value():
+        raise ValueError(f"'{node}' is not a whole number." if isinstance(node, str) else "a whole number is needed.")
+    return int(number)
+
+
+def _seconds(node: object) -> float:
+    seconds = units.parse_time(str(node))
+    if not 0 < seconds <= 365 * 86400:
+        raise ValueError("a time must be above zero, and a year at most.")
+    return seconds
+
+
+def _listed(node: object) -> object:
+    return node if isinstance(node, list) else [] if node is None else [node]
+
+
+def _mapped(node: object) -> object:
+    return {} if node is None else node
+
+
+def _lowered(node: object) -> object:
+    return node.lower() if isinstance(node, str) else node
+
+
+def _text_means(key: str) -> Callable[[object], object]:
+    return lambda node: {key: node} if isinstance(node, str) else node
+
+
+def _splittable(command: str) -> str:
+    for word in templates.split(command):
+        templates.names(word)
+    return command
+
+
+def _compilable(pattern: str) -> str:
+    try:
+        groups = re.compile(pattern).groups
+    except (re.error, OverflowError) as error:
+        raise ValueError(f"'{pattern}' is not a regular expression: {error}.") from None
+    if groups > 1:
+        raise ValueError(f"'{pattern}' has {groups} groups. Keep one, around the number; write others as (?:...).")
+    return pattern
+
+
+def _sweep_name(name: str) -> str:
+    if not _SWEEP_NAME.fullmatch(name):
+        raise ValueError(
+            "a sweep's name also names a folder. Use up to 60 letters, digits, spaces and _ . + -, "
+            "and start with a letter or a digit."
+        )
+    return name
+
+
+def _metric_name(name: str) -> str:
+    if name == WALL_TIME or name.startswith("nsys."):
+        raise ValueError(f"warpsweep measures '{name}' itself. Choose another name.")
+    return name
+
+
+def _flags(node: object) -> object:
+    lines = _listed(node)
+    if isinstance(lines, list) and all(isinstance(line, str) for line in lines):
+        return [word for line in lines for word in shlex.split(line)]
+    return node
+
+
+AxisValue = Annotated[Scalar | None, PlainValidator(_one_value), WithJsonSchema(_SCALAR_SCHEMA)]
+Values = Annotated[dict[str, AxisValue], BeforeValidator(_mapped)]
+Match = dict[str, Annotated[list[AxisValue], BeforeValidator(lambda node: _listed(node) or [None], object)]]
+Count = Annotated[int, BeforeValidator(_count, int | str)]
+Seconds = Annotated[float, BeforeValidator(_seconds, str)]
+Texts = Annotated[list[str], BeforeValidator(_listed, str | list[str])]
+Command = Annotated[str, AfterValidator(_splittable)]
+
+
+class Closed(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, node: Any) -> Any:
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        for key in node if isinstance(node, dict) else ():
+            if key not in known and isinstance(key, Scalar):
+                raise ConfigError(key.line, _explain_unknown(key, known))
+        return node
+
+    def given(self) -> dict[str, Any]:
+        """The keys that the config sets, for laying one level over another."""
+        return {name: value for name in self.model_fields_set if (value := getattr(self, name)) is not None}
+
+
+def _explain_unknown(key: str, known: list[str]) -> str:
+    if key in RESERVED_KEYS:
+        return f"'{key}' is not supported by this release of warpsweep."
+    if "params" in known and key in ("gpus", "gpu_type", "mig", "cpus", "memory", "cache", "env"):
+        return f"'{key}' is an axis: put it under 'params' or 'grid'" + (", as env.NAME." if key == "env" else ".")
+    return f"unknown key '{key}'. {suggest(key, known)}"
+
+
+class GpuType(Closed):
+    """The site's name for a GPU type or a MIG profile."""
+
+    gres: str | None = None
+    partition: str | None = None
+
+
+class Slurm(Closed):
+    """Read under the slurm profile only."""
+
+    partition: str | None = None
+    account: str | None = None
+    qos: str | None = None
+    constraint: str | None = None
+    exclusive: bool | None = None
+    exclude: Texts | None = None
+    extra: Annotated[list[str], BeforeValidator(_flags, str | list[str])] | None = None
+    job_time: Seconds | None = None
+    gpu_types: dict[str, Annotated[GpuType, BeforeValidator(_text_means("gres"), GpuType | str)]] | None = None
+
+
+class Settings(Closed):
+    """How a point is measured. No part of its id."""
+
+    repeats: Annotated[Count, Field(ge=1, le=MAX_REPEATS)] | None = None
+    warmup: Annotated[Count, Field(ge=0, le=MAX_REPEATS)] | None = None
+    timeout: Seconds | None = None
+    points_per_job: Annotated[Count, Field(ge=1)] | None = None
+    profile: (
+        Annotated[list[Annotated[Profiler, BeforeValidator(_lowered)]], BeforeValidator(_listed, str | list[str])]
+        | None
+    ) = None
+
+
+class Override(Settings):
+    where: Match
+    params: Values = {}
+    slurm: Slurm | None = None
+
+
+class Action(Closed):
+    command: Command | None = None
+    shell: str | None = None
+
+    @model_validator(mode="after")
+    def _one_way_to_run(self) -> Self:
+        if (self.command is None) == (self.shell is None):
+            raise ValueError("give either 'command' or 'shell'.")
+        return self
+
+
+class Build(Action):
+    sources: Texts = []
+
+
+class Program(Closed):
+    """What is measured. A case lays its keys over the sweep's."""
+
+    workload: str | None = None
+    command: Command | None = None
+    shell: str | None = None
+    params: Values = {}
+    build: Annotated[Build, BeforeValidator(_text_means("command"), Build | str)] | None = None
+    before: Annotated[Action, BeforeValidator(_text_means("command"), Action | str)] | None = None
+    setup: Texts = []
+    conda: str | None = None
+    workdir: str | None = None
+    files: Texts = []
+    depends: Texts = []
+
+
+class Range(Closed):
+    start: AxisValue = Field(alias="from")
+    to: AxisValue
+    step: AxisValue = None
+    times: AxisValue = None
+
+
+def _axis(node: object) -> Range | list[Scalar | None]:
+    if isinstance(node, dict):
+        return Range.model_validate(node)
+    if node is None or node == []:
+        raise ValueError("an axis needs at least one value.")
+    if isinstance(node, list) and any(isinstance(item, list | dict) for item in node):
+        raise ValueError("an axis is a list of single values. Text that holds '{', '[' or ': ' needs quotes.")
+    return list(node) if isinstance(node, list) else [_one_value(node)]
+
+
+Axis = Annotated[Range | list[AxisValue], PlainValidator(_axis, Range | list[AxisValue] | AxisValue)]
+
+
+class MetricSpec(Closed):
+    pattern: Annotated[str, AfterValidator(_compilable)] | None = None
+    unit: str = ""
+    better: Annotated[Better, BeforeValidator(_lowered)] | None = None
+
+
+class Sweep(Settings, Program):
+    enabled: bool = True
+    slurm: Slurm | None = None
+    grid: Annotated[dict[str, Axis], BeforeValidator(_mapped)] = {}
+    zip: list[list[str]] = []
+    exclude: Annotated[list[Match], BeforeValidator(_listed)] = []
+    include: Annotated[list[Values], BeforeValidator(_listed)] = []
+    cases: dict[
+        str,
+        Annotated[Program, BeforeValidator(lambda node: _mapped(_text_means("command")(node)), Program | str | None)],
+    ] = {}
+    overrides: Annotated[list[Override], BeforeValidator(_listed)] = []
+    metrics: Annotated[
+        dict[
+            Annotated[str, AfterValidator(_metric_name)],
+            Annotated[MetricSpec, BeforeValidator(_text_means("pattern"), MetricSpec | str)],
+        ],
+        BeforeValidator(_mapped),
+    ] = {}
+    metric: str | None = None
+    x: str | None = None
+
+
+class Config(Closed):
+    """A warpsweep study."""
+
+    slurm: Slurm | None = None
+    setup: Texts = []
+    defaults: Settings | None = None
+    sweeps: Annotated[dict[Annotated[str, AfterValidator(_sweep_name)], Sweep], Field(min_length=1)]

@@ -1,0 +1,74 @@
+"""Packs unfinished points into jobs. Points in one job share a GPU, its drift, and the wait in the queue."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from warpsweep.store.jobs import JOB_MARGIN_S, Request, Task
+
+POINTS_WITHOUT_TIMINGS = 100
+# Bounds the size of a job's spec, and the memory of the process that measures it.
+MAX_POINTS_A_JOB = 1000
+# Earlier timings leave out set-up and slow days, so they fill only this share of a job.
+_FILL = 0.8
+_OVERHEAD_A_RUN_S = 0.05
+# For `setup`, a build, and profilers' exports.
+_UNTIMED_S = 240
+
+
+@dataclass(frozen=True)
+class Pending:
+    task: Task
+    request: Request | None
+    # Runs that the point lacks, and the warm-ups before them.
+    work: int
+    warm_ups: int
+    earlier_run_s: float | None
+    points_per_job: int | None = None
+
+    @property
+    def runs(self) -> int:
+        return self.work + self.warm_ups
+
+    @property
+    def expected_s(self) -> float | None:
+        return None if self.earlier_run_s is None else self.runs * (self.earlier_run_s + _OVERHEAD_A_RUN_S)
+
+    @property
+    def share_of_a_job(self) -> float:
+        if self.points_per_job:
+            return max(1 / self.points_per_job, 1 / MAX_POINTS_A_JOB)
+        if self.request is None or self.expected_s is None:
+            return 1 / POINTS_WITHOUT_TIMINGS
+        return max(self.expected_s / (_FILL * self.request.time_s), 1 / MAX_POINTS_A_JOB)
+
+
+@dataclass
+class Batch:
+    members: list[Pending] = field(default_factory=list)
+    load: float = 0.0
+    adopts: str | None = None
+
+    @property
+    def request(self) -> Request | None:
+        """The members' request, shortened where even their timeouts need less: short jobs start sooner."""
+        request = self.members[0].request
+        if request is None or any(one.task.build or one.task.before or one.task.cache for one in self.members):
+            return request
+        longest_s = sum(one.runs * one.task.conditions.timeout_s for one in self.members) + _UNTIMED_S + JOB_MARGIN_S
+        return request.model_copy(update={"time_s": min(request.time_s, 60 * math.ceil(longest_s / 60))})
+
+
+def pack(pending: Iterable[Pending]) -> list[Batch]:
+    """Keeps the config's order, so that neighbours in a grid, which get compared, stay together."""
+    batches: list[Batch] = []
+    filling: dict[object, Batch] = {}
+    for one in pending:
+        key = (one.request or one.task.conditions.hardware, one.points_per_job)
+        batch = filling.get(key)
+        if batch is None or batch.load + one.share_of_a_job > 1 + 1e-9:
+            batch = filling[key] = Batch()
+            batches.append(batch)
+        batch.members.append(one)
+        batch.load += one.share_of_a_job
+    return batches

@@ -1,0 +1,239 @@
+"""Plans a study: its points, what the results folder already has of them, and the jobs for the rest."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from warpsweep.errors import InputError, suggest
+from warpsweep.plan.config import ConfigFile, load_config, naming
+from warpsweep.plan.grid import MAX_POINTS, Grid, Point
+from warpsweep.plan.packing import Batch, Pending, pack
+from warpsweep.plan.revision import InputReader, changed_parts
+from warpsweep.plan.sites import Site, SlurmCluster, ThisMachine
+from warpsweep.plan.tasks import PlacedTask, TaskMaker
+from warpsweep.slurm.commands import queue
+from warpsweep.store.files import CorruptError, load_if_present
+from warpsweep.store.folder import Results
+from warpsweep.store.jobs import JobSpec
+from warpsweep.store.records import Goal, PointRecord
+from warpsweep.store.state import History, is_worth_retrying
+from warpsweep.store.study import DeclaredMetric, Study, StudyPoint, StudySweep
+from warpsweep.units import as_text, plural
+
+
+@dataclass(frozen=True)
+class Options:
+    config: Path
+    results: Path
+    under_slurm: bool = False
+    sweeps: Sequence[str] = ()
+    force: bool = False
+    retry_all: bool = False
+
+
+@dataclass(frozen=True)
+class Standing:
+    """Where a series stands before this run: `state` is one word, `why` says more."""
+
+    state: str
+    why: str = ""
+    pending: Pending | None = None
+
+
+@dataclass(frozen=True)
+class Plan:
+    study: Study
+    records: Mapping[str, PointRecord]
+    standings: Mapping[str, Standing]
+    batches: list[Batch]
+    warnings: list[str]
+
+
+def make_plan(options: Options, results: Results) -> Plan:
+    """Reads, and changes nothing."""
+    file = load_config(options.config)
+    selected = _select(file, options.sweeps)
+    sweeps = []
+    placed: dict[str, PlacedTask] = {}
+    with naming(file.path):
+        points = _expand(file, selected)
+        site: Site = SlurmCluster() if options.under_slurm else ThisMachine()
+        inputs = InputReader()
+        for name in selected:
+            varied = _varied(points[name])
+            maker = TaskMaker(file, name, site, inputs, results)
+            tasks = [maker.make(point, varied, anew=options.force) for point in points[name]]
+            sweeps.append(_describe(file, name, points[name], tasks, varied))
+            for one in tasks:
+                placed[one.task.series] = _merged(placed.get(one.task.series), one)
+    standings = {series: _standing(one, results, options) for series, one in placed.items()}
+    pending = [standing.pending for standing in standings.values() if standing.pending]
+    adopted = _adopt(pending, results) if options.under_slurm and pending else []
+    claimed = {one.task.series for batch in adopted for one in batch.members}
+    batches = adopted + pack(one for one in pending if one.task.series not in claimed)
+    earlier = earlier_study(results)
+    # Sweeps that this run leaves alone stay in the report, as they were last planned.
+    described = {sweep.name: sweep for sweep in (*(earlier.sweeps if earlier and options.sweeps else ()), *sweeps)}
+    study = Study(
+        under_slurm=options.under_slurm,
+        config_text=file.text,
+        selected=selected,
+        sweeps=[described[name] for name in file.config.sweeps if name in described],
+        notices=earlier.notices if earlier and not batches else [],
+    )
+    return Plan(
+        study=study,
+        records={series: one.record for series, one in placed.items()},
+        standings=standings,
+        batches=batches,
+        warnings=[warning for name in selected for warning in _unused_axes(name, points[name])],
+    )
+
+
+def earlier_study(results: Results) -> Study | None:
+    try:
+        return load_if_present(results.study_file, Study)
+    except CorruptError as error:
+        results.damaged[results.study_file] = str(error)
+        return None
+
+
+def _unused_axes(name: str, points: list[Point]) -> list[str]:
+    """Not an error: the same command under two labels is a fair way to see the noise."""
+    cases = {point.case.name: point.case for point in points}.values()
+    unused = [axis for axis in _varied(points) if not any(case.uses(axis) for case in cases)]
+    return [f"Sweep {name} varies '{axis}', but its commands never mention it." for axis in unused]
+
+
+def _select(file: ConfigFile, asked: Sequence[str]) -> list[str]:
+    """Naming a sweep runs it even where the config turns it off."""
+    sweeps = file.config.sweeps
+    for name in asked:
+        if name not in sweeps:
+            raise InputError(f"{file.path} has no sweep '{name}'. {suggest(name, sweeps)}")
+    selected = [name for name, sweep in sweeps.items() if (name in asked if asked else sweep.enabled)]
+    if not selected:
+        raise InputError(f"every sweep in {file.path} has 'enabled: false'.")
+    return selected
+
+
+def _expand(file: ConfigFile, selected: list[str]) -> dict[str, list[Point]]:
+    grids, total = {}, 0
+    for name in selected:
+        place = file.place.at("sweeps", name)
+        grids[name] = Grid(file.config.sweeps[name], place)
+        total += grids[name].size
+        if total > MAX_POINTS:
+            raise place.at("grid").error(f"this brings the study to {total:,} points; the limit is {MAX_POINTS:,}.")
+    return {name: grid.points() for name, grid in grids.items()}
+
+
+def _axes(points: list[Point]) -> list[str]:
+    return list(dict.fromkeys(axis for point in points for axis in point.params))
+
+
+def _varied(points: list[Point]) -> list[str]:
+    def spellings(axis: str) -> set[str | None]:
+        return {as_text(point.params[axis]) if axis in point.params else None for point in points}
+
+    return [axis for axis in _axes(points) if len(spellings(axis)) > 1]
+
+
+def _describe(
+    file: ConfigFile, name: str, points: list[Point], tasks: list[PlacedTask], varied: list[str]
+) -> StudySweep:
+    sweep, all_axes = file.config.sweeps[name], _axes(points)
+    if sweep.x is not None and sweep.x not in all_axes:
+        raise file.place.at("sweeps", name, "x").error(f"'{sweep.x}' is not an axis. {suggest(sweep.x, all_axes)}")
+    cases = {point.case.name: point.case for point in points}.values()
+    workload = next(iter(cases)).workload
+    return StudySweep(
+        name=name,
+        program="\n".join(dict.fromkeys(case.title for case in cases)),
+        axes=all_axes,
+        varied=varied,
+        metric=sweep.metric or (workload.main_metric if workload else next(iter(sweep.metrics), None)),
+        x=sweep.x,
+        metrics={metric: DeclaredMetric(unit=spec.unit, better=spec.better) for metric, spec in sweep.metrics.items()},
+        points=[
+            StudyPoint(
+                id=one.record.id,
+                revision=one.record.revision,
+                series=one.task.series,
+                params=one.record.params,
+                goal=one.task.goal,
+                skip_reason=one.skip_reason,
+            )
+            for one in tasks
+        ],
+    )
+
+
+def _merged(first: PlacedTask | None, second: PlacedTask) -> PlacedTask:
+    """A point that two sweeps have is measured once, for the larger needs of the two."""
+    if first is None:
+        return second
+    one, other = first.task.goal, second.task.goal
+    goal = Goal(
+        repeats=max(one.repeats, other.repeats),
+        patterns=tuple(dict.fromkeys(one.patterns + other.patterns)),
+        check=one.check,
+        profilers=tuple(dict.fromkeys(one.profilers + other.profilers)),
+    )
+    kept = max(first, second, key=lambda placed: (placed.skip_reason is None, placed.task.conditions.timeout_s))
+    update = {"goal": goal, "warmup": max(first.task.warmup, second.task.warmup)}
+    return replace(kept, task=kept.task.model_copy(update=update))
+
+
+def _standing(placed: PlacedTask, results: Results, options: Options) -> Standing:
+    task = placed.task
+    history = History(results, task.series, task.goal)
+    attempts = ((name, history.latest(name)) for name in task.goal.profilers)
+    held = tuple(
+        name for name, run in attempts if run and not options.retry_all and not is_worth_retrying(run, task.conditions)
+    )
+    work = history.work_left(invocation="", held_profilers=held)
+    problem = history.problem()
+    if not work or (placed.skip_reason and history.is_complete):
+        return Standing("done")
+    if placed.skip_reason:
+        return Standing("skipped", placed.skip_reason)
+    if problem and not options.retry_all and not is_worth_retrying(problem, task.conditions):
+        return Standing(problem.status, f"{problem.reason} To try it again: --config retry=all")
+
+    earlier = None if history.runs else _earlier_series(placed, results)
+    earlier_run_s = (History(results, earlier, task.goal) if earlier else history).longest_run_s()
+    pending = Pending(
+        task=task.model_copy(update={"held_profilers": held}) if held else task,
+        request=placed.placement.request,
+        work=len(work),
+        warm_ups=task.warmup if work.timed else 0,
+        earlier_run_s=earlier_run_s,
+        points_per_job=placed.points_per_job,
+    )
+    if problem and problem.status != "pending":
+        return Standing("retry", f"{problem.status}: {problem.reason}", pending)
+    if history.runs:
+        lacking = [plural(work.timed, "run")] * bool(work.timed) + ["the check"] * work.check + list(work.profilers)
+        return Standing("partial", f"lacks {', '.join(lacking)}", pending)
+    if earlier and (old := results.point_record(earlier)):
+        changes = changed_parts(old.revision_parts, placed.record.revision_parts)
+        return Standing("stale", f"changed: {', '.join(changes)}" if changes else "measured anew on request", pending)
+    return Standing("new", pending=pending)
+
+
+def _earlier_series(placed: PlacedTask, results: Results) -> str | None:
+    others = (series for series in results.all_series(placed.record.id) if results.run_names(series))
+    return max(others, key=lambda series: (results.points / series).stat().st_mtime, default=None)
+
+
+def _adopt(pending: list[Pending], results: Results) -> list[Batch]:
+    """Jobs of a Snakemake that was killed live on in the queue, and keep their claim on their points."""
+    unclaimed = {one.task.series: one for one in pending}
+    batches = []
+    for job in queue():
+        spec = load_if_present(results.job(job.job_id).spec, JobSpec) if job.job_id and not job.has_ended else None
+        members = [unclaimed.pop(task.series) for task in spec.tasks if task.series in unclaimed] if spec else []
+        if members:
+            batches.append(Batch(members, adopts=job.slurm_id))
+    return batches

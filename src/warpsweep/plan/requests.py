@@ -1,0 +1,211 @@
+"""Turns a point's hardware into a Slurm request that some node can serve."""
+
+import math
+from dataclasses import dataclass
+
+from warpsweep.errors import suggest
+from warpsweep.hardware.gpus import mig_profile_in
+from warpsweep.hardware.selection import Hardware, UnavailableError, describe_wanted
+from warpsweep.plan.config import Place
+from warpsweep.plan.models import GpuType, Slurm
+from warpsweep.slurm import submit
+from warpsweep.slurm.cluster import UNTYPED, Cluster, Node, Partition
+from warpsweep.store.jobs import JOB_MARGIN_S, Request
+from warpsweep.units import format_size
+
+CPUS_PER_GPU = 4
+BASE_MEMORY_MIB = 16 * 1024
+DEFAULT_JOB_TIME_S = 3600
+# Slurm's default RealMemory: such a site does not schedule memory.
+_UNTRACKED_MIB = 1
+# A job needs this long to start, and to run `setup`.
+_START_UP_S = 45
+_CONFIG_MISTAKES = {
+    "invalid account": "account",
+    "invalid qos": "qos",
+    "invalid feature": "constraint",
+    "invalid node name": "exclude",
+    "unrecognized option": "extra",
+    "invalid option": "extra",
+}
+
+
+@dataclass(frozen=True)
+class Wish:
+    hardware: Hardware
+    slurm: Slurm
+    # Where each key of `slurm`, and `gpu_type`, was set.
+    places: dict[str, Place]
+    files_mib: int
+    # A timeout that the config sets raises the job's time; the default does not.
+    timeout_s: float | None
+
+
+@dataclass(frozen=True)
+class Offer:
+    request: Request
+    # Set while the nodes that could serve the request are out of service. What they measured still counts.
+    outage: str | None
+
+
+class Requester:
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
+        self._trials: dict[Request, str | None] = {}
+
+    def offer(self, wish: Wish) -> Offer:
+        """Raises UnavailableError where no partition can serve the wish."""
+        partitions = self._candidates(wish)
+        self._check_gpu_type(wish)
+        refusals, mistakes = [], []
+        for partition in partitions:
+            if (offer := self._offer_in(partition, wish)) is None:
+                continue
+            refusal = self._forbidden(partition, wish.slurm) or (None if offer.outage else self._trial(offer.request))
+            if refusal is None:
+                return offer
+            keys = [key for sign, key in _CONFIG_MISTAKES.items() if sign in refusal.lower()]
+            mistakes += [(key, refusal, partition) for key in keys]
+            refusals += [] if keys else [f"Partition {partition.name} refuses the request. {refusal}"]
+        if mistakes and not refusals:
+            raise _mistake(wish, *mistakes[0])
+        raise UnavailableError(refusals[0] if refusals else self._explain(wish, partitions))
+
+    def _candidates(self, wish: Wish) -> list[Partition]:
+        known = self._cluster.partitions
+        alias = _alias(wish)
+        name = alias.partition or wish.slurm.partition
+        if name is None:
+            for_gpus = wish.hardware.gpus != 0
+            return sorted(
+                known.values(), key=lambda one: (not one.is_default, ("gpu" in one.name) != for_gpus, one.name)
+            )
+        if name not in known:
+            place = wish.places["gpu_types" if alias.partition else "partition"]
+            raise place.error(f"the cluster has no partition '{name}'. It has: {', '.join(known)}.")
+        return [known[name]]
+
+    def _check_gpu_type(self, wish: Wish) -> None:
+        alias = _alias(wish)
+        name = alias.gres or (None if wish.hardware.mig else wish.hardware.gpu_type)
+        known = sorted({one for partition in self._cluster.partitions.values() for one in partition.gpu_types if one})
+        if wish.hardware.gpus != 0 and name and name.lower() not in map(str.lower, known):
+            raise wish.places["gpu_types" if alias.gres else "gpu_type"].error(
+                f"the cluster has no GPU type '{name}'. It has: {', '.join(known) or 'no named types'}."
+            )
+
+    def _gres_types(self, partition: Partition, wish: Wish) -> list[str]:
+        hardware, offered = wish.hardware, partition.gpu_types
+        if name := _alias(wish).gres or (None if hardware.mig else hardware.gpu_type):
+            return [one for one in offered if one.lower() == name.lower()]
+        if hardware.mig:
+            slices = [one for one in offered if mig_profile_in(one) == hardware.mig]
+            return [one for one in slices if hardware.gpu_type and hardware.gpu_type.lower() in one.lower()] or slices
+        aliased = {alias.gres for key, alias in (wish.slurm.gpu_types or {}).items() if mig_profile_in(key)}
+        return [one for one in offered if not mig_profile_in(one) and one not in aliased]
+
+    def _offer_in(self, partition: Partition, wish: Wish) -> Offer | None:
+        hardware = wish.hardware
+        count = 1 if hardware.gpus is None else hardware.gpus
+        types = self._gres_types(partition, wish) if count else [UNTYPED]
+        if len(types) > 1:
+            listed = ", ".join(one or "untyped" for one in types)
+            raise wish.places["gpu_type"].error(
+                f"partition {partition.name} has several GPU types for this: {listed}. "
+                "Choose one with 'gpu_type' under 'params' or 'grid'."
+            )
+        memory_mib = math.ceil((hardware.memory_bytes or 0) / 2**20)
+        nodes = [
+            node
+            for node in (partition.nodes if types else [])
+            if node.gpus.get(types[0], 0) >= count
+            and _cpus(node, partition) >= (hardware.cpus or 1)
+            and (node.memory_mib <= _UNTRACKED_MIB or _memory_mib(node, partition) >= memory_mib)
+        ]
+        if not nodes:
+            return None
+        serving = [node for node in nodes if node.in_service]
+        # Within the smallest node that fits, so that a default rules none of them out.
+        cpus = hardware.cpus or min(CPUS_PER_GPU * max(count, 1), *(_cpus(node, partition) for node in nodes))
+        if not memory_mib:
+            limits = [_memory_mib(node, partition) for node in nodes]
+            memory_mib = min(
+                BASE_MEMORY_MIB + wish.files_mib, *limits, (partition.max_memory_per_cpu_mib or 2**40) * cpus
+            )
+        slurm = wish.slurm
+        flags = ["--exclusive"] if slurm.exclusive else []
+        flags += [f"--exclude={','.join(slurm.exclude)}"] if slurm.exclude else []
+        request = Request(
+            partition=partition.name,
+            gres=":".join(part for part in ("gpu", types[0], str(count)) if part) if count else None,
+            cpus=cpus,
+            memory_mib=memory_mib if any(node.memory_mib > _UNTRACKED_MIB for node in nodes) else None,
+            time_s=_job_time_s(wish, partition),
+            account=slurm.account,
+            qos=slurm.qos,
+            constraint=slurm.constraint,
+            flags=(*flags, *(slurm.extra or [])),
+        )
+        if not partition.is_up:
+            return Offer(request, f"Partition {partition.name} is not up.")
+        names = ", ".join(node.name for node in nodes[:8])
+        return Offer(request, None if serving else f"The nodes that could run this are down or drained: {names}.")
+
+    def _trial(self, request: Request) -> str | None:
+        if request not in self._trials:
+            self._trials[request] = submit.trial(request)
+        return self._trials[request]
+
+    def _forbidden(self, partition: Partition, slurm: Slurm) -> str | None:
+        """Unless the site enforces partition limits, Slurm takes such a job and lets it wait for ever."""
+        if slurm.account and partition.accounts is not None and slurm.account not in partition.accounts:
+            return None if submit.allowed("account") else f"Invalid account for partition {partition.name}."
+        if slurm.qos and partition.qos is not None and slurm.qos not in partition.qos:
+            return f"Invalid qos for partition {partition.name}."
+        return None
+
+    def _explain(self, wish: Wish, partitions: list[Partition]) -> str:
+        hardware = wish.hardware
+        needs = [describe_wanted(hardware)] if hardware.gpus != 0 else []
+        needs += [f"{hardware.cpus} CPUs"] if hardware.cpus else []
+        needs += [f"{format_size(hardware.memory_bytes)} of memory"] if hardware.memory_bytes else []
+        reason = f"Needs {' and '.join(needs) or 'a CPU'} on one node. " + " ".join(map(_describe, partitions[:4]))
+        others = (one for one in self._cluster.partitions.values() if one not in partitions)
+        if fitting := [one.name for one in others if hardware.mig and self._gres_types(one, wish)]:
+            reason += f" Partition {fitting[0]} has the profile: name it under slurm.gpu_types."
+        return reason
+
+
+def _alias(wish: Wish) -> GpuType:
+    name = (wish.hardware.mig or wish.hardware.gpu_type or "") if wish.hardware.gpus != 0 else ""
+    return (wish.slurm.gpu_types or {}).get(name) or GpuType()
+
+
+def _cpus(node: Node, partition: Partition) -> int:
+    return min(node.cpus, partition.max_cpus or node.cpus)
+
+
+def _memory_mib(node: Node, partition: Partition) -> int:
+    return min(node.memory_mib, partition.max_memory_mib or node.memory_mib)
+
+
+def _job_time_s(wish: Wish, partition: Partition) -> int:
+    one_run_s = wish.timeout_s + JOB_MARGIN_S + _START_UP_S if wish.timeout_s else 0
+    minutes = math.ceil(max(wish.slurm.job_time or DEFAULT_JOB_TIME_S, one_run_s) / 60)
+    return min(minutes * 60, partition.max_time_s or minutes * 60)
+
+
+def _describe(partition: Partition) -> str:
+    nodes = partition.nodes
+    most = [f"{max(node.gpus.get(one, 0) for node in nodes)} x {one or 'GPU'}" for one in partition.gpu_types]
+    cpus = max((_cpus(node, partition) for node in nodes), default=0)
+    memory = format_size(max((_memory_mib(node, partition) for node in nodes), default=0) * 2**20)
+    return f"A node of partition {partition.name} has at most {', '.join(most) or 'no GPU'}, {cpus} CPUs and {memory}."
+
+
+def _mistake(wish: Wish, key: str, refusal: str, partition: Partition) -> Exception:
+    listed = {"account": partition.accounts, "qos": partition.qos}
+    if key in listed and (known := listed[key] or submit.allowed(key)):
+        hint = suggest(getattr(wish.slurm, key) or "", known)
+        refusal += f" Allowed: {', '.join(known)}." + ("" if hint.startswith("Known") else f" {hint}")
+    return wish.places[key].error(refusal)

@@ -1,0 +1,166 @@
+"""A point's revision: all that is not in its id, but can change its measurement."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from warpsweep import templates
+from warpsweep.errors import InputError
+from warpsweep.plan.cases import Case
+from warpsweep.plan.config import Place
+from warpsweep.plan.grid import Point
+from warpsweep.store.files import digest
+from warpsweep.store.identity import MISSING, identify
+from warpsweep.store.jobs import CondaEnvironment, Step, Watched
+
+CONDA_PREFIXES = Path(".snakemake/warpsweep-conda")
+_SCRIPT_SUFFIXES = (".awk", ".bash", ".c", ".cpp", ".cu", ".jl", ".js", ".lua", ".m", ".pl", ".py", ".r", ".rb", ".sh")
+_SHELL_VARIABLE = re.compile(r"\$\{?(\w+)\}?")
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """What a point reads, and the parts of its revision that follow from that."""
+
+    parts: dict[str, str]
+    watched: tuple[Watched, ...]
+    files: tuple[str, ...]
+    conda: CondaEnvironment | None
+    build_key: str
+
+
+class InputReader:
+    """Looks at each file once, however many points name it."""
+
+    def __init__(self) -> None:
+        self._watched: dict[tuple[str, bool], Watched] = {}
+        self._is_script: dict[tuple[str, bool], bool] = {}
+        self._probed: set[str] = set()
+
+    def read(self, point: Point, values: Mapping[str, str], setup: Sequence[str]) -> Inputs:
+        case, program = point.case, point.case.program
+
+        def named(entries: Iterable[str], key: str, *, by_content: bool) -> list[Watched]:
+            paths = (templates.fill(entry, values) for entry in entries)
+            return [self._required(path, case.place(key), by_content=by_content) for path in paths]
+
+        files = named(program.files, "files", by_content=False) + self._workload_files(point)
+        conda_file = named([program.conda] if program.conda else [], "conda", by_content=True)
+        around = conda_file + self._scripts(Step(shell="\n".join(setup)) if setup else None, values, case)
+        sources = named(program.build.sources if program.build else [], "build", by_content=True)
+        sources += self._scripts(case.build, values, case)
+        run_in = self._workdir(case, values)
+        scripts = self._scripts(case.before, values, case, run_in) + named(program.depends, "depends", by_content=True)
+        if case.workload is None:
+            scripts += self._scripts(case.step(point.params), values, case, run_in)
+        watched = tuple(dict.fromkeys(files + around + sources + scripts))
+
+        parts = {f"file {file.path}": file.identity for file in watched}
+        parts |= {
+            "setup": "\n".join(setup),
+            "build": _describe(case.build),
+            "before": _describe(case.before),
+            "workdir": program.workdir or "",
+            "workload version": str(case.workload.version) if case.workload else "",
+        }
+        build_key = ""
+        if case.build:
+            build_key = digest([_as_run(case.build, values), setup, [file.identity for file in around + sources]])
+        conda = _conda_environment(conda_file[0]) if conda_file else None
+        paths = tuple(dict.fromkeys(file.path for file in files))
+        return Inputs({name: part for name, part in parts.items() if part}, watched, paths, conda, build_key)
+
+    def _watch(self, path: str, *, by_content: bool) -> Watched:
+        if (path, by_content) not in self._watched:
+            identity = identify(path, by_content=by_content)
+            self._watched[path, by_content] = Watched(path=path, by_content=by_content, identity=identity)
+        return self._watched[path, by_content]
+
+    def _required(self, path: str, place: Place, *, by_content: bool) -> Watched:
+        try:
+            file = self._watch(os.path.expanduser(path), by_content=by_content)  # noqa: PTH111 - keeps the spelling
+        except OSError as error:
+            raise place.error(f"cannot read {path}: {error.strerror}.") from None
+        if file.identity == MISSING:
+            raise place.error(f"there is no file {path}. Paths start from {Path.cwd()}.")
+        return file
+
+    def _workload_files(self, point: Point) -> list[Watched]:
+        workload, place = point.case.workload, point.case.place("params")
+        if workload is None:
+            return []
+        files = [self._required(path, place, by_content=False) for path in workload.input_files(point.params)]
+        for path in {file.path for file in files} - self._probed:
+            self._probed.add(path)
+            try:
+                workload.probe_input(path)
+            except InputError as error:
+                raise place.error(str(error)) from None
+        return files
+
+    def _workdir(self, case: Case, values: Mapping[str, str]) -> str:
+        workdir = case.program.workdir
+        if workdir is None or not _is_known(workdir, values):
+            return ""
+        folder = os.path.expanduser(templates.fill(workdir, values))  # noqa: PTH111
+        if not case.build and not Path(folder).is_dir():
+            raise case.place("workdir").error(f"there is no folder {folder}.")
+        return folder
+
+    def _scripts(self, step: Step | None, values: Mapping[str, str], case: Case, folder: str = "") -> list[Watched]:
+        if step is None:
+            return []
+        if step.shell is None:
+            words = [templates.fill(word, values) for word in step.words if _is_known(word, values)]
+        else:
+            script = _SHELL_VARIABLE.sub(lambda match: values.get(match[1], match[0]), step.shell)
+            words = re.split(r"""[\s;|&()<>"']+""", script) + re.findall(r"""(?<=["'])[^"'\n]+(?=["'])""", script)
+        found = []
+        for word in words:
+            key = (os.path.join(folder, word), case.build is not None)  # noqa: PTH118
+            if key not in self._is_script:
+                self._is_script[key] = _is_script(key[0], may_be_built=key[1])
+            if self._is_script[key]:
+                found.append(self._required(key[0], case.sweep_place, by_content=True))
+        return found
+
+
+def _is_script(path: str, *, may_be_built: bool) -> bool:
+    """Other files in a command may be its outputs, and would make the point stale each time it ran."""
+    if not os.path.isfile(path):  # noqa: PTH113 - answers False for a word too long to be a path
+        return False
+    if path.lower().endswith(_SCRIPT_SUFFIXES):
+        return True
+    if not os.access(path, os.R_OK):
+        return False
+    with open(path, "rb") as file:  # noqa: PTH123
+        start = file.read(4)
+    # A build's sources stand for what it makes. Programs outside the study may differ from node to node.
+    own_binary = start == b"\x7fELF" and not may_be_built and not path.startswith(("/usr/", "/bin/", "/sbin/"))
+    return start.startswith(b"#!") or own_binary
+
+
+def _is_known(template: str, values: Mapping[str, str]) -> bool:
+    return "{" not in template or all(name in values for name in templates.names(template))
+
+
+def _describe(step: Step | None) -> str:
+    return "" if step is None else step.shell or shlex.join(step.words)
+
+
+def _as_run(step: Step, values: Mapping[str, str]) -> object:
+    """The step with the values that it uses: points that differ only in others share a build."""
+    used = _SHELL_VARIABLE.findall(step.shell or "") + [name for word in step.words for name in templates.names(word)]
+    seen = {axis: value for axis, value in values.items() if axis in used or axis.startswith("env.")}
+    return [_describe(step), seen]
+
+
+def _conda_environment(file: Watched) -> CondaEnvironment:
+    return CondaEnvironment(key=file.identity, file=file.path, prefix=str((CONDA_PREFIXES / file.identity).absolute()))
+
+
+def changed_parts(old: Mapping[str, str], new: Mapping[str, str]) -> list[str]:
+    return sorted(name.removeprefix("file ") for name in old.keys() | new.keys() if old.get(name) != new.get(name))

@@ -1,0 +1,76 @@
+"""Where points run: on this machine, or on a Slurm cluster."""
+
+import importlib.util
+import os
+import socket
+from dataclasses import dataclass
+from typing import Protocol
+
+from warpsweep.hardware import selection
+from warpsweep.hardware.gpus import read_inventory
+from warpsweep.hardware.selection import Hardware, UnavailableError
+from warpsweep.plan.cases import Case
+from warpsweep.plan.requests import Requester, Wish
+from warpsweep.slurm.cluster import read_cluster
+from warpsweep.store.jobs import Request
+
+
+@dataclass(frozen=True)
+class Placement:
+    # The site's part of a revision.
+    site: str
+    # A run that a node skipped or found invalid is tried again when this changes.
+    hardware: str = ""
+    request: Request | None = None
+    skip_reason: str | None = None
+
+
+class Site(Protocol):
+    def place(self, wish: Wish, case: Case, cuda_visible_devices: str | None) -> Placement: ...
+
+
+def _missing_packages(case: Case, hardware: Hardware) -> str | None:
+    needed = case.workload.gpu_packages if case.workload and hardware.gpus else ()
+    if missing := [name for name in needed if importlib.util.find_spec(name) is None]:
+        return (
+            f"The workload needs {', '.join(missing)} on a GPU, which is not installed. Run `make setup CUDA=12` "
+            "(or 13), or install warpsweep with its cuda12 or cuda13 extra."
+        )
+    return None
+
+
+class ThisMachine:
+    def place(self, wish: Wish, case: Case, cuda_visible_devices: str | None) -> Placement:
+        site = f"host {socket.gethostname()}"
+        visible = os.environ.get("CUDA_VISIBLE_DEVICES") if cuda_visible_devices is None else cuda_visible_devices
+        try:
+            gpus = selection.choose(wish.hardware, read_inventory(), visible)
+        except UnavailableError as error:
+            return Placement(site, skip_reason=str(error))
+        return Placement(site, ",".join(gpu.uuid for gpu in gpus), skip_reason=_missing_packages(case, wish.hardware))
+
+
+class SlurmCluster:
+    def __init__(self) -> None:
+        self._cluster = read_cluster()
+        self._requester = Requester(self._cluster)
+
+    def place(self, wish: Wish, case: Case, cuda_visible_devices: str | None) -> Placement:
+        try:
+            offer = self._requester.offer(wish)
+        except UnavailableError as error:
+            return Placement(self._describe(wish, wish.slurm.partition), skip_reason=str(error))
+        if problem := _missing_packages(case, wish.hardware):
+            raise case.place("workload").error(problem)
+        request = offer.request
+        hardware = request.model_dump_json(exclude={"time_s"})
+        return Placement(self._describe(wish, request.partition), hardware, request, offer.outage)
+
+    def _describe(self, wish: Wish, partition: str | None) -> str:
+        named = {
+            "cluster": self._cluster.name,
+            "partition": partition,
+            "constraint": wish.slurm.constraint,
+            "exclusive": wish.slurm.exclusive,
+        }
+        return ", ".join(f"{name} {value}" for name, value in named.items() if value)

@@ -1,0 +1,167 @@
+"""Joins a point with its settings, its revision and its site into a task for a node."""
+
+import math
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from warpsweep.hardware.selection import Hardware
+from warpsweep.plan import axes
+from warpsweep.plan.config import ConfigFile, Place
+from warpsweep.plan.grid import Params, Point
+from warpsweep.plan.models import Settings, Slurm, Sweep
+from warpsweep.plan.requests import Wish
+from warpsweep.plan.revision import InputReader
+from warpsweep.plan.sites import Placement, Site
+from warpsweep.store.files import digest
+from warpsweep.store.folder import Results
+from warpsweep.store.identity import expand
+from warpsweep.store.jobs import Task
+from warpsweep.store.records import Conditions, Goal, PointRecord
+from warpsweep.store.study import label_of
+from warpsweep.units import as_text
+
+DEFAULT_REPEATS = 7
+DEFAULT_WARMUP = 1
+DEFAULT_TIMEOUT_S = 3600.0
+
+
+@dataclass(frozen=True)
+class PlacedTask:
+    task: Task
+    record: PointRecord
+    placement: Placement
+    points_per_job: int | None
+    skip_reason: str | None
+
+
+@dataclass(frozen=True)
+class _Layers:
+    """The defaults, the sweep and some of its overrides, laid over each other."""
+
+    settings: Settings
+    slurm: Slurm
+    places: dict[str, Place]
+
+
+class TaskMaker:
+    """Makes the tasks of one sweep."""
+
+    def __init__(self, file: ConfigFile, name: str, site: Site, inputs: InputReader, results: Results) -> None:
+        self._config = file.config
+        self._root = file.place
+        self._name = name
+        self._sweep: Sweep = file.config.sweeps[name]
+        self._site = site
+        self._inputs = inputs
+        self._results = results
+        self._layers: dict[tuple[int, ...], _Layers] = {}
+        self._placements: dict[object, Placement] = {}
+        self._patterns = tuple((metric, spec.pattern) for metric, spec in self._sweep.metrics.items() if spec.pattern)
+        self._size_gib = cache(_size_gib)
+        self._is_on_path = cache(shutil.which)
+
+    def make(self, point: Point, varied: Sequence[str], *, anew: bool) -> PlacedTask:
+        case, params = point.case, point.params
+        values = {axis: as_text(value) for axis, value in params.items()}
+        setup = (*self._config.setup, *case.program.setup)
+        inputs = self._inputs.read(point, values, setup)
+        cache_state = params.get("cache", axes.NONE)
+        if cache_state != axes.NONE and not inputs.files:
+            raise case.sweep_place.at("grid" if "cache" in self._sweep.grid else "params", "cache").error(
+                f"'cache: {cache_state}' needs files to act on. List them under 'files'."
+            )
+        hardware = _hardware(params)
+        layers = self._layers_of(point)
+        settings = layers.settings
+        skip_reason = _contradiction(hardware) or (case.workload.why_skipped(params) if case.workload else None)
+        placement = self._place(point, hardware, layers, self._size_gib(inputs.files))
+        parts = inputs.parts | {"site": placement.site}
+        revision = digest(parts, 8)
+        profilers = tuple(dict.fromkeys(settings.profile or ()))
+        task = Task(
+            series=self._results.current_series(point.id, revision, anew=anew),
+            label=f"{self._name} {label_of(params, varied)}".strip(),
+            goal=Goal(
+                repeats=settings.repeats or DEFAULT_REPEATS,
+                patterns=self._patterns,
+                check=case.workload is not None,
+                profilers=profilers,
+            ),
+            warmup=DEFAULT_WARMUP if settings.warmup is None else settings.warmup,
+            conditions=Conditions(
+                timeout_s=settings.timeout or DEFAULT_TIMEOUT_S,
+                job_time_s=placement.request.time_s if placement.request else None,
+                hardware=placement.hardware,
+                profilers_found=tuple(filter(self._is_on_path, profilers)),
+            ),
+            hardware=hardware,
+            program=case.step(params),
+            values=values,
+            workdir=case.program.workdir,
+            setup=setup,
+            conda=inputs.conda,
+            build=case.build,
+            build_key=digest([inputs.build_key, placement.site]) if case.build else "",
+            before=case.before,
+            cache="cold" if cache_state == "cold" else "warm" if cache_state == "warm" else None,
+            files=inputs.files,
+            watched=inputs.watched,
+        )
+        record = PointRecord(id=point.id, revision=revision, program=case.title, params=params, revision_parts=parts)
+        return PlacedTask(task, record, placement, settings.points_per_job, skip_reason or placement.skip_reason)
+
+    def _place(self, point: Point, hardware: Hardware, layers: _Layers, files_gib: int) -> Placement:
+        visible = point.params.get(f"{axes.ENV_PREFIX}CUDA_VISIBLE_DEVICES")
+        key = (hardware, id(layers), files_gib, point.case.name, visible)
+        if key not in self._placements:
+            wish = Wish(hardware, layers.slurm, layers.places, files_gib * 1024, layers.settings.timeout)
+            self._placements[key] = self._site.place(wish, point.case, None if visible is None else as_text(visible))
+        return self._placements[key]
+
+    def _layers_of(self, point: Point) -> _Layers:
+        key = tuple(map(id, point.overrides))
+        if key not in self._layers:
+            sweep, place = self._sweep, self._root.at("sweeps", self._name)
+            settings: dict[str, Any] = {}
+            slurm: dict[str, Any] = {}
+            for level in (self._config.defaults or Settings(), sweep, *point.overrides):
+                settings |= {name: value for name, value in level.given().items() if name in Settings.model_fields}
+            places = dict.fromkeys(Slurm.model_fields, place)
+            places["gpu_type"] = place.at("grid" if "gpu_type" in sweep.grid else "params", "gpu_type")
+            levels = [(self._config.slurm, self._root), (sweep.slurm, place)]
+            levels += [(one.slurm, place.at("overrides", sweep.overrides.index(one))) for one in point.overrides]
+            for given, where in ((block.given(), where) for block, where in levels if block):
+                slurm |= given
+                places |= {name: where.at("slurm", name) for name in given}
+            self._layers[key] = _Layers(Settings.model_construct(**settings), Slurm.model_construct(**slurm), places)
+        return self._layers[key]
+
+
+def _hardware(params: Params) -> Hardware:
+    mig = None if params.get("mig", axes.NONE) == axes.NONE else params["mig"]
+    implied = 1 if mig or "gpu_type" in params else None
+    return Hardware.model_validate(
+        {
+            "gpus": params.get("gpus", implied),
+            "gpu_type": params.get("gpu_type"),
+            "mig": mig,
+            "cpus": params.get("cpus"),
+            "memory_bytes": params.get("memory"),
+        }
+    )
+
+
+def _contradiction(hardware: Hardware) -> str | None:
+    if hardware.mig and hardware.gpus != 1:
+        return f"A MIG point has one device, so it cannot have gpus: {hardware.gpus}."
+    if hardware.gpu_type and hardware.gpus == 0:
+        return f"A point with gpus: 0 cannot run on {hardware.gpu_type}."
+    return None
+
+
+def _size_gib(entries: tuple[str, ...]) -> int:
+    """Rounded up to whole GiB, so that points with similar files can share a job."""
+    return math.ceil(sum(path.stat().st_size for entry in entries for path in expand(entry)) / 2**30)

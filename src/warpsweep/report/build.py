@@ -1,0 +1,47 @@
+"""Writes the tables, the plots and the page."""
+
+from pathlib import Path
+
+from warpsweep.analysis import tables
+from warpsweep.analysis.outcome import read_outcome
+from warpsweep.report.charts import charts_for
+from warpsweep.report.page import render_page
+from warpsweep.report.plots import Plot, draw
+from warpsweep.report.stamp import Stamp, digest_of, read_stamp
+from warpsweep.store.files import replacing, save
+from warpsweep.store.folder import Results
+
+
+def build_report(results: Results) -> None:
+    study = results.study()
+    # Taken first: a run that ends while the report is built then makes it out of date.
+    stamp = Stamp(digest=digest_of(results, study))
+    outcome = read_outcome(results, study)
+
+    def listed(path: Path) -> Path:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        stamp.files.append(str(path.relative_to(results.root)))
+        return path
+
+    def write(path: Path, content: bytes) -> None:
+        with replacing(listed(path)) as draft:
+            draft.write_bytes(content)
+
+    tables.write_tsv(tables.summary_table(outcome.sweeps), listed(results.root / "summary.tsv"))
+    plots: dict[str, list[Plot]] = {}
+    for one in outcome.sweeps:
+        folder = results.root / "sweeps" / one.sweep.name
+        tables.write_tsv(tables.summary_table([one]), listed(folder / "summary.tsv"))
+        tables.write_tsv(tables.timings_table(one), listed(folder / "timings.tsv"))
+        if any(point.traces for point in one.points):
+            tables.write_tsv(tables.kernels_table(one), listed(folder / "kernels.tsv"))
+        plots[one.sweep.name] = [draw(chart) for chart in charts_for(one)]
+        for plot in plots[one.sweep.name]:
+            write(folder / f"{plot.name}.svg", plot.svg)
+            write(folder / f"{plot.name}.pdf", plot.pdf)
+    write(results.report, render_page(results, outcome, plots).encode())
+
+    for file in set(read_stamp(results).files) - set(stamp.files):
+        if (path := results.root / file).resolve().is_relative_to((results.root / "sweeps").resolve()):
+            path.unlink(missing_ok=True)
+    save(results.report_stamp, stamp, durable=False)

@@ -1,0 +1,201 @@
+"""Draws a chart with seaborn, as SVG and PDF."""
+
+import io
+import math
+import textwrap
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import matplotlib as mpl
+import seaborn as sns
+from matplotlib import ticker
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from warpsweep import units
+from warpsweep.report.charts import Chart, Mark
+
+# Values that span this factor or more get a log axis.
+_LOG_X_SPAN, _LOG_Y_SPAN = 8, 20
+_MARKERS = "osD^vPX*"
+_MOST_LABELLED_TICKS = 10
+_MOST_RUNS_SHOWN = 1000
+_STYLE: dict[Any, Any] = {
+    "font.family": "sans-serif",
+    "font.sans-serif": ["DejaVu Sans", "Arial", "Helvetica"],
+    "font.size": 9.5,
+    "grid.color": "#e6e6e6",
+    "pdf.fonttype": 42,
+    # Text stays text: `$x^$` is no formula, and the browser finds a font for any script.
+    "svg.fonttype": "none",
+    "svg.hashsalt": "warpsweep",
+    "text.parse_math": False,
+}
+
+
+@dataclass(frozen=True)
+class Plot:
+    name: str
+    title: str
+    caption: str
+    is_wide: bool
+    svg: bytes
+    pdf: bytes
+
+
+def draw(chart: Chart) -> Plot:
+    panels = list(dict.fromkeys(mark.panel for mark in chart.marks))
+    lines = list(dict.fromkeys(mark.line for mark in chart.marks))
+    styles = {
+        line: (colour, marker)
+        for line, colour, marker in zip(lines, sns.color_palette("colorblind"), _MARKERS, strict=False)
+    }
+    with mpl.rc_context(sns.axes_style("whitegrid") | _STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        figure = _rows_figure(chart, styles) if chart.x_title is None else _scaling_figure(chart, panels, styles)
+        if lines != [""]:
+            handles = [Line2D([], [], color=colour, marker=marker) for colour, marker in styles.values()]
+            longest = max(len(_short(line)) for line in lines)
+            columns = max(1, min(len(lines), int(figure.get_figwidth() * 12 / (longest + 7))))
+            figure.legend(handles, map(_short, lines), loc="outside upper center", ncols=columns, frameon=False)
+        sns.despine(figure)
+        svg, pdf = io.BytesIO(), io.BytesIO()
+        figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None, "Format": None, "Type": None})
+        figure.set_layout_engine("none")
+        figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+    return Plot(chart.name, chart.title, _caption(chart), len(panels) > 1, svg.getvalue(), pdf.getvalue())
+
+
+def _caption(chart: Chart) -> str:
+    with_interval = sum(mark.figure.summary.ci_low is not None for mark in chart.marks)
+    caption = "Medians with 95% intervals." if with_interval else "Medians."
+    if with_interval < len(chart.marks):
+        caption += " A point with fewer than 6 runs has no interval."
+    if _shows_runs(chart):
+        caption += " Small dots are single runs."
+    return caption + (f" {chart.left_out:,} more figures are in summary.tsv only." if chart.left_out else "")
+
+
+def _shows_runs(chart: Chart) -> bool:
+    return len(chart.marks) < sum(len(mark.figure.values) for mark in chart.marks) <= _MOST_RUNS_SHOWN
+
+
+def _short(label: str, width: int = 60) -> str:
+    printable = "".join(character if character.isprintable() else " " for character in label)
+    return printable if len(printable) <= width else f"{printable[: width // 2]}…{printable[-width // 2 :]}"
+
+
+def _scaling_figure(chart: Chart, panels: list[str], styles: dict[str, tuple[Any, str]]) -> Figure:
+    columns = min(len(panels), 3 if len(panels) != 4 else 2)
+    rows = math.ceil(len(panels) / columns)
+    legend_rows = math.ceil(len(styles) / 3) if "" not in styles else 0
+    figure = Figure((max(5.4, 3.7 * columns), 3.1 * rows + 0.22 * legend_rows + 0.2), layout="constrained")
+    first = None
+    for place, panel in enumerate(panels):
+        axes = figure.add_subplot(rows, columns, place + 1, sharex=first, sharey=first)
+        first = first or axes
+        for line, (colour, marker) in styles.items():
+            marks = sorted(
+                (mark for mark in chart.marks if (mark.panel, mark.line) == (panel, line)), key=lambda mark: mark.x or 0
+            )
+            if not marks:
+                continue
+            xs = [mark.x or 0 for mark in marks]
+            medians = [mark.figure.summary.median for mark in marks]
+            size = 6 if len(marks) <= 30 else 0
+            sns.lineplot(x=xs, y=medians, estimator=None, color=colour, marker=marker, markersize=size, ax=axes)
+            _spread(axes, chart, marks, xs, colour, upright=True)
+        axes.set_title(_short(panel, 40), fontsize=9.5)
+        axes.set_xlabel(_short(chart.x_title or ""))
+        axes.set_ylabel(_value_title(chart) if place % columns == 0 else "")
+    assert first is not None
+    _scale_x(first, chart)
+    _scale_values(first, first.yaxis, chart)
+    return figure
+
+
+def _rows_figure(chart: Chart, styles: dict[str, tuple[Any, str]]) -> Figure:
+    rows = list(dict.fromkeys(mark.x_label for mark in chart.marks))
+    labels = [textwrap.fill(_short(row, 64), 34) for row in rows]
+    row_height = 0.34 + 0.1 * (len(styles) - 1)
+    figure = Figure((5.4, 1.0 + row_height * len(rows) + (0.3 if len(styles) > 1 else 0)), layout="constrained")
+    axes = figure.add_subplot()
+    for place, (line, (colour, marker)) in enumerate(styles.items()):
+        marks = [mark for mark in chart.marks if mark.line == line]
+        shift = 0.7 * ((place + 0.5) / len(styles) - 0.5)
+        ys = [rows.index(mark.x_label) + shift for mark in marks]
+        medians = [mark.figure.summary.median for mark in marks]
+        sns.scatterplot(x=medians, y=ys, color=colour, marker=marker, s=45, zorder=3, ax=axes)
+        _spread(axes, chart, marks, ys, colour, upright=False)
+    axes.set_yticks(range(len(rows)), labels)
+    axes.set_ylim(len(rows) - 0.5, -0.5)
+    axes.set_xlabel(_value_title(chart))
+    axes.grid(visible=False, axis="y")
+    _scale_values(axes, axes.xaxis, chart)
+    return figure
+
+
+def _spread(
+    axes: Axes, chart: Chart, marks: Sequence[Mark], places: Sequence[float], colour: Any, *, upright: bool
+) -> None:
+    """The intervals, and the single runs."""
+    summaries = [(place, mark.figure.summary) for place, mark in zip(places, marks, strict=True)]
+    bounded = [(place, summary.ci_low, summary.ci_high) for place, summary in summaries if summary.ci_low is not None]
+    if bounded:
+        (axes.vlines if upright else axes.hlines)(*zip(*bounded, strict=True), color=colour, linewidth=4, alpha=0.35)
+    if _shows_runs(chart):
+        runs = [(place, value) for place, mark in zip(places, marks, strict=True) for value in mark.figure.values]
+        along, across = zip(*runs, strict=True)
+        axes.plot(*((along, across) if upright else (across, along)), ".", color=colour, markersize=3, alpha=0.6)
+
+
+def _value_title(chart: Chart) -> str:
+    says_unit = chart.unit in ("", "s") or chart.unit.lower() == chart.y_title.lower()
+    return _short(chart.y_title if says_unit else f"{chart.y_title} ({chart.unit})", 44)
+
+
+def wants_log(values: Sequence[float], span: float) -> bool:
+    return min(values) > 0 and max(values) / min(values) >= span
+
+
+def _scale_x(axes: Axes, chart: Chart) -> None:
+    labels = dict(sorted({mark.x or 0: mark.x_label for mark in chart.marks}.items()))
+    xs = list(labels)
+    gaps = [after - before for before, after in pairwise(xs)]
+    evenly_spaced = len(gaps) > 1 and max(gaps) < 2 * min(gaps)
+    if is_log := wants_log(xs, _LOG_X_SPAN) and not evenly_spaced:
+        axes.set_xscale("log")
+    axes.xaxis.set_minor_locator(ticker.NullLocator())
+    places = [math.log(x) for x in xs] if is_log else xs
+    closest = min((after - before for before, after in pairwise(places)), default=1)
+    if len(xs) <= _MOST_LABELLED_TICKS and closest >= 0.09 * (places[-1] - places[0]):
+        axes.set_xticks(xs, list(labels.values()))
+    else:
+        axes.xaxis.set_major_formatter(lambda x, _: _tick(x, ""))
+
+
+def _scale_values(axes: Axes, axis: Axis, chart: Chart) -> None:
+    values = [value for mark in chart.marks for value in (mark.figure.summary.min, mark.figure.summary.max)]
+    upright = axis is axes.yaxis
+    if wants_log(values, _LOG_Y_SPAN):
+        (axes.set_yscale if upright else axes.set_xscale)("log")
+        is_narrow = upright and max(values) / min(values) < 300
+        axis.set_major_locator(ticker.LogLocator(subs=(1, 3) if is_narrow else (1,), numticks=9 if upright else 6))
+        axis.set_minor_locator(ticker.NullLocator())
+    else:
+        axis.set_major_locator(ticker.MaxNLocator(6 if upright else 5))
+        # From zero, so that noise does not look like an effect.
+        if min(values) >= 0 and max(values) > 0:
+            (axes.set_ylim if upright else axes.set_xlim)(0, 1.08 * max(values))
+    axis.set_major_formatter(lambda value, _: _tick(value, chart.unit))
+
+
+def _tick(value: float, unit: str) -> str:
+    if unit == "s":
+        return units.format_time(value) if abs(value) < 120 else f"{units.format_number(value)} s"
+    return units.format_count(round(value)) if abs(value) >= 1000 and abs(value) < 1e15 else f"{value:.6g}"

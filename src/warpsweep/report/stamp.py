@@ -1,0 +1,29 @@
+"""Knows whether the report and the tables are those of the present records."""
+
+from warpsweep import __version__
+from warpsweep.store.files import CorruptError, Stored, digest, load_if_present
+from warpsweep.store.folder import Results
+from warpsweep.store.study import Study
+
+
+class Stamp(Stored):
+    digest: str = ""
+    # What was written, relative to the results folder, so that files of a dropped sweep can be removed.
+    files: list[str] = []
+
+
+def digest_of(results: Results, study: Study) -> str:
+    runs = [results.run_names(point.series) for sweep in study.sweeps for point in sweep.points]
+    return digest([__version__, study.model_dump_json(exclude={"selected"}), runs])
+
+
+def read_stamp(results: Results) -> Stamp:
+    try:
+        return load_if_present(results.report_stamp, Stamp) or Stamp()
+    except CorruptError:  # It only saves work: without it, the report is built again.
+        return Stamp()
+
+
+def is_current(results: Results, study: Study) -> bool:
+    stamp = read_stamp(results)
+    return stamp.digest == digest_of(results, study) and all((results.root / file).exists() for file in stamp.files)

@@ -1,0 +1,43 @@
+"""How a study stands, as plain text."""
+
+from collections.abc import Sequence
+
+from warpsweep.analysis.outcome import SweepOutcome, describe_counts
+from warpsweep.report.problems import group_problems, name_of
+from warpsweep.units import plural
+
+_MOST_CAUSES = 8
+
+
+def printable(text: str) -> str:
+    """A program's or a config's control characters must not reach the terminal."""
+    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [min(60, max(map(len, column))) for column in zip(*cells, strict=True)]
+    return ["  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in cells]
+
+
+def describe_sweeps(sweeps: Sequence[SweepOutcome]) -> str:
+    rows = [("sweep", "runs", "points")]
+    for one in sweeps:
+        runnable = [point for point in one.points if point.status != "skipped"]
+        done = sum(min(len(point.history.good("timed")), point.point.goal.repeats) for point in runnable)
+        wanted = sum(point.point.goal.repeats for point in runnable)
+        rows.append((one.sweep.name, f"{done:,} of {wanted:,}", describe_counts(one.counts)))
+    lines = aligned(rows)
+    problems = group_problems(
+        point for one in sweeps for point in one.points if point.problem or point.status == "skipped"
+    )
+    for problem in problems[:_MOST_CAUSES]:
+        more = f" and {len(problem.points) - 1:,} more" if len(problem.points) > 1 else ""
+        lines += [
+            "",
+            printable(f"{problem.status}: {name_of(problem.points[0])}{more}"),
+            printable(f"  {problem.reason}"),
+        ]
+    if len(problems) > _MOST_CAUSES:
+        lines += ["", f"The report has {plural(len(problems) - _MOST_CAUSES, 'further cause')}."]
+    return "\n".join(lines)

@@ -1,0 +1,102 @@
+"""Writes files whole or not at all, and reads them with their format version."""
+
+import errno
+import fcntl
+import hashlib
+import json
+import os
+import secrets
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from warpsweep.errors import InputError
+
+FORMAT = 1
+
+
+class Stored(BaseModel):
+    format: int = FORMAT
+
+
+class CorruptError(InputError):
+    """A stored file that is torn or damaged."""
+
+
+StoredT = TypeVar("StoredT", bound=Stored)
+
+
+def digest(content: object, length: int = 12) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:length]
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a path to write to; it takes the place of `path` only if the writing succeeds."""
+    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}.tmp")
+    try:
+        yield draft
+        draft.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def save(path: Path, content: Stored, *, durable: bool = True) -> None:
+    with replacing(path) as draft, draft.open("wb") as file:
+        file.write(content.model_dump_json().encode())
+        if durable:
+            file.flush()
+            os.fsync(file.fileno())
+
+
+def load(path: Path, kind: type[StoredT]) -> StoredT:
+    raw = path.read_bytes()
+    try:
+        content = kind.model_validate_json(raw)
+    except ValidationError as error:
+        _refuse_newer(path, _format_of(raw))
+        raise CorruptError(f"{path} is damaged: {error.errors()[0]['msg']}.") from None
+    _refuse_newer(path, content.format)
+    return content
+
+
+def load_if_present(path: Path, kind: type[StoredT]) -> StoredT | None:
+    try:
+        return load(path, kind)
+    except FileNotFoundError:
+        return None
+
+
+def _format_of(raw: bytes) -> object:
+    try:
+        content = json.loads(raw)
+    except (ValueError, RecursionError):
+        return None
+    return content.get("format") if isinstance(content, dict) else None
+
+
+def _refuse_newer(path: Path, version: object) -> None:
+    if isinstance(version, int) and version > FORMAT:
+        raise InputError(f"{path} has format {version}, and this warpsweep reads up to {FORMAT}. Upgrade warpsweep.")
+
+
+@contextmanager
+def locked(path: Path, when_busy: Callable[[], None]) -> Iterator[None]:
+    """Hold a lock that ends with this process, however it ends. `when_busy` may raise rather than wait."""
+    with path.open("a") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            when_busy()
+            fcntl.flock(file, fcntl.LOCK_EX)
+        except OSError as error:
+            if error.errno not in (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP):
+                raise
+            print(f"warpsweep: {path.parent} has no file locks: start one run at a time.", file=sys.stderr)
+        yield

@@ -1,0 +1,145 @@
+"""The layout of a results folder.
+
+A series is the runs of one point under one revision: points/<id>/<revision>. `--forceall` starts
+another, <revision>.2 and so on, and only the latest counts.
+"""
+
+import os
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from warpsweep.errors import InputError
+from warpsweep.store.files import CorruptError, load, load_if_present, locked, save
+from warpsweep.store.records import PointRecord, Run
+from warpsweep.store.study import Study
+
+_POINT_FILE = "point.json"
+_SET_ASIDE = ".corrupt"
+
+
+def _names(folder: Path) -> list[str]:
+    try:
+        return sorted(os.listdir(folder))  # noqa: PTH208 - several times faster than iterdir
+    except FileNotFoundError:
+        return []
+
+
+class Results:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.points = root / "points"
+        self.jobs = root / "jobs"
+        self.builds = root / "cache" / "builds"
+        self.study_file = root / "study.json"
+        self.report = root / "report.html"
+        self.report_stamp = root / ".report-stamp"
+        self.lock_file = root / ".lock"
+        # Damaged records that were met while reading, with what is wrong with each.
+        self.damaged: dict[Path, str] = {}
+
+    def study(self) -> Study:
+        study = load_if_present(self.study_file, Study)
+        if study is None:
+            raise InputError(
+                f"{self.root} holds no results. Run the workflow first, or name the folder with --results."
+            )
+        return study
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Only one command at a time may add to the folder, or remove from it."""
+
+        def refuse() -> None:
+            holder = self.lock_file.read_text().strip()
+            raise InputError(
+                f"another run is using {self.root} ({holder}). Wait for it, or use another results folder."
+            )
+
+        self.root.mkdir(parents=True, exist_ok=True)
+        with locked(self.lock_file, when_busy=refuse):
+            self.lock_file.write_text(f"process {os.getpid()} on {socket.gethostname()}\n")
+            try:
+                yield
+            finally:
+                os.truncate(self.lock_file, 0)
+
+    def job(self, job_id: str) -> "JobFolder":
+        return JobFolder(self.jobs / job_id)
+
+    def stop_file(self, invocation: str) -> Path:
+        """Exists once an invocation wants no more of its jobs submitted."""
+        return self.jobs / f"{invocation}.stopped"
+
+    def all_series(self, point_id: str) -> list[str]:
+        return [f"{point_id}/{name}" for name in _names(self.points / point_id) if not name.startswith(".")]
+
+    def current_series(self, point_id: str, revision: str, *, anew: bool = False) -> str:
+        first = f"{point_id}/{revision}"
+        suffixes = (series.removeprefix(first) for series in self.all_series(point_id) if series.startswith(first))
+        latest = max((int(suffix[1:]) if suffix[1:].isdecimal() else 1 for suffix in suffixes), default=0)
+        number = latest + 1 if anew else latest
+        return f"{first}.{number}" if number > 1 else first
+
+    def open_series(self, series: str, point: PointRecord) -> None:
+        (self.points / series).mkdir(parents=True, exist_ok=True)
+        if self.point_record(series) is None:
+            save(self.points / series / _POINT_FILE, point, durable=False)
+
+    def point_record(self, series: str) -> PointRecord | None:
+        path = self.points / series / _POINT_FILE
+        try:
+            return load_if_present(path, PointRecord)
+        except CorruptError as error:
+            self.damaged[path] = str(error)
+            return None
+
+    def run_file(self, series: str, run_name: str) -> Path:
+        return self.points / series / f"{run_name}.json"
+
+    def log_file(self, series: str, run_name: str) -> Path:
+        return self.points / series / f"{run_name}.log"
+
+    def run_dir(self, series: str, run_name: str) -> Path:
+        return self.points / series / run_name
+
+    def run_names(self, series: str) -> list[str]:
+        names = _names(self.points / series)
+        return [name.removesuffix(".json") for name in names if name.endswith(".json") and name[0].isdecimal()]
+
+    def runs(self, series: str) -> list[Run]:
+        runs = []
+        for name in self.run_names(series):
+            path = self.run_file(series, name)
+            try:
+                runs.append(load(path, Run))
+            except CorruptError as error:
+                self.damaged[path] = str(error)
+        return runs
+
+    def save_run(self, series: str, run: Run) -> None:
+        save(self.run_file(series, run.name), run)
+
+    def set_damaged_aside(self) -> list[str]:
+        """Rename the damaged records met so far, and say what was done."""
+        said = []
+        for path, problem in self.damaged.items():
+            path.rename(path.with_name(path.name + _SET_ASIDE))
+            said.append(f"{problem} It is set aside as {path.name}{_SET_ASIDE}, and what it held is made again.")
+        self.damaged.clear()
+        return said
+
+
+class JobFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.spec = path / "spec.json"
+        self.receipt = path / "receipt.json"
+        self.progress = path / "progress.json"
+        self.log = path / "job.log"
+        self.slurm_id = path / "slurm_id"
+
+    @property
+    def results(self) -> Results:
+        return Results(self.path.parent.parent)

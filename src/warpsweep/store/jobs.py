@@ -1,0 +1,109 @@
+"""What is kept under jobs/: the immutable spec that a job reads, and what it says back."""
+
+from typing import Literal
+
+import psutil
+from pydantic import BaseModel
+
+from warpsweep.hardware.selection import Hardware
+from warpsweep.store.files import Stored
+from warpsweep.store.records import Conditions, Goal
+
+# Time that a Slurm job keeps back, to end the run in flight and to write its receipt.
+JOB_MARGIN_S = 15.0
+
+
+class Step(BaseModel, frozen=True):
+    """Either the words of a command, with placeholders, or a shell script."""
+
+    words: tuple[str, ...] = ()
+    shell: str | None = None
+
+
+class Watched(BaseModel, frozen=True):
+    """A file that is part of a revision, with the identity that it had when the plan was made."""
+
+    path: str
+    by_content: bool
+    identity: str
+
+
+class CondaEnvironment(BaseModel, frozen=True):
+    key: str
+    file: str
+    prefix: str
+
+
+class Task(BaseModel):
+    """Everything that a node needs in order to measure one point."""
+
+    series: str
+    label: str
+    goal: Goal
+    warmup: int
+    conditions: Conditions
+    hardware: Hardware
+    program: Step
+    values: dict[str, str]
+    workdir: str | None = None
+    setup: tuple[str, ...] = ()
+    conda: CondaEnvironment | None = None
+    build: Step | None = None
+    build_key: str = ""
+    before: Step | None = None
+    cache: Literal["cold", "warm"] | None = None
+    files: tuple[str, ...] = ()
+    watched: tuple[Watched, ...] = ()
+    # Profilers that an earlier invocation could not run, where nothing has changed since.
+    held_profilers: tuple[str, ...] = ()
+
+
+class Request(BaseModel, frozen=True):
+    """What a job asks Slurm for."""
+
+    partition: str
+    gres: str | None
+    cpus: int
+    memory_mib: int | None
+    time_s: int
+    account: str | None = None
+    qos: str | None = None
+    constraint: str | None = None
+    flags: tuple[str, ...] = ()
+
+
+class JobSpec(Stored):
+    id: str
+    invocation: str
+    study_dir: str
+    tasks: list[Task]
+    request: Request | None = None
+    git_commit: str | None = None
+    git_dirty: bool | None = None
+    # The Slurm job, left by a Snakemake that was killed, that already measures these points.
+    adopts: str | None = None
+    # The series whose run the previous job had to cut short. It goes first, and so gets a whole job.
+    starts_with: str | None = None
+    snakemake_pid: int
+
+    def snakemake_is_alive(self) -> bool:
+        """Meaningful only on the machine that planned the job."""
+        try:
+            return psutil.Process(self.snakemake_pid).status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+
+class Progress(Stored):
+    runs_done: int = 0
+    series: str | None = None
+    label: str = ""
+
+
+class Receipt(Stored):
+    """A job's output for Snakemake. Runs are no outputs, since Snakemake deletes those of a failed job."""
+
+    ended: Literal["done", "out of time", "cut off"]
+    # The last record written for each series, so that a reader can wait for a slow file system.
+    last_runs: dict[str, str] = {}
+    slurm_state: str = ""

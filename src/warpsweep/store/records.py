@@ -1,0 +1,107 @@
+"""What is kept under points/: a record for each point and revision, and one for each run."""
+
+import secrets
+import time
+from datetime import UTC, datetime
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from warpsweep.formats.nsys import Kernel
+from warpsweep.hardware.gpus import Gpu
+from warpsweep.store.files import Stored
+from warpsweep.units import Value
+
+Status = Literal["ok", "failed", "timeout", "invalid", "skipped", "pending"]
+Profiler = Literal["nsys"]
+# An `event` is something that befell a point outside a run: a failed build, a cancelled job.
+RunKind = Literal["warmup", "timed", "check", "nsys", "event"]
+Better = Literal["lower", "higher"]
+
+WALL_TIME = "wall_s"
+
+
+class Metric(BaseModel):
+    value: float = Field(allow_inf_nan=False)
+    unit: str = ""
+    better: Better | None = None
+
+
+class Evidence(BaseModel):
+    """What was seen when a label, such as `cache: cold`, was checked."""
+
+    label: str
+    verdict: Literal["verified", "unverified", "contradicted"]
+    detail: str
+    data: dict[str, Value | None] = {}
+
+
+class Fingerprint(BaseModel):
+    host: str
+    gpus: list[Gpu]
+    driver: str | None
+    cuda: str | None
+    cpu: str
+    cpus: int
+    kernel: str
+    slurm_job: str | None
+    git_commit: str | None
+    git_dirty: bool | None
+    python: str
+    warpsweep: str
+
+    @property
+    def gpu_model(self) -> str:
+        return " + ".join(sorted({gpu.name for gpu in self.gpus}))
+
+
+class Conditions(BaseModel, frozen=True):
+    """What a run was tried under. A timeout, an invalid run or a skip is tried again once these change."""
+
+    timeout_s: float
+    job_time_s: float | None = None
+    hardware: str = ""
+    profilers_found: tuple[str, ...] = ()
+
+
+class Run(Stored):
+    name: str
+    kind: RunKind
+    status: Status
+    reason: str = ""
+    invocation: str
+    job: str
+    round: int | None = None
+    started: datetime = Field(default_factory=lambda: datetime.now(UTC))
+    conditions: Conditions
+    fingerprint: Fingerprint | None = None
+    command: list[str] = []
+    exit_code: int | None = None
+    metrics: dict[str, Metric] = {}
+    # For each pattern: its number, or why there was none.
+    matches: dict[str, float | str] = {}
+    evidence: list[Evidence] = []
+    notes: list[str] = []
+    kernels: list[Kernel] = []
+
+
+class PointRecord(Stored):
+    id: str
+    revision: str
+    program: str
+    params: dict[str, Value]
+    revision_parts: dict[str, str]
+
+
+class Goal(BaseModel, frozen=True):
+    """What a point needs in order to be done."""
+
+    repeats: int
+    patterns: tuple[tuple[str, str], ...] = ()  # (metric, pattern)
+    check: bool = False
+    profilers: tuple[Profiler, ...] = ()
+
+
+def new_run_name(kind: RunKind, sequence: int) -> str:
+    """Sorts in the order of the runs even where nodes' clocks differ; two writers never share one."""
+    return f"{sequence:05d}-{kind}-{time.strftime('%Y%m%dT%H%M%S', time.gmtime())}-{secrets.token_hex(2)}"

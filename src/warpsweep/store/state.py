@@ -1,0 +1,121 @@
+"""What a point's runs add up to: its status, and the work that is left."""
+
+from dataclasses import dataclass
+
+from warpsweep.formats.output import last_match, readable
+from warpsweep.store.folder import Results
+from warpsweep.store.records import WALL_TIME, Conditions, Goal, Metric, Profiler, Run, RunKind, Status
+
+# A point that fails this many times in a row stops, and does not use up its repeats.
+FAILURES_TO_STOP = 2
+_POINT_KINDS = ("warmup", "timed", "check", "event")
+
+
+@dataclass(frozen=True)
+class Work:
+    check: bool = False
+    timed: int = 0
+    profilers: tuple[Profiler, ...] = ()
+
+    def __len__(self) -> int:
+        return self.check + self.timed + len(self.profilers)
+
+
+class History:
+    """The runs of one series, read with the patterns of `goal`."""
+
+    def __init__(self, results: Results, series: str, goal: Goal) -> None:
+        self.results = results
+        self.series = series
+        self.goal = goal
+        self.runs = [self._with_patterns(run) for run in results.runs(series)]
+
+    def add(self, run: Run) -> Run:
+        self.results.save_run(self.series, run)
+        self.runs.append(self._with_patterns(run))
+        return self.runs[-1]
+
+    @property
+    def next_sequence(self) -> int:
+        return int(self.runs[-1].name.partition("-")[0]) + 1 if self.runs else 1
+
+    def good(self, kind: RunKind) -> list[Run]:
+        return [run for run in self.runs if run.kind == kind and run.status == "ok"]
+
+    def latest(self, kind: RunKind) -> Run | None:
+        return next((run for run in reversed(self.runs) if run.kind == kind), None)
+
+    def longest_run_s(self) -> float | None:
+        return max((run.metrics[WALL_TIME].value for run in self.runs if WALL_TIME in run.metrics), default=None)
+
+    @property
+    def is_complete(self) -> bool:
+        return len(self.good("timed")) >= self.goal.repeats and (not self.goal.check or bool(self.good("check")))
+
+    def problem(self) -> Run | None:
+        """The record that explains why the point is not complete, if the last attempt left one."""
+        own = [run for run in self.runs if run.kind in _POINT_KINDS]
+        if self.is_complete or not own:
+            return None
+        attempt = (run for run in reversed(own) if run.invocation == own[-1].invocation)
+        return next((run for run in attempt if run.status != "ok"), None)
+
+    def status(self) -> Status:
+        if problem := self.problem():
+            return problem.status
+        return "ok" if self.is_complete else "pending"
+
+    def work_left(self, invocation: str, held_profilers: tuple[str, ...] = ()) -> Work:
+        """What `invocation` should still run. It gives up on what has gone wrong in it."""
+        attempt = [run for run in self.runs if run.invocation == invocation]
+        if _has_stopped([run for run in attempt if run.kind in _POINT_KINDS]):
+            return Work()
+        spent = sum(run.kind == "timed" and run.status != "ok" for run in attempt)
+        timed = max(0, self.goal.repeats - len(self.good("timed")) - spent)
+        tried = {run.kind for run in attempt} | set(held_profilers)
+        profilers = tuple(name for name in self.goal.profilers if name not in tried and not self.good(name))
+        return Work(
+            check=self.goal.check and not self.good("check"),
+            timed=timed,
+            profilers=profilers if timed or self.good("timed") else (),
+        )
+
+    def _with_patterns(self, run: Run) -> Run:
+        if not self.goal.patterns or run.status != "ok" or run.kind not in ("warmup", "timed"):
+            return run
+        metrics, output = dict(run.metrics), None
+        for name, pattern in self.goal.patterns:
+            found = run.matches.get(pattern)
+            if found is None:
+                output = read_log(self.results, self.series, run) if output is None else output
+                found = last_match(pattern, output)
+            if isinstance(found, str):
+                return run.model_copy(update={"status": "failed", "reason": f"No metric '{name}': {found}."})
+            metrics[name] = Metric(value=found)
+        return run.model_copy(update={"metrics": metrics})
+
+
+def read_log(results: Results, series: str, run: Run) -> str:
+    try:
+        return readable(results.log_file(series, run.name).read_bytes())
+    except FileNotFoundError:  # A run that prints nothing leaves no log.
+        return ""
+
+
+def _has_stopped(attempt: list[Run]) -> bool:
+    problems = (run for run in attempt if run.status != "ok")
+    if any(run.status != "failed" or run.kind in ("check", "event") for run in problems):
+        return True
+    return [run.status for run in attempt[-FAILURES_TO_STOP:]] == ["failed"] * FAILURES_TO_STOP
+
+
+def is_worth_retrying(problem: Run, now: Conditions) -> bool:
+    """Whether something has changed that bears on how `problem` ended."""
+    then = problem.conditions
+    if problem.status in ("failed", "pending"):
+        return True
+    if problem.status == "timeout":
+        return now.timeout_s > then.timeout_s or (now.job_time_s or 0) > (then.job_time_s or 0)
+    if problem.kind not in _POINT_KINDS:
+        return now.profilers_found != then.profilers_found
+    return now.hardware != then.hardware

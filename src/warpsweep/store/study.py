@@ -1,0 +1,64 @@
+"""study.json: which points make up each sweep, so that a results folder can be read without its config."""
+
+from collections.abc import Sequence
+
+from pydantic import BaseModel
+
+from warpsweep.store.files import Stored
+from warpsweep.store.records import Better, Goal
+from warpsweep.units import Value, format_count, format_size
+
+# The tables' columns after `sweep`, `point` and the axes. No axis may take one of these names.
+SUMMARY_COLUMNS = (
+    *("status", "reason", "metric", "unit", "runs", "median", "ci_low", "ci_high", "min", "mean", "max"),
+    *("ratio", "ratio_low", "ratio_high", "verdict", "paired", "gpu_model", "driver", "revision"),
+)
+TIMINGS_COLUMNS = ("run", "warmup", "status", "job", "host", "gpu", "metric", "unit", "value")
+KERNELS_COLUMNS = ("kernel_name", "calls", "total_s", "mean_s", "min_s", "max_s", "kernel_share")
+TABLE_COLUMNS = frozenset(("sweep", "point", *SUMMARY_COLUMNS, *TIMINGS_COLUMNS, *KERNELS_COLUMNS))
+
+
+class DeclaredMetric(BaseModel):
+    unit: str = ""
+    better: Better | None = None
+
+
+class StudyPoint(BaseModel):
+    id: str
+    revision: str
+    series: str
+    params: dict[str, Value]
+    goal: Goal
+    skip_reason: str | None = None
+
+
+class StudySweep(BaseModel):
+    name: str
+    program: str
+    axes: list[str]
+    varied: list[str]
+    metric: str | None = None
+    x: str | None = None
+    metrics: dict[str, DeclaredMetric] = {}
+    points: list[StudyPoint]
+
+    def label(self, point: StudyPoint) -> str:
+        return label_of(point.params, self.varied)
+
+
+class Study(Stored):
+    under_slurm: bool
+    config_text: str
+    # The sweeps that the last run selected. Only these decide its exit code.
+    selected: list[str]
+    sweeps: list[StudySweep]
+    # What befell the last run's jobs and records.
+    notices: list[str] = []
+
+
+def label_of(params: dict[str, Value], axes: Sequence[str]) -> str:
+    return " ".join(f"{axis}={show_value(axis, params[axis])}" for axis in axes if axis in params)
+
+
+def show_value(axis: str, value: Value) -> str:
+    return format_size(value) if axis == "memory" and isinstance(value, int) else format_count(value)

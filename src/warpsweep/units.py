@@ -1,0 +1,97 @@
+"""Counts, sizes and times as people type and read them."""
+
+import math
+import re
+from decimal import Decimal
+
+# A value keeps the text that a program gets: as_text() never maps two typed spellings to one by accident.
+Value = bool | int | float | str
+
+_DIGITS = r"(?:0|[1-9][0-9]*(?:_[0-9]+)*)"
+_NUMBER = re.compile(rf"(-?{_DIGITS}(?:\.[0-9]+)?)(?:([kKMG])|[eE]([+-]?[0-9]{{1,2}}))?")
+_SUFFIX_EXPONENT = {"k": 3, "K": 3, "M": 6, "G": 9}
+_SIZE = re.compile(r"([0-9]+(?:\.[0-9]+)?) ?([KMGT]?)(IB|B)?")
+_TIME_PART = r"([0-9]+(?:\.[0-9]+)?) ?(ms|s|sec|min|m|h|d) ?"
+_TIME_UNIT_S = {"ms": 0.001, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
+_CLOCK = re.compile(r"(?:([0-9]+)-)?([0-9]+):([0-5][0-9]):([0-5][0-9])")
+_LONGEST_NUMBER = 40
+
+
+def parse_number(text: str) -> Decimal | None:
+    """Read `100k`, `1e5`, `100_000` or `0.5`. `010` is no number: it may be a name."""
+    match = _NUMBER.fullmatch(text) if len(text) <= _LONGEST_NUMBER else None
+    if not match:
+        return None
+    digits, suffix, exponent = match.groups()
+    return Decimal(f"{digits.replace('_', '')}e{_SUFFIX_EXPONENT.get(suffix) or int(exponent or 0)}")
+
+
+def plain(number: Decimal) -> str:
+    text = format(number, "f")
+    return text.rstrip("0").rstrip(".") if "." in text else text
+
+
+def from_text(text: str) -> Value:
+    """A number where that prints as exactly `text` again, else the text."""
+    if parse_number(text) is not None:
+        for kind in (int, float):
+            if re.fullmatch(r"-?[0-9]+" if kind is int else r"-?[0-9]+\.[0-9]+", text):
+                number = kind(text)
+                return number if str(number) == text else text
+    return text
+
+
+def as_text(value: Value) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def parse_size(text: str) -> int:
+    """Bytes. `GB` is decimal; `GiB` is binary, and so is a bare `G`, as in Slurm."""
+    match = _SIZE.fullmatch(text.upper())
+    if not match or not (match[2] or match[3]):
+        raise ValueError(f"'{text}' is not a size. Write it with a unit, such as 512MiB or 4GiB.")
+    base = 1000 if match[3] == "B" else 1024
+    return int(Decimal(match[1]) * base ** " KMGT".index(match[2] or " "))
+
+
+def parse_time(text: str) -> float:
+    """Seconds. A bare number or `1:30` is refused: Slurm and people read those differently."""
+    if clock := _CLOCK.fullmatch(text):
+        days, hours, minutes, seconds = (int(part or 0) for part in clock.groups())
+        return float(((days * 24 + hours) * 60 + minutes) * 60 + seconds)
+    if re.fullmatch(f"(?:{_TIME_PART})+", text.lower()):
+        return sum(float(amount) * _TIME_UNIT_S[unit] for amount, unit in re.findall(_TIME_PART, text.lower()))
+    raise ValueError(f"'{text}' is not a time. Write it with a unit, such as 90s, 10m, 1h30m or 01:30:00.")
+
+
+def format_time(seconds: float) -> str:
+    size = abs(seconds)
+    for smallest, unit_s, unit in ((7200, 3600, "h"), (120, 60, "min"), (1, 1, "s"), (1e-3, 1e-3, "ms")):
+        if size >= smallest:
+            return f"{format_number(seconds / unit_s)} {unit}"
+    return f"{format_number(seconds * 1e6)} µs" if seconds else "0 s"
+
+
+def format_size(size: int) -> str:
+    power = min(4, max(0, size.bit_length() - 1) // 10)
+    return f"{format_number(size / 1024**power)} {('B', 'KiB', 'MiB', 'GiB', 'TiB')[power]}"
+
+
+def format_number(number: float) -> str:
+    """Four significant digits, with an exponent only for extremes."""
+    if math.isfinite(number) and 1000 <= abs(number) < 1e15:
+        return f"{number:,.0f}"
+    return f"{number:.4g}"
+
+
+def format_count(value: Value) -> str:
+    """`100000` as `100k`, where nothing is lost by that."""
+    if type(value) is int and value:
+        for suffix in "GMk":
+            if value % 10 ** _SUFFIX_EXPONENT[suffix] == 0:
+                return f"{value // 10 ** _SUFFIX_EXPONENT[suffix]}{suffix}"
+    return as_text(value)
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,100 @@
+"""Reads protein FASTA as people save it. It needs no NumPy, since planning probes files with it."""
+
+import codecs
+import gzip
+import re
+import zlib
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import BinaryIO
+
+from warpsweep.errors import InputError
+
+# The GPU keeps a score in 24 bits, and a residue adds up to 11.
+MAX_LENGTH = 1_000_000
+_BLOCK = 2**20
+_PROBED_RECORDS = 200
+# Fewer residues than this can be all A, C, G, T and N by chance.
+_ENOUGH_TO_JUDGE = 30
+_DROPPED = b" \t\n\v\f\x1a-.0123456789"
+_LETTERS = bytes(range(ord("A"), ord("Z") + 1))
+_UPPER = bytes.maketrans(_LETTERS.lower(), _LETTERS)
+_OTHER_ARCHIVES = {b"BZh": "bzip2", b"\xfd7zXZ": "xz", b"\x28\xb5\x2f\xfd": "zstd", b"PK\x03\x04": "zip"}
+_COMMENT = re.compile(rb"^;.*", re.MULTILINE)
+_INDENTED_HEADER = re.compile(rb"\n(?:[ \t]|\xef\xbb\xbf)+>")
+
+
+def read_fasta(path: Path, at_most: int | None = None) -> tuple[list[str], list[bytes]]:
+    """Names and upper-case sequences. With `at_most`, the rest of the file is not read."""
+    try:
+        with path.open("rb") as file:
+            records = list(islice(_records(file), at_most))
+    except EOFError:
+        raise InputError(f"{path} is a truncated gzip file. Download or copy it again.") from None
+    except (gzip.BadGzipFile, zlib.error) as error:
+        raise InputError(f"{path} is a damaged gzip file: {error}.") from None
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}.") from None
+    except ValueError as error:
+        raise InputError(f"{path} {error}.") from None
+    sample = b"".join(sequence for _, sequence in records[:_PROBED_RECORDS])
+    if not any(sequence for _, sequence in records):
+        raise InputError(f"{path} holds no sequence.")
+    if len(sample) >= _ENOUGH_TO_JUDGE and len(sample.translate(None, b"ACGTUN")) < 0.05 * len(sample):
+        raise InputError(f"{path} holds nucleotides, and the search needs proteins.")
+    return [name for name, _ in records], [sequence for _, sequence in records]
+
+
+def probe(path: Path) -> None:
+    read_fasta(path, _PROBED_RECORDS)
+
+
+def _blocks(raw: BinaryIO) -> Iterator[bytes]:
+    start = raw.read(8)
+    raw.seek(0)
+    for magic, name in _OTHER_ARCHIVES.items():
+        if start.startswith(magic):
+            raise ValueError(f"is compressed with {name}. Unpack it, or use gzip")
+    file = gzip.GzipFile(fileobj=raw) if start.startswith(b"\x1f\x8b") else raw
+    block = file.read(_BLOCK)
+    is_wide = block.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    decoder = codecs.getincrementaldecoder("utf-16")(errors="replace") if is_wide else None
+    while block:
+        yield (decoder.decode(block).encode() if decoder else block).replace(b"\r", b"\n")
+        block = file.read(_BLOCK)
+
+
+def _records(file: BinaryIO) -> Iterator[tuple[str, bytes]]:
+    rest, count, is_first = b"\n", 0, True
+    for block in _blocks(file):
+        text = rest + block
+        if b" >" in text or b"\t>" in text or codecs.BOM_UTF8 in text:
+            text = _INDENTED_HEADER.sub(b"\n>", text)
+        *whole, rest = text.split(b"\n>")
+        if is_first:
+            preamble = whole[0] if whole else rest
+            if _COMMENT.sub(b"", preamble.replace(codecs.BOM_UTF8, b"")).strip():
+                raise ValueError("is not FASTA: it does not start with a '>' line")
+            is_first, whole = not whole, whole[1:]
+        for record in whole:
+            count += 1
+            yield _parse(record, count)
+        if len(rest) > 4 * MAX_LENGTH:
+            raise ValueError(f"has a sequence above the limit of {MAX_LENGTH:,} residues")
+    if not is_first:
+        yield _parse(rest, count + 1)
+
+
+def _parse(record: bytes, number: int) -> tuple[str, bytes]:
+    header, _, body = record.partition(b"\n")
+    words = header.split(None, 1)
+    name = words[0].decode(errors="replace") if words else f"sequence_{number}"
+    if b";" in body:
+        body = _COMMENT.sub(b"", body)
+    sequence = body.translate(_UPPER, _DROPPED).rstrip(b"*").replace(b"*", b"X")
+    if strange := sequence.translate(None, _LETTERS):
+        raise ValueError(f"has {strange[:1].decode('latin-1')!r} in sequence {number} ({name}), which is no residue")
+    if len(sequence) > MAX_LENGTH:
+        raise ValueError(f"has a sequence ({name}) above the limit of {MAX_LENGTH:,} residues")
+    return name, sequence

@@ -1,0 +1,56 @@
+import importlib.util
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+from support.slurm import Slurm
+from support.study import Study
+from support.tools import need
+
+from warpsweep.hardware.gpus import read_inventory
+
+settings.register_profile("quick", derandomize=True, database=None, deadline=None, max_examples=150)
+settings.register_profile("long", database=None, deadline=None, max_examples=20_000)
+settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not (read_inventory().gpus and importlib.util.find_spec("cupy")):
+        pytest.skip("needs an NVIDIA GPU and CuPy")
+
+
+@pytest.fixture
+def study(tmp_path):
+    # The space and the accent are on purpose.
+    study = Study(tmp_path / "my étude", tmp_path)
+    yield study
+    study.end_all()
+
+
+@pytest.fixture
+def start_slurm(study):
+    programs = ("munged", "slurmctld", "slurmd", "sbatch")
+    need("Slurm's daemons, and root to run them", os.geteuid() == 0 and all(map(shutil.which, programs)))
+    clusters = []
+    # Not under tmp_path: a socket's path must be short, and munge wants it readable by all.
+    with tempfile.TemporaryDirectory(prefix="slurm-") as folder:
+        Path(folder).chmod(0o755)
+
+        def start(**configuration):
+            clusters.append(cluster := Slurm(Path(folder), **configuration))
+            cluster.start()
+            study.environment |= cluster.environment
+            return cluster
+
+        yield start
+        study.end_all()
+        for cluster in clusters:
+            cluster.stop()
+
+
+@pytest.fixture
+def slurm(start_slurm):
+    return start_slurm()

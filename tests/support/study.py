@@ -1,0 +1,101 @@
+"""A study folder that tests drive as a user would."""
+
+import csv
+import json
+import os
+import signal
+import subprocess
+import sys
+import textwrap
+from contextlib import chdir, suppress
+from pathlib import Path
+
+from warpsweep.plan.planner import Options, make_plan
+from warpsweep.store.folder import Results
+from warpsweep.workflow import BUNDLED, SNAKEFILE
+
+ROOT = Path(__file__).parents[2]
+
+
+class Study:
+    def __init__(self, folder, scratch):
+        self.folder = folder
+        self.results = folder / "results"
+        self.started = []
+        folder.mkdir(parents=True, exist_ok=True)
+        # Its own TMPDIR gives each test its own machine lock.
+        self.environment = os.environ | {"TMPDIR": str(scratch)}
+        (folder / "Snakefile").write_text(f"include: {SNAKEFILE!r}\n")
+        (folder / "slurm").symlink_to(BUNDLED / "profiles/slurm")
+
+    def write(self, name, text):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(textwrap.dedent(text).lstrip("\n"))
+        return path
+
+    def configure(self, text):
+        self.write("config/config.yaml", text)
+        return self
+
+    def plan(self, **options):
+        with chdir(self.folder):
+            return make_plan(Options(Path("config/config.yaml"), self.results, **options), Results(self.results))
+
+    def start(self, module, *arguments):
+        process = subprocess.Popen(
+            [sys.executable, "-m", module, *map(str, arguments)],
+            cwd=self.folder,
+            env=self.environment,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            start_new_session=True,
+            # A test runner in the background ignores SIGINT, and its children would too.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
+        self.started.append(process)
+        return process
+
+    def finish(self, process, exits=0):
+        output, _ = process.communicate(timeout=420)
+        assert process.returncode == exits, output
+        assert "Traceback" not in output, output
+        return output
+
+    def warpsweep(self, *arguments, exits=0):
+        return self.finish(self.start("warpsweep", *arguments), exits)
+
+    def snakemake(self, *arguments, exits=0):
+        return self.finish(self.start("snakemake", *arguments), exits)
+
+    def run(self, *arguments, exits=0):
+        return self.snakemake("--cores", "2", *arguments, exits=exits)
+
+    def end_all(self):
+        for process in self.started:
+            if process.poll() is None:
+                with suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)
+                process.wait()
+            process.stdout.close()
+
+    def table(self, name="summary.tsv", **where):
+        with (self.results / name).open(newline="", encoding="utf-8") as file:
+            rows = list(csv.DictReader(file, delimiter="\t"))
+        return [row for row in rows if all(row[column] == value for column, value in where.items())]
+
+    def by(self, axis, column="status"):
+        return {row[axis]: row[column] for row in self.table() if row["metric"] in ("wall_s", "")}
+
+    def records(self, kind="timed"):
+        return [json.loads(path.read_text()) for path in sorted(self.results.glob(f"points/*/*/*-{kind}-*.json"))]
+
+    def lines(self, name):
+        path = self.folder / name
+        return path.read_text().splitlines() if path.exists() else []
+
+    @property
+    def report(self):
+        return (self.results / "report.html").read_text()

@@ -1,0 +1,19 @@
+# The plan itself is made while the graph is built. This file is new for each invocation, so the report is too.
+rule planned:
+    output:
+        temp(touch(f"{session.jobs}/{session.invocation}.planned")),
+    localrule: True
+
+
+rule create_conda_environment:
+    output:
+        touch(f"{session.jobs}/{session.invocation}.conda-{{key}}"),
+    log:
+        f"{session.jobs}/{session.invocation}-conda-{{key}}.log",
+    localrule: True
+    params:
+        python=session.python,
+        environment=session.conda_environment,
+    shell:
+        "{params.python} -m warpsweep.measure.conda {params.environment.file:q} {params.environment.prefix:q}"
+        " >{log:q} 2>&1"
