@@ -150,10 +150,11 @@ def test_a_limit_on_submitted_jobs(study, slurm):
     # Slurm enforces this limit only with an accounting database, so a stand-in gives its refusal.
     put_before_sbatch(
         study,
-        'if [ -n "$(squeue -h)" ]; then echo refused >> refusals; echo "sbatch: error: QOSMaxSubmitJobPerUserLimit" >&2; exit 1; fi',
+        '[ -n "$(squeue -h)" ] && echo "sbatch: error: QOSMaxSubmitJobPerUserLimit" | tee -a refusals >&2 && exit 1',
     )
     study.configure(
-        "sweeps: {a: {command: sleep 2, grid: {n: [1, 2, 3, 4]}, repeats: 1, warmup: 0, points_per_job: 1, params: {gpus: 0}}}"
+        "defaults: {repeats: 1, warmup: 0, points_per_job: 1}\n"
+        "sweeps: {a: {command: sleep 2, grid: {n: [1, 2, 3, 4]}, params: {gpus: 0}}}"
     )
     study.snakemake("--profile", "slurm")
     assert study.lines("refusals")

@@ -14,6 +14,7 @@ def test_each_job_gets_its_points_own_hardware(study, slurm):
             1g.10gb+me: {partition: mixed}
             3g.40gb: {partition: mixed}
             2g.20gb: {gres: slice, partition: mixed}
+        setup: ['scontrol --details show job $SLURM_JOB_ID | grep -o " GRES=[^(]*" > granted-$SLURM_JOB_ID']
         defaults: {repeats: 2, warmup: 0}
         sweeps:
           gpus:
@@ -37,7 +38,7 @@ def test_each_job_gets_its_points_own_hardware(study, slurm):
     given = {
         (
             job["Partition"],
-            job.get("GRES", "").partition("(")[0],
+            study.lines(f"granted-{job['JobId']}")[0].removeprefix(" GRES="),
             job["CPUs/Task"],
             job["MinMemoryNode"],
             job["TimeLimit"],
@@ -107,8 +108,9 @@ def test_a_gpu_workload_without_its_packages_is_refused(study, slurm):
 
 def test_without_a_partition_gpu_points_find_one_and_cpu_points_take_the_default(study, start_slurm):
     slurm = start_slurm(
-        partitions="NodeName=n3 NodeAddr=127.0.0.1 Port=9 CPUs=2 RealMemory=4000\n"
-        "PartitionName=main Nodes=n3 Default=YES\nPartitionName=accel Nodes=n1 MaxTime=30\n"
+        gres={"n1": {}, "n2": {"h100": 4}},
+        partitions="PartitionName=main Nodes=n1 Default=YES MaxCPUsPerNode=2 MaxMemPerNode=4000\n"
+        "PartitionName=accel Nodes=n2 MaxTime=30",
     )
     study.configure("sweeps: {a: {command: 'true', grid: {gpus: [0, 1]}}}")
     requests = [job["request"] for job in json.loads(study.warpsweep("plan", "--profile", "slurm", "--json"))["jobs"]]

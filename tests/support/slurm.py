@@ -27,16 +27,17 @@ def free_port():
 
 
 class Slurm:
-    def __init__(self, folder, settings="", partitions=PARTITIONS):
+    def __init__(self, folder, settings="", partitions=PARTITIONS, gres=GRES):
         self.folder = folder
+        self.gres = gres
         self.daemons = {}
         self.environment = {"SLURM_CONF": str(folder / "slurm.conf")}
         host = socket.gethostname().partition(".")[0]
         nodes = "\n".join(
             f"NodeName={node} NodeHostname={host} NodeAddr=127.0.0.1 Port={free_port()} CPUs=16 RealMemory=64000 "
             f"Features={node}-feature Gres={','.join(f'gpu:{name}:{count}' for name, count in types.items())}"
-            for node, types in GRES.items()
-        )
+            for node, types in gres.items()
+        ).replace(" Gres=\n", "\n")
         (folder / "slurm.conf").write_text(f"""
 ClusterName=loopback
 SlurmctldHost={host}(127.0.0.1)
@@ -56,7 +57,6 @@ SelectType=select/cons_tres
 SelectTypeParameters=CR_Core_Memory
 SlurmdParameters=config_overrides
 SchedulerParameters=batch_sched_delay=0,sched_interval=1,requeue_delay=1
-ReturnToService=2
 MpiDefault=none
 MailProg=/bin/true
 GresTypes=gpu
@@ -70,7 +70,7 @@ GresTypes=gpu
         (folder / "munge.key").chmod(0o400)
 
     def _stand_in_gpus(self):
-        for node, types in GRES.items():
+        for node, types in self.gres.items():
             names = [name for name, count in types.items() for _ in range(count)]
             for index, name in enumerate(names):
                 device = self.folder / f"{node}-gpu{index}"
@@ -88,7 +88,7 @@ GresTypes=gpu
         self._start("munged", "munged", "-F", *(f"--{flag}={self.folder}/munge.{end}" for flag, end in files.items()))
         wait_for((self.folder / "munge.sock").exists)
         self.start_controller()
-        for node in GRES:
+        for node in self.gres:
             self._start(node, "slurmd", "-D", "-N", node)
         wait_for(lambda: set(self.call("sinfo", "-h", "-o", "%t").split()) == {"idle"})
 

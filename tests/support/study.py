@@ -10,9 +10,10 @@ import textwrap
 from contextlib import chdir, suppress
 from pathlib import Path
 
+from warpsweep.cli.init import STUDY_SNAKEFILE
 from warpsweep.plan.planner import Options, make_plan
 from warpsweep.store.folder import Results
-from warpsweep.workflow import BUNDLED, SNAKEFILE
+from warpsweep.workflow import BUNDLED
 
 ROOT = Path(__file__).parents[2]
 
@@ -25,7 +26,7 @@ class Study:
         folder.mkdir(parents=True, exist_ok=True)
         # Its own TMPDIR gives each test its own machine lock.
         self.environment = os.environ | {"TMPDIR": str(scratch)}
-        (folder / "Snakefile").write_text(f"include: {SNAKEFILE!r}\n")
+        (folder / "Snakefile").write_text(STUDY_SNAKEFILE)
         (folder / "slurm").symlink_to(BUNDLED / "profiles/slurm")
 
     def write(self, name, text):

@@ -8,8 +8,7 @@ from warpsweep.errors import InputError
 from warpsweep.workflow import BUNDLED
 
 _COPIED = ("config", "envs", "profiles", "scripts")
-_WRITTEN = {
-    "Snakefile": """\
+STUDY_SNAKEFILE = """\
 try:
     from warpsweep.workflow import SNAKEFILE
 except ModuleNotFoundError:
@@ -17,9 +16,13 @@ except ModuleNotFoundError:
 
 
 include: SNAKEFILE
-""",
-    ".gitignore": "/.snakemake/\n/results/\n",
-}
+
+
+rule study:
+    input:
+        rules.all.input,
+"""
+_WRITTEN = {"Snakefile": STUDY_SNAKEFILE, ".gitignore": "/.snakemake/\n/results/\n"}
 # `--profile slurm` looks for ./slurm, and not in profiles/.
 _PROFILE_LINK = "slurm"
 
