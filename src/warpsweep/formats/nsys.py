@@ -1,5 +1,6 @@
 """Summarises the SQLite export of an Nsight Systems trace. Its times are nanoseconds."""
 
+import os
 import re
 import sqlite3
 from collections import Counter
@@ -32,6 +33,8 @@ class Trace:
     kernels: list[Kernel]
     gpu_busy_s: float
     api_s: dict[str, float]
+    # NAME=value, from each process environment that nsys has copied into the trace.
+    variables: frozenset[str]
 
     @property
     def kernel_s(self) -> float:
@@ -49,6 +52,7 @@ def read_trace(path: Path) -> Trace:
                 kernels=_kernels(export) if _KERNELS in tables else [],
                 gpu_busy_s=_busy_s(export, [table for table in (_KERNELS, _GRAPHS) if table in tables]),
                 api_s=_api_s(export) if _API in tables else {},
+                variables=_variables(export),
             )
     except sqlite3.Error as error:
         raise InputError(f"{path.name} cannot be read as an export of an nsys trace: {error}.") from None
@@ -81,6 +85,12 @@ def _busy_s(export: sqlite3.Connection, tables: list[str]) -> float:
             busy += end - max(start, covered_until)
             covered_until = end
     return busy / 1e9
+
+
+def _variables(export: sqlite3.Connection) -> frozenset[str]:
+    # As bytes: SQLite's text functions stop at the NUL that ends the first variable.
+    blocks = export.execute("SELECT CAST(value AS BLOB) FROM StringIds WHERE instr(CAST(value AS BLOB), x'00')")
+    return frozenset(entry for (block,) in blocks for entry in os.fsdecode(block).split("\0"))
 
 
 def _api_s(export: sqlite3.Connection) -> dict[str, float]:

@@ -14,7 +14,14 @@ TRACE_FILE = "trace.nsys-rep"
 NOT_FOUND = "nsys is not on the node's PATH. Install Nsight Systems, or load its module in 'setup'."
 # A trace holds nsys's whole environment in clear text, so nsys sees only these and the point's `env.` axes.
 SHOWN_VARIABLES = ("CUDA_DEVICE_ORDER", "CUDA_VISIBLE_DEVICES", "HOME", "LD_LIBRARY_PATH", "PATH", "TMPDIR")
-_RESTORE = Path(__file__).with_name("restore_environment.py")
+LEAK_WARNING = (
+    "The raw trace holds environment variables, which may include tokens: this node could not keep them from nsys. "
+    "Do not share the .nsys-rep."
+)
+
+
+def _helper(name: str) -> list[str]:
+    return [sys.executable, "-I", "-S", str(Path(__file__).with_name(name))]
 
 
 @dataclass(frozen=True)
@@ -28,7 +35,13 @@ class Nsys:
         saved.write_text(json.dumps(self.hidden))
         output = str(run_dir / TRACE_FILE).replace("%", "%%")
         options = ["--trace=cuda,nvtx", "--sample=none", "--cpuctxsw=none", "--wait=primary", f"--output={output}"]
-        return [self.program, "profile", *options, sys.executable, "-I", "-S", str(_RESTORE), str(saved), *words]
+        restoring = [*_helper("restore_environment.py"), str(saved), *words]
+        return [*_helper("confine.py"), self.program, "profile", *options, *restoring]
+
+    def has_leaked(self, trace: Trace) -> bool:
+        # Python sets LC_CTYPE in the helpers, and a shell script that stands for nsys sets the others.
+        own = ("LC_CTYPE", "PWD", "SHLVL", "_")
+        return any(f"{name}={value}" in trace.variables for name, value in self.hidden.items() if name not in own)
 
     def exporting(self, run_dir: Path, export: Path) -> list[str]:
         options = ["--type=sqlite", "--force-overwrite=true", "--quiet=true", f"--output={export}"]

@@ -196,7 +196,7 @@ class PointRunner:
     def _judge(self, run: Run, outcome: Outcome, reported_file: Path, subject: str) -> None:
         reported = read_reported(reported_file)
         run.exit_code = None if outcome.start_error else outcome.exit_code
-        run.notes += reported.notes
+        run.notes += reported.notes if run.kind != "nsys" else []
         if outcome.left_running:
             run.notes.append("The program left processes running, which warpsweep ended.")
         if outcome.omitted_bytes:
@@ -233,6 +233,9 @@ class PointRunner:
             export.unlink(missing_ok=True)
             log.unlink(missing_ok=True)
         run.kernels, run.metrics = trace.kernels, nsys.metrics_of(trace)
+        if tracer.has_leaked(trace):
+            (run_dir / nsys.TRACE_FILE).chmod(0o600)
+            run.notes.append(nsys.LEAK_WARNING)
 
 
 def _refuse_contradictions(run: Run) -> None:
