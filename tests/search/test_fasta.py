@@ -30,7 +30,7 @@ def read(folder, content):
         CLEAN.lower(),
         CLEAN.rstrip(),
         "\n; a comment\n> a\nMKW\n\nVL LE*\n\n  >b\tmore\n1 PQR-STW*",
-        gzip.compress(CLEAN[:11].encode()) + gzip.compress(CLEAN[11:].encode()),
+        gzip.compress(CLEAN[:11].encode(), mtime=0) + gzip.compress(CLEAN[11:].encode(), mtime=0),
     ],
 )
 @pytest.mark.parametrize("block", [4, 2**20])
@@ -44,7 +44,7 @@ def test_files_as_people_save_them(tmp_path, monkeypatch, content, block):
     [
         ("", "holds no sequence"),
         (">a\n>b\n", "holds no sequence"),
-        (gzip.compress(CLEAN.encode())[:-10], "truncated gzip"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-10], "truncated gzip"),
         (bz2.compress(CLEAN.encode()), "compressed with bzip2"),
         (">gene\n" + "ACGTN" * 20, "nucleotides"),
         ("@read\nACGT\n+\nIIII\n", "is not FASTA"),

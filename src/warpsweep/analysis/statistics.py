@@ -43,6 +43,6 @@ def summarise(values: Sequence[float]) -> Summary:
         ci_low=ordered[rank - 1] if rank else None,
         ci_high=ordered[-rank] if rank else None,
         min=ordered[0],
-        mean=math.fsum(value / len(ordered) for value in ordered),
+        mean=float(statistics.mean(ordered)),
         max=ordered[-1],
     )

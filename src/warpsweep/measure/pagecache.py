@@ -16,7 +16,7 @@ from warpsweep.units import format_size
 _TOLERANCE = 0.01
 _IN_MEMORY = ("tmpfs", "ramfs", "devtmpfs", "hugetlbfs")
 # Here the page cache is the only cache between a program and the device. NFS, Lustre, GPFS and ZFS have others.
-_PLAIN = ("btrfs", "erofs", "exfat", "ext2", "ext3", "ext4", "f2fs", "ntfs3", "overlay", "vfat", "xfs")
+PLAIN_FILE_SYSTEMS = ("btrfs", "erofs", "exfat", "ext2", "ext3", "ext4", "f2fs", "ntfs3", "overlay", "vfat", "xfs")
 _CHUNK = 2**30
 _READ = 4 * 2**20
 _PROBES = 128
@@ -29,7 +29,7 @@ def prepare(state: Literal["cold", "warm"], entries: Sequence[str]) -> Evidence:
         return Evidence(label=label, verdict="contradicted", detail="This system has no way to control the page cache.")
     for path in files:
         (_evict if state == "cold" else _read)(path)
-    mounts = _mounts()
+    mounts = read_mounts()
     total, wrong, unknown = 0, 0.0, set()
     culprit = None
     for path in files:
@@ -37,7 +37,9 @@ def prepare(state: Literal["cold", "warm"], entries: Sequence[str]) -> Evidence:
         cached = 1.0 if system in _IN_MEMORY else _cached_share(path, system, state)
         total += size
         # Off plain file systems, pages that are in the cache prove something; pages that are not prove nothing.
-        if system not in (*_PLAIN, *_IN_MEMORY) and (state == "cold" or cached is None or cached < 1 - _TOLERANCE):
+        if system not in (*PLAIN_FILE_SYSTEMS, *_IN_MEMORY) and (
+            state == "cold" or cached is None or cached < 1 - _TOLERANCE
+        ):
             unknown.add(system)
             cached = cached if state == "cold" else None
         if cached is None:
@@ -65,7 +67,7 @@ def _explain(state: str, share: float, path: Path, system: str) -> str:
     return f"Not cold: {share:.0%} of the bytes stayed in the page cache. Another process maps or reads {path}."
 
 
-def _mounts() -> list[tuple[Path, str]]:
+def read_mounts() -> list[tuple[Path, str]]:
     mounts = []
     for line in Path("/proc/self/mounts").read_bytes().splitlines():
         _, where, system, *_ = line.split()
@@ -100,7 +102,7 @@ def _cached_share(path: Path, system: str, state: str) -> float | None:
     # mincore calls every page cached when the file is another user's and read-only.
     if path.stat().st_uid == os.geteuid() or os.access(path, os.W_OK, effective_ids=True):
         return _by_mincore(path)
-    if system not in _PLAIN:
+    if system not in PLAIN_FILE_SYSTEMS:
         return None
     share = _by_probing(path)
     if state == "cold":

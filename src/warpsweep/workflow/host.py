@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -16,6 +17,8 @@ from warpsweep.workflow import OPTIONS_VARIABLE
 _CONFIG_KEYS = ("sweeps", "retry", "results")
 # The account reaches sbatch past the plugin, and memory is left out only where Slurm does not schedule it.
 _MISLEADING = ("No SLURM account given", "Unable to guess SLURM account", "No job memory information")
+# The plugin names a log that the sbatch wrapper has moved into the job's folder.
+_SUBMITTED = re.compile(r"Job \d+ has been submitted with SLURM jobid (\d+) \(log: .*/rule_measure/([^/]+)/")
 # Snakemake's own bookkeeping, which would drown the progress. --verbose shows it.
 _CHATTER = (
     *("Select jobs to execute", "Execute ", "DAG of jobs will be updated", "Updating checkpoint dependencies"),
@@ -93,12 +96,14 @@ class Host:
                 lock.unlink()
                 persistence.cleanup_metadata(self._workflow.get_rule("report").output[0])
 
-    def watch_log(self, before_each_message: Callable[[], None]) -> None:
+    def watch_log(self, jobs_folder: str, before_each_message: Callable[[], None]) -> None:
         hidden = _MISLEADING + (() if self._workflow.output_settings.verbose else _CHATTER)
 
         def keep(record: logging.LogRecord) -> bool:
             if str(record.msg).startswith(hidden):
                 return False
+            if submitted := _SUBMITTED.match(str(record.msg)):
+                record.msg = f"Slurm job {submitted[1]} logs to {jobs_folder}/{submitted[2]}/job.log"
             before_each_message()
             return True
 

@@ -158,7 +158,7 @@ class Session:
                 self._held.enter_context(wrappers_on_path(results, self.invocation))
                 signal.signal(signal.SIGINT, self._interrupt_slurm)
         remember_users_own()
-        self._host.watch_log(self._display.make_way)
+        self._host.watch_log(self.jobs, self._display.make_way)
         if plan.batches:
             points = sum(len(batch.members) for batch in plan.batches)
             self._say(

@@ -10,7 +10,8 @@ from warpsweep.workloads.search import BEST_HITS
 from warpsweep.workloads.search.layout import LANES, Tiles, lay_out_queries, lay_out_targets
 from warpsweep.workloads.search.proteins import ALPHABET, HIGHEST_SCORE, MATRIX, WORD, Hits, Proteins
 
-THREADS = 384
+# The fastest of 256 to 512 on an H200: with more, registers spill.
+THREADS = 256
 # Queries are scored in batches, so that memory does not grow with queries x targets.
 _SCORES_A_BATCH = 2**26
 _QUERIES_A_BATCH = 2048

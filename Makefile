@@ -1,0 +1,55 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+
+# CUDA=12, 13 or none picks the GPU packages. Otherwise an earlier set-up decides, or else the driver.
+ifndef CUDA
+CUDA := $(patsubst $(VENV)/.cuda-%,%,$(firstword $(wildcard $(VENV)/.cuda-1?)))
+endif
+ifeq ($(CUDA),)
+CUDA := $(shell nvidia-smi 2>/dev/null | sed -n 's/.*CUDA.*Version: *\([0-9]*\).*/\1/p' | awk '$$1 >= 12 { print ($$1 == 12 ? 12 : 13); exit }')
+endif
+ifeq ($(CUDA),)
+ON_LOGIN_NODE := $(shell command -v sbatch)
+CUDA := $(if $(wildcard $(VENV)/.cuda-none),none,$(if $(ON_LOGIN_NODE),12,none))
+endif
+ifeq ($(filter $(CUDA),12 13 none),)
+$(error CUDA must be 12, 13 or none, not '$(CUDA)')
+endif
+
+COMMA := ,
+EXTRAS := test$(if $(filter none,$(CUDA)),,$(COMMA)cuda$(CUDA))
+INSTALLED := $(VENV)/.cuda-$(CUDA)
+IN_VENV := PATH="$$PWD/$(BIN):$$PATH"
+
+.PHONY: run setup test test-cluster lint schema
+
+run: setup
+	$(IN_VENV) $(BIN)/python -m warpsweep run
+
+setup: $(INSTALLED)
+
+$(INSTALLED): pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "warpsweep needs Python 3.11 or newer: make PYTHON=python3.11")'
+	@$(if $(and $(ON_LOGIN_NODE),$(filter 12,$(CUDA))),echo "Found Slurm but no GPU driver: installing for CUDA 12. CUDA=13 or CUDA=none changes that.")
+	$(PYTHON) -m venv $(if $(filter-out $@ %-none,$(wildcard $(VENV)/.cuda-*)),--clear) $(VENV)
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[$(EXTRAS)]'
+	@rm -f $(VENV)/.cuda-* && touch $@
+
+test: setup
+	$(IN_VENV) $(BIN)/python -m pytest --numprocesses=auto --maxprocesses=8 -m 'not cluster'
+
+# These mostly wait for Slurm, so there are more workers than cores.
+test-cluster: setup
+	$(IN_VENV) $(BIN)/python -m pytest --numprocesses=5 -m cluster
+
+lint: setup
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[lint]'
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(IN_VENV) $(BIN)/snakefmt --check Snakefile workflow
+	$(BIN)/lint-imports
+
+schema: setup
+	$(BIN)/python -c 'import json; from warpsweep.plan.models import Config; print(json.dumps(Config.model_json_schema(), indent=1))' > workflow/schemas/config.schema.json

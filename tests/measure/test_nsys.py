@@ -1,0 +1,118 @@
+import shutil
+import sqlite3
+import subprocess
+from contextlib import closing
+
+import pytest
+from support.tools import need_program
+
+from warpsweep.errors import InputError
+from warpsweep.formats.nsys import read_trace
+from warpsweep.measure.nsys import Nsys
+
+TOKEN = "planted-token-7c1f"
+
+
+def write_export(path, script):
+    with closing(sqlite3.connect(path)) as export:
+        export.executescript("CREATE TABLE StringIds (id, value);" + script)
+    return path
+
+
+def test_kernels_busy_time_and_calls(tmp_path):
+    trace = read_trace(
+        write_export(
+            tmp_path / "t.sqlite",
+            """
+            INSERT INTO StringIds VALUES
+                (1, 'add(int)'), (2, 'mul()'), (3, 'cudaMemcpy_v3020'), (4, 'cudaMemcpy_ptds_v7000');
+            CREATE TABLE CUPTI_ACTIVITY_KIND_KERNEL (demangledName, deviceId, start, "end");
+            INSERT INTO CUPTI_ACTIVITY_KIND_KERNEL VALUES
+                (1, 0, 0, 4e9), (1, 0, 1e9, 2e9), (2, 0, 3e9, 5e9), (2, 1, 0, 1e9), (2, 0, 9e9, 8e9), (2, 0, 0, 0);
+            CREATE TABLE CUPTI_ACTIVITY_KIND_GRAPH_TRACE (deviceId, start, "end");
+            INSERT INTO CUPTI_ACTIVITY_KIND_GRAPH_TRACE VALUES (0, 10e9, 11e9);
+            CREATE TABLE CUPTI_ACTIVITY_KIND_RUNTIME (nameId, eventClass, start, "end");
+            INSERT INTO CUPTI_ACTIVITY_KIND_RUNTIME VALUES (3, 0, 0, 1e9), (3, 67, 0, 1e9), (4, 1, 2e9, 4e9);
+            """,
+        )
+    )
+    assert [tuple(kernel.model_dump().values()) for kernel in trace.kernels] == [
+        ("add(int)", 2, 5, 1, 4),
+        ("mul()", 2, 3, 1, 2),
+    ]
+    assert (trace.kernel_s, trace.gpu_busy_s, trace.api_s) == (8, 7, {"cudaMemcpy": 3})
+
+
+def test_a_trace_without_kernels_is_valid_and_a_foreign_file_is_not(tmp_path):
+    assert read_trace(write_export(tmp_path / "t.sqlite", "")).kernels == []
+    (tmp_path / "text").write_text("no database" * 99)
+    with pytest.raises(InputError, match="cannot be read as an export"):
+        read_trace(tmp_path / "text")
+
+
+def test_an_environment_in_a_trace_is_noticed(tmp_path):
+    script = "INSERT INTO StringIds VALUES (1, 'PATH=/bin' || char(0) || 'KEY=secret' || char(0));"
+    trace = read_trace(write_export(tmp_path / "t.sqlite", script))
+    assert Nsys("nsys", {}, hidden={"KEY": "secret"}).has_leaked(trace)
+    assert not Nsys("nsys", {"PATH": "/bin"}, hidden={"OTHER": "secret"}).has_leaked(trace)
+
+
+TRACED = """
+    sweeps:
+      a:
+        shell: 'echo "$WARPSWEEP_RUN_KIND $MY_TOKEN $SHOWN" >> ran'
+        params: {env.SHOWN: axis}
+        repeats: 2
+        warmup: 0
+        profile: [nsys]
+"""
+
+
+def test_a_real_trace_is_an_extra_run_and_holds_no_token(study):
+    nsys = need_program("nsys")
+    study.environment["MY_TOKEN"] = TOKEN
+    study.configure(TRACED).run()
+    assert study.lines("ran") == [f"{kind} {TOKEN} axis" for kind in ("timed", "timed", "nsys")]
+    assert {row["metric"]: row["runs"] for row in study.table()} == {
+        "wall_s": "2",
+        "nsys.kernel_s": "1",
+        "nsys.gpu_busy_s": "1",
+    }
+    assert len(study.table("sweeps/a/timings.tsv")) == 2
+    (trace,) = study.results.glob("points/*/*/*/trace.nsys-rep")
+    # The report is compressed in parts, so its export is searched too.
+    subprocess.run([nsys, "export", "--type=sqlite", f"--output={study.results}/export.sqlite", trace], check=True)
+    assert b"SHOWN=axis" in (study.results / "export.sqlite").read_bytes()
+    assert [path for path in study.results.rglob("*") if path.is_file() and TOKEN.encode() in path.read_bytes()] == []
+
+
+def only_on_path(study, *programs):
+    (study.folder / "bin").mkdir()
+    for program in programs:
+        (study.folder / "bin" / program).symlink_to(shutil.which(program))
+    study.environment["PATH"] = str(study.folder / "bin")
+
+
+def test_without_nsys_the_timings_still_come_and_the_trace_follows_later(study):
+    only_on_path(study, "bash")
+    study.configure(TRACED).run()
+    assert study.by("sweep", "runs") == {"a": "2"}
+    assert "No nsys trace: nsys is not on the node" in study.report
+    assert "Nothing to be done" in study.run()
+
+    study.write("bin/nsys", "#!/bin/sh\necho nothing done").chmod(0o755)
+    study.run()
+    assert "No nsys trace: nsys wrote no report" in study.report
+    assert study.by("sweep") == {"a": "ok"}
+    assert len(study.lines("ran")) == 2
+
+
+@pytest.mark.gpu
+def test_a_gpu_trace_becomes_kernels_and_metrics(study):
+    need_program("nsys")
+    study.configure("sweeps: {a: {workload: search, repeats: 1, warmup: 0, profile: nsys}}").run()
+    kernels = {row["kernel_name"]: float(row["total_s"]) for row in study.table("sweeps/a/kernels.tsv")}
+    metrics = {row["metric"]: float(row["median"]) for row in study.table()}
+    assert {"score_tiles", "select_best"} <= kernels.keys()
+    assert 0 < metrics["nsys.gpu_busy_s"] == pytest.approx(sum(kernels.values())) == metrics["nsys.kernel_s"]
+    assert any(name.startswith("nsys.api_s.cuda") for name in metrics)

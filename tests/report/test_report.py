@@ -1,0 +1,109 @@
+import tarfile
+
+import pytest
+from support.records import plant
+from support.study import ROOT
+from support.tools import need_program
+
+from warpsweep.analysis.outcome import read_outcome
+from warpsweep.report.build import build_report
+from warpsweep.report.charts import charts_for
+from warpsweep.report.plots import wants_log
+from warpsweep.store.folder import Results
+
+
+def sweep(grid, more=""):
+    return f"sweeps: {{a: {{command: 'true', repeats: 6, grid: {{{grid}}}, {more}}}}}"
+
+
+def timed(value_of, count=6):
+    return lambda params: [{"metrics": {"wall_s": value_of(params) * (1 + run / 100)}} for run in range(count)]
+
+
+def charts(results):
+    return charts_for(read_outcome(results, results.study()).sweeps[0])
+
+
+def test_runs_on_different_gpu_models_are_never_pooled(study):
+    runs = [{"model": model, "metrics": {"wall_s": seconds}} for model, seconds in [("A", 1), ("B", 10)] * 3]
+    build_report(plant(study, sweep("n: 1"), lambda _: runs))
+    assert [(row["gpu_model"], row["runs"], row["median"], row["ci_low"]) for row in study.table()] == [
+        ("A", "3", "1.0", ""),
+        ("B", "3", "10.0", ""),
+    ]
+
+
+def test_the_numeric_axis_with_most_values_is_x_and_the_others_are_lines(study):
+    results = plant(study, sweep("mode: [a, b], block: [1, 2], n: [1k, 10, 100]"), timed(lambda point: point["n"]))
+    (chart,) = charts(results)
+    assert chart.x_title == "n"
+    assert {mark.line for mark in chart.marks} == {f"mode={mode} block={block}" for mode in "ab" for block in (1, 2)}
+    assert {(mark.x, mark.x_label) for mark in chart.marks} == {(10, "10"), (100, "100"), (1000, "1k")}
+
+
+def test_x_can_be_chosen_and_a_zipped_axis_splits_no_line(study):
+    config = sweep("n: [1, 2, 3], size: [1GiB, 2GiB, 8GiB]", "zip: [[n, size]], x: size")
+    (chart,) = charts(plant(study, config, timed(lambda point: point["n"])))
+    assert [(mark.line, mark.x) for mark in chart.marks] == [("", 2**30), ("", 2**31), ("", 2**33)]
+
+
+def test_log_axes_only_where_the_values_call_for_one():
+    assert [wants_log(values, 8) for values in ([1, 100], [1, 4], [0, 100], [-1, 100])] == [True, False, False, False]
+
+
+@pytest.mark.parametrize(
+    ("grid", "runs_of", "statuses"),
+    [
+        ("n: [1, 2]", lambda _: [], {"pending"}),
+        ("n: 1", timed(lambda _: 1, count=1), {"pending"}),
+        ("n: [1, 2]", lambda _: [{"status": "failed", "reason": "Planted."}], {"failed"}),
+        ("n: [-5, 0, 1k]", timed(lambda point: point["n"]), {"ok"}),
+        ("n: [1, 2]", timed(lambda _: 0), {"ok"}),
+        ("n: [1, 2]", timed(lambda point: 1e-200 if point["n"] == 1 else 1e200), {"ok"}),
+        ("n: {from: 1, to: 60, step: 1}", timed(lambda point: point["n"]), {"ok"}),
+        (", ".join(f"{axis}: [1, 2]" for axis in "abcdef"), timed(lambda point: point["a"]), {"ok"}),
+        (f"n: [日本語, '$x^$', _under, {'long' * 60}]", timed(lambda _: 1), {"ok"}),
+    ],
+    ids=["none", "one run", "all failed", "negative", "zero", "extreme", "60 values", "six axes", "labels"],
+)
+def test_a_report_comes_out_of_anything(study, grid, runs_of, statuses):
+    build_report(plant(study, sweep(grid), runs_of))
+    assert {row["status"] for row in study.table()} == statuses
+    assert ("<img" in study.report) == any(row["median"] for row in study.table())
+
+
+@pytest.fixture
+def real_study(study):
+    with tarfile.open(ROOT / "tests/data/studies/real-proteins.tar.gz") as archive:
+        archive.extractall(study.folder, filter="data")
+    build_report(Results(study.results))
+    return study
+
+
+def test_the_real_study_shows_start_up_and_kernel_time_against_the_query_count(real_study):
+    (times,) = [chart for chart in charts(Results(real_study.results)) if chart.name == "times"]
+    for metric in ("startup_s", "kernel_s"):
+        assert [mark.x for mark in times.marks if mark.line == metric] == [100, 1000, 10_000, 100_000]
+    assert "score_tiles" in {row["kernel_name"] for row in real_study.table("sweeps/query-scaling/kernels.tsv")}
+    assert "cache: cold is verified" in real_study.report
+
+
+def test_in_a_browser_the_page_is_offline_fits_a_phone_and_shows_text_as_typed(study):
+    chromium = need_program("chromium")
+    from playwright.sync_api import sync_playwright
+
+    label = "<script>alert(1)</script> $x^$"
+    build_report(plant(study, sweep(f"n: [1, 10], mode: ['{label}', b]"), timed(lambda point: point["n"])))
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium)
+        page = browser.new_page(viewport={"width": 390, "height": 800}, offline=True)
+        happened = []
+        for event in ("request", "console", "pageerror", "dialog"):
+            page.on(event, lambda thing: happened.append(getattr(thing, "url", thing)))
+        page.goto(url := (study.results / "report.html").as_uri())
+        assert happened == [url]
+        assert label in page.inner_text("table")
+        assert page.evaluate("document.documentElement.scrollWidth") <= 390
+        assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True]
+        browser.close()
+    assert "$x^$" in (study.results / "sweeps/a/wall_s.svg").read_text()

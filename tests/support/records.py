@@ -1,0 +1,30 @@
+"""Results folders with planted values, for testing what is made from records."""
+
+from warpsweep.hardware.gpus import Gpu
+from warpsweep.store.files import save
+from warpsweep.store.folder import Results
+from warpsweep.store.records import Conditions, Fingerprint, Metric, Run, new_run_name
+
+
+def node(model):
+    gpus = [Gpu(index=0, model=model, uuid="GPU-planted")] if model else []
+    unknown = dict.fromkeys(("cuda", "slurm_job", "git_commit", "git_dirty"))
+    texts = dict.fromkeys(("host", "cpu", "kernel", "python", "warpsweep"), "planted")
+    return Fingerprint(gpus=gpus, driver="1" if model else None, cpus=1, **unknown, **texts)
+
+
+def plant(study, config, runs_of):
+    """`runs_of(params)` gives a dict of Run fields for each run; `metrics` holds plain numbers, `model` a GPU's name."""
+    plan, results = study.configure(config).plan(), Results(study.results)
+    for series, record in plan.records.items():
+        results.open_series(series, record)
+        for sequence, fields in enumerate(runs_of(record.params), start=1):
+            values = fields.pop("metrics", {})
+            metrics = {name: Metric(value=value, unit="s" * name.endswith("_s")) for name, value in values.items()}
+            run = {"kind": "timed", "status": "ok", "fingerprint": node(fields.pop("model", None))} | fields
+            name, conditions = new_run_name(run["kind"], sequence), Conditions(timeout_s=1)
+            results.save_run(
+                series, Run(name=name, invocation="i", job="j", conditions=conditions, metrics=metrics, **run)
+            )
+    save(results.study_file, plan.study)
+    return results
