@@ -94,7 +94,7 @@ def only_on_path(study, *programs):
 
 
 def test_without_nsys_the_timings_still_come_and_the_trace_follows_later(study):
-    only_on_path(study, "bash")
+    only_on_path(study, "bash", "which")
     study.configure(TRACED).run()
     assert study.by("sweep", "runs") == {"a": "2"}
     assert "No nsys trace: nsys is not on the node" in study.report

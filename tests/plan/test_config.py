@@ -60,7 +60,7 @@ def params_of(study):
         ("    grid: {n: {from: 1, to: 5, step: -1}}", 4, "leads away"),
         ("    grid: {n: {from: 0, to: 5, times: 2}}", 4, "above 0"),
         ("    grid: {n: 1}\n  b: {workload: serch}", 5, "Did you mean 'search'?"),
-        ("    grid: {n: 1}\n  b: {workload: search, grid: {querys: 1}}", 5, "Did you mean 'queries'?"),
+        ("    grid: {n: 1}\n  b: {workload: search, grid: {quereis: 1}}", 5, "Did you mean 'queries'?"),
         ("    grid: {n: 1}\n  b: {workload: search, grid: {queries: 0}}", 5, "'0' is not allowed"),
         ("    grid: {n: 1}\n  ../b: {command: 'true'}", 5, "also names a folder"),
         ("    grid: {n: 1}\n---\nmore: 1", 5, "second document"),

@@ -14,7 +14,7 @@ def node(model):
 
 
 def plant(study, config, runs_of):
-    """`runs_of(params)` gives a dict of Run fields for each run; `metrics` holds plain numbers, `model` a GPU's name."""
+    """`runs_of(params)` gives a dict of Run fields for each run; `metrics` has plain numbers, `model` a GPU."""
     plan, results = study.configure(config).plan(), Results(study.results)
     for series, record in plan.records.items():
         results.open_series(series, record)

@@ -39,7 +39,7 @@ def create(file: Path, prefix: Path) -> None:
             if tool is None:
                 print(NO_TOOL, file=log)
                 return
-            words = [tool, "env", "create", "--yes", "--quiet", "--prefix", str(prefix), "--file", str(file)]
+            words = [tool, "env", "create", "--yes", "--prefix", str(prefix), "--file", str(file)]
             if subprocess.run(words, stdin=subprocess.DEVNULL, stdout=log, stderr=log).returncode == 0:
                 ready_file(prefix).touch()
 

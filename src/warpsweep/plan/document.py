@@ -92,7 +92,10 @@ def line_of(node: Node, path: Sequence[str | int]) -> int:
 def _explain(error: yaml.MarkedYAMLError, lines: list[str]) -> ConfigError:
     marks = [mark for mark in (error.problem_mark, error.context_mark) if mark]
     rows = [min(mark.line, len(lines) - 1) for mark in marks] or [0]
-    for row in rows:
+    if "nesting depth" in str(error.problem):
+        return _too_deep(rows[0] + 1)
+    # A line that YAML has misread is often noticed only on the next.
+    for row in (*rows, max(0, rows[0] - 1)):
         if "\t" in re.split(r"[^\s-]", lines[row], maxsplit=1)[0]:
             return ConfigError(row + 1, "this line is indented with a tab. YAML needs spaces.")
         if _CURLY_QUOTED.search(lines[row]):
@@ -105,6 +108,10 @@ def _explain(error: yaml.MarkedYAMLError, lines: list[str]) -> ConfigError:
     if re.search(r"\{\w+\}|\S: .*: ", lines[rows[0]]):
         message += ". Text that holds '{name}' or ': ' needs quotes around it"
     return ConfigError(rows[0] + 1, message + ".")
+
+
+def _too_deep(line: int) -> ConfigError:
+    return ConfigError(line, f"this is nested deeper than the limit of {MAX_DEPTH} levels.")
 
 
 def _curly_quotes(line: int) -> ConfigError:
@@ -132,7 +139,7 @@ class _Builder:
 
     def _node(self, event: yaml.Event, depth: int) -> Node:
         if depth > MAX_DEPTH:
-            raise ConfigError(_line(event), f"this is nested deeper than the limit of {MAX_DEPTH} levels.")
+            raise _too_deep(_line(event))
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
                 raise ConfigError(

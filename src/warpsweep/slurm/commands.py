@@ -96,6 +96,6 @@ def parse_duration(text: str) -> int | None:
     """Seconds in Slurm's [days-][hours:]minutes:seconds. None for UNLIMITED and the like."""
     days, _, clock = text.strip().rpartition("-")
     parts = clock.split(":")
-    if not all(part.isdecimal() for part in parts):
+    if not all(part.isdecimal() for part in (*parts, days or "0")):
         return None
     return int(days or 0) * 86400 + sum(int(part) * 60**place for place, part in enumerate(reversed(parts)))

@@ -4,6 +4,7 @@ import json
 import logging
 import os
 import re
+import threading
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -95,6 +96,12 @@ class Host:
             if str(report) in lock.read_text().splitlines():
                 lock.unlink()
                 persistence.cleanup_metadata(self._workflow.get_rule("report").output[0])
+
+    def end_timers(self) -> None:
+        """The scheduler leaves one-second timers running, which Python would wait for at exit."""
+        for thread in threading.enumerate():
+            if isinstance(thread, threading.Timer):
+                thread.cancel()
 
     def watch_log(self, jobs_folder: str, before_each_message: Callable[[], None]) -> None:
         hidden = _MISLEADING + (() if self._workflow.output_settings.verbose else _CHATTER)

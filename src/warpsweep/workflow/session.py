@@ -170,6 +170,7 @@ class Session:
 
     def finish(self) -> None:
         self._display.stop()
+        self._host.end_timers()
         self._conclude()
 
     def fail(self) -> None:

@@ -1,0 +1,114 @@
+"""What the harness itself costs: time, memory, and error in `wall_s`. Exits 1 where a target is missed.
+
+    python benchmarks/harness.py [overhead] [accuracy] [planning] [scale]
+
+Run it on an idle machine. `accuracy` needs hyperfine.
+"""
+
+import csv
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+MB = 10**6
+missed: list[str] = []
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    measuring_mb: float
+    all_mb: float
+
+
+def judge(what: str, value: float, unit: str, at_most: float | None = None) -> None:
+    verdict = "" if at_most is None else f"  (target {at_most:g}: {'met' if value <= at_most else 'MISSED'})"
+    print(f"{what:<58}{value:9.3g} {unit}{verdict}" if value < 1000 else f"{what:<58}{value:9.0f} {unit}{verdict}")
+    if at_most is not None and value > at_most:
+        missed.append(what)
+
+
+def configure(folder: Path, points: int, repeats: int, command: str = "true {n}", warmup: int = 0) -> Path:
+    folder.mkdir()
+    sweep = {"command": command, "grid": {"n": {"from": 1, "to": points, "step": 1}}, "repeats": repeats}
+    (folder / "config.yaml").write_text(json.dumps({"sweeps": {"a": sweep | {"warmup": warmup}}}))
+    return folder
+
+
+def warpsweep(folder: Path, command: str, *, watch_memory: bool = False) -> Cost:
+    started, peaks = time.perf_counter(), Counter[str]()
+    with (folder / "output").open("w") as output:
+        words = [sys.executable, "-m", "warpsweep", command, "config.yaml"]
+        process = psutil.Popen(words, cwd=folder, stdout=output, stderr=output)
+        while watch_memory and process.poll() is None:
+            now = Counter[str]()
+            with suppress(psutil.NoSuchProcess):
+                for one in (process, *process.children()):
+                    # A rule's shell may still stand between Snakemake and the command.
+                    for member in (one,) if one is process else (one, *one.children()):
+                        is_measuring, size = "warpsweep.measure" in member.cmdline(), member.memory_info().rss
+                        now["all"] += size
+                        now["measuring"] = max(now["measuring"], size * is_measuring)
+            peaks |= now
+            time.sleep(0.2)
+        if process.wait():
+            sys.exit((folder / "output").read_text())
+    return Cost(time.perf_counter() - started, peaks["measuring"] / MB, peaks["all"] / MB)
+
+
+def overhead(root: Path) -> None:
+    times = [warpsweep(configure(root / str(trial), 100, 3, warmup=1), "run").seconds for trial in range(3)]
+    judge("100 points x 3 repeats with the report, median of 3", statistics.median(times), "s", 10)
+    cost = warpsweep(configure(root / "memory", 100, 30), "run", watch_memory=True)
+    judge("the measuring process, 100 points x 30 repeats", cost.measuring_mb, "MB", 100)
+
+
+def accuracy(root: Path) -> None:
+    folder = configure(root / "study", 1, 100, "sleep 0.05", warmup=3)
+    warpsweep(folder, "run")
+    with (folder / "results/summary.tsv").open() as summary:
+        ours = float(next(csv.DictReader(summary, delimiter="\t"))["median"])
+    peer = ["hyperfine", "--shell=none", "--style=none", "--warmup=3", "--runs=100", "--export-json=peer.json"]
+    subprocess.run([*peer, "sleep 0.05"], cwd=root, check=True, capture_output=True)
+    theirs = json.loads((root / "peer.json").read_text())["results"][0]["median"]
+    print(f"sleep 0.05, median of 100: warpsweep {ours * 1000:.2f} ms, hyperfine {theirs * 1000:.2f} ms")
+    judge("wall_s against hyperfine", abs(ours - theirs) * 1000, "ms", 1)
+
+
+def planning(root: Path) -> None:
+    folder = configure(root / "study", 10_000, 3)
+    judge(
+        "planning 10,000 points, median of 3",
+        statistics.median(warpsweep(folder, "plan").seconds for _ in range(3)),
+        "s",
+        5,
+    )
+
+
+def scale(root: Path) -> None:
+    costs = {}
+    for points in (1000, 10_000):
+        costs[points] = warpsweep(configure(root / str(points), points, 3), "run", watch_memory=True)
+        judge(f"{points:,} points x 3 repeats with the report", costs[points].seconds, "s")
+        judge("  all processes together", costs[points].all_mb, "MB", 1000)
+        judge("  the measuring process", costs[points].measuring_mb, "MB", 100)
+    judge("time for 10 times the points", costs[10_000].seconds / costs[1000].seconds, "x", 10)
+    judge("memory for 10 times the points", costs[10_000].all_mb / costs[1000].all_mb, "x", 10)
+    judge("a rerun of 10,000 points with nothing to do", warpsweep(root / "10000", "run").seconds, "s", 15)
+
+
+if __name__ == "__main__":
+    benchmarks = {benchmark.__name__: benchmark for benchmark in (overhead, accuracy, planning, scale)}
+    for name in sys.argv[1:] or benchmarks:
+        with tempfile.TemporaryDirectory() as scratch:
+            benchmarks[name](Path(scratch))
+    sys.exit(f"Missed: {'; '.join(missed)}" if missed else 0)
