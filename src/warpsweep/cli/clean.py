@@ -9,6 +9,7 @@ import typer
 from warpsweep.measure.nsys import TRACE_FILE
 from warpsweep.report.terminal import aligned
 from warpsweep.store.folder import Results
+from warpsweep.store.state import History
 from warpsweep.store.study import Study
 from warpsweep.units import format_size, plural
 
@@ -35,21 +36,20 @@ def clean_results(root: Path, *, keep_traces: bool, agreed: bool) -> None:
 
 
 def _removable(results: Results, study: Study, *, keep_traces: bool) -> dict[Path, str]:
-    """Points that the config no longer has are kept: they are not stale, and another config may have them."""
+    """Stale is what the same sweep has since measured anew on the same site. All else may be someone's only data."""
     points = [point for sweep in study.sweeps for point in sweep.points]
     current = {point.series for point in points}
     removable = {}
     for point in points:
-        # Where the present revision has no run, as on a laptop without a GPU, the old one is all there is.
-        has_runs = any(run.status == "ok" for run in results.runs(point.series))
-        for series in results.all_series(point.id) if has_runs else ():
-            if series not in current:
-                record = results.point_record(series)
-                site = record.revision_parts.get("site") if record else None
-                removable[results.points / series] = f"stale revision, from {site or 'an unknown site'}"
+        now = results.point_record(point.series)
+        if now and History(results, point.series, point.goal).is_complete:
+            for series in set(results.all_series(point.id)) - current:
+                old = results.point_record(series)
+                if old and (old.sweep, old.revision_parts["site"]) == (now.sweep, now.revision_parts["site"]):
+                    removable[results.points / series] = f"stale revision of {now.sweep}"
         if not keep_traces:
             removable |= dict.fromkeys((results.points / point.series).glob(f"*/{TRACE_FILE}"), "raw trace")
-    return removable
+    return dict(sorted(removable.items()))
 
 
 def _size(path: Path) -> int:

@@ -12,7 +12,7 @@ _MIG_PROFILE = re.compile(r"(?<![0-9])(?:[0-9]+c\.)?[0-9]+g\.[0-9]+gb(?:[+-][a-z
 
 
 class Gpu(BaseModel, frozen=True):
-    """A whole card, or one MIG instance of the card at `index`."""
+    """A whole card, or one MIG instance of one. `index` counts the cards that this job may use, as CUDA does."""
 
     index: int
     model: str
@@ -20,6 +20,8 @@ class Gpu(BaseModel, frozen=True):
     memory_bytes: int | None = None
     pci_bus_id: str | None = None
     mig: str | None = None
+    # MIG-GPU-<uuid>/1/0, the older way to name an instance in CUDA_VISIBLE_DEVICES.
+    mig_path: str | None = None
 
     @property
     def name(self) -> str:
@@ -47,8 +49,10 @@ def read_inventory() -> Inventory:
         return Inventory(problem=f"no working NVIDIA driver ({error})")
     try:
         cuda = pynvml.nvmlSystemGetCudaDriverVersion()
+        cards = (_optional(pynvml.nvmlDeviceGetHandleByIndex, index) for index in range(pynvml.nvmlDeviceGetCount()))
+        permitted = [card for card in cards if card is not None]
         return Inventory(
-            gpus=tuple(gpu for index in range(pynvml.nvmlDeviceGetCount()) for gpu in _read_card(index)),
+            gpus=tuple(gpu for index, card in enumerate(permitted) for gpu in _read_card(index, card)),
             driver=pynvml.nvmlSystemGetDriverVersion(),
             cuda=f"{cuda // 1000}.{cuda % 1000 // 10}",
         )
@@ -66,10 +70,15 @@ def _optional(query: Callable[..., Any], *arguments: object) -> Any:
         return None
 
 
-def _read_card(index: int) -> list[Gpu]:
-    card = _optional(pynvml.nvmlDeviceGetHandleByIndex, index)
-    if card is None:
-        return []
+def _mig_path(card: object, instance: object) -> str:
+    ids = (
+        _optional(query, instance)
+        for query in (pynvml.nvmlDeviceGetGpuInstanceId, pynvml.nvmlDeviceGetComputeInstanceId)
+    )
+    return "/".join([f"MIG-{pynvml.nvmlDeviceGetUUID(card)}", *map(str, ids)])
+
+
+def _read_card(index: int, card: object) -> list[Gpu]:
     pci = _optional(pynvml.nvmlDeviceGetPciInfo, card)
 
     def describe(device: object, mig: str | None) -> Gpu:
@@ -81,6 +90,7 @@ def _read_card(index: int) -> list[Gpu]:
             memory_bytes=memory.total if memory else None,
             pci_bus_id=pci.busId if pci else None,
             mig=mig,
+            mig_path=_mig_path(card, device) if mig else None,
         )
 
     mode = _optional(pynvml.nvmlDeviceGetMigMode, card)

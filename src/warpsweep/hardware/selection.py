@@ -43,7 +43,7 @@ def visible_gpus(inventory: Inventory, cuda_visible_devices: str | None) -> list
         if entry.isdecimal():
             found = [gpu for gpu in inventory.gpus if gpu.index == int(entry)]
         else:
-            found = [gpu for gpu in inventory.gpus if entry and gpu.uuid.startswith(entry)]
+            found = [gpu for gpu in inventory.gpus if entry and (gpu.uuid.startswith(entry) or gpu.mig_path == entry)]
         if not found:
             break
         visible += [gpu for gpu in found if gpu not in visible]
@@ -59,7 +59,10 @@ def is_of_type(gpu: Gpu, gpu_type: str) -> bool | None:
     wanted, actual = _words(gpu_type), _words(gpu.name)
     if wanted <= actual:
         return True
-    return False if any(_MODEL_WORD.fullmatch(word) for word in wanted - actual) else None
+    models = [word for word in wanted - actual if _MODEL_WORD.fullmatch(word)]
+    # Sites list a V100S as v100, and a GH200 as h100 or h200.
+    related = actual | {word.removesuffix("s") for word in actual} | ({"h100", "h200"} if "gh200" in actual else set())
+    return False if set(models) - related else None
 
 
 def describe(gpus: Sequence[Gpu], inventory: Inventory) -> str:

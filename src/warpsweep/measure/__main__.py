@@ -41,7 +41,7 @@ def measure(folder: JobFolder) -> None:
         stack.callback(end_descendants)
         clock, supervisor = start_clock(spec.request), Supervisor()
         base = environment.inherited(under_slurm=spec.request is not None)
-        workshop = Workshop(folder.results, supervisor, clock, scratch, base)
+        workshop = Workshop(folder.results, spec.invocation, supervisor, clock, scratch, base)
         save(folder.receipt, Rounds(Bench(spec, folder.results, supervisor, workshop, clock, scratch)).measure())
 
 

@@ -17,6 +17,8 @@ class JobClock:
     def __init__(self, total_s: float) -> None:
         self.total_s = total_s
         self._ends_at = time.monotonic() + total_s
+        # Until the first run has ended. What does not fit into a fresh job would not fit into the next one either.
+        self.is_fresh = True
 
     @property
     def left_s(self) -> float:

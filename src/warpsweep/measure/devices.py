@@ -47,7 +47,7 @@ def assign(wanted: Hardware, inventory: Inventory, environment: Mapping[str, str
 
 def _hold_cpus(count: int, *, under_slurm: bool) -> tuple[list[int] | None, Evidence]:
     usable, label = selection.usable_cpus(), f"cpus: {count}"
-    if under_slurm and len(usable) == os.cpu_count() != count and "SLURM_JOB_ID" in os.environ:
+    if under_slurm and len(usable) == os.cpu_count() and int(os.environ.get("SLURM_CPUS_ON_NODE", 0)) < len(usable):
         # Slurm has not bound the job, so it is not known which CPUs other jobs use.
         return None, Evidence(
             label=label, verdict="unverified", detail="Slurm granted them, but binds no job to its CPUs."

@@ -3,6 +3,7 @@
 import json
 import shutil
 import sys
+import tempfile
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,17 +12,14 @@ from warpsweep.formats.nsys import Trace
 from warpsweep.store.records import Metric
 
 TRACE_FILE = "trace.nsys-rep"
-NOT_FOUND = "nsys is not on the node's PATH. Install Nsight Systems, or load its module in 'setup'."
+NOT_FOUND = "nsys is not on the node's PATH. Put it on PATH before you start the workflow."
 # A trace holds nsys's whole environment in clear text, so nsys sees only these and the point's `env.` axes.
 SHOWN_VARIABLES = ("CUDA_DEVICE_ORDER", "CUDA_VISIBLE_DEVICES", "HOME", "LD_LIBRARY_PATH", "PATH", "TMPDIR")
 LEAK_WARNING = (
     "The raw trace holds environment variables, which may include tokens: this node could not keep them from nsys. "
     "Do not share the .nsys-rep."
 )
-
-
-def _helper(name: str) -> list[str]:
-    return [sys.executable, "-I", "-S", str(Path(__file__).with_name(name))]
+_SHIELD = Path(__file__).with_name("shield.py")
 
 
 @dataclass(frozen=True)
@@ -31,12 +29,12 @@ class Nsys:
     hidden: dict[str, str]
 
     def profiling(self, words: Sequence[str], run_dir: Path, scratch: Path) -> list[str]:
-        saved = scratch / "hidden-variables.json"
-        saved.write_text(json.dumps(self.hidden))
         output = str(run_dir / TRACE_FILE).replace("%", "%%")
         options = ["--trace=cuda,nvtx", "--sample=none", "--cpuctxsw=none", "--wait=primary", f"--output={output}"]
-        restoring = [*_helper("restore_environment.py"), str(saved), *words]
-        return [*_helper("confine.py"), self.program, "profile", *options, *restoring]
+        folder = Path(tempfile.mkdtemp(dir=scratch))
+        job = {"profiler": [self.program, "profile", *options], "program": words, "hidden": self.hidden}
+        (folder / "job").write_text(json.dumps(job))
+        return [sys.executable, "-I", "-S", str(_SHIELD), str(folder)]
 
     def has_leaked(self, trace: Trace) -> bool:
         # Python sets LC_CTYPE in the helpers, and a shell script that stands for nsys sets the others.
@@ -66,6 +64,8 @@ def why_no_report(run_dir: Path) -> str | None:
 
 
 def metrics_of(trace: Trace) -> dict[str, Metric]:
-    seconds = {"kernel_s": trace.kernel_s, "gpu_busy_s": trace.gpu_busy_s}
+    # Kernels inside CUDA graphs are not listed, so their time is unknown, not zero.
+    seconds = {"kernel_s": trace.kernel_s} if trace.kernels or not trace.gpu_busy_s else {}
+    seconds["gpu_busy_s"] = trace.gpu_busy_s
     seconds |= {f"api_s.{call}": total_s for call, total_s in trace.api_s.items()}
     return {f"nsys.{name}": Metric(value=value, unit="s", better="lower") for name, value in seconds.items()}

@@ -28,6 +28,8 @@ from warpsweep.units import format_time
 # Checking an answer or tracing takes longer than the run itself.
 _EXTRA_RUN_FACTOR = 2
 _EXTRA_RUN_S = 60
+_TRIES_WHEN_PAUSED = 3
+_PAUSED = "The job was suspended during each try of a run, so none could be timed."
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,14 @@ class PointRunner:
         return self.history.work_left(self._bench.spec.invocation, self.task.held_profilers)
 
     def run(self, kind: RunKind, round_number: int | None = None, note: str | None = None) -> None:
+        for tries_left in reversed(range(_TRIES_WHEN_PAUSED)):
+            run = self._attempt(kind, round_number, note)
+            if run.reason != _PAUSED or not tries_left:
+                self.history.add(run)
+                return
+            self._log(run).unlink(missing_ok=True)
+
+    def _attempt(self, kind: RunKind, round_number: int | None, note: str | None) -> Run:
         bench, series = self._bench, self.task.series
         run = Run(
             name=new_run_name(kind, self.history.next_sequence),
@@ -96,16 +106,20 @@ class PointRunner:
         finally:
             with suppress(OSError):  # It stays if the program has put files there.
                 run_dir.rmdir()
-        self.history.add(run)
+        return run
+
+    def _changed_file(self) -> str | None:
+        try:
+            watched = self.task.watched
+            return next(
+                (one.path for one in watched if identify(one.path, by_content=one.by_content) != one.identity), None
+            )
+        except OSError as error:
+            raise _EndedError("failed", f"Cannot read {describe_os_error(error)}.") from None
 
     def _refuse_changed_files(self, when: str) -> None:
-        for file in self.task.watched:
-            try:
-                identity = identify(file.path, by_content=file.by_content)
-            except OSError as error:
-                raise _EndedError("failed", f"Cannot read {describe_os_error(error)}.") from None
-            if identity != file.identity:
-                raise _EndedError("pending", f"{file.path} has changed {when}. Run again to measure what it is now.")
+        if changed := self._changed_file():
+            raise _EndedError("pending", f"{changed} has changed {when}. Run again to measure what it is now.")
 
     def _prepare(self, run: Run) -> _Ready:
         bench, task = self._bench, self.task
@@ -119,7 +133,7 @@ class PointRunner:
             assigned = devices.assign(task.hardware, read_inventory(), variables, under_slurm=bool(bench.spec.request))
             variables |= assigned.environment
             if task.build:
-                values[templates.BUILD_DIR] = str(bench.workshop.build_dir_for(task, variables, assigned.gpus))
+                values[templates.BUILD_DIR] = str(bench.workshop.build_dir_for(task.build, variables, assigned.gpus))
         except UnavailableError as error:
             raise _EndedError("skipped", str(error)) from None
         except PreparationError as error:
@@ -172,6 +186,8 @@ class PointRunner:
         outcome = self._supervise(run, words, shared | shell_variables, cwd)
         if outcome.failure:
             raise _EndedError("failed", f"'before' {outcome.failure}.")
+        if changed := self._changed_file():
+            raise _EndedError("failed", f"'before' changes {changed}, so it cannot be one of the point's inputs.")
         # Patterns must see the program's output alone.
         self._log(run).unlink(missing_ok=True)
 
@@ -181,11 +197,13 @@ class PointRunner:
             timeout_s = _EXTRA_RUN_FACTOR * timeout_s + _EXTRA_RUN_S
         limit_s = min(timeout_s, bench.clock.left_s)
         outcome = bench.supervisor.run(words, variables, self._log(run), limit_s, cwd)
+        if outcome.was_paused:
+            raise _EndedError("pending", _PAUSED)
         if not outcome.timed_out:
             return outcome
         if limit_s == timeout_s:
             raise _EndedError("timeout", f"No end within the timeout of {format_time(timeout_s)}.")
-        if not bench.workshop.job_is_fresh:
+        if not bench.clock.is_fresh:
             raise OutOfTimeError
         raise _EndedError(
             "timeout",

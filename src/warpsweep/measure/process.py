@@ -36,6 +36,7 @@ class Outcome:
     disk_read_bytes: int = 0
     left_running: int = 0
     omitted_bytes: int = 0
+    was_paused: bool = False
     start_error: str | None = None
 
     @property
@@ -59,6 +60,8 @@ class Supervisor:
         quiet = subprocess.DEVNULL
         subprocess.run(["/bin/sh", "-c", _GUARDIAN], stdin=reader, stdout=quiet, stderr=quiet, start_new_session=True)
         os.close(reader)
+        self._was_continued = False
+        signal.signal(signal.SIGCONT, self._note_continuation)
         if sys.platform == "linux":
             # Daemons that a program leaves become our children, not init's, so we can find them.
             ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
@@ -75,7 +78,7 @@ class Supervisor:
         log = CappedLog(log_path)
         watcher = _Watcher(reader, log, limit_s)
         watcher.start()
-        process = None
+        self._was_continued = False
         try:
             stamped = {**environment, "WARPSWEEP_STARTED": repr(time.time())}
             started = time.perf_counter()
@@ -109,8 +112,18 @@ class Supervisor:
         if by_signal and not watcher.timed_out:
             time.sleep(_GRACE_FOR_OUR_SIGNAL_S)
         return Outcome(
-            process.returncode, wall_s, watcher.timed_out, usage.ru_inblock * 512, left_running, log.omitted_bytes
+            process.returncode,
+            wall_s,
+            watcher.timed_out,
+            usage.ru_inblock * 512,
+            left_running,
+            log.omitted_bytes,
+            self._was_continued,
         )
+
+    def _note_continuation(self, _number: int, _frame: object) -> None:
+        """Ctrl-Z, or Slurm's suspend, has stopped us for a while, and the clock has run on."""
+        self._was_continued = True
 
     def _tell_guardian(self, group: str) -> None:
         with suppress(BrokenPipeError):  # Slurm ends the guardian along with the job.

@@ -38,7 +38,7 @@ class Rounds:
         return receipt
 
     def _first_things_first(self, runners: list[PointRunner]) -> list[PointRunner]:
-        first = self._bench.spec.starts_with if self._bench.workshop.job_is_fresh else None
+        first = self._bench.spec.starts_with if self._bench.clock.is_fresh else None
         return sorted(runners, key=lambda runner: runner.task.series != first)
 
     def _timed_rounds(self) -> None:
@@ -76,7 +76,8 @@ class Rounds:
         """Each job warms a point up anew, unless that would leave no job the time for a run."""
         warm_ups, longest_s = runner.task.warmup, runner.history.longest_run_s() or 0
         was_warmed = any(run.invocation == self._bench.spec.invocation for run in runner.history.good("warmup"))
-        return 0 if was_warmed and (warm_ups + 1) * longest_s * _SLOWER > self._bench.clock.total_s else warm_ups
+        fits = (warm_ups + 1) * longest_s * _SLOWER <= self._bench.clock.total_s
+        return 0 if was_warmed and (self._bench.spec.is_short_of_time or not fits) else warm_ups
 
     def _run(
         self,
@@ -91,10 +92,10 @@ class Rounds:
             sys.exit("Stopped, since the Snakemake that started this job has gone.")
         self._say(runner)
         needed_s = runs_to_fit * (runner.history.longest_run_s() or 0) * _SLOWER
-        if not bench.workshop.job_is_fresh and needed_s >= bench.clock.left_s:
+        if not bench.clock.is_fresh and needed_s >= bench.clock.left_s:
             raise OutOfTimeError
         runner.run(kind, round_number, note)
-        bench.workshop.job_is_fresh = False
+        bench.clock.is_fresh = False
         self._runs_done += 1
 
     def _say(self, runner: PointRunner | None) -> None:

@@ -15,7 +15,7 @@ from warpsweep.measure.fingerprint import cpu_model
 from warpsweep.measure.process import Supervisor
 from warpsweep.store.files import digest, locked
 from warpsweep.store.folder import Results
-from warpsweep.store.jobs import CondaEnvironment, Task
+from warpsweep.store.jobs import BuildSpec, CondaEnvironment, Task
 
 _LIMIT_S = 3600.0
 _Made = TypeVar("_Made")
@@ -29,9 +29,16 @@ class PreparationError(Exception):
 
 class Workshop:
     def __init__(
-        self, results: Results, supervisor: Supervisor, clock: JobClock, scratch: Path, base: dict[str, str]
+        self,
+        results: Results,
+        invocation: str,
+        supervisor: Supervisor,
+        clock: JobClock,
+        scratch: Path,
+        base: dict[str, str],
     ) -> None:
         self._results = results
+        self._invocation = invocation
         self._supervisor = supervisor
         self._clock = clock
         self._scratch = scratch
@@ -39,17 +46,16 @@ class Workshop:
         self._environments: dict[str, dict[str, str]] = {}
         self._builds: dict[str, Path] = {}
         self._failures: dict[str, PreparationError] = {}
-        # Work that a fresh job could not finish would not fit in the next one either.
-        self.job_is_fresh = True
 
     def environment_for(self, task: Task) -> dict[str, str]:
         key = digest([task.setup, task.conda.key if task.conda else None])
         return self._once(key, self._environments, lambda: self._make_environment(task, key))
 
-    def build_dir_for(self, task: Task, variables: Mapping[str, str], gpus: Sequence[Gpu]) -> Path:
+    def build_dir_for(self, build: BuildSpec, variables: Mapping[str, str], gpus: Sequence[Gpu]) -> Path:
         # -march=native and -arch=native make a build fit one kind of node.
-        key = digest([task.build_key, cpu_model(), sorted({gpu.model for gpu in gpus})])
-        return self._once(key, self._builds, lambda: self._build(task, variables, key))
+        node = [cpu_model(), sorted({gpu.model for gpu in gpus})]
+        key = digest([build.key, self._invocation if build.in_place else node])
+        return self._once(key, self._builds, lambda: self._build(build, variables, key))
 
     def _once(self, key: str, made: dict[str, _Made], make: Callable[[], _Made]) -> _Made:
         if key in self._failures:
@@ -65,7 +71,7 @@ class Workshop:
     def _run(self, what: str, words: Sequence[str], variables: Mapping[str, str], log: Path) -> None:
         limit_s = min(_LIMIT_S, self._clock.left_s)
         outcome = self._supervisor.run(words, variables, log, limit_s)
-        if outcome.timed_out and limit_s < _LIMIT_S and not self.job_is_fresh:
+        if outcome.timed_out and limit_s < _LIMIT_S and not self._clock.is_fresh:
             raise OutOfTimeError
         if outcome.failure:
             raise PreparationError(f"{what} {outcome.failure}.", log)
@@ -99,8 +105,7 @@ class Workshop:
             raise PreparationError(f"{conda.NO_TOOL} Load one in 'setup'.")
         return [tool, "run", "--prefix", str(prefix)]
 
-    def _build(self, task: Task, variables: Mapping[str, str], key: str) -> Path:
-        assert task.build is not None
+    def _build(self, build: BuildSpec, variables: Mapping[str, str], key: str) -> Path:
         folder = self._results.builds / key
         done, log = folder.with_suffix(".done"), folder.with_suffix(".log")
         folder.parent.mkdir(parents=True, exist_ok=True)
@@ -110,8 +115,8 @@ class Workshop:
                     shutil.rmtree(folder)
                 log.unlink(missing_ok=True)
                 folder.mkdir()
-                values = task.values | {templates.BUILD_DIR: str(folder), templates.PYTHON: sys.executable}
-                words, shell_variables = environment.launch(task.build, values)
+                values = build.values | {templates.BUILD_DIR: str(folder), templates.PYTHON: sys.executable}
+                words, shell_variables = environment.launch(build.step, values)
                 self._run("The build", words, {**variables, **shell_variables}, log)
                 done.touch()
         return folder

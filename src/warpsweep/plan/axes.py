@@ -68,7 +68,7 @@ def _memory(typed: Scalar) -> Value:
 
 COMMON_AXES: dict[str, Callable[[Scalar], Value]] = {
     "gpus": _whole(0),
-    "gpu_type": str,
+    "gpu_type": str.lower,
     "mig": _mig,
     "cpus": _whole(1),
     "memory": _memory,

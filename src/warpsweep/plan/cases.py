@@ -63,7 +63,7 @@ class Case:
     def identity(self) -> object:
         if self.workload:
             return {"workload": self.program.workload}
-        return {"command": self._step.words} if self._step.words else {"shell": self._step.shell}
+        return {"command": self._step.words} if self._step.words else {"shell": self._step.text}
 
     @cached_property
     def _step(self) -> Step:
@@ -72,6 +72,12 @@ class Case:
     @cached_property
     def build(self) -> Step | None:
         return step_of(self.program.build) if self.program.build else None
+
+    @cached_property
+    def builds_in_place(self) -> bool:
+        workdir = Step(words=(self.program.workdir or "",))
+        users = (self.build, self.before, workdir, None if self.workload else self._step)
+        return not any(step.names(templates.BUILD_DIR) for step in users if step)
 
     @cached_property
     def before(self) -> Step | None:

@@ -30,8 +30,8 @@ class Point:
 
 def point_id(case: Case, params: Mapping[str, Value]) -> str:
     defaults = axes.COMMON_DEFAULTS | case.defaults
-    # A MIG point has one device, whether or not it says so.
-    if params.get("mig", axes.NONE) != axes.NONE:
+    # A point that names a kind of device has one, whether or not it says so.
+    if params.get("mig", axes.NONE) != axes.NONE or "gpu_type" in params:
         defaults |= {"gpus": 1}
     differing = {axis: as_text(value) for axis, value in params.items() if defaults.get(axis) != value}
     return digest([case.identity, differing])
@@ -79,7 +79,7 @@ class Grid:
     def _values_of(self, axis: str) -> Series | list[Scalar | None]:
         values = self._sweep.grid[axis]
         try:
-            return series_of(values) if isinstance(values, Range) else values
+            return series_of(values, of_sizes=axis == "memory") if isinstance(values, Range) else values
         except ValueError as error:
             raise self._place.at("grid", axis).error(str(error)) from None
 

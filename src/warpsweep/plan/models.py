@@ -25,6 +25,16 @@ MAX_REPEATS = 10_000
 # Keys that are kept for later releases.
 RESERVED_KEYS = ("baseline", "container", "launcher", "reader", "reduce", "service")
 _SWEEP_NAME = re.compile(r"\w(?:[\w .+-]{0,58}[\w+-])?")
+_PLANNED_FLAGS = {
+    flag: instead
+    for flags, instead in (
+        ("--gres --gpus -G --gpus-per-node --gpus-per-task", "Use the axes gpus, gpu_type and mig."),
+        ("--cpus-per-task -c --mem", "Use the axes cpus and memory."),
+        ("--partition -p", "Use the key 'partition'."),
+        ("--array -a --clusters -M --nodes -N --wrap --wait -W --job-name -J", "warpsweep sets that itself."),
+    )
+    for flag in flags.split()
+}
 _SCALAR_SCHEMA = {"type": ["string", "number", "boolean", "null"]}
 
 
@@ -95,6 +105,13 @@ def _metric_name(name: str) -> str:
     return name
 
 
+def _own_flags_only(flags: list[str]) -> list[str]:
+    for flag in flags:
+        if instead := _PLANNED_FLAGS.get(flag.partition("=")[0] if flag.startswith("--") else flag[:2]):
+            raise ValueError(f"'{flag}' would change the job behind its label. {instead}")
+    return flags
+
+
 def _flags(node: object) -> object:
     lines = _listed(node)
     if isinstance(lines, list) and all(isinstance(line, str) for line in lines):
@@ -152,7 +169,7 @@ class Slurm(Closed):
     constraint: str | None = None
     exclusive: bool | None = None
     exclude: Texts | None = None
-    extra: Annotated[list[str], BeforeValidator(_flags, str | list[str])] | None = None
+    extra: Annotated[list[str], BeforeValidator(_flags, str | list[str]), AfterValidator(_own_flags_only)] | None = None
     job_time: Seconds | None = None
     gpu_types: dict[str, Annotated[GpuType, BeforeValidator(_text_means("gres"), GpuType | str)]] | None = None
 

@@ -66,7 +66,10 @@ def make_plan(options: Options, results: Results) -> Plan:
             sweeps.append(_describe(file, name, points[name], tasks, varied))
             for one in tasks:
                 placed[one.task.series] = _merged(placed.get(one.task.series), one)
-    standings = {series: _standing(one, results, options) for series, one in placed.items()}
+    found = {series: _look_up(one, results, options) for series, one in placed.items()}
+    standings = {one.task.series: standing for one, standing in found.values()}
+    for point in (point for sweep in sweeps for point in sweep.points):
+        point.series = found[point.series][0].task.series
     pending = [standing.pending for standing in standings.values() if standing.pending]
     adopted = _adopt(pending, results) if options.under_slurm and pending else []
     claimed = {one.task.series for batch in adopted for one in batch.members}
@@ -83,7 +86,7 @@ def make_plan(options: Options, results: Results) -> Plan:
     )
     return Plan(
         study=study,
-        records={series: one.record for series, one in placed.items()},
+        records={one.task.series: one.record for one, _ in found.values()},
         standings=standings,
         batches=batches,
         warnings=[warning for name in selected for warning in _unused_axes(name, points[name])],
@@ -176,7 +179,8 @@ def _merged(first: PlacedTask | None, second: PlacedTask) -> PlacedTask:
     one, other = first.task.goal, second.task.goal
     goal = Goal(
         repeats=max(one.repeats, other.repeats),
-        patterns=tuple(dict.fromkeys(one.patterns + other.patterns)),
+        # Each sweep reads its other patterns from the logs, so a wrong one stops no other sweep.
+        patterns=tuple(pattern for pattern in one.patterns if pattern in other.patterns),
         check=one.check,
         profilers=tuple(dict.fromkeys(one.profilers + other.profilers)),
     )
@@ -185,16 +189,26 @@ def _merged(first: PlacedTask | None, second: PlacedTask) -> PlacedTask:
     return replace(kept, task=kept.task.model_copy(update=update))
 
 
-def _standing(placed: PlacedTask, results: Results, options: Options) -> Standing:
-    task = placed.task
-    history = History(results, task.series, task.goal)
+def _look_up(placed: PlacedTask, results: Results, options: Options) -> tuple[PlacedTask, Standing]:
+    """A point that gave a wrong answer is tried again in a new series, so that none of the old runs count."""
+    history = History(results, placed.task.series, placed.task.goal)
+    wrong = history.wrong_answer()
+    if wrong and not placed.skip_reason and (options.retry_all or is_worth_retrying(wrong, placed.task.conditions)):
+        series = results.current_series(placed.record.id, placed.record.revision, anew=True)
+        placed = replace(placed, task=placed.task.model_copy(update={"series": series}))
+        history = History(results, series, placed.task.goal)
+    return placed, _standing(placed, history, options)
+
+
+def _standing(placed: PlacedTask, history: History, options: Options) -> Standing:
+    task, results = placed.task, history.results
     attempts = ((name, history.latest(name)) for name in task.goal.profilers)
     held = tuple(
         name for name, run in attempts if run and not options.retry_all and not is_worth_retrying(run, task.conditions)
     )
     work = history.work_left(invocation="", held_profilers=held)
     problem = history.problem()
-    if not work or (placed.skip_reason and history.is_complete):
+    if (not work and not problem) or (placed.skip_reason and history.is_complete):
         return Standing("done")
     if placed.skip_reason:
         return Standing("skipped", placed.skip_reason)

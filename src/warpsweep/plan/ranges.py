@@ -30,22 +30,25 @@ class Series:
             yield scalar(units.plain(value) + self.unit, self.line)
 
 
-def _split(typed: Scalar | None, key: str) -> tuple[Decimal, str]:
-    """A number and its unit, as in `4GiB`."""
-    if (number := units.parse_number(typed or "")) is not None:
+def _split(typed: Scalar | None, key: str, *, is_size: bool = False) -> tuple[Decimal, str]:
+    """A number and its unit, as in `4GiB`. In a size, the G of `4G` is a unit too."""
+    if not is_size and (number := units.parse_number(typed or "")) is not None:
         return number, ""
     match = re.fullmatch(r"([0-9.]+) ?([A-Za-z]+)", typed or "")
     if not match or (number := units.parse_number(match[1])) is None:
-        raise ValueError(f"'{key}' must be a number, not '{typed or ''}'.")
+        raise ValueError(f"'{key}' must be a {'size' if is_size else 'number'}, not '{typed or ''}'.")
     return number, match[2]
 
 
-def series_of(span: Range) -> Series:
+def series_of(span: Range, *, of_sizes: bool) -> Series:
     if (span.step is None) == (span.times is None):
         raise ValueError("a range needs either 'step' or 'times'.")
     multiplies = span.times is not None
-    (start, unit), (end, end_unit) = _split(span.start, "from"), _split(span.to, "to")
-    change, change_unit = _split(span.times, "times") if multiplies else _split(span.step, "step")
+    (start, unit), (end, end_unit) = (
+        _split(span.start, "from", is_size=of_sizes),
+        _split(span.to, "to", is_size=of_sizes),
+    )
+    change, change_unit = _split(span.times, "times") if multiplies else _split(span.step, "step", is_size=of_sizes)
     if end_unit != unit or change_unit != ("" if multiplies else unit):
         raise ValueError("'from', 'to' and 'step' need the same unit, and 'times' has none.")
     if multiplies:

@@ -28,6 +28,7 @@ _CONFIG_MISTAKES = {
     "unrecognized option": "extra",
     "invalid option": "extra",
 }
+_NOT_FOR_US = ("not permitted", "permission denied", "node configuration is not available", "qosmin")
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Wish:
 @dataclass(frozen=True)
 class Offer:
     request: Request
-    # Set while the nodes that could serve the request are out of service. What they measured still counts.
+    # Why the request cannot be served today. What was measured under it still counts.
     outage: str | None
 
 
@@ -57,19 +58,25 @@ class Requester:
         """Raises UnavailableError where no partition can serve the wish."""
         partitions = self._candidates(wish)
         self._check_gpu_type(wish)
-        refusals, mistakes = [], []
+        closed: list[tuple[Offer, str, Partition]] = []
         for partition in partitions:
             if (offer := self._offer_in(partition, wish)) is None:
                 continue
             refusal = self._forbidden(partition, wish.slurm) or (None if offer.outage else self._trial(offer.request))
             if refusal is None:
                 return offer
-            keys = [key for sign, key in _CONFIG_MISTAKES.items() if sign in refusal.lower()]
-            mistakes += [(key, refusal, partition) for key in keys]
-            refusals += [] if keys else [f"Partition {partition.name} refuses the request. {refusal}"]
-        if mistakes and not refusals:
-            raise _mistake(wish, *mistakes[0])
-        raise UnavailableError(refusals[0] if refusals else self._explain(wish, partitions))
+            refused = Offer(offer.request, f"Partition {partition.name} refuses the request. {refusal}")
+            # Only a lasting refusal leads to the next partition: another partition is another revision.
+            if not any(sign in refusal.lower() for sign in (*_CONFIG_MISTAKES, *_NOT_FOR_US)):
+                return refused
+            closed.append((refused, refusal, partition))
+        if not closed:
+            raise UnavailableError(self._explain(wish, partitions))
+        refused, refusal, partition = closed[0]
+        for sign, key in _CONFIG_MISTAKES.items():
+            if sign in refusal.lower():
+                raise _mistake(wish, key, refusal, partition)
+        return refused
 
     def _candidates(self, wish: Wish) -> list[Partition]:
         known = self._cluster.partitions
@@ -178,7 +185,7 @@ class Requester:
 
 def _alias(wish: Wish) -> GpuType:
     name = (wish.hardware.mig or wish.hardware.gpu_type or "") if wish.hardware.gpus != 0 else ""
-    return (wish.slurm.gpu_types or {}).get(name) or GpuType()
+    return next((alias for key, alias in (wish.slurm.gpu_types or {}).items() if key.lower() == name), GpuType())
 
 
 def _cpus(node: Node, partition: Partition) -> int:

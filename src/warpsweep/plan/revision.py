@@ -2,22 +2,24 @@
 
 import os
 import re
-import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from warpsweep import templates
 from warpsweep.errors import InputError
+from warpsweep.plan.axes import ENV_PREFIX
 from warpsweep.plan.cases import Case
 from warpsweep.plan.config import Place
 from warpsweep.plan.grid import Point
 from warpsweep.store.files import digest
 from warpsweep.store.identity import MISSING, identify
-from warpsweep.store.jobs import CondaEnvironment, Step, Watched
+from warpsweep.store.jobs import BuildSpec, CondaEnvironment, Step, Watched
 
 CONDA_PREFIXES = Path(".snakemake/warpsweep-conda")
 _SCRIPT_SUFFIXES = (".awk", ".bash", ".c", ".cpp", ".cu", ".jl", ".js", ".lua", ".m", ".pl", ".py", ".r", ".rb", ".sh")
+# These differ between a login node and a compute node.
+_SYSTEM_FOLDERS = ("/bin/", "/etc/", "/lib/", "/sbin/", "/usr/")
 _SHELL_VARIABLE = re.compile(r"\$\{?(\w+)\}?")
 
 
@@ -29,7 +31,7 @@ class Inputs:
     watched: tuple[Watched, ...]
     files: tuple[str, ...]
     conda: CondaEnvironment | None
-    build_key: str
+    build: BuildSpec | None
 
 
 class InputReader:
@@ -39,6 +41,7 @@ class InputReader:
         self._watched: dict[tuple[str, bool], Watched] = {}
         self._is_script: dict[tuple[str, bool], bool] = {}
         self._probed: set[str] = set()
+        self._built_in_place: dict[tuple[str, str], str] = {}
 
     def read(self, point: Point, values: Mapping[str, str], setup: Sequence[str]) -> Inputs:
         case, program = point.case, point.case.program
@@ -60,18 +63,35 @@ class InputReader:
 
         parts = {f"file {file.path}": file.identity for file in watched}
         parts |= {
-            "setup": "\n".join(setup),
-            "build": _describe(case.build),
-            "before": _describe(case.before),
+            "setup": Step(shell="\n".join(setup)).text,
+            "build": case.build.text if case.build else "",
+            "before": case.before.text if case.before else "",
             "workdir": program.workdir or "",
             "workload version": str(case.workload.version) if case.workload else "",
         }
-        build_key = ""
+        build = None
         if case.build:
-            build_key = digest([_as_run(case.build, values), setup, [file.identity for file in around + sources]])
+            given = _build_values(case, values)
+            key = digest([case.build.text, given, setup, [file.identity for file in around + sources]])
+            build = BuildSpec(step=case.build, values=given, key=key, in_place=case.builds_in_place)
+            self._refuse_rival_builds(point, build, run_in)
         conda = _conda_environment(conda_file[0]) if conda_file else None
         paths = tuple(dict.fromkeys(file.path for file in files))
-        return Inputs({name: part for name, part in parts.items() if part}, watched, paths, conda, build_key)
+        return Inputs({name: part for name, part in parts.items() if part}, watched, paths, conda, build)
+
+    def _refuse_rival_builds(self, point: Point, build: BuildSpec, folder: str) -> None:
+        """Points run interleaved, so with two builds of one program in one place, the last would serve both."""
+        if not build.in_place:
+            return
+        words = point.case.step(point.params).text.split()
+        program = next(
+            (word for word in words if word.startswith("./") or "/" in word.lstrip("/")), words[0] if words else ""
+        )
+        if self._built_in_place.setdefault((folder, program), build.key) != build.key:
+            raise point.case.place("build").error(
+                "points need different builds of this program, which would overwrite each other. "
+                "Build into {build_dir}, and run the program from there."
+            )
 
     def _watch(self, path: str, *, by_content: bool) -> Watched:
         if (path, by_content) not in self._watched:
@@ -130,7 +150,8 @@ class InputReader:
 
 def _is_script(path: str, *, may_be_built: bool) -> bool:
     """Other files in a command may be its outputs, and would make the point stale each time it ran."""
-    if not os.path.isfile(path):  # noqa: PTH113 - answers False for a word too long to be a path
+    # os.path answers False for a word too long to be a path.
+    if path.startswith(_SYSTEM_FOLDERS) or not os.path.isfile(path):  # noqa: PTH113
         return False
     if path.lower().endswith(_SCRIPT_SUFFIXES):
         return True
@@ -138,24 +159,21 @@ def _is_script(path: str, *, may_be_built: bool) -> bool:
         return False
     with open(path, "rb") as file:  # noqa: PTH123
         start = file.read(4)
-    # A build's sources stand for what it makes. Programs outside the study may differ from node to node.
-    own_binary = start == b"\x7fELF" and not may_be_built and not path.startswith(("/usr/", "/bin/", "/sbin/"))
-    return start.startswith(b"#!") or own_binary
+    # A build's sources stand for what it makes.
+    return start.startswith(b"#!") or (start == b"\x7fELF" and not may_be_built)
 
 
 def _is_known(template: str, values: Mapping[str, str]) -> bool:
     return "{" not in template or all(name in values for name in templates.names(template))
 
 
-def _describe(step: Step | None) -> str:
-    return "" if step is None else step.shell or shlex.join(step.words)
-
-
-def _as_run(step: Step, values: Mapping[str, str]) -> object:
-    """The step with the values that it uses: points that differ only in others share a build."""
-    used = _SHELL_VARIABLE.findall(step.shell or "") + [name for word in step.words for name in templates.names(word)]
-    seen = {axis: value for axis, value in values.items() if axis in used or axis.startswith("env.")}
-    return [_describe(step), seen]
+def _build_values(case: Case, values: Mapping[str, str]) -> dict[str, str]:
+    """What a build is given. Points that agree in all of it share the build."""
+    assert case.build is not None
+    # A shell hands its variables on, to a Makefile for one, so any of them may matter.
+    if case.build.shell is not None and not case.builds_in_place:
+        return dict(values)
+    return {axis: value for axis, value in values.items() if case.build.names(axis) or axis.startswith(ENV_PREFIX)}
 
 
 def _conda_environment(file: Watched) -> CondaEnvironment:

@@ -14,6 +14,11 @@ from warpsweep.plan.requests import Requester, Wish
 from warpsweep.slurm.cluster import read_cluster
 from warpsweep.store.jobs import Request
 
+_BOOKKEEPING_FLAGS = (
+    *("--begin", "--comment", "--deadline", "--dependency", "--hold", "--mail-", "--nice"),
+    *("--no-requeue", "--requeue", "--reservation", "--time", "--wckey"),
+)
+
 
 @dataclass(frozen=True)
 class Placement:
@@ -37,6 +42,15 @@ def _missing_packages(case: Case, hardware: Hardware) -> str | None:
             "(or 13), or install warpsweep with its cuda12 or cuda13 extra."
         )
     return None
+
+
+def _flags_that_matter(extra: list[str]) -> list[str]:
+    """--gpu-freq or --nodelist changes a measurement. What only changes when a job starts, or who is told, does not."""
+    kept, matters = [], True
+    for word in extra:
+        matters = not word.startswith(_BOOKKEEPING_FLAGS) if word.startswith("-") else matters
+        kept += [word] if matters else []
+    return kept
 
 
 class ThisMachine:
@@ -72,5 +86,6 @@ class SlurmCluster:
             "partition": partition,
             "constraint": wish.slurm.constraint,
             "exclusive": wish.slurm.exclusive,
+            "flags": " ".join(_flags_that_matter(wish.slurm.extra or [])),
         }
         return ", ".join(f"{name} {value}" for name, value in named.items() if value)

@@ -103,14 +103,15 @@ class TaskMaker:
             workdir=case.program.workdir,
             setup=setup,
             conda=inputs.conda,
-            build=case.build,
-            build_key=digest([inputs.build_key, placement.site]) if case.build else "",
+            build=inputs.build and inputs.build.model_copy(update={"key": digest([inputs.build.key, placement.site])}),
             before=case.before,
             cache="cold" if cache_state == "cold" else "warm" if cache_state == "warm" else None,
             files=inputs.files,
             watched=inputs.watched,
         )
-        record = PointRecord(id=point.id, revision=revision, program=case.title, params=params, revision_parts=parts)
+        record = PointRecord(
+            id=point.id, revision=revision, sweep=self._name, program=case.title, params=params, revision_parts=parts
+        )
         return PlacedTask(task, record, placement, settings.points_per_job, skip_reason or placement.skip_reason)
 
     def _place(self, point: Point, hardware: Hardware, layers: _Layers, files_gib: int) -> Placement:

@@ -17,7 +17,7 @@ from warpsweep.report.charts import timed_metrics
 from warpsweep.report.plots import Plot
 from warpsweep.report.problems import group_problems, name_of
 from warpsweep.store.folder import Results
-from warpsweep.store.records import Fingerprint, Run
+from warpsweep.store.records import Fingerprint, Metric, Run
 from warpsweep.store.study import show_value
 
 _MOST_ROWS = 500
@@ -68,6 +68,7 @@ def render_page(results: Results, outcome: StudyOutcome, plots: Mapping[str, lis
         sweeps=[_sweep_view(results, sweep) | {"plots": plots[sweep.sweep.name]} for sweep in outcome.sweeps],
         machines=_machines(points),
         key=id,
+        api_calls=_api_calls,
         name_of=name_of,
         show_value=show_value,
         built=datetime.now(UTC),
@@ -117,6 +118,11 @@ def _sweep_view(results: Results, outcome: SweepOutcome) -> dict[str, object]:
     }
 
 
+def _api_calls(trace: Run) -> list[tuple[str, Metric]]:
+    prefix = "nsys.api_s."
+    return [(name.removeprefix(prefix), metric) for name, metric in trace.metrics.items() if name.startswith(prefix)]
+
+
 def _raw_trace(results: Results, point: PointOutcome, trace: Run) -> Path | None:
     found = results.run_dir(point.point.series, trace.name).glob("*.nsys-rep")
     return next((path.relative_to(results.root) for path in found), None)
@@ -151,6 +157,9 @@ def _remarks(outcome: SweepOutcome, about_traces: list[str], metrics: Mapping[st
             "note",
             f"The runs come from {len(jobs):,} jobs. Only runs of one job were interleaved on the same hardware.",
         ] = 0
+    cpus = {run.fingerprint.cpu for point in outcome.points for run in point.history.good("timed") if run.fingerprint}
+    if len(cpus) > 1:
+        seen["warning", f"The runs come from different CPUs: {', '.join(sorted(cpus))}."] = 0
     everywhere = sum(bool(point.figures) for point in outcome.points)
     remarks = [Remark(kind, text, 0 if count >= everywhere else count) for (kind, text), count in seen.items()]
     return sorted(remarks, key=lambda remark: remark.kind in ("note", "verified"))[:12]

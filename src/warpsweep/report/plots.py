@@ -23,6 +23,7 @@ from warpsweep.report.charts import Chart, Mark
 # Values that span this factor or more get a log axis.
 _LOG_X_SPAN, _LOG_Y_SPAN = 8, 20
 _MARKERS = "osD^vPX*"
+_DASHES = ("-", "--", ":", "-.")
 _MOST_LABELLED_TICKS = 10
 _MOST_RUNS_SHOWN = 1000
 _STYLE: dict[Any, Any] = {
@@ -107,8 +108,11 @@ def _scaling_figure(chart: Chart, panels: list[str], styles: dict[str, tuple[Any
                 continue
             xs = [mark.x or 0 for mark in marks]
             medians = [mark.figure.summary.median for mark in marks]
-            size = 6 if len(marks) <= 30 else 0
-            sns.lineplot(x=xs, y=medians, estimator=None, color=colour, marker=marker, markersize=size, ax=axes)
+            # Later lines are dashed and have smaller markers, so that one that coincides hides no other.
+            rank = list(styles).index(line)
+            size = max(4.5, 8.5 - 1.2 * rank) if len(marks) <= 30 else 0
+            looks = {"color": colour, "marker": marker, "markersize": size, "linestyle": _DASHES[rank % len(_DASHES)]}
+            sns.lineplot(x=xs, y=medians, estimator=None, ax=axes, **looks)
             _spread(axes, chart, marks, xs, colour, upright=True)
         axes.set_title(_short(panel, 40), fontsize=9.5)
         axes.set_xlabel(_short(chart.x_title or ""))
@@ -176,7 +180,7 @@ def _scale_x(axes: Axes, chart: Chart) -> None:
     if len(xs) <= _MOST_LABELLED_TICKS and closest >= 0.09 * (places[-1] - places[0]):
         axes.set_xticks(xs, list(labels.values()))
     else:
-        axes.xaxis.set_major_formatter(lambda x, _: _tick(x, ""))
+        axes.xaxis.set_major_formatter(lambda x, _: _tick(x))
 
 
 def _scale_values(axes: Axes, axis: Axis, chart: Chart) -> None:
@@ -187,15 +191,18 @@ def _scale_values(axes: Axes, axis: Axis, chart: Chart) -> None:
         is_narrow = upright and max(values) / min(values) < 300
         axis.set_major_locator(ticker.LogLocator(subs=(1, 3) if is_narrow else (1,), numticks=9 if upright else 6))
         axis.set_minor_locator(ticker.NullLocator())
+        axis.set_major_formatter(lambda value, _: _tick(value, chart.unit, size=value))
     else:
-        axis.set_major_locator(ticker.MaxNLocator(6 if upright else 5))
+        axis.set_major_locator(ticker.MaxNLocator(6 if upright else 5, steps=(1, 2, 2.5, 5, 10)))
+        axis.set_major_formatter(lambda value, _: _tick(value, chart.unit, size=max(map(abs, values))))
         # From zero, so that noise does not look like an effect.
         if min(values) >= 0 and max(values) > 0:
             (axes.set_ylim if upright else axes.set_xlim)(0, 1.08 * max(values))
-    axis.set_major_formatter(lambda value, _: _tick(value, chart.unit))
 
 
-def _tick(value: float, unit: str) -> str:
+def _tick(value: float, unit: str = "", size: float = 1) -> str:
+    """A time is written in the unit that suits `size`."""
     if unit == "s":
-        return units.format_time(value) if abs(value) < 120 else f"{units.format_number(value)} s"
-    return units.format_count(round(value)) if abs(value) >= 1000 and abs(value) < 1e15 else f"{value:.6g}"
+        scale, name = (1, "s") if size >= 1 else (1e3, "ms") if size >= 1e-3 else (1e6, "µs")
+        return f"{value * scale:.6g} {name}"
+    return units.format_count(round(value)) if 1000 <= abs(value) < 1e15 else f"{value:.6g}"

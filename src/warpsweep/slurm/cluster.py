@@ -45,7 +45,7 @@ class Cluster:
 
 def read_cluster() -> Cluster:
     name = re.search(r"^ClusterName\s*=\s*(\S+)", call("scontrol", "show", "config"), re.MULTILINE)
-    listings = (call("scontrol", "--oneliner", "show", what) for what in ("partitions", "nodes"))
+    listings = (call("scontrol", "--all", "--oneliner", "show", what) for what in ("partitions", "nodes"))
     return parse_cluster(name[1] if name else "", *listings)
 
 

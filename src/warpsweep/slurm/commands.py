@@ -4,8 +4,10 @@ import os
 import shutil
 import subprocess
 from dataclasses import dataclass
+from pathlib import Path
 
 from warpsweep.errors import InputError
+from warpsweep.store.folder import JobFolder
 
 # While the workflow runs, wrappers stand first on PATH; this holds the PATH that finds the real commands.
 REAL_PATH = "WARPSWEEP_REAL_PATH"
@@ -65,7 +67,6 @@ _ENDED = (
     *("BOOT_FAIL", "CANCELLED", "COMPLETED", "DEADLINE", "FAILED", "NODE_FAIL"),
     *("OUT_OF_MEMORY", "PREEMPTED", "REVOKED", "SPECIAL_EXIT", "TIMEOUT"),
 )
-_COMMENT_PREFIX = "rule_measure_wildcards_"
 
 
 @dataclass(frozen=True)
@@ -80,16 +81,17 @@ class QueuedJob:
         return self.state in _ENDED
 
 
-def job_id_in(comment: str) -> str | None:
-    """The executor plugin writes the rule and its wildcard, our job's id, into a job's comment."""
-    return comment.removeprefix(_COMMENT_PREFIX) if comment.startswith(_COMMENT_PREFIX) else None
+def _job_id_of(script: str) -> str | None:
+    """Our jobs are known by the folder of their script. Sites rewrite names and comments."""
+    folder = Path(script).parent
+    return folder.name if JobFolder(folder).script == Path(script) else None
 
 
 def queue() -> list[QueuedJob]:
     """This user's jobs, with those that have ended and that Slurm still remembers."""
-    listing = call("squeue", "--noheader", "--all", "--states=all", f"--user={os.getuid()}", "--format=%i|%T|%r|%k")
+    listing = call("squeue", "--noheader", "--all", "--states=all", f"--user={os.getuid()}", "--format=%i|%T|%r|%o")
     rows = (line.split("|", 3) for line in listing.splitlines())
-    return [QueuedJob(row[0], row[1], row[2], job_id_in(row[3].strip())) for row in rows if len(row) == 4]
+    return [QueuedJob(row[0], row[1], row[2], _job_id_of(row[3].strip())) for row in rows if len(row) == 4]
 
 
 def parse_duration(text: str) -> int | None:

@@ -14,12 +14,14 @@ import sys
 import time
 from itertools import pairwise
 
-from warpsweep.slurm.commands import SlurmError, call, job_id_in, queue
+from warpsweep.slurm.commands import SlurmError, call, queue
 from warpsweep.store.files import load, replacing, save
 from warpsweep.store.folder import JobFolder, Results
 from warpsweep.store.jobs import JobSpec, Receipt, Request
 
 NOT_SUBMITTED = "NOT_SUBMITTED"
+# The plugin puts the rule and its wildcard, our job's id, into the comment.
+_COMMENT_PREFIX = "rule_measure_wildcards_"
 _PATIENCE_S = 1800
 _LONGEST_PAUSE_S = 30
 
@@ -64,8 +66,8 @@ def allowed(what: str) -> list[str]:
 def submit_for_plugin(results: Results, arguments: list[str]) -> str:
     """Return the Slurm id for the plugin to watch."""
     comment = next(value for flag, value in pairwise(arguments) if flag == "--comment")
-    job_id = job_id_in(comment)
-    if job_id is None:  # A rule of the user's own.
+    job_id = comment.removeprefix(_COMMENT_PREFIX)
+    if job_id == comment:  # A rule of the user's own.
         return call("sbatch", *arguments, stdin=sys.stdin.read())
     folder = results.job(job_id)
     spec = load(folder.spec, JobSpec)
@@ -86,7 +88,8 @@ def _submit(folder: JobFolder, spec: JobSpec, arguments: list[str]) -> str:
     flags = [word for word in arguments if not word.startswith(("--gres=", "--wrap=")) and word != "/dev/stdin"]
     flags += [*_flags_past_the_plugin(spec.request), "--open-mode=append"]
     flags.append(f"--output={str(folder.log).replace('%', '%%')}")
-    script = f"#!/bin/sh\nexec {shlex.join([sys.executable, '-P', '-m', 'warpsweep.measure', str(folder.path)])}\n"
+    command = [sys.executable, "-P", "-m", "warpsweep.measure", str(folder.path)]
+    folder.script.write_text(f"#!/bin/sh\nexec {shlex.join(command)}\n")
     give_up_at, pause_s = time.monotonic() + _PATIENCE_S, 0
     while not folder.results.stop_file(spec.invocation).exists() and spec.snakemake_is_alive():
         try:
@@ -96,7 +99,7 @@ def _submit(folder: JobFolder, spec: JobSpec, arguments: list[str]) -> str:
                 return accepted[0]
             if any(not job.has_ended for job in waiting):
                 give_up_at = time.monotonic() + _PATIENCE_S
-            return _slurm_id_in(call("sbatch", *flags, stdin=script))
+            return _slurm_id_in(call("sbatch", *flags, str(folder.script)))
         except SlurmError as error:
             if not error.may_pass or time.monotonic() > give_up_at:
                 raise

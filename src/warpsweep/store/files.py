@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
+from typing import TextIO, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
@@ -31,7 +31,9 @@ StoredT = TypeVar("StoredT", bound=Stored)
 
 
 def digest(content: object, length: int = 12) -> str:
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:length]
+    """Starts with a letter: pandas and spreadsheets would take 01234567 or 123e4567 for a number."""
+    hashed = hashlib.sha256(json.dumps(content, sort_keys=True).encode())
+    return "abcdef"[hashed.digest()[-1] % 6] + hashed.hexdigest()[: length - 1]
 
 
 @contextmanager
@@ -87,16 +89,19 @@ def _refuse_newer(path: Path, version: object) -> None:
 
 
 @contextmanager
-def locked(path: Path, when_busy: Callable[[], None]) -> Iterator[None]:
-    """Hold a lock that ends with this process, however it ends. `when_busy` may raise rather than wait."""
+def locked(path: Path, when_busy: Callable[[], None]) -> Iterator[TextIO]:
+    """Hold a lock that ends with this process, however it ends. `when_busy` may raise rather than wait.
+
+    A POSIX lock, since GPFS keeps flock to one node. Opening the file again in this process would release it.
+    """
     with path.open("a") as file:
         try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
+            fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except (BlockingIOError, PermissionError):
             when_busy()
-            fcntl.flock(file, fcntl.LOCK_EX)
+            fcntl.lockf(file, fcntl.LOCK_EX)
         except OSError as error:
             if error.errno not in (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP):
                 raise
             print(f"warpsweep: {path.parent} has no file locks: start one run at a time.", file=sys.stderr)
-        yield
+        yield file

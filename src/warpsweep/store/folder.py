@@ -58,12 +58,13 @@ class Results:
             )
 
         self.root.mkdir(parents=True, exist_ok=True)
-        with locked(self.lock_file, when_busy=refuse):
-            self.lock_file.write_text(f"process {os.getpid()} on {socket.gethostname()}\n")
+        with locked(self.lock_file, when_busy=refuse) as file:
+            file.truncate(0)
+            print(f"process {os.getpid()} on {socket.gethostname()}", file=file, flush=True)
             try:
                 yield
             finally:
-                os.truncate(self.lock_file, 0)
+                file.truncate(0)
 
     def job(self, job_id: str) -> "JobFolder":
         return JobFolder(self.jobs / job_id)
@@ -138,6 +139,7 @@ class JobFolder:
         self.receipt = path / "receipt.json"
         self.progress = path / "progress.json"
         self.log = path / "job.log"
+        self.script = path / "warpsweep-job.sh"
         self.slurm_id = path / "slurm_id"
 
     @property

@@ -1,10 +1,13 @@
 """What is kept under jobs/: the immutable spec that a job reads, and what it says back."""
 
+import re
+import shlex
 from typing import Literal
 
 import psutil
 from pydantic import BaseModel
 
+from warpsweep import templates
 from warpsweep.hardware.selection import Hardware
 from warpsweep.store.files import Stored
 from warpsweep.store.records import Conditions, Goal
@@ -18,6 +21,26 @@ class Step(BaseModel, frozen=True):
 
     words: tuple[str, ...] = ()
     shell: str | None = None
+
+    @property
+    def text(self) -> str:
+        """The same however an editor has left the ends of the lines."""
+        if self.shell is None:
+            return shlex.join(self.words)
+        return "\n".join(line.rstrip() for line in self.shell.strip().split("\n"))
+
+    def names(self, name: str) -> bool:
+        if self.shell is None:
+            return any(name in templates.names(word) for word in self.words)
+        return re.search(rf"\$\{{?{re.escape(name)}\b", self.shell) is not None
+
+
+class BuildSpec(BaseModel, frozen=True):
+    step: Step
+    values: dict[str, str]
+    key: str
+    # It writes into the study's folder, not into {build_dir}, so nothing says that its products are still there.
+    in_place: bool
 
 
 class Watched(BaseModel, frozen=True):
@@ -48,8 +71,7 @@ class Task(BaseModel):
     workdir: str | None = None
     setup: tuple[str, ...] = ()
     conda: CondaEnvironment | None = None
-    build: Step | None = None
-    build_key: str = ""
+    build: BuildSpec | None = None
     before: Step | None = None
     cache: Literal["cold", "warm"] | None = None
     files: tuple[str, ...] = ()
@@ -84,6 +106,8 @@ class JobSpec(Stored):
     adopts: str | None = None
     # The series whose run the previous job had to cut short. It goes first, and so gets a whole job.
     starts_with: str | None = None
+    # The previous job ran out of time before it finished a run.
+    is_short_of_time: bool = False
     snakemake_pid: int
 
     def snakemake_is_alive(self) -> bool:

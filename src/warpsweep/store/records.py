@@ -88,6 +88,8 @@ class Run(Stored):
 class PointRecord(Stored):
     id: str
     revision: str
+    # The sweep that it was first measured for.
+    sweep: str
     program: str
     params: dict[str, Value]
     revision_parts: dict[str, str]

@@ -48,15 +48,23 @@ class History:
     def longest_run_s(self) -> float | None:
         return max((run.metrics[WALL_TIME].value for run in self.runs if WALL_TIME in run.metrics), default=None)
 
+    def wrong_answer(self) -> Run | None:
+        """It discredits the whole series. A contradicted label does not: every other run has its own evidence."""
+        invalid = (run for run in self.runs if run.status == "invalid" and run.kind in _POINT_KINDS)
+        return next((run for run in invalid if all(one.verdict != "contradicted" for one in run.evidence)), None)
+
     @property
     def is_complete(self) -> bool:
-        return len(self.good("timed")) >= self.goal.repeats and (not self.goal.check or bool(self.good("check")))
+        is_checked = not self.goal.check or bool(self.good("check"))
+        return len(self.good("timed")) >= self.goal.repeats and is_checked and not self.wrong_answer()
 
     def problem(self) -> Run | None:
         """The record that explains why the point is not complete, if the last attempt left one."""
         own = [run for run in self.runs if run.kind in _POINT_KINDS]
         if self.is_complete or not own:
             return None
+        if wrong := self.wrong_answer():
+            return wrong
         attempt = (run for run in reversed(own) if run.invocation == own[-1].invocation)
         return next((run for run in attempt if run.status != "ok"), None)
 

@@ -15,7 +15,8 @@ SUMMARY_COLUMNS = (
 )
 TIMINGS_COLUMNS = ("run", "warmup", "status", "job", "host", "gpu", "metric", "unit", "value")
 KERNELS_COLUMNS = ("kernel_name", "calls", "total_s", "mean_s", "min_s", "max_s", "kernel_share")
-TABLE_COLUMNS = frozenset(("sweep", "point", *SUMMARY_COLUMNS, *TIMINGS_COLUMNS, *KERNELS_COLUMNS))
+_KEPT_FOR_LATER = ("cpu_model", "quantity")
+TABLE_COLUMNS = frozenset(("sweep", "point", *_KEPT_FOR_LATER, *SUMMARY_COLUMNS, *TIMINGS_COLUMNS, *KERNELS_COLUMNS))
 
 
 class DeclaredMetric(BaseModel):

@@ -17,7 +17,6 @@ from warpsweep.store.state import History
 
 # Jobs in a row that may end without finishing a run before their points are left for the next invocation.
 MAX_FRUITLESS_JOBS = 3
-_OUT_OF_MEMORY = re.compile(r"exceeded (?:job )?memory limit|oom[-_]kill|out of memory", re.IGNORECASE)
 _WHAT_HAPPENED = {
     "CANCELLED": "was cancelled",
     "TIMEOUT": "reached its time limit",
@@ -36,6 +35,14 @@ def read_progress(folder: JobFolder) -> Progress | None:
         return load_if_present(folder.progress, Progress)
     except (CorruptError, OSError):  # It is not synced to disk, and a network file system may be replacing it.
         return None
+
+
+def _cause(receipt: Receipt, log_end: str) -> str:
+    """Without cgroups, Slurm reports its own memory kill as a cancelled or failed job, and says why in the log."""
+    was_killed = receipt.slurm_state in ("CANCELLED", "FAILED") and re.search(
+        r"(?i)exceeded \w* ?memory limit", log_end
+    )
+    return "OUT_OF_MEMORY" if was_killed else receipt.slurm_state
 
 
 @dataclass
@@ -68,9 +75,7 @@ class Chain:
             return
         in_flight = (read_progress(folder) or Progress()).series
         log_end = readable(folder.log.read_bytes()[-2000:]).strip() if folder.log.exists() else ""
-        state = (
-            "OUT_OF_MEMORY" if receipt.ended == "cut off" and _OUT_OF_MEMORY.search(log_end) else receipt.slurm_state
-        )
+        state = _cause(receipt, log_end)
         if state == "OUT_OF_MEMORY":
             for task in (task for task in spec.tasks if task.series == in_flight):
                 self._record(task, "failed", "Slurm ended the job for using too much memory. Raise 'memory'.", log_end)
@@ -87,11 +92,16 @@ class Chain:
             self.tell(said + (" Its work goes on in a new job." if left else ""))
         self.has_ended = not left
         if left:
-            changes = {"id": f"{self.specs[0].id}.{len(self.specs) + 1}", "tasks": left, "adopts": None}
-            # The whole time, in case a shortened request was too short.
-            self.specs.append(
-                spec.model_copy(update=changes | {"starts_with": in_flight, "request": self.batch.members[0].request})
-            )
+            changes = {
+                "id": f"{self.specs[0].id}.{len(self.specs) + 1}",
+                "tasks": left,
+                "adopts": None,
+                "starts_with": in_flight,
+                "is_short_of_time": spec.is_short_of_time or (receipt.ended == "out of time" and self._fruitless > 0),
+                # The whole time, in case a shortened request was too short.
+                "request": self.batch.members[0].request,
+            }
+            self.specs.append(spec.model_copy(update=changes))
             self.write_spec()
 
     def _unfinished(self, spec: JobSpec) -> list[Task]:

@@ -32,7 +32,7 @@ def _why_skipped(params: Mapping[str, Value]) -> str | None:
 WORKLOAD = Workload(
     version=1,
     params=Params,
-    main_metric="search_s",
+    main_metric="tcups",
     gpu_packages=("cupy",),
     input_files=_input_files,
     probe_input=lambda path: probe(Path(path)),
