@@ -10,7 +10,7 @@ PYTHON = "python"
 
 _BRACES = re.compile(r"\{\{|\}\}|\{([^{}]*)\}|[{}]")
 _QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""", re.DOTALL)
-_SHELL_SYNTAX = re.compile(r"[|;<>&`]+|\$[\w({]+|^\s*[A-Za-z_]\w*=|(?<=\S)[ \t]*\n\s*\S")
+_SHELL_SYNTAX = re.compile(r"[|;<>&`]+|\$[\w({]+|(?<!\S)~/|^\s*[A-Za-z_]\w*=|(?<=\S)[ \t]*\n\s*\S")
 
 
 def split(command: str) -> list[str]:

@@ -224,3 +224,36 @@ def test_edits_while_jobs_are_queued_never_change_what_a_label_means(study, slur
     assert "script.sh has changed" in study.report
     assert study.lines("ran") == []
     assert study.table(metric="seen")[0]["median"] == "1.0"
+
+
+def test_a_file_system_that_shows_files_late(study, slurm):
+    # The stand-in hides what the job wrote as the job ends. The receipt shows after 20 s, and the runs after 30.
+    study.write(
+        "hide.sh",
+        """
+        "$@"
+        mkdir hidden && mv results/points/*/*/0*.json hidden && mv results/jobs/*/receipt.json receipt
+    """,
+    )
+    put_before_sbatch(study, 'script=${@: -1}; [ ! -f "$script" ] || sed -i "s/^exec /exec sh hide.sh /" "$script"')
+    study.configure("sweeps: {a: {shell: echo >> started, params: {gpus: 0}, repeats: 3, warmup: 0}}")
+    process = study.start("snakemake", "--profile", "slurm")
+    wait_for((study.folder / "receipt").exists)
+    time.sleep(20)
+    (study.folder / "receipt").rename(next(study.results.glob("jobs/*-1")) / "receipt.json")
+    time.sleep(10)
+    for run in (study.folder / "hidden").iterdir():
+        run.rename(next(study.results.glob("points/*/*")) / run.name)
+    study.finish(process)
+    assert study.by("sweep", "runs") == {"a": "3"}
+    assert (len(slurm.jobs()), len(study.lines("started"))) == (1, 3)
+
+
+def test_set_up_and_warm_ups_never_use_up_every_job(study, slurm):
+    study.configure("""
+        slurm: {partition: short}
+        sweeps: {a: {setup: sleep 16, command: sleep 15, params: {gpus: 0}, repeats: 1}}
+    """)
+    study.snakemake("--profile", "slurm")
+    assert (len(study.records("warmup")), len(slurm.jobs())) == (1, 2)
+    assert "no time for a warm-up" in study.report

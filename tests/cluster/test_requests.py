@@ -155,3 +155,15 @@ def test_text_stays_text_through_slurm(study, slurm):
         == {"$(touch pwned)", "a; touch pwned", 'it\'s "x"', "../..", "tab\there", "two\nlines"}
     )
     assert not list(study.folder.rglob("pwned"))
+
+
+def test_flags_that_change_a_measurement_are_part_of_the_revision(study, slurm):
+    flags = {"plain": "[]", "mailed": "--mail-user me --comment=bill", "pinned": "--nodelist n2"}
+    sweeps = (
+        f"  {name}: {{command: 'true', params: {{gpus: 0}}, slurm: {{extra: {extra}}}}}"
+        for name, extra in flags.items()
+    )
+    study.configure("sweeps:\n" + "\n".join(sweeps))
+    points = json.loads(study.warpsweep("plan", "--profile", "slurm", "--json"))["points"]
+    plain, mailed, pinned = (point["revision"] for point in points)
+    assert plain == mailed != pinned

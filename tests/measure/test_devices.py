@@ -56,6 +56,12 @@ def test_what_no_card_can_serve(inventory, visible, wanted):
         (CARDS, "1", {"gpu_type": "a100"}, ["verified", "verified"]),
         (CARDS, "1", {"gpu_type": "ampere"}, ["verified", "unverified"]),
         (CARDS, "1", {"gpu_type": "h100"}, ["verified", "contradicted"]),
+        (
+            Inventory(gpus=[Gpu(index=0, model="Tesla V100S", uuid="G")]),
+            "0",
+            {"gpu_type": "v100"},
+            ["verified", "unverified"],
+        ),
         (CARDS, "1", {"mig": "1g.10gb"}, ["contradicted"]),
         (SLICED, "MIG-1g.10gb+me", {}, ["contradicted"]),
         (SLICED, "MIG-1g.10gb+me", {"mig": "1g.10gb"}, ["contradicted"]),

@@ -60,7 +60,8 @@ def test_any_output_gives_a_finite_number_or_a_cause(printed):
 
 def test_json_lines():
     reported = parse_reported(
-        b'\xef\xbb\xbf{"metric": "a", "value": 1}\r\n\n{"metric": "a", "value": 2.5, "unit": "s", "better": "lower"}\n'
+        b'\xef\xbb\xbf{"metric": "a", "value": 1, "step": 7}\r\n{"status": "ok"}\n'
+        b'\n{"metric": "a", "value": 2.5, "unit": "s", "better": "lower"}\n'
         b'{"note": "hello"}\n{"status": "invalid", "reason": "wrong sum"}'
     )
     assert reported.metrics["a"].model_dump() == {"value": 2.5, "unit": "s", "better": "lower"}
@@ -75,7 +76,7 @@ def test_json_lines():
         ('{"metric": "a"}', "wrong 'value'"),
         ('{"metric": "a", "value": NaN}', "wrong 'value'"),
         ('{"metric": "a", "value": true}', "wrong 'value'"),
-        ('{"metric": "a", "value": 1, "units": "s"}', "wrong 'units'"),
+        ('{"metric": "a", "value": 1, "better": "more"}', "wrong 'better'"),
         ('{"metric": "wall_s", "value": 1}', "measures itself"),
     ],
 )

@@ -60,7 +60,7 @@ def test_an_environment_in_a_trace_is_noticed(tmp_path):
 TRACED = """
     sweeps:
       a:
-        shell: 'echo "$WARPSWEEP_RUN_KIND $MY_TOKEN $SHOWN" >> ran'
+        shell: 'echo "$WARPSWEEP_RUN_KIND $MY_TOKEN $SHOWN" >> ran; sleep 0.3; sleep 0.3; true'
         params: {env.SHOWN: axis}
         repeats: 2
         warmup: 0
@@ -83,6 +83,7 @@ def test_a_real_trace_is_an_extra_run_and_holds_no_token(study):
     # The report is compressed in parts, so its export is searched too.
     subprocess.run([nsys, "export", "--type=sqlite", f"--output={study.results}/export.sqlite", trace], check=True)
     assert b"SHOWN=axis" in (study.results / "export.sqlite").read_bytes()
+    assert "Do not share" not in study.report
     assert [path for path in study.results.rglob("*") if path.is_file() and TOKEN.encode() in path.read_bytes()] == []
 
 
@@ -94,7 +95,7 @@ def only_on_path(study, *programs):
 
 
 def test_without_nsys_the_timings_still_come_and_the_trace_follows_later(study):
-    only_on_path(study, "bash", "which")
+    only_on_path(study, "bash", "sleep", "which")
     study.configure(TRACED).run()
     assert study.by("sweep", "runs") == {"a": "2"}
     assert "No nsys trace: nsys is not on the node" in study.report
@@ -110,7 +111,11 @@ def test_without_nsys_the_timings_still_come_and_the_trace_follows_later(study):
 @pytest.mark.gpu
 def test_a_gpu_trace_becomes_kernels_and_metrics(study):
     need_program("nsys")
-    study.configure("sweeps: {a: {workload: search, repeats: 1, warmup: 0, profile: nsys}}").run()
+    study.environment["MY_TOKEN"] = TOKEN
+    # Through a shell, so that the GPU is used by a child of the program.
+    search = """'"$python" -m warpsweep.workloads.search --gpus=1 {}; true'"""
+    study.configure(f"sweeps: {{a: {{shell: {search}, repeats: 1, warmup: 0, profile: nsys}}}}").run()
+    assert "Do not share" not in study.report
     kernels = {row["kernel_name"]: float(row["total_s"]) for row in study.table("sweeps/a/kernels.tsv")}
     metrics = {row["metric"]: float(row["median"]) for row in study.table()}
     assert {"score_tiles", "select_best"} <= kernels.keys()

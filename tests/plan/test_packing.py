@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -52,3 +54,15 @@ def test_every_point_is_in_one_job_of_its_own_hardware_that_it_fits(wishes):
     for batch in batches:
         assert {member.request.gres for member in batch.members} == {batch.request.gres}
         assert len(batch.members) == 1 or sum(member.expected_s or 0 for member in batch.members) <= 3600
+
+
+def test_a_sweep_that_fits_into_one_job_is_not_split():
+    def sweep(name, points):
+        return [replace(pending(), sweep=name)] * points
+
+    assert sizes(sweep("a", 27) + sweep("b", 3) + sweep("c", 100) + sweep("d", 10) + sweep("e", 150)) == [
+        30,
+        100,
+        100,
+        60,
+    ]

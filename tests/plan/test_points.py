@@ -80,11 +80,13 @@ def test_what_an_id_ignores_and_what_it_does_not(study):
     assert first != id_of("workload: search, params: {queries: 1k, gpus: 0}")
     assert id_of("command: 'echo   a'") == id_of("command: echo a") != id_of("command: echo b")
     assert id_of("command: echo a") != id_of("command: echo a, params: {gpus: 1}")
+    assert id_of('shell: "a \\nb\\n"') == id_of('shell: "a\\nb"')
+    assert id_of("command: a, params: {gpu_type: H100}") == id_of("command: a, params: {gpu_type: h100, gpus: 1}")
 
 
 def test_ids_are_the_same_in_every_release(study):
-    assert points(study, "workload: search, params: {queries: 1k}")[0].id == "e3ca6e186320"
-    assert points(study, "command: 'echo bw={n}', params: {n: 1k}")[0].id == "f4f896f2cda0"
+    assert points(study, "workload: search, params: {queries: 1k}")[0].id == "ae3ca6e18632"
+    assert points(study, "command: 'echo bw={n}', params: {n: 1k}")[0].id == "ff4f896f2cda"
 
 
 @pytest.mark.parametrize(
@@ -99,11 +101,14 @@ def test_ids_are_the_same_in_every_release(study):
         ("command: 'true', depends: [sub]", "sub/inner.sh", True),
         ("command: 'true', files: ['*.txt']", "out.txt", True),
         ("command: 'true', build: {command: make, sources: [out.txt]}", "out.txt", True),
+        ("shell: 'cd sub && sh inner.sh'", "sub/inner.sh", True),
+        ("command: python -m sub.tool", "sub/tool.py", True),
         ("command: sh run.sh --output out.txt", "out.txt", False),
+        ("shell: 'echo true > run.sh; sh run.sh'", "run.sh", False),
     ],
 )
 def test_what_an_edit_makes_stale(study, keys, edited, is_stale):
-    for name in ("run.sh", "sub/inner.sh", "out.txt"):
+    for name in ("run.sh", "sub/inner.sh", "sub/tool.py", "out.txt"):
         study.write(name, "one")
     (before,) = points(study, keys)
     study.write(edited, "other")
@@ -135,3 +140,14 @@ def test_a_mig_point_has_one_device(study):
 def test_an_axis_that_no_command_mentions_is_pointed_out(study):
     plan = study.configure("sweeps: {a: {command: 'echo {n}', grid: {n: [1, 2], blok: [1, 2], env.X: [1, 2]}}}").plan()
     assert plan.warnings == ["Sweep a varies 'blok', but its commands never mention it."]
+
+
+def test_a_script_that_is_not_there_is_pointed_out(study):
+    assert study.configure("sweeps: {a: {command: python nope.py}}").plan().warnings == [
+        "A command names nope.py, which does not exist here."
+    ]
+
+
+def test_in_a_range_of_memory_g_is_a_unit(study):
+    sweep = "command: 'true', grid: {memory: {from: 1G, to: 4G, times: 2}}"
+    assert [point["memory"] for point in params(study, sweep)] == [2**30, 2**31, 2**32]

@@ -29,7 +29,7 @@ def test_ctrl_c_keeps_the_finished_runs_and_leaves_no_process(study):
     (study.results / "report.html").unlink()
 
     os.killpg(process.pid, signal.SIGINT)
-    study.finish(process, exits=1)
+    assert "Error" not in study.finish(process, exits=130)
     assert not any(map(is_alive, study.lines("started")))
     assert "2 of 4 runs are done" in study.report
     study.run()

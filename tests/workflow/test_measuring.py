@@ -99,13 +99,14 @@ def test_programs_that_go_wrong_leave_the_others_alone(study):
 
 def test_what_runs_around_the_command(study):
     study.write("main.c", '#include <stdio.h>\nint main(void) { printf("size=%d\\n", SIZE); }')
+    study.write("build.sh", 'echo x >> builds; cc "$@" main.c')
     study.write("work/marker", "")
     study.configure(r"""
         setup: ["echo x >> setups", export FROM_SETUP=top]
         sweeps:
           a:
             setup: ['export FROM_SETUP="$FROM_SETUP sweep"']
-            build: {shell: 'echo x >> builds; cc -DSIZE=$size -o "$build_dir/main" main.c', sources: [main.c]}
+            build: {command: "sh build.sh -DSIZE={size} -o {build_dir}/main", sources: [main.c]}
             before: "touch {run_dir}/prepared"
             workdir: work
             shell: |
@@ -213,3 +214,37 @@ def test_conda(study):
     assert study.by("env") == {"good": "ok", "bad": "failed"}
     assert study.table(metric="m")[0]["median"] == "42.0"
     assert "no-such-package" in study.report
+
+
+def test_each_point_gets_its_own_build_setup_and_pattern(study):
+    study.write("build.sh", 'echo "echo built=$((n * 2))" > "$build_dir/program"')
+    study.configure(r"""
+        defaults: {repeats: 2, warmup: 0}
+        sweeps:
+          a:
+            grid: {n: [1, 2]}
+            cases:
+              build: {build: {shell: sh build.sh}, command: "sh {build_dir}/program", metrics: {v: 'built=(\d)'}}
+              setup: {setup: ["export LOADED=$((n * 2))"], command: printenv LOADED, metrics: {v: '^\d$'}}
+    """).run()
+    assert [(row["n"], row["min"], row["max"]) for row in study.table(metric="v")] == [
+        ("1", "2.0", "2.0"),
+        ("2", "4.0", "4.0"),
+    ] * 2
+
+
+def test_a_wrong_pattern_stops_no_other_sweep_that_has_the_same_point(study):
+    study.configure("""
+        sweeps:
+          right: {command: echo v=1, metrics: {v: v=(.)}, metric: tiem}
+          wrong: {command: echo v=1, metrics: {v: w=(.)}}
+    """).run(exits=1)
+    assert study.by("sweep") == {"right": "ok", "wrong": "failed"}
+    assert "No run has reported the metric &#39;tiem&#39;" in study.report
+
+
+def test_a_run_during_which_the_job_was_suspended_is_done_again(study):
+    script = "echo x >> ran; if [ ! -e paused ]; then touch paused; kill -STOP $PPID; sleep 0.2; kill -CONT $PPID; fi"
+    study.configure(f"sweeps: {{a: {{shell: '{script}', repeats: 2, warmup: 0}}}}").run()
+    assert [record["status"] for record in study.records()] == ["ok", "ok"]
+    assert len(study.lines("ran")) == 3

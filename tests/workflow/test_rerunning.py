@@ -1,4 +1,7 @@
 import json
+import signal
+
+from support.tools import wait_for
 
 COUNTED = """
     sweeps:
@@ -117,3 +120,35 @@ def test_a_script_that_is_edited_during_a_run_is_never_saved_under_the_old_revis
     assert [record["kind"] for record in study.records()] == ["timed", "event"]
     assert (study.by("sweep"), study.by("sweep", "runs")) == ({"a": "pending"}, {"a": "1"})
     assert "self.sh has changed while the program ran" in study.report
+
+
+def test_a_wrong_answer_discredits_the_runs_beside_it(study):
+    study.write(
+        "p.sh", """echo x >> ran; [ "$(wc -l < ran)" != 3 ] || echo '{"status": "invalid"}' > "$WARPSWEEP_METRICS" """
+    )
+    config = "sweeps: {{a: {{command: sh p.sh, warmup: 0, repeats: {}}}}}"
+    study.configure(config.format(4)).run(exits=1)
+    study.configure(config.format(2)).run(exits=1)
+    assert (study.by("sweep"), len(study.lines("ran"))) == ({"a": "invalid"}, 3)
+    study.run("--config", "retry=all")
+    assert (study.by("sweep", "runs"), len(study.lines("ran"))) == ({"a": "2"}, 5)
+
+
+def test_a_build_in_the_studys_own_folder_is_made_again_for_each_run(study):
+    study.write("source", "#!/bin/sh")
+    config = "sweeps: {{a: {{build: install source program, command: ./program, repeats: {}}}}}"
+    study.configure(config.format(1)).run()
+    (study.folder / "program").unlink()
+    study.configure(config.format(2)).run()
+    assert study.by("sweep", "runs") == {"a": "2"}
+
+
+def test_an_interrupted_forceall_hides_nothing_that_it_has_not_redone(study):
+    study.configure("sweeps: {a: {shell: 'test ! -e hang || { touch hanging; sleep 300; }', repeats: 2}}").run()
+    study.write("hang", "")
+    process = study.start("snakemake", "--cores", "1", "--forceall")
+    wait_for((study.folder / "hanging").exists)
+    process.send_signal(signal.SIGINT)
+    study.finish(process, exits=130)
+    study.run()
+    assert (study.by("sweep", "runs"), len(study.records())) == ({"a": "2"}, 2)

@@ -94,3 +94,10 @@ def test_clean_lists_first_and_keeps_what_the_tables_need(study):
     assert (len(study.records()), trace.exists()) == (2, False)
     study.run()
     assert study.table() == [row]
+
+
+def test_clean_leaves_the_only_results_of_a_sweep_that_is_turned_off(study):
+    config = "sweeps: {{old: {{command: 'true', setup: 'V=12', enabled: {}}}, new: {{command: 'true', setup: 'V=13'}}}}"
+    study.configure(config.format("true")).run()
+    study.configure(config.format("false")).run()
+    assert "Nothing to remove" in study.warpsweep("clean")

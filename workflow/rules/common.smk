@@ -1,4 +1,5 @@
 try:
+    from warpsweep.workflow.answers import Answers
     from warpsweep.workflow.session import Session
 except ModuleNotFoundError as error:
     raise SystemExit(
@@ -7,11 +8,12 @@ except ModuleNotFoundError as error:
     )
 
 session = Session(workflow)
+ask = Answers(session)
 
 
 wildcard_constraints:
-    job=session.job_pattern,
+    job=ask.job_pattern,
 
 
 def receipts_of_chain(wildcards):
-    return session.receipts(wildcards, checkpoints.measure.get)
+    return ask.receipts(wildcards, checkpoints.measure.get)

@@ -1,23 +1,23 @@
 # One job, and under Slurm one allocation. It is a checkpoint, since its receipt decides whether another follows.
 checkpoint measure:
     input:
-        session.conda_markers,
+        ask.conda_markers,
     output:
-        receipt=f"{session.jobs}/{{job}}/receipt.json",
+        receipt=f"{ask.jobs}/{{job}}/receipt.json",
     log:
-        f"{session.jobs}/{{job}}/job.log",
-    threads: session.threads
+        f"{ask.jobs}/{{job}}/job.log",
+    threads: ask.threads
     resources:
-        slurm_partition=session.resource("partition"),
-        gres=session.resource("gres"),
-        nodes=session.resource("nodes"),
-        cpus_per_task=session.resource("cpus"),
-        mem_mb=session.resource("memory_mib"),
-        runtime=session.resource("minutes"),
-        qos=session.resource("qos"),
-        constraint=session.resource("constraint"),
+        slurm_partition=ask.resource("partition"),
+        gres=ask.resource("gres"),
+        nodes=ask.resource("nodes"),
+        cpus_per_task=ask.resource("cpus"),
+        mem_mb=ask.resource("memory_mib"),
+        runtime=ask.resource("minutes"),
+        qos=ask.resource("qos"),
+        constraint=ask.resource("constraint"),
     params:
-        python=session.python,
+        python=ask.python,
         folder=subpath(output.receipt, parent=True),
     shell:
         "exec {params.python} -m warpsweep.measure {params.folder:q} >{log:q} 2>&1"
@@ -27,5 +27,5 @@ rule finish_batch:
     input:
         receipts_of_chain,
     output:
-        touch(f"{session.jobs}/{{job}}/finished"),
+        touch(f"{ask.jobs}/{{job}}/finished"),
     localrule: True

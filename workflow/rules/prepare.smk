@@ -1,19 +1,19 @@
 # The plan itself is made while the graph is built. This file is new for each invocation, so the report is too.
 rule planned:
     output:
-        temp(touch(f"{session.jobs}/{session.invocation}.planned")),
+        temp(touch(f"{ask.markers}.planned")),
     localrule: True
 
 
 rule create_conda_environment:
     output:
-        touch(f"{session.jobs}/{session.invocation}.conda-{{key}}"),
+        touch(f"{ask.markers}.conda-{{key}}"),
     log:
-        f"{session.jobs}/{session.invocation}-conda-{{key}}.log",
+        f"{ask.markers}-conda-{{key}}.log",
     localrule: True
     params:
-        python=session.python,
-        environment=session.conda_environment,
+        python=ask.python,
+        environment=ask.conda_environment,
     shell:
         "{params.python} -m warpsweep.measure.conda {params.environment.file:q} {params.environment.prefix:q}"
         " >{log:q} 2>&1"

@@ -1,13 +1,13 @@
 rule report:
     input:
-        session.finished_chains,
+        ask.finished_chains,
     output:
-        report=session.report,
+        report=ask.report,
     log:
-        f"{session.jobs}/report.log",
+        f"{ask.jobs}/report.log",
     localrule: True
     params:
-        python=session.python,
+        python=ask.python,
         results=subpath(output.report, parent=True),
     shell:
         "{params.python} -m warpsweep.report {params.results:q} >{log:q} 2>&1"

@@ -27,7 +27,10 @@ def parse_printed_number(printed: str) -> float:
     elif _DECIMAL_COMMA.fullmatch(text):
         text = text.replace(".", "").replace(",", ".")
     if not _PLAIN.fullmatch(text) or not math.isfinite(number := float(text.lower().replace("d", "e"))):
-        raise ValueError(f"'{printed[:60]}' is not a finite number")
+        hint = (
+            ". Narrow the pattern's group to the number, as in ([\\d.]+)" if re.match(r"[0-9.]+[^0-9.e]", text) else ""
+        )
+        raise ValueError(f"'{printed[:60]}' is not a finite number{hint}")
     return number
 
 

@@ -15,7 +15,7 @@ _MAX_NOTES = 20
 
 
 class _Line(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True)
+    model_config = ConfigDict(strict=True)
 
 
 class _MetricLine(_Line):
@@ -31,7 +31,7 @@ class _NoteLine(_Line):
 
 class StatusLine(_Line):
     status: Literal["failed", "invalid", "skipped"]
-    reason: str = Field(max_length=2000)
+    reason: str = Field("The program says so.", max_length=2000)
 
 
 @dataclass
@@ -73,11 +73,11 @@ def _add(reported: Reported, line: str) -> None:
     if not isinstance(keys, dict):
         raise ValueError("is not a JSON object")
     try:
-        if "status" in keys:
+        if keys.get("status", "ok") != "ok":
             reported.status = StatusLine.model_validate_json(line)
         elif "note" in keys:
             reported.notes = [*reported.notes, _NoteLine.model_validate_json(line).note][:_MAX_NOTES]
-        else:
+        elif keys.keys() != {"status"}:
             metric = _MetricLine.model_validate_json(line)
             if metric.metric == WALL_TIME or metric.metric.startswith("nsys."):
                 raise ValueError("uses a name that warpsweep measures itself")

@@ -48,7 +48,7 @@ class Workshop:
         self._failures: dict[str, PreparationError] = {}
 
     def environment_for(self, task: Task) -> dict[str, str]:
-        key = digest([task.setup, task.conda.key if task.conda else None])
+        key = digest([task.setup, task.setup_values, task.conda.key if task.conda else None])
         return self._once(key, self._environments, lambda: self._make_environment(task, key))
 
     def build_dir_for(self, build: BuildSpec, variables: Mapping[str, str], gpus: Sequence[Gpu]) -> Path:
@@ -77,7 +77,7 @@ class Workshop:
             raise PreparationError(f"{what} {outcome.failure}.", log)
 
     def _make_environment(self, task: Task, key: str) -> dict[str, str]:
-        variables = self._base
+        variables = self._base | task.setup_values
         if task.setup:
             variables = self._capture("'setup'", lambda then: environment.after_setup(task.setup, then), variables, key)
         if task.conda:

@@ -26,11 +26,13 @@ _NAME = re.compile(r"[^\W\d][\w-]{0,63}")
 def free_value(typed: Scalar) -> Value:
     """Spellings of one number become one value. All else, `1.10` and `010` too, stays as typed."""
     if not typed.quoted:
-        if re.fullmatch(r"-?[0-9]+(?:,[0-9]+)+(?:\.[0-9]+)?", typed):
+        if re.fullmatch(r"-?[0-9][0-9.]*[kKMG]?(?:, ?-?[0-9][0-9.]*[kKMG]?)+", typed):
             raise ValueError(
                 f"the comma in '{typed}' is ambiguous. Write a number as 1000, 1k or 0.5, "
                 "several values as [1, 2], and text in quotes."
             )
+        if re.fullmatch(r"[0-9]+\.\.[0-9]+", typed):
+            raise ValueError(f"'{typed}' is no range. Write {{from: 1, to: 10, step: 1}}, or put text in quotes.")
         number = units.parse_number(typed)
         if number is not None and re.search("[_kKMGeE]", typed):
             return units.from_text(units.plain(number))

@@ -80,6 +80,10 @@ class Case:
         return not any(step.names(templates.BUILD_DIR) for step in users if step)
 
     @cached_property
+    def patterns(self) -> tuple[tuple[str, str], ...]:
+        return tuple((metric, spec.pattern) for metric, spec in self.program.metrics.items() if spec.pattern)
+
+    @cached_property
     def before(self) -> Step | None:
         return step_of(self.program.before) if self.program.before else None
 
@@ -98,19 +102,11 @@ class Case:
         except ValueError as error:
             raise (place.error(str(error)) if typed is None else ConfigError(typed.line, f"{axis}: {error}")) from None
 
-    def uses(self, axis: str) -> bool:
+    def uses(self, axis: str, setup: Collection[str]) -> bool:
         program = self.program
-        steps = [step for step in (None if self.workload else self._step, self.build, self.before) if step]
-        templated = [word for step in steps for word in step.words] + [
-            program.workdir or "",
-            program.conda or "",
-            *program.files,
-        ]
-        # A shell hands its variables on to the scripts that it starts.
-        has_shell = any(step.shell is not None for step in steps)
-        return (
-            bool(self.workload) or axes.is_common(axis) or has_shell or any(f"{{{axis}}}" in word for word in templated)
-        )
+        paths = Step(words=(program.workdir or "", program.conda or "", *program.files))
+        steps = (self._step, self.build, self.before, paths, Step(shell="\n".join((*setup, *program.setup))))
+        return bool(self.workload) or axes.is_common(axis) or any(step.names(axis) for step in steps if step)
 
     def check_axis(self, axis: str, place: Place) -> None:
         try:
@@ -126,16 +122,16 @@ class Case:
         builds = [*present, templates.PYTHON, templates.BUILD_DIR]
         program = self.program
         if self.workload is None:
-            self._check_step("shell" if program.command is None else "command", self._step, runs)
-        self._check_step("before", self.before, runs)
-        self._check_step("build", self.build, builds)
+            self.check_step("shell" if program.command is None else "command", self._step, runs)
+        self.check_step("before", self.before, runs)
+        self.check_step("build", self.build, builds)
         self._check_words("workdir", [program.workdir or ""], runs)
         self._check_words("files", program.files, present)
         self._check_words("depends", program.depends, present)
         self._check_words("conda", [program.conda or ""], present)
         self._check_words("build", program.build.sources if program.build else [], present)
 
-    def _check_step(self, key: str, step: Step | None, known: Collection[str]) -> None:
+    def check_step(self, key: str, step: Step | None, known: Collection[str]) -> None:
         if step is None:
             return
         self._check_words(key, step.words, known)
@@ -163,6 +159,7 @@ def cases_of(sweep: Sweep, place: Place) -> list[Case]:
         replaced = _WAYS_TO_RUN if own.keys() & _WAYS_TO_RUN else ()
         merged = {key: value for key, value in shared.items() if key not in replaced} | own
         merged |= {"params": sweep.params | case.params, "setup": sweep.setup + case.setup}
+        merged["metrics"] = sweep.metrics | case.metrics
         if len(merged.keys() & _WAYS_TO_RUN) != 1:
             where = place if name is None else place.at("cases", name)
             raise where.error("give exactly one of 'workload', 'command' and 'shell'.")

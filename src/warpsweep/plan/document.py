@@ -105,7 +105,9 @@ def _explain(error: yaml.MarkedYAMLError, lines: list[str]) -> ConfigError:
     message = f"this is not valid YAML: {error.problem}"
     if rows[-1] != rows[0]:
         message += f" ({error.context} from line {rows[-1] + 1})"
-    if re.search(r"\{\w+\}|\S: .*: ", lines[rows[0]]):
+    if "escape" in str(error.problem):
+        message += ". Put text with backslashes, such as a pattern, in 'single' quotes"
+    elif re.search(r"\{\w+\}|\S: .*: ", lines[rows[0]]):
         message += ". Text that holds '{name}' or ': ' needs quotes around it"
     return ConfigError(rows[0] + 1, message + ".")
 

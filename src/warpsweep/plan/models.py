@@ -62,6 +62,11 @@ def _listed(node: object) -> object:
     return node if isinstance(node, list) else [] if node is None else [node]
 
 
+def _grouped(node: object) -> object:
+    """`zip: [a, b]` can only mean one group."""
+    return [node] if isinstance(node, list) and node and all(isinstance(item, str) for item in node) else node
+
+
 def _mapped(node: object) -> object:
     return {} if node is None else node
 
@@ -208,6 +213,12 @@ class Build(Action):
     sources: Texts = []
 
 
+class MetricSpec(Closed):
+    pattern: Annotated[str, AfterValidator(_compilable)] | None = None
+    unit: str = ""
+    better: Annotated[Better, BeforeValidator(_lowered)] | None = None
+
+
 class Program(Closed):
     """What is measured. A case lays its keys over the sweep's."""
 
@@ -222,6 +233,13 @@ class Program(Closed):
     workdir: str | None = None
     files: Texts = []
     depends: Texts = []
+    metrics: Annotated[
+        dict[
+            Annotated[str, AfterValidator(_metric_name)],
+            Annotated[MetricSpec, BeforeValidator(_text_means("pattern"), MetricSpec | str)],
+        ],
+        BeforeValidator(_mapped),
+    ] = {}
 
 
 class Range(Closed):
@@ -244,17 +262,11 @@ def _axis(node: object) -> Range | list[Scalar | None]:
 Axis = Annotated[Range | list[AxisValue], PlainValidator(_axis, Range | list[AxisValue] | AxisValue)]
 
 
-class MetricSpec(Closed):
-    pattern: Annotated[str, AfterValidator(_compilable)] | None = None
-    unit: str = ""
-    better: Annotated[Better, BeforeValidator(_lowered)] | None = None
-
-
 class Sweep(Settings, Program):
     enabled: bool = True
     slurm: Slurm | None = None
     grid: Annotated[dict[str, Axis], BeforeValidator(_mapped)] = {}
-    zip: list[list[str]] = []
+    zip: Annotated[list[list[str]], BeforeValidator(_grouped)] = []
     exclude: Annotated[list[Match], BeforeValidator(_listed)] = []
     include: Annotated[list[Values], BeforeValidator(_listed)] = []
     cases: dict[
@@ -262,13 +274,6 @@ class Sweep(Settings, Program):
         Annotated[Program, BeforeValidator(lambda node: _mapped(_text_means("command")(node)), Program | str | None)],
     ] = {}
     overrides: Annotated[list[Override], BeforeValidator(_listed)] = []
-    metrics: Annotated[
-        dict[
-            Annotated[str, AfterValidator(_metric_name)],
-            Annotated[MetricSpec, BeforeValidator(_text_means("pattern"), MetricSpec | str)],
-        ],
-        BeforeValidator(_mapped),
-    ] = {}
     metric: str | None = None
     x: str | None = None
 

@@ -11,6 +11,8 @@ POINTS_WITHOUT_TIMINGS = 100
 MAX_POINTS_A_JOB = 1000
 # Earlier timings leave out set-up and slow days, so they fill only this share of a job.
 _FILL = 0.8
+# A hundred hundredths must fit, despite rounding.
+_WHOLE_JOB = 1 + 1e-9
 _OVERHEAD_A_RUN_S = 0.05
 # For `setup`, a build, and profilers' exports.
 _UNTIMED_S = 240
@@ -25,6 +27,7 @@ class Pending:
     warm_ups: int
     earlier_run_s: float | None
     points_per_job: int | None = None
+    sweep: str = ""
 
     @property
     def runs(self) -> int:
@@ -60,15 +63,21 @@ class Batch:
 
 
 def pack(pending: Iterable[Pending]) -> list[Batch]:
-    """Keeps the config's order, so that neighbours in a grid, which get compared, stay together."""
+    """Keeps the config's order, and a sweep in one job where it fits into one: its points get compared."""
+    groups: dict[tuple[object, str], list[Pending]] = {}
+    for one in pending:
+        alike = (one.request or one.task.conditions.hardware, one.points_per_job)
+        groups.setdefault((alike, one.sweep), []).append(one)
     batches: list[Batch] = []
     filling: dict[object, Batch] = {}
-    for one in pending:
-        key = (one.request or one.task.conditions.hardware, one.points_per_job)
-        batch = filling.get(key)
-        if batch is None or batch.load + one.share_of_a_job > 1 + 1e-9:
-            batch = filling[key] = Batch()
-            batches.append(batch)
-        batch.members.append(one)
-        batch.load += one.share_of_a_job
+    for (kind, _), members in groups.items():
+        load = sum(one.share_of_a_job for one in members)
+        if kind in filling and load <= _WHOLE_JOB < filling[kind].load + load:
+            del filling[kind]
+        for one in members:
+            if kind not in filling or filling[kind].load + one.share_of_a_job > _WHOLE_JOB:
+                filling[kind] = Batch()
+                batches.append(filling[kind])
+            filling[kind].members.append(one)
+            filling[kind].load += one.share_of_a_job
     return batches

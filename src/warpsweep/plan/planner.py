@@ -8,17 +8,17 @@ from warpsweep.errors import InputError, suggest
 from warpsweep.plan.config import ConfigFile, load_config, naming
 from warpsweep.plan.grid import MAX_POINTS, Grid, Point
 from warpsweep.plan.packing import Batch, Pending, pack
-from warpsweep.plan.revision import InputReader, changed_parts
+from warpsweep.plan.revision import InputReader
 from warpsweep.plan.sites import Site, SlurmCluster, ThisMachine
-from warpsweep.plan.tasks import PlacedTask, TaskMaker
+from warpsweep.plan.standing import Standing, look_up
+from warpsweep.plan.tasks import DEFAULT_TIMEOUT_S, PlacedTask, TaskMaker
 from warpsweep.slurm.commands import queue
 from warpsweep.store.files import CorruptError, load_if_present
 from warpsweep.store.folder import Results
 from warpsweep.store.jobs import JobSpec
 from warpsweep.store.records import Goal, PointRecord
-from warpsweep.store.state import History, is_worth_retrying
 from warpsweep.store.study import DeclaredMetric, Study, StudyPoint, StudySweep
-from warpsweep.units import as_text, plural
+from warpsweep.units import as_text, format_time
 
 
 @dataclass(frozen=True)
@@ -29,15 +29,6 @@ class Options:
     sweeps: Sequence[str] = ()
     force: bool = False
     retry_all: bool = False
-
-
-@dataclass(frozen=True)
-class Standing:
-    """Where a series stands before this run: `state` is one word, `why` says more."""
-
-    state: str
-    why: str = ""
-    pending: Pending | None = None
 
 
 @dataclass(frozen=True)
@@ -53,7 +44,7 @@ def make_plan(options: Options, results: Results) -> Plan:
     """Reads, and changes nothing."""
     file = load_config(options.config)
     selected = _select(file, options.sweeps)
-    sweeps = []
+    sweeps, warnings = [], []
     placed: dict[str, PlacedTask] = {}
     with naming(file.path):
         points = _expand(file, selected)
@@ -64,9 +55,10 @@ def make_plan(options: Options, results: Results) -> Plan:
             maker = TaskMaker(file, name, site, inputs, results)
             tasks = [maker.make(point, varied, anew=options.force) for point in points[name]]
             sweeps.append(_describe(file, name, points[name], tasks, varied))
+            warnings += _doubts(file, name, points[name], tasks, varied)
             for one in tasks:
                 placed[one.task.series] = _merged(placed.get(one.task.series), one)
-    found = {series: _look_up(one, results, options) for series, one in placed.items()}
+    found = {series: look_up(one, results, retry_all=options.retry_all) for series, one in placed.items()}
     standings = {one.task.series: standing for one, standing in found.values()}
     for point in (point for sweep in sweeps for point in sweep.points):
         point.series = found[point.series][0].task.series
@@ -75,6 +67,12 @@ def make_plan(options: Options, results: Results) -> Plan:
     claimed = {one.task.series for batch in adopted for one in batch.members}
     batches = adopted + pack(one for one in pending if one.task.series not in claimed)
     earlier = earlier_study(results)
+    warnings += [f"A command names {path}, which does not exist here." for path in sorted(inputs.missing)[:5]]
+    if earlier and earlier.under_slurm and not options.under_slurm:
+        warnings.append(
+            "The last run went through Slurm, and this one does not. The cluster's results stay on disk, "
+            "and return to the report with the next `--profile slurm`."
+        )
     # Sweeps that this run leaves alone stay in the report, as they were last planned.
     described = {sweep.name: sweep for sweep in (*(earlier.sweeps if earlier and options.sweeps else ()), *sweeps)}
     study = Study(
@@ -89,7 +87,7 @@ def make_plan(options: Options, results: Results) -> Plan:
         records={one.task.series: one.record for one, _ in found.values()},
         standings=standings,
         batches=batches,
-        warnings=[warning for name in selected for warning in _unused_axes(name, points[name])],
+        warnings=warnings,
     )
 
 
@@ -101,11 +99,17 @@ def earlier_study(results: Results) -> Study | None:
         return None
 
 
-def _unused_axes(name: str, points: list[Point]) -> list[str]:
-    """Not an error: the same command under two labels is a fair way to see the noise."""
+def _doubts(file: ConfigFile, name: str, points: list[Point], tasks: list[PlacedTask], varied: list[str]) -> list[str]:
+    """Likely mistakes that have honest uses: the same command under two labels is a fair way to see the noise."""
     cases = {point.case.name: point.case for point in points}.values()
-    unused = [axis for axis in _varied(points) if not any(case.uses(axis) for case in cases)]
-    return [f"Sweep {name} varies '{axis}', but its commands never mention it." for axis in unused]
+    unused = [axis for axis in varied if not any(case.uses(axis, file.config.setup) for case in cases)]
+    doubts = [f"Sweep {name} varies '{axis}', but its commands never mention it." for axis in unused]
+    limits = (one.task.conditions for one in tasks)
+    if short := {
+        one.job_time_s for one in limits if one.job_time_s and DEFAULT_TIMEOUT_S != one.timeout_s > one.job_time_s
+    }:
+        doubts.append(f"The partition ends a job of sweep {name} after {format_time(min(short))}, before its timeout.")
+    return doubts
 
 
 def _select(file: ConfigFile, asked: Sequence[str]) -> list[str]:
@@ -150,14 +154,17 @@ def _describe(
         raise file.place.at("sweeps", name, "x").error(f"'{sweep.x}' is not an axis. {suggest(sweep.x, all_axes)}")
     cases = {point.case.name: point.case for point in points}.values()
     workload = next(iter(cases)).workload
+    # The first mention of a metric, which is the sweep's own if it has one, gives its unit.
+    specs = [*sweep.metrics.items(), *(item for case in cases for item in case.program.metrics.items())]
+    metrics = {name: next(spec for other, spec in specs if other == name) for name, _ in specs}
     return StudySweep(
         name=name,
         program="\n".join(dict.fromkeys(case.title for case in cases)),
         axes=all_axes,
         varied=varied,
-        metric=sweep.metric or (workload.main_metric if workload else next(iter(sweep.metrics), None)),
+        metric=sweep.metric or (workload.main_metric if workload else next(iter(metrics), None)),
         x=sweep.x,
-        metrics={metric: DeclaredMetric(unit=spec.unit, better=spec.better) for metric, spec in sweep.metrics.items()},
+        metrics={metric: DeclaredMetric(unit=spec.unit, better=spec.better) for metric, spec in metrics.items()},
         points=[
             StudyPoint(
                 id=one.record.id,
@@ -187,58 +194,6 @@ def _merged(first: PlacedTask | None, second: PlacedTask) -> PlacedTask:
     kept = max(first, second, key=lambda placed: (placed.skip_reason is None, placed.task.conditions.timeout_s))
     update = {"goal": goal, "warmup": max(first.task.warmup, second.task.warmup)}
     return replace(kept, task=kept.task.model_copy(update=update))
-
-
-def _look_up(placed: PlacedTask, results: Results, options: Options) -> tuple[PlacedTask, Standing]:
-    """A point that gave a wrong answer is tried again in a new series, so that none of the old runs count."""
-    history = History(results, placed.task.series, placed.task.goal)
-    wrong = history.wrong_answer()
-    if wrong and not placed.skip_reason and (options.retry_all or is_worth_retrying(wrong, placed.task.conditions)):
-        series = results.current_series(placed.record.id, placed.record.revision, anew=True)
-        placed = replace(placed, task=placed.task.model_copy(update={"series": series}))
-        history = History(results, series, placed.task.goal)
-    return placed, _standing(placed, history, options)
-
-
-def _standing(placed: PlacedTask, history: History, options: Options) -> Standing:
-    task, results = placed.task, history.results
-    attempts = ((name, history.latest(name)) for name in task.goal.profilers)
-    held = tuple(
-        name for name, run in attempts if run and not options.retry_all and not is_worth_retrying(run, task.conditions)
-    )
-    work = history.work_left(invocation="", held_profilers=held)
-    problem = history.problem()
-    if (not work and not problem) or (placed.skip_reason and history.is_complete):
-        return Standing("done")
-    if placed.skip_reason:
-        return Standing("skipped", placed.skip_reason)
-    if problem and not options.retry_all and not is_worth_retrying(problem, task.conditions):
-        return Standing(problem.status, f"{problem.reason} To try it again: --config retry=all")
-
-    earlier = None if history.runs else _earlier_series(placed, results)
-    earlier_run_s = (History(results, earlier, task.goal) if earlier else history).longest_run_s()
-    pending = Pending(
-        task=task.model_copy(update={"held_profilers": held}) if held else task,
-        request=placed.placement.request,
-        work=len(work),
-        warm_ups=task.warmup if work.timed else 0,
-        earlier_run_s=earlier_run_s,
-        points_per_job=placed.points_per_job,
-    )
-    if problem and problem.status != "pending":
-        return Standing("retry", f"{problem.status}: {problem.reason}", pending)
-    if history.runs:
-        lacking = [plural(work.timed, "run")] * bool(work.timed) + ["the check"] * work.check + list(work.profilers)
-        return Standing("partial", f"lacks {', '.join(lacking)}", pending)
-    if earlier and (old := results.point_record(earlier)):
-        changes = changed_parts(old.revision_parts, placed.record.revision_parts)
-        return Standing("stale", f"changed: {', '.join(changes)}" if changes else "measured anew on request", pending)
-    return Standing("new", pending=pending)
-
-
-def _earlier_series(placed: PlacedTask, results: Results) -> str | None:
-    others = (series for series in results.all_series(placed.record.id) if results.run_names(series))
-    return max(others, key=lambda series: (results.points / series).stat().st_mtime, default=None)
 
 
 def _adopt(pending: list[Pending], results: Results) -> list[Batch]:

@@ -1,9 +1,9 @@
 """A point's revision: all that is not in its id, but can change its measurement."""
 
 import os
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from warpsweep import templates
@@ -12,15 +12,12 @@ from warpsweep.plan.axes import ENV_PREFIX
 from warpsweep.plan.cases import Case
 from warpsweep.plan.config import Place
 from warpsweep.plan.grid import Point
+from warpsweep.plan.scripts import Mentions, is_known, is_script, looks_like_a_script, mentions
 from warpsweep.store.files import digest
 from warpsweep.store.identity import MISSING, identify
 from warpsweep.store.jobs import BuildSpec, CondaEnvironment, Step, Watched
 
 CONDA_PREFIXES = Path(".snakemake/warpsweep-conda")
-_SCRIPT_SUFFIXES = (".awk", ".bash", ".c", ".cpp", ".cu", ".jl", ".js", ".lua", ".m", ".pl", ".py", ".r", ".rb", ".sh")
-# These differ between a login node and a compute node.
-_SYSTEM_FOLDERS = ("/bin/", "/etc/", "/lib/", "/sbin/", "/usr/")
-_SHELL_VARIABLE = re.compile(r"\$\{?(\w+)\}?")
 
 
 @dataclass(frozen=True)
@@ -32,6 +29,7 @@ class Inputs:
     files: tuple[str, ...]
     conda: CondaEnvironment | None
     build: BuildSpec | None
+    setup_values: dict[str, str]
 
 
 class InputReader:
@@ -39,7 +37,8 @@ class InputReader:
 
     def __init__(self) -> None:
         self._watched: dict[tuple[str, bool], Watched] = {}
-        self._is_script: dict[tuple[str, bool], bool] = {}
+        self._is_script = cache(is_script)
+        self.missing: set[str] = set()
         self._probed: set[str] = set()
         self._built_in_place: dict[tuple[str, str], str] = {}
 
@@ -52,13 +51,18 @@ class InputReader:
 
         files = named(program.files, "files", by_content=False) + self._workload_files(point)
         conda_file = named([program.conda] if program.conda else [], "conda", by_content=True)
-        around = conda_file + self._scripts(Step(shell="\n".join(setup)) if setup else None, values, case)
-        sources = named(program.build.sources if program.build else [], "build", by_content=True)
-        sources += self._scripts(case.build, values, case)
         run_in = self._workdir(case, values)
-        scripts = self._scripts(case.before, values, case, run_in) + named(program.depends, "depends", by_content=True)
-        if case.workload is None:
-            scripts += self._scripts(case.step(point.params), values, case, run_in)
+        steps = (Step(shell="\n".join(setup)) if setup else None, case.build)
+        in_setup, in_build = (mentions(step, values) for step in steps)
+        steps = (case.before, None if case.workload else case.step(point.params))
+        in_before, in_program = (mentions(step, values, run_in) for step in steps)
+        written = in_setup.writes | in_build.writes | in_before.writes | in_program.writes
+        self._note_missing(point, in_program, written)
+        around = conda_file + self._scripts(in_setup, written, case)
+        sources = named(program.build.sources if program.build else [], "build", by_content=True)
+        sources += self._scripts(in_build, written, case)
+        scripts = self._scripts(in_before, written, case) + self._scripts(in_program, written, case)
+        scripts += named(program.depends, "depends", by_content=True)
         watched = tuple(dict.fromkeys(files + around + sources + scripts))
 
         parts = {f"file {file.path}": file.identity for file in watched}
@@ -69,15 +73,16 @@ class InputReader:
             "workdir": program.workdir or "",
             "workload version": str(case.workload.version) if case.workload else "",
         }
+        setup_values = _setup_values(case, setup, values)
         build = None
         if case.build:
             given = _build_values(case, values)
-            key = digest([case.build.text, given, setup, [file.identity for file in around + sources]])
+            key = digest([case.build.text, given, setup, setup_values, [file.identity for file in around + sources]])
             build = BuildSpec(step=case.build, values=given, key=key, in_place=case.builds_in_place)
             self._refuse_rival_builds(point, build, run_in)
         conda = _conda_environment(conda_file[0]) if conda_file else None
         paths = tuple(dict.fromkeys(file.path for file in files))
-        return Inputs({name: part for name, part in parts.items() if part}, watched, paths, conda, build)
+        return Inputs({name: part for name, part in parts.items() if part}, watched, paths, conda, build, setup_values)
 
     def _refuse_rival_builds(self, point: Point, build: BuildSpec, folder: str) -> None:
         """Points run interleaved, so with two builds of one program in one place, the last would serve both."""
@@ -123,48 +128,36 @@ class InputReader:
 
     def _workdir(self, case: Case, values: Mapping[str, str]) -> str:
         workdir = case.program.workdir
-        if workdir is None or not _is_known(workdir, values):
+        if workdir is None or not is_known(workdir, values):
             return ""
         folder = os.path.expanduser(templates.fill(workdir, values))  # noqa: PTH111
         if not case.build and not Path(folder).is_dir():
             raise case.place("workdir").error(f"there is no folder {folder}.")
         return folder
 
-    def _scripts(self, step: Step | None, values: Mapping[str, str], case: Case, folder: str = "") -> list[Watched]:
-        if step is None:
-            return []
-        if step.shell is None:
-            words = [templates.fill(word, values) for word in step.words if _is_known(word, values)]
-        else:
-            script = _SHELL_VARIABLE.sub(lambda match: values.get(match[1], match[0]), step.shell)
-            words = re.split(r"""[\s;|&()<>"']+""", script) + re.findall(r"""(?<=["'])[^"'\n]+(?=["'])""", script)
-        found = []
-        for word in words:
-            key = (os.path.join(folder, word), case.build is not None)  # noqa: PTH118
-            if key not in self._is_script:
-                self._is_script[key] = _is_script(key[0], may_be_built=key[1])
-            if self._is_script[key]:
-                found.append(self._required(key[0], case.sweep_place, by_content=True))
-        return found
+    def _scripts(self, step: Mentions, written: set[str], case: Case) -> list[Watched]:
+        may_be_built = bool(case.build or case.before)
+        paths = [
+            path for path in step.reads if path not in written and self._is_script(path, may_be_built=may_be_built)
+        ]
+        return [self._required(path, case.sweep_place, by_content=True) for path in paths]
+
+    def _note_missing(self, point: Point, program: Mentions, written: set[str]) -> None:
+        """Not an error: the file may exist on the nodes alone."""
+        case = point.case
+        if case.program.command and not (case.build or case.before or case.program.setup):
+            local = program.reads[:1] if case.step(point.params).words[0].startswith("./") else []
+            named = {*local, *filter(looks_like_a_script, program.reads[:2])} - written
+            self.missing |= {path for path in named if not os.path.exists(path)}  # noqa: PTH110
 
 
-def _is_script(path: str, *, may_be_built: bool) -> bool:
-    """Other files in a command may be its outputs, and would make the point stale each time it ran."""
-    # os.path answers False for a word too long to be a path.
-    if path.startswith(_SYSTEM_FOLDERS) or not os.path.isfile(path):  # noqa: PTH113
-        return False
-    if path.lower().endswith(_SCRIPT_SUFFIXES):
-        return True
-    if not os.access(path, os.R_OK):
-        return False
-    with open(path, "rb") as file:  # noqa: PTH123
-        start = file.read(4)
-    # A build's sources stand for what it makes.
-    return start.startswith(b"#!") or (start == b"\x7fELF" and not may_be_built)
-
-
-def _is_known(template: str, values: Mapping[str, str]) -> bool:
-    return "{" not in template or all(name in values for name in templates.names(template))
+def _setup_values(case: Case, setup: Sequence[str], values: Mapping[str, str]) -> dict[str, str]:
+    """`module load cuda/$version` runs once for each version."""
+    if not setup:
+        return {}
+    step = Step(shell="\n".join(setup))
+    case.check_step("setup", step, values)
+    return {axis: value for axis, value in values.items() if step.names(axis)}
 
 
 def _build_values(case: Case, values: Mapping[str, str]) -> dict[str, str]:

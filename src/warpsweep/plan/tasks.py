@@ -59,7 +59,6 @@ class TaskMaker:
         self._results = results
         self._layers: dict[tuple[int, ...], _Layers] = {}
         self._placements: dict[object, Placement] = {}
-        self._patterns = tuple((metric, spec.pattern) for metric, spec in self._sweep.metrics.items() if spec.pattern)
         self._size_gib = cache(_size_gib)
         self._is_on_path = cache(shutil.which)
 
@@ -86,7 +85,7 @@ class TaskMaker:
             label=f"{self._name} {label_of(params, varied)}".strip(),
             goal=Goal(
                 repeats=settings.repeats or DEFAULT_REPEATS,
-                patterns=self._patterns,
+                patterns=case.patterns,
                 check=case.workload is not None,
                 profilers=profilers,
             ),
@@ -102,6 +101,7 @@ class TaskMaker:
             values=values,
             workdir=case.program.workdir,
             setup=setup,
+            setup_values=inputs.setup_values,
             conda=inputs.conda,
             build=inputs.build and inputs.build.model_copy(update={"key": digest([inputs.build.key, placement.site])}),
             before=case.before,

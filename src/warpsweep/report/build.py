@@ -1,5 +1,6 @@
 """Writes the tables, the plots and the page."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from warpsweep.analysis import tables
@@ -44,4 +45,6 @@ def build_report(results: Results) -> None:
     for file in set(read_stamp(results).files) - set(stamp.files):
         if (path := results.root / file).resolve().is_relative_to((results.root / "sweeps").resolve()):
             path.unlink(missing_ok=True)
+            with suppress(OSError):  # Unless it holds more.
+                path.parent.rmdir()
     save(results.report_stamp, stamp, durable=False)

@@ -11,9 +11,12 @@ from warpsweep.store.records import WALL_TIME
 from warpsweep.store.study import label_of, show_value
 from warpsweep.units import Value
 
-MAX_LINES = 8
+MAX_LINES = 16
+# More lines than this go into panels, where there is a further axis to divide them by.
+CLEAR_LINES = 8
 MAX_PANELS = 6
 MAX_ROWS = 40
+_MAX_COLOURS_IN_A_ROW = 4
 _MAX_TIMES = 5
 _MAX_OTHER_METRICS = 2
 
@@ -38,6 +41,7 @@ class Chart:
     unit: str
     marks: list[Mark]
     left_out: int
+    without_result: int
 
 
 def numeric(value: Value | None) -> float | None:
@@ -75,7 +79,7 @@ def charts_for(sweep: SweepOutcome) -> list[Chart]:
     # wall_s and one other time say little together: the table has both.
     groups += [times] if len(times) > 2 else []
     groups += [[name] for name in rest if metrics[name] != "s"][:_MAX_OTHER_METRICS]
-    layout = _Layout(points, sweep.sweep.x)
+    layout = _Layout(points, sweep.sweep.x, len(sweep.points) - len(points))
     charts, names = [], Counter[str]()
     for group in groups:
         name = (
@@ -89,7 +93,8 @@ def charts_for(sweep: SweepOutcome) -> list[Chart]:
 
 
 class _Layout:
-    def __init__(self, points: Sequence[PointOutcome], chosen_x: str | None) -> None:
+    def __init__(self, points: Sequence[PointOutcome], chosen_x: str | None, without_result: int) -> None:
+        self._without_result = without_result
         self._points = points
         values = {axis: {point.point.params.get(axis) for point in points} for axis in points[0].sweep.varied}
         varied = [axis for axis, seen in values.items() if len(seen) > 1]
@@ -100,6 +105,11 @@ class _Layout:
         # An axis that is zipped with x would cut each line into single points.
         others = [axis for axis in varied if axis != self._x and not self._follows_x(axis)]
         self._others = sorted(others, key=lambda axis: len(values[axis]))
+        # Without a numeric x, one axis names the rows, and the others are told apart by colour if they are few.
+        self._row_axis = chosen_x if chosen_x in varied else max(varied, key=lambda axis: len(values[axis]), default="")
+        self._colour_axes = [axis for axis in varied if axis != self._row_axis]
+        if len({label_of(point.point.params, self._colour_axes) for point in points}) > _MAX_COLOURS_IN_A_ROW:
+            self._colour_axes = []
         self._devices = len({(one.gpu_model, one.driver) for point in points for one in point.figures}) > 1
         self._drivers = len({one.driver for point in points for one in point.figures if one.driver}) > 1
 
@@ -114,7 +124,7 @@ class _Layout:
 
     def chart(self, name: str, metrics: Sequence[str], unit: str) -> Chart:
         lines = {label_of(point.point.params, self._others) for point in self._points}
-        in_panels = self._others[:1] if len(lines) > MAX_LINES and len(self._others) > 1 else []
+        in_panels = self._others[:1] if len(lines) > CLEAR_LINES and len(self._others) > 1 else []
         marks = [
             self._mark(point, figure, in_panels, several_metrics=len(metrics) > 1)
             for metric in metrics
@@ -135,7 +145,14 @@ class _Layout:
         title = f"{subject} against {self._x}" if self._x else subject
         title += f" ({better.pop()} is better)" if len(better) == 1 and None not in better else ""
         return Chart(
-            name, title, self._x, "time" if len(metrics) > 1 else metrics[0], unit, shown, len(marks) - len(shown)
+            name,
+            title,
+            self._x,
+            "time" if len(metrics) > 1 else metrics[0],
+            unit,
+            shown,
+            len(marks) - len(shown),
+            self._without_result,
         )
 
     def _mark(self, point: PointOutcome, figure: Figure, in_panels: list[str], *, several_metrics: bool) -> Mark:
@@ -144,6 +161,8 @@ class _Layout:
         def named(axes: Sequence[str]) -> str:
             return " ".join(part for part in (label_of(params, axes), self._device(figure)) if part)
 
+        if self._x is None and self._colour_axes and not several_metrics:
+            return Mark("", label_of(params, self._colour_axes), None, named([self._row_axis]), figure)
         if self._x is None:
             row = named(self._varied) or point.label or point.sweep.name
             return Mark("", figure.metric if several_metrics else "", None, row, figure)

@@ -1,7 +1,6 @@
 """Gathers what report.html shows. The markup is in templates/."""
 
 import base64
-import os
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,19 +11,16 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from warpsweep import __version__, units
 from warpsweep.analysis.outcome import Figure, PointOutcome, StudyOutcome, SweepOutcome, count_statuses
-from warpsweep.formats.output import readable
 from warpsweep.report.charts import timed_metrics
 from warpsweep.report.plots import Plot
 from warpsweep.report.problems import group_problems, name_of
-from warpsweep.store.folder import Results
+from warpsweep.store.folder import Results, read_end
 from warpsweep.store.records import Fingerprint, Metric, Run
 from warpsweep.store.study import show_value
 
 _MOST_ROWS = 500
 _MOST_METRICS = 8
 _MOST_LOGS = 200
-_LOG_END_BYTES = 2000
-_LOG_END_LINES = 15
 
 
 @dataclass(frozen=True)
@@ -82,12 +78,7 @@ def _quantity(value: float, unit: str) -> str:
 
 def _log_end(results: Results, point: PointOutcome, run: Run) -> tuple[Path, str] | None:
     path = results.log_file(point.point.series, run.name)
-    if not path.exists():
-        return None
-    with path.open("rb") as file:
-        file.seek(max(0, file.seek(0, os.SEEK_END) - _LOG_END_BYTES))
-        lines = readable(file.read()).replace("\0", "").strip("\n").split("\n")
-    return path.relative_to(results.root), "\n".join(lines[-_LOG_END_LINES:])
+    return (path.relative_to(results.root), end) if (end := read_end(path)) else None
 
 
 def _sweep_view(results: Results, outcome: SweepOutcome) -> dict[str, object]:

@@ -6,7 +6,7 @@ import textwrap
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import cycle, pairwise
 from typing import Any
 
 import matplotlib as mpl
@@ -18,13 +18,17 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from warpsweep import units
-from warpsweep.report.charts import Chart, Mark
+from warpsweep.report.charts import CLEAR_LINES, Chart, Mark
 
 # Values that span this factor or more get a log axis.
 _LOG_X_SPAN, _LOG_Y_SPAN = 8, 20
+# Values closer than this share of the largest would hide each other on an axis from zero.
+_CLOSE = 0.08
 _MARKERS = "osD^vPX*"
 _DASHES = ("-", "--", ":", "-.")
 _MOST_LABELLED_TICKS = 10
+# As a share of a panel's width.
+_CHARACTER_WIDTH = 0.024
 _MOST_RUNS_SHOWN = 1000
 _STYLE: dict[Any, Any] = {
     "font.family": "sans-serif",
@@ -52,10 +56,9 @@ class Plot:
 def draw(chart: Chart) -> Plot:
     panels = list(dict.fromkeys(mark.panel for mark in chart.marks))
     lines = list(dict.fromkeys(mark.line for mark in chart.marks))
-    styles = {
-        line: (colour, marker)
-        for line, colour, marker in zip(lines, sns.color_palette("colorblind"), _MARKERS, strict=False)
-    }
+    # Many lines are the ordered values of one axis, which a ramp shows better than ten hues.
+    palette = sns.color_palette("colorblind" if len(lines) <= CLEAR_LINES else "viridis", len(lines))
+    styles = dict(zip(lines, zip(palette, cycle(_MARKERS)), strict=True))
     with mpl.rc_context(sns.axes_style("whitegrid") | _STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         figure = _rows_figure(chart, styles) if chart.x_title is None else _scaling_figure(chart, panels, styles)
@@ -79,7 +82,20 @@ def _caption(chart: Chart) -> str:
         caption += " A point with fewer than 6 runs has no interval."
     if _shows_runs(chart):
         caption += " Small dots are single runs."
-    return caption + (f" {chart.left_out:,} more figures are in summary.tsv only." if chart.left_out else "")
+    if _is_zoomed(_extremes(chart)):
+        caption += " The axis does not start at zero."
+    if chart.without_result:
+        caption += f" Not shown: {units.plural(chart.without_result, 'point')} without a result."
+    return caption + (f" {chart.left_out:,} more figures are in the table." if chart.left_out else "")
+
+
+def _extremes(chart: Chart) -> list[float]:
+    return [value for mark in chart.marks for value in (mark.figure.summary.min, mark.figure.summary.max)]
+
+
+def _is_zoomed(values: Sequence[float]) -> bool:
+    """Otherwise an axis starts at zero, so that a small difference looks small."""
+    return 0 < max(values) - min(values) < _CLOSE * max(values)
 
 
 def _shows_runs(chart: Chart) -> bool:
@@ -172,19 +188,29 @@ def _scale_x(axes: Axes, chart: Chart) -> None:
     xs = list(labels)
     gaps = [after - before for before, after in pairwise(xs)]
     evenly_spaced = len(gaps) > 1 and max(gaps) < 2 * min(gaps)
-    if is_log := wants_log(xs, _LOG_X_SPAN) and not evenly_spaced:
-        axes.set_xscale("log")
+    positive = [x for x in xs if x > 0]
+    if xs[0] >= 0 and len(positive) > 1 and wants_log(positive, _LOG_X_SPAN) and not evenly_spaced:
+        # A zero stands one step to the left of the logarithmic part.
+        axes.set_xscale("log") if xs[0] else axes.set_xscale("symlog", linthresh=positive[0])
+        if not xs[0]:
+            axes.set_xlim(-0.3 * positive[0], 1.5 * xs[-1])
     axes.xaxis.set_minor_locator(ticker.NullLocator())
-    places = [math.log(x) for x in xs] if is_log else xs
-    closest = min((after - before for before, after in pairwise(places)), default=1)
-    if len(xs) <= _MOST_LABELLED_TICKS and closest >= 0.09 * (places[-1] - places[0]):
-        axes.set_xticks(xs, list(labels.values()))
-    else:
+    # Ticks at measured values, as many as have room.
+    places = axes.xaxis.get_transform().transform(xs)
+    room = (max(map(len, labels.values())) + 2) * _CHARACTER_WIDTH * (places[-1] - places[0])
+    ticks, last = [], -math.inf
+    for x, place in zip(xs, places, strict=True):
+        if place - last >= room:
+            ticks.append(x)
+            last = place
+    if evenly_spaced and len(xs) > _MOST_LABELLED_TICKS:
         axes.xaxis.set_major_formatter(lambda x, _: _tick(x))
+    else:
+        axes.set_xticks(ticks, [labels[x] for x in ticks])
 
 
 def _scale_values(axes: Axes, axis: Axis, chart: Chart) -> None:
-    values = [value for mark in chart.marks for value in (mark.figure.summary.min, mark.figure.summary.max)]
+    values = _extremes(chart)
     upright = axis is axes.yaxis
     if wants_log(values, _LOG_Y_SPAN):
         (axes.set_yscale if upright else axes.set_xscale)("log")
@@ -195,8 +221,7 @@ def _scale_values(axes: Axes, axis: Axis, chart: Chart) -> None:
     else:
         axis.set_major_locator(ticker.MaxNLocator(6 if upright else 5, steps=(1, 2, 2.5, 5, 10)))
         axis.set_major_formatter(lambda value, _: _tick(value, chart.unit, size=max(map(abs, values))))
-        # From zero, so that noise does not look like an effect.
-        if min(values) >= 0 and max(values) > 0:
+        if min(values) >= 0 and max(values) > 0 and not _is_zoomed(values):
             (axes.set_ylim if upright else axes.set_xlim)(0, 1.08 * max(values))
 
 

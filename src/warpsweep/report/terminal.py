@@ -1,9 +1,11 @@
 """How a study stands, as plain text."""
 
+import os
 from collections.abc import Sequence
 
-from warpsweep.analysis.outcome import SweepOutcome, describe_counts
+from warpsweep.analysis.outcome import PointOutcome, SweepOutcome, describe_counts
 from warpsweep.report.problems import group_problems, name_of
+from warpsweep.store.folder import read_end
 from warpsweep.units import plural
 
 _MOST_CAUSES = 8
@@ -18,6 +20,13 @@ def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     cells = [[printable(cell) for cell in row] for row in rows]
     widths = [min(60, max(map(len, column))) for column in zip(*cells, strict=True)]
     return ["  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in cells]
+
+
+def _last_words(point: PointOutcome) -> list[str]:
+    log = point.problem and point.history.results.log_file(point.point.series, point.problem.name)
+    if not log or not (end := read_end(log)):
+        return []
+    return [*(printable(f"  | {line[:200]}") for line in end.splitlines()[-3:]), printable(f"  {os.path.relpath(log)}")]
 
 
 def describe_sweeps(sweeps: Sequence[SweepOutcome]) -> str:
@@ -38,6 +47,7 @@ def describe_sweeps(sweeps: Sequence[SweepOutcome]) -> str:
             printable(f"{problem.status}: {name_of(problem.points[0])}{more}"),
             printable(f"  {problem.reason}"),
         ]
+        lines += _last_words(problem.points[0])
     if len(problems) > _MOST_CAUSES:
         lines += ["", f"The report has {plural(len(problems) - _MOST_CAUSES, 'further cause')}."]
     return "\n".join(lines)

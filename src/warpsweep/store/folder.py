@@ -11,11 +11,14 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from warpsweep.errors import InputError
+from warpsweep.formats.output import readable
 from warpsweep.store.files import CorruptError, load, load_if_present, locked, save
 from warpsweep.store.records import PointRecord, Run
 from warpsweep.store.study import Study
 
 _POINT_FILE = "point.json"
+_LOG_END_BYTES = 2000
+_LOG_END_LINES = 15
 _SET_ASIDE = ".corrupt"
 
 
@@ -24,6 +27,15 @@ def _names(folder: Path) -> list[str]:
         return sorted(os.listdir(folder))  # noqa: PTH208 - several times faster than iterdir
     except FileNotFoundError:
         return []
+
+
+def read_end(log: Path) -> str:
+    """The last lines of a log. A program that printed nothing has none."""
+    if not log.exists():
+        return ""
+    with log.open("rb") as file:
+        file.seek(max(0, file.seek(0, os.SEEK_END) - _LOG_END_BYTES))
+        return "\n".join(readable(file.read()).replace("\0", "").strip("\n").split("\n")[-_LOG_END_LINES:])
 
 
 class Results:
@@ -77,8 +89,12 @@ class Results:
         return [f"{point_id}/{name}" for name in _names(self.points / point_id) if not name.startswith(".")]
 
     def current_series(self, point_id: str, revision: str, *, anew: bool = False) -> str:
+        """A series without a run does not count, so an interrupted --forceall hides nothing that it has not redone."""
         first = f"{point_id}/{revision}"
-        suffixes = (series.removeprefix(first) for series in self.all_series(point_id) if series.startswith(first))
+        own = [series for series in self.all_series(point_id) if series.startswith(first)]
+        if own == [first] and not anew:
+            return first
+        suffixes = (series.removeprefix(first) for series in own if self.run_names(series))
         latest = max((int(suffix[1:]) if suffix[1:].isdecimal() else 1 for suffix in suffixes), default=0)
         number = latest + 1 if anew else latest
         return f"{first}.{number}" if number > 1 else first
@@ -141,6 +157,9 @@ class JobFolder:
         self.log = path / "job.log"
         self.script = path / "warpsweep-job.sh"
         self.slurm_id = path / "slurm_id"
+
+    def log_end(self) -> str:
+        return read_end(self.log).strip()
 
     @property
     def results(self) -> Results:

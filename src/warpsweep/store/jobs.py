@@ -30,9 +30,10 @@ class Step(BaseModel, frozen=True):
         return "\n".join(line.rstrip() for line in self.shell.strip().split("\n"))
 
     def names(self, name: str) -> bool:
+        """As {name}, or in a shell as $name, ${name} or $((name))."""
         if self.shell is None:
             return any(name in templates.names(word) for word in self.words)
-        return re.search(rf"\$\{{?{re.escape(name)}\b", self.shell) is not None
+        return re.search(rf"\$(?:\{{?|\(\([^)]*\b){re.escape(name)}\b", self.shell) is not None
 
 
 class BuildSpec(BaseModel, frozen=True):
@@ -70,6 +71,7 @@ class Task(BaseModel):
     values: dict[str, str]
     workdir: str | None = None
     setup: tuple[str, ...] = ()
+    setup_values: dict[str, str] = {}
     conda: CondaEnvironment | None = None
     build: BuildSpec | None = None
     before: Step | None = None

@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from warpsweep.formats.output import readable
 from warpsweep.plan.packing import Batch
 from warpsweep.slurm.submit import NOT_SUBMITTED
 from warpsweep.slurm.watchdog import FORGOTTEN, HELD, REFUSED
@@ -74,7 +73,7 @@ class Chain:
             self.has_ended = True
             return
         in_flight = (read_progress(folder) or Progress()).series
-        log_end = readable(folder.log.read_bytes()[-2000:]).strip() if folder.log.exists() else ""
+        log_end = folder.log_end()
         state = _cause(receipt, log_end)
         if state == "OUT_OF_MEMORY":
             for task in (task for task in spec.tasks if task.series == in_flight):
