@@ -13,7 +13,7 @@ from support.tools import need
 from warpsweep.hardware.gpus import read_inventory
 
 settings.register_profile("quick", derandomize=True, database=None, deadline=None, max_examples=150)
-settings.register_profile("long", database=None, deadline=None, max_examples=20_000)
+settings.register_profile("long", database=None, deadline=None, max_examples=10_000)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
 

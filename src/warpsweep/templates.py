@@ -25,6 +25,8 @@ def split(command: str) -> list[str]:
         raise ValueError(
             f"{found} needs a shell, and a command runs without one. Use 'shell:', or quote it to pass it as text."
         )
+    if re.search(r"[^\S \t\n]|\u200b", _QUOTED.sub("_", command)):
+        raise ValueError("the command holds a no-break or invisible space. Type a plain one.")
     if not words:
         raise ValueError("the command is empty.")
     return words

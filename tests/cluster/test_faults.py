@@ -10,13 +10,13 @@ pytestmark = pytest.mark.cluster
 
 # Each run counts itself. The third one to start blocks for as long as the file `gate` exists.
 GATED = """
-    slurm: {{partition: {partition}{slurm}}}
+    slurm: {{exclusive: true, partition: {partition}{slurm}}}
     sweeps:
       a:
         shell: |
           echo $$ >> started
           if [ "$(wc -l < started)" = 3 ]; then while [ -e gate ]; do sleep 0.1; done; fi
-        params: {{gpus: 0, cpus: 16}}
+        params: {{gpus: 0}}
         grid: {{n: [1, 2]}}
         repeats: 3
         warmup: 0

@@ -94,3 +94,12 @@ def test_any_lines_give_finite_metrics_or_a_problem(pieces):
     reported = parse_reported(b"".join(pieces))
     assert all(math.isfinite(metric.value) for metric in reported.metrics.values())
     assert (reported.problem or "Line").encode().startswith(b"Line")
+
+
+@pytest.mark.parametrize("printed", ["1,234.5", "1.5e-3", "1\u202f234"])
+def test_a_pattern_that_cuts_a_number_short_is_an_error(printed):
+    assert "takes only" in last_match(r"t=([\d.]+)", f"t={printed}")
+
+
+def test_a_pattern_may_take_one_field_of_a_row():
+    assert last_match(r"^(\d+),", "12,345,6") == 12

@@ -34,6 +34,7 @@ def params_of(study):
         ("    grid: {n: [1, 2]}\n    build: make N={n}", 5, "would overwrite each other"),
         ("    grid: {n: 1}\n    setup: module load cuda/{n}", 5, 'write "$n"'),
         ("    grid: {n: 1}\n    slurm: {extra: --gres=gpu:8}", 5, "Use the axes gpus"),
+        ("    grid: {n: 1}\n    before: echo\u00a0a", 5, "no-break"),
         ("    grid: {n: []}", 4, "at least one value"),
         ("    grid: {n: [1, ~]}", 4, "a value is missing"),
         ("    params: {n: [1, 2]}", 4, "Several values go under 'grid'"),
@@ -149,7 +150,7 @@ sweeps:
     include: [{case: one, gpus: 0, env.A: 9}]
     overrides: [{where: {case: one}, params: {n: 1}, repeats: 1}]
     metrics: {m: {pattern: 'a(.)', unit: s}}
-    build: {command: make, sources: []}
+    build: {shell: make $build_dir, sources: []}
 """.replace(",", " ,")
     .replace("}", " }")
     .replace("{n }", "{n}")

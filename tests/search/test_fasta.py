@@ -28,6 +28,7 @@ def read(folder, content):
         CLEAN.encode("utf-16"),
         ">a\nMKWVLLE\n".encode("utf-8-sig") + ">b\nPQRSTW\n".encode("utf-8-sig"),
         CLEAN.lower(),
+        CLEAN.replace(" ", "\u00a0"),
         CLEAN.rstrip(),
         "\n; a comment\n> a\nMKW\n\nVL LE*\n\n  >b\tmore\n1 PQR-STW*",
         gzip.compress(CLEAN[:11].encode(), mtime=0) + gzip.compress(CLEAN[11:].encode(), mtime=0),

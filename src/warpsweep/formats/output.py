@@ -5,6 +5,7 @@ import re
 
 _ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|[()][A-Z0-9])")
 _PLAIN = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eEdD][+-]?[0-9]+)?")
+_MORE_DIGITS = re.compile(r"(?:[.,]|[eE][+-]?)[0-9]+|[\u00a0\u202f\u2009'][0-9]{3}\b")
 _AMBIGUOUS = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}")
 _COMMA_GROUPS = re.compile(r"[+-]?[1-9][0-9]{0,2}(?:,[0-9]{3})+(?:\.[0-9]+)?")
 _DECIMAL_COMMA = re.compile(r"[+-]?(?:[0-9]+|[1-9][0-9]{0,2}(?:\.[0-9]{3})+),[0-9]+(?:[eE][+-]?[0-9]+)?")
@@ -41,7 +42,11 @@ def last_match(pattern: str, output: str) -> float | str:
         pass
     if last is None:
         return f"the pattern '{pattern}' matches nothing in the output"
+    group = min(1, last.re.groups)
+    printed = last[group] or ""
+    if last.end(group) == last.end() and printed[-1:].isdecimal() and (rest := _MORE_DIGITS.match(output, last.end())):
+        return f"the pattern '{pattern}' takes only '{printed}' of '{printed}{rest[0]}'"
     try:
-        return parse_printed_number(last[last.re.groups and 1] or "")
+        return parse_printed_number(printed)
     except ValueError as error:
         return str(error)

@@ -24,7 +24,7 @@ from warpsweep.store.records import WALL_TIME, Better, Profiler
 MAX_REPEATS = 10_000
 # Keys that are kept for later releases.
 RESERVED_KEYS = ("baseline", "container", "launcher", "reader", "reduce", "service")
-_SWEEP_NAME = re.compile(r"\w(?:[\w .+-]{0,58}[\w+-])?")
+_SWEEP_NAME = re.compile(r"\w(?:[\w\u0300-\u036f .+-]{0,58}[\w\u0300-\u036f+-])?")
 _PLANNED_FLAGS = {
     flag: instead
     for flags, instead in (

@@ -94,8 +94,8 @@ class InputReader:
         )
         if self._built_in_place.setdefault((folder, program), build.key) != build.key:
             raise point.case.place("build").error(
-                "points need different builds of this program, which would overwrite each other. "
-                "Build into {build_dir}, and run the program from there."
+                "points need different builds of this program (env. axes reach a build too), which would overwrite "
+                "each other. Build into {build_dir}, and run the program from there."
             )
 
     def _watch(self, path: str, *, by_content: bool) -> Watched:

@@ -88,8 +88,8 @@ def _records(file: BinaryIO) -> Iterator[tuple[str, bytes]]:
 
 def _parse(record: bytes, number: int) -> tuple[str, bytes]:
     header, _, body = record.partition(b"\n")
-    words = header.split(None, 1)
-    name = words[0].decode(errors="replace") if words else f"sequence_{number}"
+    words = header.decode(errors="replace").split(None, 1)
+    name = words[0] if words else f"sequence_{number}"
     if b";" in body:
         body = _COMMENT.sub(b"", body)
     sequence = body.translate(_UPPER, _DROPPED).rstrip(b"*").replace(b"*", b"X")
