@@ -1,7 +1,7 @@
 # How does protein search scale with the number of queries, of GPUs, and on a slice of a GPU?
 #
-# Cost: about 3 GPU-minutes on an H100 without MIG. Each MIG profile that the cluster has adds its own runs on that
-# slice; the whole study stays under 15 GPU-minutes. What the hardware cannot run is skipped, with the reason.
+# Cost: 2 GPU-minutes on an H200 without MIG. A MIG profile that the cluster has adds 8 short runs on that slice, which
+# leaves room under 15 GPU-minutes for slower cards. What the hardware cannot run is skipped, with the reason.
 # config/README.md explains every key.
 
 # Unedited, this uses the cluster's default GPU partition.

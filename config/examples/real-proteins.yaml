@@ -1,4 +1,4 @@
-# The search on real UniProt proteins: 500 queries, cycled, against 20,000 targets. About 6 GPU-minutes on an H100.
+# The search on real UniProt proteins: 500 queries, cycled, against 20,000 targets. About 3 GPU-minutes on an H200.
 # The two files are MMseqs2's example data. On Debian or Ubuntu, without root:
 #   apt-get download mmseqs2-examples && dpkg -x mmseqs2-examples_*.deb unpacked
 #   mkdir -p data && cp unpacked/usr/share/doc/mmseqs2/example-data/*.fasta.gz data

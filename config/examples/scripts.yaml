@@ -1,4 +1,4 @@
-# Your own programs: the two in scripts/. About 3 GPU-minutes.
+# Your own programs: the two in scripts/.
 #   snakemake --profile slurm --configfile config/examples/scripts.yaml
 
 defaults: {repeats: 6, timeout: 5m}

@@ -72,15 +72,26 @@ def test_a_report_comes_out_of_anything(study, grid, runs_of, statuses):
     assert ("<img" in study.report) == any(row["median"] for row in study.table())
 
 
-@pytest.fixture
-def real_study(study):
-    with tarfile.open(ROOT / "tests/data/studies/real-proteins.tar.gz") as archive:
+STUDIES = ROOT / "tests/data/studies"
+
+
+def unpack(study, path):
+    with tarfile.open(path) as archive:
         archive.extractall(study.folder, filter="data")
     build_report(Results(study.results))
     return study
 
 
-def test_the_real_study_shows_start_up_and_kernel_time_against_the_query_count(real_study):
+@pytest.mark.parametrize("path", sorted(STUDIES.glob("*.tar.gz")), ids=lambda path: path.name)
+def test_the_records_of_each_real_study_give_a_report(study, path):
+    rows = unpack(study, path).table()
+    assert {row["status"] for row in rows} <= {"ok", "skipped"}
+    assert "NVIDIA H200" in {row["gpu_model"] for row in rows}
+    assert all(list(study.results.glob(f"sweeps/{row['sweep']}/*.svg")) for row in rows)
+
+
+def test_the_real_study_shows_start_up_and_kernel_time_against_the_query_count(study):
+    real_study = unpack(study, STUDIES / "real-proteins.tar.gz")
     (times,) = [chart for chart in charts(Results(real_study.results)) if chart.name == "times"]
     for metric in ("startup_s", "kernel_s"):
         assert [mark.x for mark in times.marks if mark.line == metric] == [100, 1000, 10_000, 100_000]

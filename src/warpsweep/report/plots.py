@@ -23,12 +23,14 @@ from warpsweep.report.charts import CLEAR_LINES, Chart, Mark
 # Values that span this factor or more get a log axis.
 _LOG_X_SPAN, _LOG_Y_SPAN = 8, 20
 # Values closer than this share of the largest would hide each other on an axis from zero.
-_CLOSE = 0.08
+_CLOSE = 0.03
 _MARKERS = "osD^vPX*"
-_DASHES = ("-", "--", ":", "-.")
+# Width, dashes and marker size.
+_LAYERS = ((2.8, "-", 9), (2.4, "-", 8), (1.3, "--", 5), (1.3, "-.", 6), (1.3, ":", 4))
 _MOST_LABELLED_TICKS = 10
 # As a share of a panel's width.
 _CHARACTER_WIDTH = 0.024
+_MOST_MARKERS = 30
 _MOST_RUNS_SHOWN = 1000
 _STYLE: dict[Any, Any] = {
     "font.family": "sans-serif",
@@ -41,6 +43,7 @@ _STYLE: dict[Any, Any] = {
     "svg.hashsalt": "warpsweep",
     "text.parse_math": False,
 }
+Style = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -56,14 +59,12 @@ class Plot:
 def draw(chart: Chart) -> Plot:
     panels = list(dict.fromkeys(mark.panel for mark in chart.marks))
     lines = list(dict.fromkeys(mark.line for mark in chart.marks))
-    # Many lines are the ordered values of one axis, which a ramp shows better than ten hues.
-    palette = sns.color_palette("colorblind" if len(lines) <= CLEAR_LINES else "viridis", len(lines))
-    styles = dict(zip(lines, zip(palette, cycle(_MARKERS)), strict=True))
+    styles = dict(zip(lines, _styles(len(lines)), strict=True))
     with mpl.rc_context(sns.axes_style("whitegrid") | _STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         figure = _rows_figure(chart, styles) if chart.x_title is None else _scaling_figure(chart, panels, styles)
         if lines != [""]:
-            handles = [Line2D([], [], color=colour, marker=marker) for colour, marker in styles.values()]
+            handles = [Line2D([], [], **style) for style in styles.values()]
             longest = max(len(_short(line)) for line in lines)
             columns = max(1, min(len(lines), int(figure.get_figwidth() * 12 / (longest + 7))))
             figure.legend(handles, map(_short, lines), loc="outside upper center", ncols=columns, frameon=False)
@@ -73,6 +74,20 @@ def draw(chart: Chart) -> Plot:
         figure.set_layout_engine("none")
         figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
     return Plot(chart.name, chart.title, _caption(chart), len(panels) > 1, svg.getvalue(), pdf.getvalue())
+
+
+def _styles(count: int) -> list[Style]:
+    """Later lines are thinner and dashed, with smaller markers, so that two that coincide both show."""
+    # Many lines are the ordered values of one axis, which a ramp shows better than ten hues.
+    palette = sns.color_palette("colorblind" if count <= CLEAR_LINES else "viridis", count)
+    is_layered = 1 < count <= len(_LAYERS)
+    return [
+        {"color": colour, "marker": marker, "markeredgewidth": 0}
+        | dict(
+            zip(("linewidth", "linestyle", "markersize"), _LAYERS[rank] if is_layered else (1.5, "-", 6), strict=True)
+        )
+        for rank, (colour, marker) in enumerate(zip(palette, cycle(_MARKERS)))
+    ]
 
 
 def _caption(chart: Chart) -> str:
@@ -107,7 +122,7 @@ def _short(label: str, width: int = 60) -> str:
     return printable if len(printable) <= width else f"{printable[: width // 2]}…{printable[-width // 2 :]}"
 
 
-def _scaling_figure(chart: Chart, panels: list[str], styles: dict[str, tuple[Any, str]]) -> Figure:
+def _scaling_figure(chart: Chart, panels: list[str], styles: dict[str, Style]) -> Figure:
     columns = min(len(panels), 3 if len(panels) != 4 else 2)
     rows = math.ceil(len(panels) / columns)
     legend_rows = math.ceil(len(styles) / 3) if "" not in styles else 0
@@ -116,7 +131,7 @@ def _scaling_figure(chart: Chart, panels: list[str], styles: dict[str, tuple[Any
     for place, panel in enumerate(panels):
         axes = figure.add_subplot(rows, columns, place + 1, sharex=first, sharey=first)
         first = first or axes
-        for line, (colour, marker) in styles.items():
+        for line, style in styles.items():
             marks = sorted(
                 (mark for mark in chart.marks if (mark.panel, mark.line) == (panel, line)), key=lambda mark: mark.x or 0
             )
@@ -124,12 +139,9 @@ def _scaling_figure(chart: Chart, panels: list[str], styles: dict[str, tuple[Any
                 continue
             xs = [mark.x or 0 for mark in marks]
             medians = [mark.figure.summary.median for mark in marks]
-            # Later lines are dashed and have smaller markers, so that one that coincides hides no other.
-            rank = list(styles).index(line)
-            size = max(4.5, 8.5 - 1.2 * rank) if len(marks) <= 30 else 0
-            looks = {"color": colour, "marker": marker, "markersize": size, "linestyle": _DASHES[rank % len(_DASHES)]}
+            looks = style if len(marks) <= _MOST_MARKERS else style | {"marker": None}
             sns.lineplot(x=xs, y=medians, estimator=None, ax=axes, **looks)
-            _spread(axes, chart, marks, xs, colour, upright=True)
+            _spread(axes, chart, marks, xs, style["color"], upright=True)
         axes.set_title(_short(panel, 40), fontsize=9.5)
         axes.set_xlabel(_short(chart.x_title or ""))
         axes.set_ylabel(_value_title(chart) if place % columns == 0 else "")
@@ -139,19 +151,19 @@ def _scaling_figure(chart: Chart, panels: list[str], styles: dict[str, tuple[Any
     return figure
 
 
-def _rows_figure(chart: Chart, styles: dict[str, tuple[Any, str]]) -> Figure:
+def _rows_figure(chart: Chart, styles: dict[str, Style]) -> Figure:
     rows = list(dict.fromkeys(mark.x_label for mark in chart.marks))
     labels = [textwrap.fill(_short(row, 64), 34) for row in rows]
     row_height = 0.34 + 0.1 * (len(styles) - 1)
     figure = Figure((5.4, 1.0 + row_height * len(rows) + (0.3 if len(styles) > 1 else 0)), layout="constrained")
     axes = figure.add_subplot()
-    for place, (line, (colour, marker)) in enumerate(styles.items()):
+    for place, (line, style) in enumerate(styles.items()):
         marks = [mark for mark in chart.marks if mark.line == line]
         shift = 0.7 * ((place + 0.5) / len(styles) - 0.5)
         ys = [rows.index(mark.x_label) + shift for mark in marks]
         medians = [mark.figure.summary.median for mark in marks]
-        sns.scatterplot(x=medians, y=ys, color=colour, marker=marker, s=45, zorder=3, ax=axes)
-        _spread(axes, chart, marks, ys, colour, upright=False)
+        sns.scatterplot(x=medians, y=ys, color=style["color"], marker=style["marker"], s=45, zorder=3, ax=axes)
+        _spread(axes, chart, marks, ys, style["color"], upright=False)
     axes.set_yticks(range(len(rows)), labels)
     axes.set_ylim(len(rows) - 0.5, -0.5)
     axes.set_xlabel(_value_title(chart))
