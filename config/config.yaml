@@ -4,7 +4,7 @@
 # leaves room under 15 GPU-minutes for slower cards. What the hardware cannot run is skipped, with the reason.
 # config/README.md explains every key.
 
-# Unedited, this uses the cluster's default GPU partition.
+# Unedited, this uses the cluster's default GPU partition. If that has several GPU types, add gpu_type to `params`.
 # slurm:
 #   partition: gpu
 #   account: my-project

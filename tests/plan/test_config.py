@@ -35,6 +35,7 @@ def params_of(study):
         ("    grid: {n: 1}\n    setup: module load cuda/{n}", 5, 'write "$n"'),
         ("    grid: {n: 1}\n    slurm: {extra: --gres=gpu:8}", 5, "Use the axes gpus"),
         ("    grid: {n: 1}\n    before: echo\u00a0a", 5, "no-break"),
+        pytest.param("    grid: {n: 1}\n    workdir: " + "x" * 999, 5, "there is no folder", id="overlong workdir"),
         ("    grid: {n: []}", 4, "at least one value"),
         ("    grid: {n: [1, ~]}", 4, "a value is missing"),
         ("    params: {n: [1, 2]}", 4, "Several values go under 'grid'"),

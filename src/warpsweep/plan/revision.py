@@ -131,7 +131,7 @@ class InputReader:
         if workdir is None or not is_known(workdir, values):
             return ""
         folder = os.path.expanduser(templates.fill(workdir, values))  # noqa: PTH111
-        if not case.build and not Path(folder).is_dir():
+        if not case.build and not os.path.isdir(folder):  # noqa: PTH112 - Path raises for an overlong name
             raise case.place("workdir").error(f"there is no folder {folder}.")
         return folder
 

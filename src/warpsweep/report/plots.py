@@ -209,12 +209,12 @@ def _scale_x(axes: Axes, chart: Chart) -> None:
     axes.xaxis.set_minor_locator(ticker.NullLocator())
     # Ticks at measured values, as many as have room.
     places = axes.xaxis.get_transform().transform(xs)
-    room = (max(map(len, labels.values())) + 2) * _CHARACTER_WIDTH * (places[-1] - places[0])
-    ticks, last = [], -math.inf
+    ticks, taken_until = [], -math.inf
     for x, place in zip(xs, places, strict=True):
-        if place - last >= room:
+        half_width = (len(labels[x]) + 2) / 2 * _CHARACTER_WIDTH * (places[-1] - places[0])
+        if place - half_width >= taken_until:
             ticks.append(x)
-            last = place
+            taken_until = place + half_width
     if evenly_spaced and len(xs) > _MOST_LABELLED_TICKS:
         axes.xaxis.set_major_formatter(lambda x, _: _tick(x))
     else:
