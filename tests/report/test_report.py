@@ -77,7 +77,8 @@ STUDIES = ROOT / "tests/data/studies"
 
 def unpack(study, path):
     with tarfile.open(path) as archive:
-        archive.extractall(study.folder, filter="data")
+        archive.extraction_filter = getattr(tarfile, "data_filter", None)  # Since Python 3.11.4.
+        archive.extractall(study.folder)
     build_report(Results(study.results))
     return study
 

@@ -5,7 +5,7 @@ import platform
 import socket
 import subprocess
 
-from support.tools import need
+from support.tools import need, need_program
 
 from warpsweep.measure.conda import find_tool
 from warpsweep.store.study import SUMMARY_COLUMNS, TIMINGS_COLUMNS
@@ -27,9 +27,6 @@ def test_from_a_config_to_tables_and_a_report(study):
             grid: {n: [1, 10, 100, 1k, 10k]}
             metrics: {bw: {pattern: 'bw=(\S+)', unit: GB/s, better: higher}}
     """)
-    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.org", "-C", study.folder]
-    subprocess.run([*git, "init", "-q"], check=True)
-    subprocess.run([*git, "commit", "-q", "--allow-empty", "-m", "start"], check=True)
     output = study.run()
     assert "Report: results/report.html" in output
 
@@ -60,8 +57,18 @@ def test_from_a_config_to_tables_and_a_report(study):
 
     node = study.records()[0]["fingerprint"]
     assert (node["host"], node["kernel"]) == (socket.gethostname(), platform.release())
-    assert node["git_commit"] == subprocess.check_output([*git, "rev-parse", "HEAD"], text=True).strip()
     assert "35 of 35  5 ok" in study.warpsweep("status")
+
+
+def test_a_record_has_the_studys_commit(study):
+    git = [need_program("git"), "-c", "user.name=test", "-c", "user.email=test@example.org", "-C", study.folder]
+    study.configure("sweeps: {a: {command: 'true'}}")
+    for words in (["init", "-q"], ["add", "config"], ["commit", "-q", "-m", "start"]):
+        subprocess.run([*git, *words], check=True)
+    study.configure("sweeps: {a: {command: 'true', repeats: 1}}").run()
+    node = study.records()[0]["fingerprint"]
+    assert node["git_commit"] == subprocess.check_output([*git, "rev-parse", "HEAD"], text=True).strip()
+    assert node["git_dirty"] is True
 
 
 def test_programs_that_go_wrong_leave_the_others_alone(study):
