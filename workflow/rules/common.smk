@@ -1,14 +1,14 @@
 try:
     from warpsweep.workflow.answers import Answers
-    from warpsweep.workflow.session import Session
+    from warpsweep.workflow.invocation import Invocation
 except ModuleNotFoundError as error:
     raise SystemExit(
         f"This Snakemake's Python has no module '{error.name}'. In the checkout, type:\n"
         "  make setup && source .venv/bin/activate"
     )
 
-session = Session(workflow)
-ask = Answers(session)
+invocation = Invocation(workflow)
+ask = Answers(invocation)
 
 
 wildcard_constraints:

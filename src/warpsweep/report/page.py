@@ -137,8 +137,10 @@ def _remarks(outcome: SweepOutcome, about_traces: list[str], metrics: Mapping[st
         said = [("note", note) for run in runs for note in run.notes]
         said += [(one.verdict, f"{one.label} is {one.verdict}. {one.detail}") for run in runs for one in run.evidence]
         said += [("warning", note) for trace in point.traces for note in trace.notes]
-        if point.status == "ok" and any(run.kind == "timed" and run.status != "ok" for run in point.history.runs):
-            said.append(("warning", "Some runs went wrong and were repeated; timings.tsv has them."))
+        if point.status == "ok" and any(
+            run.kind in ("warmup", "timed") and run.status != "ok" for run in point.history.runs
+        ):
+            said.append(("warning", "Some runs went wrong, and do not count; timings.tsv has them."))
         seen.update(dict.fromkeys(said, 1))
     if metrics and (main := outcome.sweep.metric) and main not in metrics:
         seen["warning", f"No run has reported the metric '{main}'."] = 0

@@ -10,36 +10,36 @@ from warpsweep.errors import exiting_on_errors
 from warpsweep.slurm.submit import minutes
 from warpsweep.store.folder import Results
 from warpsweep.store.jobs import CondaEnvironment, JobSpec
-from warpsweep.workflow.session import Session
+from warpsweep.workflow.invocation import Invocation
 
 
 class Answers:
-    def __init__(self, session: Session) -> None:
-        self._session = session
-        self._results = Results(session.options.results)
+    def __init__(self, invocation: Invocation) -> None:
+        self._invocation = invocation
+        self._results = Results(invocation.options.results)
         self.python = f"{shlex.quote(sys.executable)} -P"
         self.report = str(self._results.report)
         self.jobs = str(self._results.jobs)
         # Ids are unique to an invocation, so Snakemake never takes an old receipt for a new one.
-        self.job_pattern = rf"{session.invocation}-[0-9.]+"
-        self.markers = f"{self.jobs}/{session.invocation}"
+        self.job_pattern = rf"{invocation.id}-[0-9.]+"
+        self.markers = f"{self.jobs}/{invocation.id}"
 
     def targets(self, wildcards: Any) -> list[str]:
-        if self._session.has_work:
+        if self._invocation.has_work:
             # Named beside the report: Snakemake makes no missing input of an output that exists.
             return [self.report, *self.finished_chains(wildcards)]
         return [str(self._results.study_file)]
 
     def finished_chains(self, _wildcards: Any) -> list[str]:
-        return [*(f"{self.jobs}/{job}/finished" for job in self._session.chains), f"{self.markers}.planned"]
+        return [*(f"{self.jobs}/{job}/finished" for job in self._invocation.chains), f"{self.markers}.planned"]
 
     def receipts(self, wildcards: Any, once_ended: Callable[..., Any]) -> list[str]:
         """`once_ended` is the checkpoint's get(): it raises, for Snakemake, while a job is still to end."""
-        chain = self._session.chains[wildcards.job]
+        chain = self._invocation.chains[wildcards.job]
         while not chain.has_ended:
             once_ended(job=chain.specs[-1].id)
             with exiting_on_errors():
-                chain.go_on(self._session.host.latency_wait_s)
+                chain.go_on(self._invocation.host.latency_wait_s)
         return [str(self._results.job(spec.id).receipt) for spec in chain.specs]
 
     def conda_markers(self, wildcards: Any) -> list[str]:
@@ -47,7 +47,7 @@ class Answers:
         return [f"{self.markers}.conda-{key}" for key in sorted(keys)]
 
     def conda_environment(self, wildcards: Any) -> CondaEnvironment:
-        tasks = (task for chain in self._session.chains.values() for task in chain.specs[0].tasks)
+        tasks = (task for chain in self._invocation.chains.values() for task in chain.specs[0].tasks)
         return next(task.conda for task in tasks if task.conda and task.conda.key == wildcards.key)
 
     def threads(self, wildcards: Any) -> int:
@@ -69,4 +69,4 @@ class Answers:
         return value
 
     def _spec(self, job: str) -> JobSpec:
-        return next(spec for spec in self._session.chains[job.partition(".")[0]].specs if spec.id == job)
+        return next(spec for spec in self._invocation.chains[job.partition(".")[0]].specs if spec.id == job)

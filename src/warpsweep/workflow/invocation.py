@@ -34,7 +34,7 @@ from warpsweep.workflow.wrappers import cancel_jobs, wrappers_on_path
 _EXIT_INTERRUPTED = 130
 
 
-class Session:
+class Invocation:
     def __init__(self, workflow: Any) -> None:
         self.host = Host(workflow)
         with exiting_on_errors():
@@ -42,7 +42,7 @@ class Session:
         self._results = Results(self.options.results.absolute())
         # As the rules spell it.
         self._report = Results(self.options.results).report
-        self.invocation = f"{time.strftime('%Y%m%dT%H%M%S')}_{secrets.token_hex(2)}"
+        self.id = f"{time.strftime('%Y%m%dT%H%M%S')}_{secrets.token_hex(2)}"
         self._held = ExitStack()
         self._display = ProgressDisplay(self._headway)
 
@@ -67,8 +67,8 @@ class Session:
         chains = {}
         for number, batch in enumerate(self._plan.batches, start=1):
             spec = JobSpec(
-                id=f"{self.invocation}-{number}",
-                invocation=self.invocation,
+                id=f"{self.id}-{number}",
+                invocation=self.id,
                 study_dir=str(Path.cwd()),
                 tasks=[member.task for member in batch.members],
                 request=batch.request,
@@ -104,7 +104,7 @@ class Session:
                 chain.write_spec()
             save(results.study_file, plan.study)
             if plan.study.under_slurm:
-                self._held.enter_context(wrappers_on_path(results, self.invocation))
+                self._held.enter_context(wrappers_on_path(results, self.id))
         if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:
             signal.signal(signal.SIGINT, self._interrupt)
         remember_users_own()
@@ -144,9 +144,9 @@ class Session:
 
     def _stop_jobs_and_report(self) -> None:
         if self._plan.study.under_slurm:
-            self._results.stop_file(self.invocation).touch()
+            self._results.stop_file(self.id).touch()
             try:
-                cancel_jobs(self.invocation, {batch.adopts for batch in self._plan.batches if batch.adopts})
+                cancel_jobs(self.id, {batch.adopts for batch in self._plan.batches if batch.adopts})
             except SlurmError as error:
                 self._say(f"Some jobs may still be in the queue. {error}")
         else:
