@@ -117,6 +117,17 @@ def test_what_an_edit_makes_stale(study, keys, edited, is_stale):
     assert (after.revision != before.revision) == is_stale
 
 
+def test_a_binary_is_part_of_the_revision_unless_before_makes_it(study):
+    def revisions():
+        befores = ("sync", "cc -o program main.c")
+        return [points(study, f"command: ./program, before: {before}")[0].revision for before in befores]
+
+    study.write("program", "\x7fELF one")
+    first = revisions()
+    study.write("program", "\x7fELF other")
+    assert [old != new for old, new in zip(first, revisions(), strict=True)] == [True, False]
+
+
 def test_a_script_goes_by_content_and_an_input_file_by_time(study):
     script, data = study.write("run.sh", "true"), study.write("data.bin", "x")
     sweep = "command: sh run.sh, files: [data.bin]"

@@ -136,7 +136,7 @@ class InputReader:
         return folder
 
     def _scripts(self, step: Mentions, written: set[str], case: Case) -> list[Watched]:
-        may_be_built = bool(case.build or case.before)
+        may_be_built = case.build is not None
         paths = [
             path for path in step.reads if path not in written and self._is_script(path, may_be_built=may_be_built)
         ]
