@@ -7,6 +7,8 @@ from collections.abc import Mapping
 RUN_DIR = "run_dir"
 BUILD_DIR = "build_dir"
 PYTHON = "python"
+# An axis that sets an environment variable.
+ENV_PREFIX = "env."
 
 _BRACES = re.compile(r"\{\{|\}\}|\{([^{}]*)\}|[{}]")
 _QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""", re.DOTALL)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from warpsweep import templates
 from warpsweep.store.jobs import Step
+from warpsweep.templates import ENV_PREFIX
 
 THREAD_VARIABLES = (
     *("OMP_NUM_THREADS", "GOTO_NUM_THREADS", "OPENBLAS_NUM_THREADS"),
@@ -16,7 +17,6 @@ THREAD_VARIABLES = (
 # Snakemake overwrites these for a rule's shell, which would make results depend on --cores.
 _OVERWRITTEN = (*THREAD_VARIABLES, "TMPDIR", "TMP", "TEMP", "TEMPDIR")
 _USERS_OWN = "WARPSWEEP_USERS_OWN"
-_ENV_PREFIX = "env."
 # Batch shells do not read the profile that defines `module`.
 _DEFINE_MODULE = """
 if ! type module >/dev/null 2>&1; then
@@ -42,14 +42,14 @@ def inherited(*, under_slurm: bool) -> dict[str, str]:
 
 
 def of_axes(values: Mapping[str, str]) -> dict[str, str]:
-    return {axis.removeprefix(_ENV_PREFIX): value for axis, value in values.items() if axis.startswith(_ENV_PREFIX)}
+    return {axis.removeprefix(ENV_PREFIX): value for axis, value in values.items() if axis.startswith(ENV_PREFIX)}
 
 
 def launch(step: Step, values: Mapping[str, str]) -> tuple[list[str], dict[str, str]]:
     """The words to run, and the variables that carry the values to a shell."""
     if step.shell is None:
         return [templates.fill(word, values) for word in step.words], {}
-    variables = {axis: value for axis, value in values.items() if not axis.startswith(_ENV_PREFIX)}
+    variables = {axis: value for axis, value in values.items() if not axis.startswith(ENV_PREFIX)}
     return ["bash", "-e", "-o", "pipefail", "-c", step.shell], variables
 
 

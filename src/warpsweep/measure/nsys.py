@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from warpsweep.formats.nsys import Trace
-from warpsweep.store.records import Metric
+from warpsweep.store.records import TRACE_PREFIX, Metric
 
 TRACE_FILE = "trace.nsys-rep"
 NOT_FOUND = "nsys is not on the node's PATH. Put it on PATH before you start the workflow."
@@ -68,4 +68,4 @@ def metrics_of(trace: Trace) -> dict[str, Metric]:
     seconds = {"kernel_s": trace.kernel_s} if trace.kernels or not trace.gpu_busy_s else {}
     seconds["gpu_busy_s"] = trace.gpu_busy_s
     seconds |= {f"api_s.{call}": total_s for call, total_s in trace.api_s.items()}
-    return {f"nsys.{name}": Metric(value=value, unit="s", better="lower") for name, value in seconds.items()}
+    return {TRACE_PREFIX + name: Metric(value=value, unit="s", better="lower") for name, value in seconds.items()}

@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from warpsweep.store.records import WALL_TIME, Better, Metric
+from warpsweep.store.records import Better, Metric, is_reserved_metric
 
 MAX_BYTES = 8 * 2**20
 MAX_METRICS = 1000
@@ -79,7 +79,7 @@ def _add(reported: Reported, line: str) -> None:
             reported.notes = [*reported.notes, _NoteLine.model_validate_json(line).note][:_MAX_NOTES]
         elif keys.keys() != {"status"}:
             metric = _MetricLine.model_validate_json(line)
-            if metric.metric == WALL_TIME or metric.metric.startswith("nsys."):
+            if is_reserved_metric(metric.metric):
                 raise ValueError("uses a name that warpsweep measures itself")
             reported.metrics[metric.metric] = Metric(value=metric.value, unit=metric.unit, better=metric.better)
     except ValidationError as error:

@@ -12,11 +12,11 @@ from warpsweep.errors import suggest
 from warpsweep.hardware.gpus import mig_profile_in
 from warpsweep.plan.document import Scalar
 from warpsweep.store.study import TABLE_COLUMNS
+from warpsweep.templates import ENV_PREFIX
 from warpsweep.units import Value
 
 NONE = "none"
 CASE = "case"
-ENV_PREFIX = "env."
 RESERVED_AXES = ("clients", "gpu_index", "gpu_memory", "mps", "node", "nodes", "ranks")
 PLACEHOLDERS = (templates.RUN_DIR, templates.BUILD_DIR, templates.PYTHON)
 SHELL_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")

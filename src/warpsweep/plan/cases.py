@@ -137,7 +137,7 @@ class Case:
         self._check_words(key, step.words, known)
         for name in re.findall(r"(?<![$\\])\{([\w.]+)\}", step.shell or ""):
             if name in known:
-                variable = name.removeprefix(axes.ENV_PREFIX)
+                variable = name.removeprefix(templates.ENV_PREFIX)
                 raise self.place(key).error(f'a shell gets values as variables: write "${variable}", not {{{name}}}.')
 
     def _check_words(self, key: str, words: Collection[str], known: Collection[str]) -> None:

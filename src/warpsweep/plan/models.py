@@ -19,7 +19,7 @@ from pydantic import (
 from warpsweep import templates, units
 from warpsweep.errors import ConfigError, suggest
 from warpsweep.plan.document import Scalar
-from warpsweep.store.records import WALL_TIME, Better, Profiler
+from warpsweep.store.records import Better, Profiler, is_reserved_metric
 
 MAX_REPEATS = 10_000
 # Keys that are kept for later releases.
@@ -105,7 +105,7 @@ def _sweep_name(name: str) -> str:
 
 
 def _metric_name(name: str) -> str:
-    if name == WALL_TIME or name.startswith("nsys."):
+    if is_reserved_metric(name):
         raise ValueError(f"warpsweep measures '{name}' itself. Choose another name.")
     return name
 

@@ -104,10 +104,8 @@ def _doubts(file: ConfigFile, name: str, points: list[Point], tasks: list[Placed
     cases = {point.case.name: point.case for point in points}.values()
     unused = [axis for axis in varied if not any(case.uses(axis, file.config.setup) for case in cases)]
     doubts = [f"Sweep {name} varies '{axis}', but its commands never mention it." for axis in unused]
-    limits = (one.task.conditions for one in tasks)
-    if short := {
-        one.job_time_s for one in limits if one.job_time_s and DEFAULT_TIMEOUT_S != one.timeout_s > one.job_time_s
-    }:
+    limits = (one.task.conditions for one in tasks if one.task.conditions.timeout_s != DEFAULT_TIMEOUT_S)
+    if short := {one.job_time_s for one in limits if one.job_time_s and one.timeout_s > one.job_time_s}:
         doubts.append(f"The partition ends a job of sweep {name} after {format_time(min(short))}, before its timeout.")
     return doubts
 
@@ -155,8 +153,9 @@ def _describe(
     cases = {point.case.name: point.case for point in points}.values()
     workload = next(iter(cases)).workload
     # The first mention of a metric, which is the sweep's own if it has one, gives its unit.
-    specs = [*sweep.metrics.items(), *(item for case in cases for item in case.program.metrics.items())]
-    metrics = {name: next(spec for other, spec in specs if other == name) for name, _ in specs}
+    metrics = dict(sweep.metrics)
+    for case in cases:
+        metrics |= {metric: spec for metric, spec in case.program.metrics.items() if metric not in metrics}
     return StudySweep(
         name=name,
         program="\n".join(dict.fromkeys(case.title for case in cases)),

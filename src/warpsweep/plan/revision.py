@@ -8,7 +8,6 @@ from pathlib import Path
 
 from warpsweep import templates
 from warpsweep.errors import InputError
-from warpsweep.plan.axes import ENV_PREFIX
 from warpsweep.plan.cases import Case
 from warpsweep.plan.config import Place
 from warpsweep.plan.grid import Point
@@ -52,10 +51,10 @@ class InputReader:
         files = named(program.files, "files", by_content=False) + self._workload_files(point)
         conda_file = named([program.conda] if program.conda else [], "conda", by_content=True)
         run_in = self._workdir(case, values)
-        steps = (Step(shell="\n".join(setup)) if setup else None, case.build)
-        in_setup, in_build = (mentions(step, values) for step in steps)
-        steps = (case.before, None if case.workload else case.step(point.params))
-        in_before, in_program = (mentions(step, values, run_in) for step in steps)
+        setup_step = Step(shell="\n".join(setup)) if setup else None
+        in_setup, in_build = mentions(setup_step, values), mentions(case.build, values)
+        in_before = mentions(case.before, values, run_in)
+        in_program = mentions(None if case.workload else case.step(point.params), values, run_in)
         written = in_setup.writes | in_build.writes | in_before.writes | in_program.writes
         self._note_missing(point, in_program, written)
         around = conda_file + self._scripts(in_setup, written, case)
@@ -67,13 +66,13 @@ class InputReader:
 
         parts = {f"file {file.path}": file.identity for file in watched}
         parts |= {
-            "setup": Step(shell="\n".join(setup)).text,
+            "setup": setup_step.text if setup_step else "",
             "build": case.build.text if case.build else "",
             "before": case.before.text if case.before else "",
             "workdir": program.workdir or "",
             "workload version": str(case.workload.version) if case.workload else "",
         }
-        setup_values = _setup_values(case, setup, values)
+        setup_values = _setup_values(case, setup_step, values)
         build = None
         if case.build:
             given = _build_values(case, values)
@@ -151,11 +150,10 @@ class InputReader:
             self.missing |= {path for path in named if not os.path.exists(path)}  # noqa: PTH110
 
 
-def _setup_values(case: Case, setup: Sequence[str], values: Mapping[str, str]) -> dict[str, str]:
+def _setup_values(case: Case, step: Step | None, values: Mapping[str, str]) -> dict[str, str]:
     """`module load cuda/$version` runs once for each version."""
-    if not setup:
+    if step is None:
         return {}
-    step = Step(shell="\n".join(setup))
     case.check_step("setup", step, values)
     return {axis: value for axis, value in values.items() if step.names(axis)}
 
@@ -166,7 +164,9 @@ def _build_values(case: Case, values: Mapping[str, str]) -> dict[str, str]:
     # A shell hands its variables on, to a Makefile for one, so any of them may matter.
     if case.build.shell is not None and not case.builds_in_place:
         return dict(values)
-    return {axis: value for axis, value in values.items() if case.build.names(axis) or axis.startswith(ENV_PREFIX)}
+    return {
+        axis: value for axis, value in values.items() if case.build.names(axis) or axis.startswith(templates.ENV_PREFIX)
+    }
 
 
 def _conda_environment(file: Watched) -> CondaEnvironment:

@@ -21,6 +21,7 @@ from warpsweep.store.identity import expand
 from warpsweep.store.jobs import Task
 from warpsweep.store.records import Conditions, Goal, PointRecord
 from warpsweep.store.study import label_of
+from warpsweep.templates import ENV_PREFIX
 from warpsweep.units import as_text
 
 DEFAULT_REPEATS = 7
@@ -115,7 +116,7 @@ class TaskMaker:
         return PlacedTask(task, record, placement, settings.points_per_job, skip_reason or placement.skip_reason)
 
     def _place(self, point: Point, hardware: Hardware, layers: _Layers, files_gib: int) -> Placement:
-        visible = point.params.get(f"{axes.ENV_PREFIX}CUDA_VISIBLE_DEVICES")
+        visible = point.params.get(f"{ENV_PREFIX}CUDA_VISIBLE_DEVICES")
         key = (hardware, id(layers), files_gib, point.case.name, visible)
         if key not in self._placements:
             wish = Wish(hardware, layers.slurm, layers.places, files_gib * 1024, layers.settings.timeout)

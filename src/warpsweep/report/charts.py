@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from warpsweep import units
 from warpsweep.analysis.outcome import Figure, PointOutcome, SweepOutcome
-from warpsweep.store.records import WALL_TIME
+from warpsweep.store.records import TRACE_PREFIX, WALL_TIME
 from warpsweep.store.study import label_of, show_value
 from warpsweep.units import Value
 
@@ -59,7 +59,10 @@ def numeric(value: Value | None) -> float | None:
 def timed_metrics(sweep: SweepOutcome) -> dict[str, str]:
     """Name and unit of each, the main one first."""
     found = {
-        one.metric: one.unit for point in sweep.points for one in point.figures if not one.metric.startswith("nsys.")
+        one.metric: one.unit
+        for point in sweep.points
+        for one in point.figures
+        if not one.metric.startswith(TRACE_PREFIX)
     }
     own = [name for name in found if name != WALL_TIME]
     main = sweep.sweep.metric

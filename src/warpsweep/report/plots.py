@@ -202,9 +202,11 @@ def _scale_x(axes: Axes, chart: Chart) -> None:
     evenly_spaced = len(gaps) > 1 and max(gaps) < 2 * min(gaps)
     positive = [x for x in xs if x > 0]
     if xs[0] >= 0 and len(positive) > 1 and wants_log(positive, _LOG_X_SPAN) and not evenly_spaced:
-        # A zero stands one step to the left of the logarithmic part.
-        axes.set_xscale("log") if xs[0] else axes.set_xscale("symlog", linthresh=positive[0])
-        if not xs[0]:
+        if xs[0] > 0:
+            axes.set_xscale("log")
+        else:
+            # The zero stands one step to the left of the logarithmic part.
+            axes.set_xscale("symlog", linthresh=positive[0])
             axes.set_xlim(-0.3 * positive[0], 1.5 * xs[-1])
     axes.xaxis.set_minor_locator(ticker.NullLocator())
     # Ticks at measured values, as many as have room.

@@ -19,6 +19,11 @@ RunKind = Literal["warmup", "timed", "check", "nsys", "event"]
 Better = Literal["lower", "higher"]
 
 WALL_TIME = "wall_s"
+TRACE_PREFIX = "nsys."
+
+
+def is_reserved_metric(name: str) -> bool:
+    return name == WALL_TIME or name.startswith(TRACE_PREFIX)
 
 
 class Metric(BaseModel):
