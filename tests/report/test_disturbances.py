@@ -21,10 +21,7 @@ def signs(study, values_of, telemetry=None, points=1):
 
 
 def card(**seen):
-    unknown = dict.fromkeys(
-        ("lowest_clock_mhz", "highest_clock_mhz", "peak_temperature_c", "peak_power_w", "peak_memory_bytes")
-    )
-    return Telemetry(gpus=[GpuTelemetry(**{"samples": 20, "throttled": {}, "other_processes": 0, **unknown, **seen})])
+    return Telemetry(gpus=[GpuTelemetry(**{"samples": 20, "throttled": {}, "other_processes": 0, **seen})])
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from support.study import ROOT
 from warpsweep.analysis.outcome import read_outcome
 from warpsweep.report.build import build_report
 from warpsweep.report.charts import charts_for
-from warpsweep.report.drawing.scales import wants_log
+from warpsweep.report.drawing.scales import tick, wants_log
 from warpsweep.report.findings import facts_of
 from warpsweep.store.folder import Results
 
@@ -86,31 +86,36 @@ def test_log_axes_only_where_the_values_call_for_one():
 def test_a_report_comes_out_of_anything(study, grid, runs_of, statuses):
     build_report(plant(study, sweep(grid), runs_of))
     assert {row["status"] for row in study.table()} == statuses
-    assert ("<img" in study.report) == any(row["median"] for row in study.table())
+    assert ("<img" in study.report) == (sum(bool(row["value"]) for row in study.table("sweeps/a/timings.tsv")) > 1)
 
 
 STUDIES = ROOT / "tests/data/studies"
 
 
-def unpack(study, path):
-    with tarfile.open(path) as archive:
+def unpack(study, name):
+    with tarfile.open(STUDIES / f"{name}.tar.gz") as archive:
         archive.extraction_filter = getattr(tarfile, "data_filter", None)  # Since Python 3.11.4.
         archive.extractall(study.folder)
-    build_report(Results(study.results))
+    return study
+
+
+def reported(study, name):
+    build_report(Results(unpack(study, name).results))
     return study
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("path", sorted(STUDIES.glob("*.tar.gz")), ids=lambda path: path.name)
-def test_the_records_of_each_real_study_give_a_report(study, path):
-    rows = unpack(study, path).table()
+@pytest.mark.parametrize("name", sorted(path.name.removesuffix(".tar.gz") for path in STUDIES.iterdir()))
+def test_the_records_of_each_real_study_give_a_report(study, name):
+    rows = reported(study, name).table()
     assert {row["status"] for row in rows} <= {"ok", "skipped"}
     assert {"NVIDIA H200", "NVIDIA H100 80GB HBM3"} & {row["gpu_model"] for row in rows}
-    assert all(list(study.results.glob(f"sweeps/{row['sweep']}/*.svg")) for row in rows)
+    plotted = {plot.parent.name for plot in study.results.glob("sweeps/*/*.svg")}
+    assert plotted >= {row["sweep"] for row in rows} - {"memtest"}
 
 
 def test_the_real_study_shows_start_up_and_kernel_time_against_the_query_count(study):
-    real_study = unpack(study, STUDIES / "real-proteins.tar.gz")
+    real_study = reported(study, "real-proteins")
     (times,) = [chart for chart in charts(Results(real_study.results)) if chart.name == "times"]
     for metric in ("startup_s", "kernel_s"):
         assert [mark.x for mark in times.marks if mark.line == metric] == [100, 1000, 10_000, 100_000]
@@ -119,7 +124,7 @@ def test_the_real_study_shows_start_up_and_kernel_time_against_the_query_count(s
 
 
 def test_the_search_study_gives_the_crossover_and_each_effect(study):
-    real_study = unpack(study, STUDIES / "search-study.tar.gz")
+    real_study = reported(study, "search-study")
     (crossover,) = real_study.table("sweeps/crossover/scaling.tsv", metric="wall_s", quantity="crossover")
     assert 3000 < float(crossover["ci_low"]) < float(crossover["ci_high"]) < 5000
     shares = real_study.table("sweeps/slices/scaling.tsv", metric="kernel_s", quantity="share")
@@ -131,3 +136,43 @@ def test_the_search_study_gives_the_crossover_and_each_effect(study):
         in real_study.report
     )
     assert "95% beside kernels" in real_study.report
+
+
+def real_charts(study, name):
+    results = Results(unpack(study, name).results)
+    outcome = read_outcome(results, results.study())
+    return {one.sweep.name: charts_for(facts_of(one, {})) for one in outcome.sweeps}
+
+
+def test_the_tuning_study_is_set_against_1024_without_a_fitted_line_or_a_repeated_plot(study):
+    shown = real_charts(study, "cta-study")["cta-tuning"]
+    assert [(chart.name, chart.models) for chart in shown] == [
+        ("backward_s", []),
+        ("change", ()),
+        ("backward-parts", ()),
+    ]
+    build_report(Results(study.results))
+    rows = study.table(metric="backward_s", dim="256")
+    assert [row["verdict"] for row in rows] == ["same", "", "worse", "worse", "worse"]
+    assert "change<small>vs 1024</small>" in study.report
+    assert "604.9 µs<small>604.7 to 606.1</small>" in study.report
+    assert "0.4883 to 0.4883" not in study.report
+
+
+def test_a_flag_and_a_single_number_get_no_plot_and_an_error_no_fitted_line(study):
+    shown = real_charts(study, "fleet")
+    assert [chart.name for chart in shown["stream"]] == ["gb_per_s"]
+    assert shown["memtest"] == []
+    assert not any(chart.models for chart in shown["matmul-batches"])
+
+
+@pytest.mark.parametrize(
+    ("values", "unit", "labels"),
+    [
+        ((500, 1000, 1500), "", ["500", "1,000", "1,500"]),
+        ((2500, 10_000, 12_500), "", ["2.5k", "10k", "12.5k"]),
+        ((0, 2**35, 2**37), "B", ["0", "32 GiB", "128 GiB"]),
+    ],
+)
+def test_an_axis_has_one_notation(values, unit, labels):
+    assert [tick(value, unit, size=max(values)) for value in values] == labels

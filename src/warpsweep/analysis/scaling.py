@@ -93,6 +93,18 @@ def scaling_of(sweep: SweepOutcome, only: Collection[str] | None = None) -> Scal
     )
 
 
+def telling_lines(sweep: SweepOutcome, scaling: Scaling) -> list[Line]:
+    """Those worth showing. A knob that is being tuned is no amount of work, unless a crossover shows that it is."""
+
+    def is_telling(line: Line) -> bool:
+        group, crossover = line.group, line.fit.crossover
+        xs = [numeric(member.value) or 0 for member in group.members]
+        is_work = group.axis not in sweep.sweep.baseline_axes or (crossover and min(xs) <= crossover.value <= max(xs))
+        return bool(is_work and (group.figure.unit or group.figure.metric in sweep.key_metrics))
+
+    return list(filter(is_telling, scaling.lines))
+
+
 def effects(sweep: SweepOutcome, metrics: Collection[str]) -> list[Comparison]:
     """Along each axis that is no amount of work or of workers: every value over the first."""
     amounts = amounts_of(sweep)

@@ -32,7 +32,7 @@ def _json_lines(sweeps: Sequence[SweepOutcome]) -> Iterator[str]:
 
 def _as_object(one: ListedRun) -> dict[str, object]:
     point = one.point
-    own = {"name", "kind", "started", "status", "reason", "command", "notes", "evidence", "fingerprint"}
+    own = {"name", "kind", "started", "status", "reason", "command", "notes", "evidence", "telemetry", "fingerprint"}
     return {
         "sweep": point.sweep.name,
         "point": point.point.id,

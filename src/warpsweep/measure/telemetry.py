@@ -4,7 +4,6 @@ import os
 import resource
 import threading
 import time
-from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
@@ -13,7 +12,8 @@ from types import TracebackType
 import psutil
 
 from warpsweep.hardware.inventory import Gpu
-from warpsweep.hardware.sensors import Sample, Sensors, sensors_of
+from warpsweep.hardware.sensors import Sensors, sensors_of
+from warpsweep.measure.logbook import Logbook
 from warpsweep.store.records import ENERGY, GpuTelemetry, Metric, Run, Telemetry
 
 INTERVAL_S = 0.25
@@ -44,30 +44,17 @@ class _Watch:
     def __init__(self, sensors: Sensors, mark: str | None, *, is_alone: bool) -> None:
         self._is_a_stranger = partial(_is_a_stranger, mark=mark)
         self.sensors = sensors
-        self._samples: list[Sample] = []
+        self._logbook = Logbook()
         self._known = set(sensors.pids())
         self._strangers = set(self._known) if is_alone else set(filter(self._is_a_stranger, self._known))
 
-    def look(self) -> None:
-        self._samples.append(sample := self.sensors.sample())
+    def look(self, at_s: float) -> None:
+        self._logbook.add(sample := self.sensors.sample(), at_s)
         self._strangers.update(filter(self._is_a_stranger, sample.pids - self._known))
         self._known |= sample.pids
 
     def summary(self) -> GpuTelemetry:
-        def seen(field: str) -> list[float]:
-            return [value for sample in self._samples if (value := getattr(sample, field)) is not None]
-
-        throttles = Counter(name for sample in self._samples for name in sample.throttles)
-        return GpuTelemetry(
-            samples=len(self._samples),
-            lowest_clock_mhz=min(seen("clock_mhz"), default=None),
-            highest_clock_mhz=max(seen("clock_mhz"), default=None),
-            throttled={name: count / len(self._samples) for name, count in throttles.items()},
-            peak_temperature_c=max(seen("temperature_c"), default=None),
-            peak_power_w=max(seen("power_w"), default=None),
-            peak_memory_bytes=max(seen("memory_bytes"), default=None),
-            other_processes=len(self._strangers),
-        )
+        return self._logbook.summary(len(self._strangers))
 
 
 class Observer:
@@ -86,7 +73,7 @@ class Observer:
     def _sample(self) -> None:
         while not self._has_ended.wait(INTERVAL_S):
             for watch in self._watches:
-                watch.look()
+                watch.look(time.monotonic() - self._began[-1])
 
     def _energy_j(self) -> float | None:
         counters = [watch.sensors.energy_j() for watch in self._watches]

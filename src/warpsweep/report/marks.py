@@ -52,6 +52,8 @@ class Chart:
     references: Sequence[tuple[str, float]] = ()
     # A row's marks add up.
     is_stacked: bool = False
+    # Its x is the seconds of one run.
+    is_over_time: bool = False
     # A heat map has this. Its marks' lines are its rows.
     rows_title: str | None = None
     better: str | None = None

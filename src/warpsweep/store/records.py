@@ -89,18 +89,31 @@ class Conditions(BaseModel, frozen=True):
     profilers_found: tuple[str, ...] = ()
 
 
+class Stretch(BaseModel):
+    """Means over a part of a run, which began where the one before ended."""
+
+    until_s: float
+    clock_mhz: float | None = None
+    temperature_c: float | None = None
+    power_w: float | None = None
+    # The share of the samples, by any cause.
+    throttled: float
+
+
 class GpuTelemetry(BaseModel):
     """Under MIG, all but the memory and the processes are the whole card's."""
 
     samples: int
-    lowest_clock_mhz: int | None
-    highest_clock_mhz: int | None
+    lowest_clock_mhz: int | None = None
+    highest_clock_mhz: int | None = None
     # For each cause, the share of the samples.
     throttled: dict[str, float]
-    peak_temperature_c: int | None
-    peak_power_w: float | None
-    peak_memory_bytes: int | None
+    peak_temperature_c: int | None = None
+    peak_power_w: float | None = None
+    peak_memory_bytes: int | None = None
     other_processes: int
+    # Empty for a short run.
+    course: list[Stretch] = []
 
 
 class Telemetry(BaseModel):

@@ -7,11 +7,12 @@ from dataclasses import replace
 
 from warpsweep.analysis.metrics import details_among, is_gpu_busy, parts_of
 from warpsweep.analysis.outcome import SweepOutcome
-from warpsweep.analysis.scaling import Line
+from warpsweep.analysis.scaling import Line, telling_lines
 from warpsweep.report.charts.fleet import fleet_charts
 from warpsweep.report.charts.heat import heat_map
 from warpsweep.report.charts.ideal import against_ideal
 from warpsweep.report.charts.layout import Layout
+from warpsweep.report.charts.sensors import sensor_charts
 from warpsweep.report.charts.traces import trace_charts
 from warpsweep.report.findings import Facts, Finding
 from warpsweep.report.marks import MAX_LINES, Chart, Timeline
@@ -27,22 +28,26 @@ def charts_for(facts: Facts, findings: Sequence[Finding] = ()) -> list[Chart | T
     """Those that the findings point to come first."""
     sweep, main = facts.sweep, facts.main
     points = [point for point in sweep.points if point.figures]
+    of_sensors = [chart for chart in sensor_charts(facts) if chart.marks]
     if not points or not main:
-        return []
+        return [*of_sensors]
     wanted = list(dict.fromkeys(finding.shown_in for finding in findings))
     charts = fleet_charts(facts)
     if not (facts.fleet.has_cards and charts):
         layout = Layout(points, sweep.sweep.x, len(sweep.points) - len(points))
         charts += _of_the_grid(facts, layout, wanted)
-    shown: list[Chart | Timeline] = [chart for chart in charts if chart.marks]
+    shown: list[Chart | Timeline] = [*filter(_says_more_than_a_number, charts), *of_sensors]
     shown += trace_charts(facts, [point for finding in findings for point in finding.points])
     return sorted(shown, key=lambda chart: wanted.index(chart.name) if chart.name in wanted else len(wanted))
 
 
+def _says_more_than_a_number(chart: Chart) -> bool:
+    return sum(max(1, len(mark.runs)) for mark in chart.marks) + len(chart.references) * bool(chart.marks) > 1
+
+
 def _of_the_grid(facts: Facts, layout: Layout, wanted: Sequence[str]) -> list[Chart]:
     sweep, main, scaling = facts.sweep, facts.main, facts.analysis.scaling
-    fitting = [line for line in scaling.lines if line.fit.fixed and line.group.axis == layout.x]
-    fitting = [line for line in fitting if line.fit.crossover or layout.x not in sweep.sweep.baseline_axes]
+    fitting = [line for line in telling_lines(sweep, scaling) if line.fit.fixed and line.group.axis == layout.x]
     first = layout.chart(main, [main], sweep.metrics[main], fitting)
     changes = layout.changes([one for one in facts.analysis.judged if one.figure.metric == main and one.ratio])
     charts = [first, changes]
@@ -81,9 +86,24 @@ def _of_other_metrics(sweep: SweepOutcome, layout: Layout, fitting: Sequence[Lin
     others = []
     for name, unit in rest.items():
         if name != main and unit not in shown_units and _varies(sweep, name, _VISIBLY):
-            others.append(name)
+            others += [name] * _is_news(sweep, name, layout)
             shown_units |= {unit} if has_many else set()
     return charts + [layout.chart(name, [name], metrics[name], fitting) for name in others[:_MAX_OTHER_METRICS]]
+
+
+def _is_news(sweep: SweepOutcome, metric: str, layout: Layout) -> bool:
+    """Not a flag, and not the main metric in another form, as a rate is of a time."""
+    main = next(iter(sweep.metrics))
+    medians = {figure.summary.median for point in sweep.points for figure in point.figures if figure.metric == metric}
+    if medians <= {0, 1}:
+        return False
+    own, mains = (layout.chart(name, [name], sweep.metrics[name]).marks for name in (metric, main))
+    by_place = {(mark.panel, mark.line, mark.x_label): mark.value for mark in mains}
+    products: dict[tuple[str, str], list[float]] = {}
+    for mark in own:
+        product = mark.value * by_place.get((mark.panel, mark.line, mark.x_label), 0)
+        products.setdefault((mark.panel, mark.line), []).append(product)
+    return not all(len(line) > 1 and 0 < max(line) < (1 + _VISIBLY) * min(line) for line in products.values())
 
 
 def _varies(sweep: SweepOutcome, metric: str, share: float) -> bool:

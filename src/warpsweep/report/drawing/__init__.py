@@ -107,7 +107,7 @@ def _of_marks(chart: Chart) -> str:
     subject = "Ratios" if chart.ideal else "Medians" if chart.level is None else "Changes"
     caption = subject + (" with 95% intervals." if with_interval else ".")
     if chart.ideal:
-        caption += " The dashed line is the ideal."
+        caption += " The grey line is the ideal."
     if chart.references:
         caption += " Grey lines are the hardware's own rates, from the same jobs."
     if chart.models:

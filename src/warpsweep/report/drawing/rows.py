@@ -31,7 +31,9 @@ def rows_figure(chart: Chart, styles: dict[str, Style]) -> Figure:
         shift = 0.7 * ((place + 0.5) / len(styles) - 0.5) * is_shared
         ys = [rows.index(mark.x_label) + shift for mark in marks]
         medians = [mark.value for mark in marks]
-        sns.scatterplot(x=medians, y=ys, color=style["color"], marker=style["marker"], s=45, zorder=3, ax=axes)
+        sns.scatterplot(
+            x=medians, y=ys, color=style["color"], marker=style["marker"], s=45, zorder=3, clip_on=False, ax=axes
+        )
         spread(axes, chart, marks, ys, style["color"], upright=False)
     draw_references(axes, chart, upright=False)
     axes.set_yticks(range(len(rows)), labels)

@@ -16,6 +16,7 @@ _LOG_X_SPAN, LOG_Y_SPAN = 8, 20
 # Values closer than this share of the largest would hide each other on an axis from zero.
 _CLOSE = 0.03
 _MOST_LABELLED_TICKS = 10
+_SUFFIXES = ((1e9, "G"), (1e6, "M"), (1e3, "k"), (1, ""))
 # As a share of a panel's width.
 _CHARACTER_WIDTH = 0.024
 
@@ -53,6 +54,10 @@ def wants_log(values: Sequence[float], span: float) -> bool:
 
 
 def scale_x(axes: Axes, chart: Chart) -> None:
+    if chart.is_over_time:
+        axes.set_xlim(left=0)
+        axes.xaxis.set_major_formatter(lambda x, _: f"{x:,.0f} s")
+        return
     whole = {1.0: "100%"} if chart.y_title == "slowdown" and chart.ideal else {}
     labels = dict(sorted((whole | {mark.x or 0: mark.x_label for mark in chart.marks}).items()))
     xs = list(labels)
@@ -76,7 +81,7 @@ def scale_x(axes: Axes, chart: Chart) -> None:
             ticks.append(x)
             taken_until = place + half_width
     if evenly_spaced and len(xs) > _MOST_LABELLED_TICKS:
-        axes.xaxis.set_major_formatter(lambda x, _: tick(x))
+        axes.xaxis.set_major_formatter(lambda x, _: tick(x, size=xs[-1]))
     else:
         axes.set_xticks(ticks, [labels[x] for x in ticks])
 
@@ -94,15 +99,26 @@ def scale_values(axes: Axes, axis: Axis, chart: Chart) -> None:
         axis.set_minor_locator(ticker.NullLocator())
         axis.set_major_formatter(lambda value, _: tick(value, chart.unit, size=value))
     else:
-        axis.set_major_locator(ticker.MaxNLocator(6 if upright else 5, steps=(1, 2, 2.5, 5, 10)))
+        axis.set_major_locator(_linear_ticks(max(map(abs, values)), chart, 6 if upright else 5))
         axis.set_major_formatter(lambda value, _: tick(value, chart.unit, size=max(map(abs, values))))
         if min(values) >= 0 and max(values) > 0 and not is_zoomed(chart):
             (axes.set_ylim if upright else axes.set_xlim)(0, 1.08 * max(values))
 
 
+def _linear_ticks(largest: float, chart: Chart, count: int) -> ticker.Locator:
+    if chart.unit == "B" and largest >= 1024 and not is_zoomed(chart):
+        return ticker.MultipleLocator(2 ** math.ceil(math.log2(largest / count)))
+    return ticker.MaxNLocator(count, steps=(1, 2, 2.5, 5, 10))
+
+
 def tick(value: float, unit: str = "", size: float = 1) -> str:
-    """A time is written in the unit that suits `size`."""
+    """In the unit that suits `size`, so that an axis has one notation."""
     if unit == "s":
         scale, name = (1, "s") if size >= 1 else (1e3, "ms") if size >= 1e-3 else (1e6, "µs")
         return f"{value * scale:.6g} {name}"
-    return units.format_count(round(value)) if 1000 <= abs(value) < 1e15 else f"{value:.6g}"
+    if unit == "B" and 1024 <= size < 1e15 and value >= 0 and value % 256 == 0:
+        return units.format_size(round(value)) if value else "0"
+    if not 1000 <= abs(value) < 1e15:
+        return f"{value:.6g}"
+    scale, suffix = next(pair for pair in _SUFFIXES if max(size, abs(value)) >= 10 * pair[0])
+    return f"{value / scale:,.6g}{suffix}"

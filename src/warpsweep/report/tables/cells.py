@@ -50,7 +50,11 @@ def number_cell(estimate: Estimate, show: Callable[[float], str]) -> Cell:
     value, low, high = estimate.value, estimate.low, estimate.high
     if low is None or high is None:
         return Cell(show(value), plain=f"{value:.7g}")
-    return Cell(show(value), span(show(low), show(high)), plain=f"{value:.7g} {low:.7g} {high:.7g}")
+    text, ends = show(value), span(show(low), show(high))
+    # The unit stands just above, and a value that never changed has nothing to add.
+    if (unit := text.partition(" ")[2]) and ends.count(" ") == 3:
+        ends = ends.removesuffix(f" {unit}")
+    return Cell(text, ends * (low != high), plain=f"{value:.7g} {low:.7g} {high:.7g}")
 
 
 def quantity_cell(value: float | None, unit: str, below: str = "") -> Cell:

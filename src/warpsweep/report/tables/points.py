@@ -65,7 +65,7 @@ def points_table(facts: Facts, links: Mapping[str, str], most: int) -> Table | N
         *map(text_cell, (*axes, "ran on", "status")),
         Cell("runs"),
         metric_head(main, metrics[main]),
-        *(Cell("change", plain="ratio"), text_cell("verdict")),
+        *(Cell("change", _against(facts), plain="ratio"), text_cell("verdict")),
         *(metric_head(name, metrics[name]) for name in others),
         text_cell("point"),
     ]
@@ -81,6 +81,14 @@ def points_table(facts: Facts, links: Mapping[str, str], most: int) -> Table | N
         caption += f" The files have {plural(more, 'more metric')}."
     table = table_of("points", "Points", head, rows, caption, len(rows), ("summary.tsv", "timings.tsv"))
     return replace(table, left_out=max(0, len(points) - most))
+
+
+def _against(facts: Facts) -> str:
+    """Such as `vs 1024`."""
+    axes = facts.sweep.sweep.baseline_axes
+    params = next((one.baseline.point.params for one in facts.analysis.judged), {})
+    values = [show_value(axis, params[axis]) for axis in axes if axis in params]
+    return f"vs {', '.join(values)}" if values else ""
 
 
 def _axis_cell(point: PointOutcome, axis: str) -> Cell:

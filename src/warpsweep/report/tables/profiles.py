@@ -19,14 +19,14 @@ from warpsweep.report.tables.cells import (
 from warpsweep.report.wording import amount, percent, times
 from warpsweep.store.records import WALL_TIME
 
-_MOST_NAMES, _LONGEST_NAME = 3, 28
+_MOST_NAMES, _LONGEST_NAME = 3, 22
 _MOST_KERNELS, _MOST_METRICS = 5, 4
 _PERCENTAGES = {"compute_pct": "compute", "memory_pct": "memory", "dram_pct": "DRAM"}
 
 
 def _longest(seconds: Mapping[str, float]) -> Cell:
     shown = list(seconds.items())[:_MOST_NAMES]
-    names = (name if len(name) <= _LONGEST_NAME else name[:_LONGEST_NAME] + "…" for name, _ in shown)
+    names = (name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…" for name, _ in shown)
     return Cell("\n".join(f"{name} {amount(s, 's')}" for name, (_, s) in zip(names, shown, strict=True)), kind="list")
 
 

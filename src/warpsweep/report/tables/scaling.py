@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from warpsweep import units
 from warpsweep.analysis.outcome import SweepOutcome
-from warpsweep.analysis.scaling import Comparison, Group, Line, Member, Scaling, effects
+from warpsweep.analysis.scaling import Comparison, Group, Line, Member, Scaling, effects, telling_lines
 from warpsweep.report.tables.cells import Cell, Table, number_cell, prose_cell, table_of, text_cell
 from warpsweep.report.wording import rounded, times
 from warpsweep.store.study import label_of
@@ -29,7 +29,7 @@ def scaling_tables(sweep: SweepOutcome, scaling: Scaling, metrics: Sequence[str]
     sliced = {(one.group.axis, one.member.point) for one in scaling.slices}
     # A sweep with a baseline has said what it wants compared.
     plain = [] if sweep.sweep.baseline_axes else effects(sweep, metrics)
-    lines = [one for one in scaling.lines if one.fit.crossover or one.group.axis not in sweep.sweep.baseline_axes]
+    lines = telling_lines(sweep, scaling)
     others = [one for one in plain if (one.group.axis, one.member.point) not in sliced]
     tables = [
         writer.lines([line for metric in metrics for line in lines if line.group.figure.metric == metric]),

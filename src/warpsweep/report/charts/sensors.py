@@ -1,0 +1,49 @@
+"""A card's clock, throttling, temperature and power through one long run."""
+
+from warpsweep.analysis.outcome import PointOutcome
+from warpsweep.report.findings import Facts
+from warpsweep.report.marks import CLEAR_LINES, Chart, Mark
+from warpsweep.store.records import GpuTelemetry
+from warpsweep.store.study import label_of
+
+# For each reading: its plot's name, what it is, its unit, and the factor to that unit.
+_READINGS = {
+    "clock_mhz": ("clock", "The GPU's clock", "MHz", 1),
+    "throttled": ("throttling", "Throttling", "% of the time", 100),
+    "temperature_c": ("temperature", "The GPU's temperature", "°C", 1),
+    "power_w": ("power", "The GPU's power", "W", 1),
+}
+
+
+def sensor_charts(facts: Facts) -> list[Chart]:
+    """`burn` is run for these. Elsewhere, the clock explains a warning about throttling."""
+    cards = [card for point in facts.sweep.points for card in _cards_of(facts, point)]
+    if facts.sweep.sweep.program == "burn":
+        return [_chart(reading, cards) for reading in _READINGS]
+    return [_chart("clock_mhz", [(name, gpu) for name, gpu in cards if gpu.throttled])]
+
+
+def _cards_of(facts: Facts, point: PointOutcome) -> list[tuple[str, GpuTelemetry]]:
+    """Of the run that went wrong, since heat may be why, or else of the last one."""
+    run = point.problem or next(reversed(point.timed), None)
+    gpus = run.telemetry.gpus if run and run.telemetry else []
+    label = facts.label(point) if point.figures else label_of(point.point.params, facts.sweep.sweep.varied)
+    names = (f"{label} GPU {number}".strip() if len(gpus) > 1 else label for number in range(len(gpus)))
+    return [(name, gpu) for name, gpu in zip(names, gpus, strict=True) if gpu.course]
+
+
+def _chart(reading: str, cards: list[tuple[str, GpuTelemetry]]) -> Chart:
+    name, subject, unit, factor = _READINGS[reading]
+    slowest = sorted(cards, key=lambda card: sum(one.clock_mhz or 0 for one in card[1].course) / len(card[1].course))
+    shown = {line for line, _ in slowest[:CLEAR_LINES]}
+    marks = [
+        Mark("", line, stretch.until_s, "", factor * value)
+        for line, gpu in cards
+        if line in shown
+        for stretch in gpu.course
+        if (value := getattr(stretch, reading)) is not None
+    ]
+    caption = "One run, start-up included. Each mark is the mean since the one before."
+    caption += f" Of {len(cards):,}, the {len(shown)} with the lowest clocks are shown." * (len(shown) < len(cards))
+    title = f"{subject} over time"
+    return Chart(f"{name}-over-time", title, "time", name, unit, marks, 0, is_over_time=True, caption=caption)
