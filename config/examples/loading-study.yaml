@@ -16,9 +16,11 @@ sweeps:
       cache: [warm, cold]
     baseline: {loader: mmap}
 
+  # Do other settings beat kvikio's defaults here?
   kvikio-threads:
     workload: load
     params: {size: 8GiB, cpus: 16, loader: kvikio, cache: warm}
     grid:
-      threads: [1, 4, 16]
-      task_size: [1MiB, 4MiB]
+      threads: [4, 8, 16]
+      task_size: [2MiB, 4MiB, 8MiB]
+    baseline: {threads: 16, task_size: 4MiB}
