@@ -4,7 +4,6 @@ import statistics
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 from typing import get_args
 
 from warpsweep.analysis.acceptance import unmet
@@ -44,23 +43,11 @@ class Figure:
         return summarise(self.values, self.alpha)
 
 
-def _share_repeated_parts(runs: list[Run]) -> None:
-    """Most runs have the last one's machine and evidence. Their copies would be half of a large report's memory."""
-    for last, run in pairwise(runs):
-        own, earlier = vars(run), vars(last)
-        own |= {
-            name: earlier[name]
-            for name in ("fingerprint", "conditions", "evidence", "command")
-            if own[name] == earlier[name]
-        }
-
-
 class PointOutcome:
     def __init__(self, results: Results, sweep: StudySweep, point: StudyPoint) -> None:
         self.sweep = sweep
         self.point = point
         self.history = History(results, point.series, point.goal)
-        _share_repeated_parts(self.history.runs)
         self.timed = self.history.good("timed")
         is_skipped = point.skip_reason is not None and not self.history.is_complete
         self.problem = None if is_skipped else self.history.problem()

@@ -10,7 +10,9 @@ from warpsweep.cli import cost
 from warpsweep.plan.packing import Batch
 from warpsweep.plan.planner import Options, Plan, earlier_study, make_plan
 from warpsweep.report.terminal import aligned, printable
+from warpsweep.store.collector import skip_collecting_at_exit
 from warpsweep.store.folder import Results
+from warpsweep.store.snapshot import Snapshot
 from warpsweep.store.study import StudySweep
 from warpsweep.units import format_size, format_time, plural
 
@@ -18,7 +20,8 @@ _MOST_ROWS = 40
 
 
 def print_plan(config: Path, results: Path, under_slurm: bool | None, sweeps: Sequence[str], *, as_json: bool) -> None:
-    folder = Results(results)
+    skip_collecting_at_exit()
+    folder = Snapshot(Results(results))
     if under_slurm is None:
         earlier = earlier_study(folder)
         under_slurm = earlier is not None and earlier.under_slurm
@@ -67,19 +70,20 @@ def _as_text(plan: Plan) -> str:
         counts = ", ".join(f"{count:,} {state}" for state, count in Counter(one.state for one in standings).items())
         rows = [
             (point.id, sweep.label(point), one.state, one.why)
-            for point, one in zip(sweep.points, standings, strict=True)
+            for point, one in zip(sweep.points[:_MOST_ROWS], standings, strict=False)
         ]
-        lines += [f"{sweep.name}: {plural(len(rows), 'point')} ({counts})", *_listed(rows), ""]
+        lines += [f"{sweep.name}: {plural(len(standings), 'point')} ({counts})", *_listed(rows, len(standings)), ""]
     where = "through Slurm" if plan.study.under_slurm else "on this machine (for the cluster, add --profile slurm)"
     if not plan.batches:
         return "\n".join([*lines, f"Nothing to measure {where}."])
-    lines += [f"{plural(len(plan.batches), 'job')} {where}:", *_listed([_describe(batch) for batch in plan.batches])]
+    jobs = [_describe(batch) for batch in plan.batches[:_MOST_ROWS]]
+    lines += [f"{plural(len(plan.batches), 'job')} {where}:", *_listed(jobs, len(plan.batches))]
     return "\n".join(lines + cost.describe_cost(plan))
 
 
-def _listed(rows: Sequence[Sequence[str]]) -> list[str]:
-    more = [f"... and {len(rows) - _MOST_ROWS:,} more; --json lists all"] if len(rows) > _MOST_ROWS else []
-    return [f"  {line}" for line in aligned(rows[:_MOST_ROWS]) + more]
+def _listed(first_rows: Sequence[Sequence[str]], total: int) -> list[str]:
+    more = [f"... and {total - len(first_rows):,} more; --json lists all"] if total > len(first_rows) else []
+    return [f"  {line}" for line in aligned(first_rows) + more]
 
 
 def _describe(batch: Batch) -> list[str]:

@@ -29,7 +29,8 @@ _NAME = re.compile(r"[^\W\d][\w-]{0,63}")
 
 def free_value(typed: Scalar) -> Value:
     """Spellings of one number become one value. All else, `1.10` and `010` too, stays as typed."""
-    if not typed.quoted:
+    # Bare digits, of which a range may give many thousands, have no other spelling to look for.
+    if not typed.quoted and not typed.isdecimal():
         if re.fullmatch(r"-?[0-9][0-9.]*[kKMG]?(?:, ?-?[0-9][0-9.]*[kKMG]?)+", typed):
             raise ValueError(
                 f"the comma in '{typed}' is ambiguous. Write a number as 1000, 1k or 0.5, "

@@ -1,8 +1,6 @@
 """Plans a study: its points, what the results folder already has of them, and the jobs for the rest."""
 
-import gc
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -18,6 +16,7 @@ from warpsweep.plan.sites import Site, SlurmCluster, ThisMachine
 from warpsweep.plan.standing import Standing, look_up, with_baselines
 from warpsweep.plan.tasks import PlacedTask, TaskMaker
 from warpsweep.slurm.commands import queue
+from warpsweep.store.collector import without_collecting
 from warpsweep.store.files import CorruptError, load_if_present
 from warpsweep.store.folder import Results
 from warpsweep.store.jobs import JobSpec
@@ -45,19 +44,7 @@ class Plan:
     warnings: list[str]
 
 
-@contextmanager
-def _without_collecting() -> Iterator[None]:
-    """A plan is many small objects that all stay, so the collector would go through them again and again."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
-@_without_collecting()
+@without_collecting()
 def make_plan(options: Options, results: Results) -> Plan:
     """Reads, and changes nothing."""
     file = load_config(options.config)

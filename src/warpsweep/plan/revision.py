@@ -1,7 +1,7 @@
 """A point's revision: all that is not in its id, but can change its measurement."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -46,7 +46,9 @@ class InputReader:
     def read(self, point: Point, values: Mapping[str, str], setup: Sequence[str]) -> Inputs:
         case, program = point.case, point.case.program
 
-        def named(entries: Iterable[str], key: str, *, by_content: bool) -> list[Watched]:
+        def named(entries: Sequence[str], key: str, *, by_content: bool) -> list[Watched]:
+            if not entries:
+                return []
             paths = (templates.fill(entry, values) for entry in entries)
             return [self._required(path, case.place(key), by_content=by_content) for path in paths]
 
@@ -58,7 +60,7 @@ class InputReader:
         in_before = mentions(case.before, values, run_in)
         in_program = mentions(None if case.workload else case.step(point.params), values, run_in)
         in_service = [mentions(step, values, run_in) for step in case.service_steps]
-        written = set[str]().union(*(step.writes for step in (in_setup, in_build, in_before, in_program, *in_service)))
+        written = {path for step in (in_setup, in_build, in_before, in_program, *in_service) for path in step.writes}
         self._note_missing(point, in_program, written)
         image = templates.fill(program.container, values) if program.container else ""
         # Not an address such as docker://, which Apptainer fetches itself.
@@ -165,6 +167,8 @@ class InputReader:
         return folder
 
     def _scripts(self, step: Mentions, written: set[str], case: Case) -> list[Watched]:
+        if not step.reads:
+            return []
         may_be_built = case.build is not None
         paths = [
             path for path in step.reads if path not in written and self._is_script(path, may_be_built=may_be_built)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -21,36 +21,47 @@ _QUOTED = re.compile(r"""(?<=["'])[^"'\n]+(?=["'])""")
 class Mentions:
     """Paths that a step may read, and paths that it writes."""
 
-    reads: list[str]
-    writes: set[str]
+    reads: Sequence[str]
+    writes: Set[str]
+
+
+_NOTHING = Mentions((), frozenset())
 
 
 def is_known(template: str, values: Mapping[str, str]) -> bool:
     return "{" not in template or all(name in values for name in templates.names(template))
 
 
+def _filled(word: str, values: Mapping[str, str]) -> str:
+    """Empty where only the node knows a placeholder's value."""
+    if "{" not in word and "}" not in word:
+        return word
+    return templates.fill(word, values) if is_known(word, values) else ""
+
+
 def mentions(step: Step | None, values: Mapping[str, str], folder: str = "") -> Mentions:
     if step is None:
-        return Mentions([], set())
+        return _NOTHING
     if step.shell is None:
-        words = [templates.fill(word, values) if is_known(word, values) else "" for word in step.words]
+        words = [_filled(word, values) for word in step.words]
     else:
         script = _SHELL_VARIABLE.sub(lambda match: values.get(match[1], match[0]), step.shell)
         words = [*_SHELL_WORD.findall(script), "", *_QUOTED.findall(script)]
-    found = Mentions([], set())
+    reads: list[str] = []
+    writes: set[str] = set()
     # os.path, since a word need not be a valid path, and planning calls this for every point.
     for previous, word in pairwise(["", *words]):
-        path = os.path.normpath(os.path.join(folder, word))  # noqa: PTH118
+        path = os.path.normpath(os.path.join(folder, word) if folder else word)  # noqa: PTH118
         if previous == "cd":
             folder = path
         elif previous in (">", "-o"):
-            found.writes.add(path)
+            writes.add(path)
         elif previous == "-m":
             module = os.path.normpath(os.path.join(folder, word.replace(".", "/")))  # noqa: PTH118
-            found.reads.extend((path, f"{module}.py", f"{module}/__main__.py"))
+            reads.extend((path, f"{module}.py", f"{module}/__main__.py"))
         elif word:
-            found.reads.append(path)
-    return found
+            reads.append(path)
+    return Mentions(reads, writes)
 
 
 def looks_like_a_script(path: str) -> bool:

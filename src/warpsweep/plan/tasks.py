@@ -34,6 +34,9 @@ DEFAULT_TIMEOUT_S = 3600.0
 _DROP_ALL = """sync
 switch=/proc/sys/vm/drop_caches
 if [ -w $switch ]; then echo 3 >$switch; else echo 3 | sudo -n tee $switch; fi"""
+# Most points of a large sweep have the same, and both are frozen.
+_shared_goal = lru_cache(maxsize=1024)(Goal)
+_shared_conditions = lru_cache(maxsize=1024)(Conditions)
 
 
 @dataclass(frozen=True)
@@ -112,14 +115,14 @@ class TaskMaker:
         # `mps: off` has the id of a point without the axis, which may have run under a site's daemon.
         parts |= {"mps": axes.OFF} if params.get("mps") == axes.OFF else {}
         parts |= {"drop_caches": drop_caches.text} if drop_caches else {}
-        revision = digest(parts, 8)
+        revision = _revision(tuple(parts.items()))
         chosen = self._profilers(point, layers)
         profilers = tuple(chosen)
         repeats, adaptive = _repeats(settings.repeats, metric)
         task = Task(
             series=self._results.current_series(point.id, revision, anew=anew),
             label=f"{self._name} {label_of(params, varied)}".strip(),
-            goal=Goal(
+            goal=_shared_goal(
                 repeats=repeats,
                 adaptive=adaptive,
                 patterns=case.patterns,
@@ -128,7 +131,7 @@ class TaskMaker:
                 profiling=tuple(filter(None, starmap(profiling_of, chosen.items()))),
             ),
             warmup=DEFAULT_WARMUP if settings.warmup is None else settings.warmup,
-            conditions=Conditions(
+            conditions=_shared_conditions(
                 timeout_s=timeout_s,
                 job_time_s=placement.request.time_s if placement.request else None,
                 hardware=placement.hardware,
@@ -223,6 +226,11 @@ class TaskMaker:
                 places |= {name: where.at("slurm", name) for name in given}
             self._layers[key] = _Layers(Settings.model_construct(**settings), Slurm.model_construct(**slurm), places)
         return self._layers[key]
+
+
+@lru_cache(maxsize=1024)
+def _revision(parts: tuple[tuple[str, str], ...]) -> str:
+    return digest(dict(parts), 8)
 
 
 def _hardware(params: Params, *, has_launcher: bool) -> Hardware:

@@ -14,6 +14,7 @@ from pydantic import BaseModel, ValidationError
 from warpsweep.errors import InputError
 
 FORMAT = 1
+_CANONICAL_JSON = json.JSONEncoder(sort_keys=True)
 
 
 class Stored(BaseModel):
@@ -29,7 +30,7 @@ StoredT = TypeVar("StoredT", bound=Stored)
 
 def digest(content: object, length: int = 12) -> str:
     """Starts with a letter: pandas and spreadsheets would take 01234567 or 123e4567 for a number."""
-    hashed = hashlib.sha256(json.dumps(content, sort_keys=True).encode())
+    hashed = hashlib.sha256(_CANONICAL_JSON.encode(content).encode())
     return "abcdef"[hashed.digest()[-1] % 6] + hashed.hexdigest()[: length - 1]
 
 
@@ -54,8 +55,9 @@ def save(path: Path, content: Stored, *, durable: bool = True) -> None:
             os.fsync(file.fileno())
 
 
-def load(path: Path, kind: type[StoredT]) -> StoredT:
-    raw = path.read_bytes()
+def load(path: Path | str, kind: type[StoredT]) -> StoredT:
+    with open(path, "rb", buffering=0) as file:  # noqa: PTH123 - making a Path takes as long as reading a run
+        raw = file.readall()
     try:
         content = kind.model_validate_json(raw)
     except ValidationError as error:
@@ -80,6 +82,6 @@ def _format_of(raw: bytes) -> object:
     return content.get("format") if isinstance(content, dict) else None
 
 
-def _refuse_newer(path: Path, version: object) -> None:
+def _refuse_newer(path: Path | str, version: object) -> None:
     if isinstance(version, int) and version > FORMAT:
         raise InputError(f"{path} has format {version}, and this warpsweep reads up to {FORMAT}. Upgrade warpsweep.")

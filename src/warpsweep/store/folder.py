@@ -8,6 +8,7 @@ import os
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
 
 from warpsweep.errors import InputError
@@ -23,13 +24,6 @@ _LOG_END_LINES = 15
 _SET_ASIDE = ".corrupt"
 
 
-def _names(folder: Path | str) -> list[str]:
-    try:
-        return sorted(os.listdir(folder))  # noqa: PTH208 - several times faster than iterdir
-    except FileNotFoundError:
-        return []
-
-
 def read_end(log: Path) -> str:
     """The last lines of a log. A program that printed nothing has none."""
     if not log.exists():
@@ -37,6 +31,17 @@ def read_end(log: Path) -> str:
     with log.open("rb") as file:
         file.seek(max(0, file.seek(0, os.SEEK_END) - _LOG_END_BYTES))
         return "\n".join(readable(file.read()).replace("\0", "").strip("\n").split("\n")[-_LOG_END_LINES:])
+
+
+def _share_repeated_parts(runs: list[Run]) -> None:
+    """Most runs have the last one's machine and evidence. Their copies would be half of a large report's memory."""
+    for last, run in pairwise(runs):
+        own, earlier = vars(run), vars(last)
+        own |= {
+            name: earlier[name]
+            for name in ("fingerprint", "conditions", "evidence", "command")
+            if own[name] == earlier[name]
+        }
 
 
 class Results:
@@ -49,6 +54,7 @@ class Results:
         self.study_file = root / "study.json"
         self.report = root / "report.html"
         self.report_stamp = root / ".report-stamp"
+        self.findings_file = root / ".findings"
         self.lock_file = root / ".lock"
         # Damaged records that were met while reading, with what is wrong with each.
         self.damaged: dict[Path, str] = {}
@@ -87,8 +93,15 @@ class Results:
         """Exists once an invocation wants no more of its jobs submitted."""
         return self.jobs / f"{invocation}.stopped"
 
+    def _names_in(self, folder: str) -> list[str]:
+        """`folder` is relative to points/."""
+        try:
+            return sorted(os.listdir(f"{self.points}/{folder}"))  # noqa: PTH208 - several times faster than iterdir
+        except FileNotFoundError:
+            return []
+
     def all_series(self, point_id: str) -> list[str]:
-        return [f"{point_id}/{name}" for name in _names(f"{self.points}/{point_id}") if not name.startswith(".")]
+        return [f"{point_id}/{name}" for name in self._names_in(point_id) if not name.startswith(".")]
 
     def current_series(self, point_id: str, revision: str, *, anew: bool = False) -> str:
         """A series without a run does not count, so an interrupted --forceall hides nothing that it has not redone."""
@@ -128,17 +141,18 @@ class Results:
         return self.points / series / run_name
 
     def run_names(self, series: str) -> list[str]:
-        names = _names(f"{self.points}/{series}")
+        names = self._names_in(series)
         return [name.removesuffix(".json") for name in names if name.endswith(".json") and name[0].isdecimal()]
 
     def runs(self, series: str) -> list[Run]:
         runs = []
         for name in self.run_names(series):
-            path = self.run_file(series, name)
+            path = f"{self.points}/{series}/{name}.json"
             try:
                 runs.append(load(path, Run))
             except CorruptError as error:
-                self.damaged[path] = str(error)
+                self.damaged[Path(path)] = str(error)
+        _share_repeated_parts(runs)
         return runs
 
     def save_run(self, series: str, run: Run) -> None:

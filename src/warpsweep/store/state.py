@@ -49,7 +49,7 @@ class History:
 
     def _is_wanted(self, run: Run, kind: RunKind) -> bool:
         """A trace that was taken with other options is not the one that the goal asks for."""
-        return run.kind == kind and (run.profiling == self.goal.profiling_for(kind) or kind in _POINT_KINDS)
+        return run.kind == kind and (kind in _POINT_KINDS or run.profiling == self.goal.profiling_for(kind))
 
     def longest_run_s(self) -> float | None:
         return max((run.metrics[WALL_TIME].value for run in self.runs if WALL_TIME in run.metrics), default=None)
@@ -84,7 +84,7 @@ class History:
     def problem(self) -> Run | None:
         """The record that explains why the point is not complete, if the last attempt left one."""
         own = [run for run in self.runs if run.kind in _POINT_KINDS]
-        if self.is_complete or not own:
+        if not own or self.is_complete:
             return None
         if wrong := self.wrong_answer():
             return wrong
