@@ -61,6 +61,30 @@ def test_only_what_is_missing_or_stale_is_measured(study):
     assert len(study.records()) == 8 + 6 + 6
 
 
+@pytest.mark.slow
+def test_a_rerun_with_nothing_to_do_ends_as_the_records_say(study):
+    def ending(exits=1):
+        output = study.run(exits=exits)
+        return output[output.index("sweep  runs") : output.index("Report: ")]
+
+    study.configure("""
+        sweeps:
+          a: {command: 'echo v=125', metrics: {v: 'v=(.*)'}, repeats: 1, warmup: 0, expect: {v: {min: 200}}}
+    """)
+    first = ending()
+    assert "v is 125" in first
+    kept = study.results / ".findings"
+    written = kept.stat().st_ino
+    assert (ending(), kept.stat().st_ino) == (first, written)
+
+    (record,) = study.results.glob("points/*/*/*-timed-*.json")
+    record.write_text(record.read_text().replace(":125.0", ":250.0"))
+    second = ending(exits=0)
+    assert "v is 250" in second
+    kept.write_text("{")
+    assert ending(exits=0) == second
+
+
 def test_a_corrected_pattern_reads_the_stored_logs(study):
     counted(study, pattern=r"value=(\d+)").run(exits=1)
     assert newly_run(study) == "1122"

@@ -52,7 +52,7 @@ def _runs_wanted(point: PointOutcome) -> int:
     return max(goal.repeats, len(point.timed)) if point.history.is_settled else goal.adaptive.most
 
 
-def _findings(sweeps: Sequence[SweepOutcome]) -> list[str]:
+def describe_findings(sweeps: Sequence[SweepOutcome]) -> list[str]:
     measured = [one for one in sweeps if one.metrics]
     if not measured:
         return []
@@ -67,14 +67,14 @@ def _findings(sweeps: Sequence[SweepOutcome]) -> list[str]:
     return lines
 
 
-def describe_sweeps(sweeps: Sequence[SweepOutcome]) -> str:
+def describe_sweeps(sweeps: Sequence[SweepOutcome], findings: list[str] | None = None) -> str:
     rows = [("sweep", "runs", "points")]
     for one in sweeps:
         runnable = [point for point in one.points if point.status != "skipped"]
         done = sum(min(len(point.timed), _runs_wanted(point)) for point in runnable)
         wanted = sum(map(_runs_wanted, runnable))
         rows.append((one.sweep.name, f"{done:,} of {wanted:,}", describe_counts(one.counts)))
-    lines = aligned(rows) + _findings(sweeps)
+    lines = aligned(rows) + (describe_findings(sweeps) if findings is None else findings)
     problems = group_problems(
         point for one in sweeps for point in one.points if point.problem or point.unmet or point.status == "skipped"
     )

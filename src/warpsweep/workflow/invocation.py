@@ -22,12 +22,15 @@ from warpsweep.plan.planner import Plan, make_plan
 from warpsweep.report.stamp import is_current
 from warpsweep.report.terminal import describe_sweeps, printable
 from warpsweep.slurm.commands import SlurmError
+from warpsweep.store.collector import skip_collecting_at_exit, without_collecting
 from warpsweep.store.files import save
 from warpsweep.store.folder import Results
 from warpsweep.store.jobs import JobSpec
+from warpsweep.store.snapshot import Snapshot
 from warpsweep.units import plural
 from warpsweep.workflow.chains import Chain, read_progress
 from warpsweep.workflow.host import Host
+from warpsweep.workflow.kept_findings import kept_findings
 from warpsweep.workflow.progress import Headway, ProgressDisplay
 from warpsweep.workflow.wrappers import cancel_jobs, wrappers_on_path
 
@@ -45,6 +48,12 @@ class Invocation:
         self.id = f"{time.strftime('%Y%m%dT%H%M%S')}_{secrets.token_hex(2)}"
         self._held = ExitStack()
         self._display = ProgressDisplay(self._headway)
+        skip_collecting_at_exit()
+
+    @cached_property
+    def _as_found(self) -> Snapshot:
+        """With nothing to do, the plan, the report's stamp and the last words all come from one reading."""
+        return Snapshot(self._results, keeps_runs=self.host.executes)
 
     @cached_property
     def _plan(self) -> Plan:
@@ -56,7 +65,7 @@ class Invocation:
                 except OSError as error:
                     raise InputError(f"cannot write to the results folder: {describe_os_error(error)}.") from None
                 self.host.forget_killed_run(self._report)
-            plan = make_plan(options, self._results)
+            plan = make_plan(options, self._as_found)
         for warning in plan.warnings:
             self._say(warning)
         return plan
@@ -86,10 +95,13 @@ class Invocation:
         plan = self._plan
         if plan.batches and not self.host.executes:
             self._say(f"A run would measure {_describe(plan)}. `warpsweep plan` lists them.")
-        if plan.batches or self._results.damaged or not is_current(self._results, plan.study):
+        as_found = self._as_found
+        # Its runs would take memory for as long as the jobs last.
+        del self._as_found
+        if plan.batches or self._results.damaged or not is_current(as_found, plan.study):
             return True
         if self.host.executes:
-            self._conclude()
+            self._conclude(as_found)
         return False
 
     def start(self) -> None:
@@ -118,7 +130,7 @@ class Invocation:
     def finish(self) -> None:
         self._display.stop()
         self.host.end_timers()
-        self._conclude()
+        self._conclude(self._results)
 
     def fail(self) -> None:
         """A rule has failed. The report is still written."""
@@ -128,7 +140,7 @@ class Invocation:
                 if not folder.receipt.exists() and (said := folder.log_end()):
                     self._notice(f"A job ended early. {said.splitlines()[-1].removeprefix('warpsweep: ')}")
             self._stop_jobs_and_report()
-        self._conclude(has_failed=True)
+        self._conclude(self._results, has_failed=True)
 
     def _interrupt(self, _number: int, _frame: object) -> None:
         """Snakemake would show a crash, and its Slurm plugin can miss jobs and then sleep for three minutes."""
@@ -139,7 +151,7 @@ class Invocation:
             self._notice("The run was interrupted, and its jobs were stopped.")
             self._stop_jobs_and_report()
             self.host.forget_killed_run(self._report)
-            self._conclude()
+            self._conclude(self._results)
         os._exit(_EXIT_INTERRUPTED)
 
     def _stop_jobs_and_report(self) -> None:
@@ -156,14 +168,12 @@ class Invocation:
 
         build_report(self._results)
 
-    def _conclude(self, *, has_failed: bool = False) -> None:
-        with exiting_on_errors(), self._held:
-            outcome = read_outcome(self._results, self._plan.study)
+    def _conclude(self, results: Results, *, has_failed: bool = False) -> None:
+        with exiting_on_errors(), self._held, without_collecting():
+            outcome = read_outcome(results, self._plan.study)
             problem = outcome.why_not_a_success()
-            print(
-                f"\n{describe_sweeps(outcome.selected)}\n\n{problem + ' ' if problem else ''}Report: {self._report}",
-                flush=True,
-            )
+            standing = describe_sweeps(outcome.selected, kept_findings(results, outcome, self._say))
+            print(f"\n{standing}\n\n{problem + ' ' if problem else ''}Report: {self._report}", flush=True)
         if problem or has_failed:
             sys.exit(EXIT_FAILED)
 
