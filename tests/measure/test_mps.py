@@ -104,22 +104,33 @@ def test_the_daemon_is_private_and_its_log_is_the_witness(pretending):
     assert not any(map(is_alive, study.lines("daemons")))
 
 
-@pytest.mark.parametrize("ending", ["SIGINT", "SIGKILL"])
-def test_no_daemon_and_no_server_outlives_an_interruption(pretending, ending):
-    study = pretending
+def interrupt_a_point_with_mps_and_a_service(study, ending, *arguments):
     study.configure("""
+        slurm: {partition: gpu}
         sweeps:
           s:
             shell: echo $$ >> daemons; touch running; sleep 300
             service: {shell: 'trap "" INT; echo $$ >> daemons; echo up; sleep 300', ready: up}
             params: {mps: on}
     """)
-    process = study.start("snakemake", "--cores", "1")
+    process = study.start("snakemake", *arguments)
     wait_for((study.folder / "running").exists)
     os.killpg(process.pid, signal.Signals[ending])
     process.wait()
     assert len(study.lines("daemons")) == 3
     wait_for(lambda: not any(map(is_alive, study.lines("daemons"))))
+
+
+@pytest.mark.parametrize("ending", ["SIGINT", "SIGKILL"])
+def test_no_daemon_and_no_server_outlives_an_interruption(pretending, ending):
+    interrupt_a_point_with_mps_and_a_service(pretending, ending, "--cores", "1")
+
+
+@pytest.mark.cluster
+def test_no_daemon_and_no_server_outlives_ctrl_c_under_slurm(pretending, slurm):
+    pretending.write("bin/nvidia-smi", "#!/bin/sh\necho 'GPU 0: Stand-in H100 (UUID: GPU-1)'")
+    interrupt_a_point_with_mps_and_a_service(pretending, "SIGINT", "--profile", "slurm")
+    wait_for(lambda: [job["JobState"] for job in slurm.jobs()] == ["CANCELLED"])
 
 
 def test_off_is_not_the_same_as_unset_and_no_variable_goes_behind_the_label(study):
