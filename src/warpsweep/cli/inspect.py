@@ -10,14 +10,14 @@ from warpsweep.formats.files import read_file
 from warpsweep.formats.nsys import Trace
 from warpsweep.formats.nsys.metrics import imbalance_metrics, reading_of
 from warpsweep.formats.reading import Measure, Reading
-from warpsweep.report.terminal import printable
+from warpsweep.formats.text import legible, printable
 
 
 def inspect_files(paths: Sequence[Path], *, as_json: bool) -> None:
     try:
         contents = [read_file(path) for path in paths]
     except InputError as error:
-        raise InputError(printable(str(error))) from None
+        raise InputError(legible(str(error))) from None
     readings = [reading_of(content) if isinstance(content, Trace) else content for content in contents]
     ranks = [rank for content in contents if isinstance(content, Trace) for rank in content.ranks]
     if not as_json:

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 
 import yaml
@@ -55,10 +56,17 @@ def import_config(path: Path) -> Imported:
     top.leave_the_rest()
     # nvprobe measures once.
     config = ({"slurm": slurm} if slurm else {}) | {"defaults": {"repeats": 1, "warmup": 0}, "sweeps": sweeps}
+    # Each sweep repeats the variables, so a small file can give a config that takes minutes to write.
+    if any(size > document.MAX_BYTES for size in accumulate(len(str(sweep)) for sweep in sweeps.values())):
+        raise _too_large(path)
     text = yaml.dump(config, Dumper=_Dumper, sort_keys=False, default_flow_style=None, allow_unicode=True, width=2**30)
     if len(text.encode()) > document.MAX_BYTES // 2:
-        raise InputError(f"{path} would give a config above the limit of {document.MAX_BYTES // 2**21} MiB.")
+        raise _too_large(path)
     return Imported(heading, text, sorted(remarks))
+
+
+def _too_large(path: Path) -> InputError:
+    return InputError(f"{path} would give a config above the limit of {document.MAX_BYTES // 2**21} MiB.")
 
 
 def _read(path: Path) -> document.Mapping:

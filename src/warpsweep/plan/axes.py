@@ -24,6 +24,7 @@ MAX_CLIENTS = 256
 MAX_RANKS = 16_384
 ALL = "all"
 SHELL_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_LONGEST_AMOUNT = 60
 _NAME = re.compile(r"[^\W\d][\w-]{0,63}")
 
 
@@ -42,6 +43,17 @@ def free_value(typed: Scalar) -> Value:
         if number is not None and re.search("[_kKMGeE]", typed):
             return units.from_text(units.plain(number))
     return units.from_text(str(typed))
+
+
+def within_reason(amount: str) -> str:
+    """Of a size or a time. With hundreds of digits it would fit no float, and with thousands no message."""
+    if len(amount) > _LONGEST_AMOUNT:
+        raise ValueError(f"'{amount[:_LONGEST_AMOUNT]}...' is too long for a size or a time.")
+    return amount
+
+
+def _size(typed: Scalar) -> int:
+    return units.parse_size(within_reason(typed))
 
 
 def _whole(smallest: int) -> Callable[[Scalar], Value]:
@@ -67,7 +79,7 @@ def _cache(typed: Scalar) -> Value:
 
 
 def _memory(typed: Scalar) -> Value:
-    size = units.parse_size(typed)
+    size = _size(typed)
     if size < 2**20:
         raise ValueError(f"'{typed}' is less than 1MiB.")
     return size
@@ -178,7 +190,7 @@ def _reader(own: type, axis: str) -> Callable[[Scalar], Value]:
     annotated: Any = Annotated[field.type, Field(**field.metadata.get("limits", {}))]
     adapter, check = TypeAdapter(annotated), field.metadata.get("check")
     choices = {choice.lower(): choice for choice in (get_args(field.type) if get_origin(field.type) is Literal else ())}
-    parse = units.parse_size if "is_size" in field.metadata else str if field.type is str else free_value
+    parse = _size if "is_size" in field.metadata else str if field.type is str else free_value
 
     def read(typed: Scalar) -> Value:
         given = choices.get(typed.lower()) or parse(typed)
@@ -189,6 +201,8 @@ def _reader(own: type, axis: str) -> Callable[[Scalar], Value]:
         except ValueError as error:
             why = error.errors()[0]["msg"] if isinstance(error, ValidationError) else str(error)
             raise ValueError(f"'{typed}' is not allowed: {re.sub('^Input', 'it', why)}.") from None
+        except OverflowError:
+            raise ValueError(f"'{typed}' is too large.") from None
         return value
 
     return read

@@ -8,6 +8,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from warpsweep.errors import ConfigError, InputError
+from warpsweep.formats.text import legible
 from warpsweep.plan import document
 from warpsweep.plan.models import Config
 
@@ -54,7 +55,7 @@ def naming(path: Path) -> Iterator[None]:
     try:
         yield
     except ConfigError as error:
-        raise InputError(f"{path}, {error}") from None
+        raise InputError(legible(f"{path}, {error}")) from None
 
 
 def explain(error: ValidationError, place: Place) -> ConfigError:

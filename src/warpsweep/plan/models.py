@@ -71,6 +71,8 @@ def _compilable(pattern: str) -> str:
         re.compile(pattern)
     except (re.error, OverflowError) as error:
         raise ValueError(f"'{pattern}' is not a regular expression: {error}.") from None
+    except (RecursionError, ValueError):
+        raise ValueError(f"'{pattern}' is nested too deeply, or has a number that is too large.") from None
     return pattern
 
 

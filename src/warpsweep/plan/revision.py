@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from warpsweep import templates
-from warpsweep.errors import InputError
+from warpsweep.errors import InputError, describe_os_error
 from warpsweep.plan.cases import Case
 from warpsweep.plan.config import Place
 from warpsweep.plan.grid import Point
@@ -148,11 +148,13 @@ class InputReader:
         place = point.case.place("params") if point.case.program.params else point.case.sweep_place
         try:
             paths = workload.input_files(point.params)
-            for path in (path for path in paths if path not in self._probed and os.path.exists(path)):  # noqa: PTH110
+            for path in (path for path in paths if path not in self._probed and _can_be_probed(path)):
                 self._probed.add(path)
                 workload.probe_input(path)
         except InputError as error:
             raise place.error(str(error)) from None
+        except OSError as error:
+            raise place.error(f"cannot read {describe_os_error(error)}.") from None
         files = [self._required(path, place, by_content=False) for path in paths]
         programs = (os.path.expanduser(name) for name in workload.programs(point.params) if "/" in name)  # noqa: PTH111
         return files + [self._required(path, place, by_content=True) for path in programs if os.path.isfile(path)]  # noqa: PTH113
@@ -182,6 +184,11 @@ class InputReader:
             local = program.reads[:1] if case.step(point.params).words[0].startswith("./") else []
             named = {*local, *filter(looks_like_a_script, program.reads[:2])} - written
             self.missing |= {path for path in named if not os.path.exists(path)}  # noqa: PTH110
+
+
+def _can_be_probed(path: str) -> bool:
+    """Not a pipe: opening one waits for its writer."""
+    return os.path.isfile(path) or os.path.isdir(path)  # noqa: PTH112, PTH113
 
 
 def _setup_values(case: Case, step: Step | None, values: Mapping[str, str]) -> dict[str, str]:

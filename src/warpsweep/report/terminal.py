@@ -5,17 +5,15 @@ from collections.abc import Sequence
 from itertools import islice
 
 from warpsweep.analysis.outcome import PointOutcome, SweepOutcome, describe_counts
+from warpsweep.formats.text import printable
 from warpsweep.report.problems import group_problems, name_of
 from warpsweep.store.folder import read_end
 from warpsweep.store.records import Run
 from warpsweep.units import plural
 
+__all__ = ["aligned", "describe_findings", "describe_sweeps", "printable"]
+
 _MOST_CAUSES = 8
-
-
-def printable(text: str) -> str:
-    """A program's or a config's control characters must not reach the terminal."""
-    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:

@@ -5,17 +5,28 @@ from itertools import product
 from math import prod
 
 MAX_HOSTS = 10_000
+# As in the DNS.
+_LONGEST_NAME = 253
+_RANGE = r"[0-9]{1,9}(?:-[0-9]{1,9})?"
+_ENTRY = re.compile(rf"(?:[\w.-]|\[{_RANGE}(?:,{_RANGE})*+\])++")
+_LIST = re.compile(rf"{_ENTRY.pattern}(?:,{_ENTRY.pattern})*+")
 
 
 def hosts_in(text: str) -> list[str]:
     """As in `gpu[01-04,07],login`."""
+    listed = "".join(text.split())
+    if not _LIST.fullmatch(listed):
+        raise ValueError(f"'{text}' is not a node, a host list such as \"gpu[01-04]\", or all.")
     hosts: list[str] = []
-    for entry in re.split(r",(?![^\[]*\])", "".join(text.split())):
-        if not re.fullmatch(r"(?:[\w.-]|\[[0-9]{1,9}(?:-[0-9]{1,9})?(?:,[0-9]{1,9}(?:-[0-9]{1,9})?)*\])+", entry):
-            raise ValueError(f"'{text}' is not a node, a host list such as \"gpu[01-04]\", or all.")
-        parts = [_numbers(part[1:-1]) if part.startswith("[") else [part] for part in re.split(r"(\[.*?\])", entry)]
-        if len(hosts) + prod(map(len, parts)) > MAX_HOSTS:
-            raise ValueError(f"a host list may name {MAX_HOSTS:,} nodes at most.")
+    for entry in _ENTRY.findall(listed):
+        parts: list[list[str]] = []
+        # Checked part by part, so that nothing large is made first.
+        for part in filter(None, re.split(r"(\[.*?\])", entry)):
+            parts.append(_numbers(part[1:-1]) if part.startswith("[") else [part])
+            if len(hosts) + prod(map(len, parts)) > MAX_HOSTS:
+                raise ValueError(f"a host list may name {MAX_HOSTS:,} nodes at most.")
+            if sum(len(choices[-1]) for choices in parts) > _LONGEST_NAME:
+                raise ValueError(f"a node's name may have {_LONGEST_NAME} characters at most.")
         hosts += map("".join, product(*parts))
     return hosts
 

@@ -64,6 +64,11 @@ def opened(path: Path) -> Iterator[Export]:
             if not export.has("StringIds"):
                 raise InputError(f"{path.name} is not an export of an nsys trace: it has no StringIds table.")
             yield export
+    # SQLite's complaint repeats the damaged bytes, and Python cannot decode it.
+    except UnicodeDecodeError:
+        raise InputError(
+            f"{path.name} is damaged: its list of tables is unreadable. Copy or export it again."
+        ) from None
     # SQLite checks no types, so a damaged export may hold anything in any column.
     except (sqlite3.Error, OSError, ValueError, struct.error) as error:
         raise InputError(f"{path.name} cannot be read as an export of an nsys trace: {error}.") from None

@@ -7,10 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from warpsweep.errors import InputError
+from warpsweep.formats.text import legible
 
 # The format's own limit.
 _LARGEST_HEADER = 100_000_000
 _LENGTH_BYTES = 8
+# As in NumPy. The product of many more would take minutes.
+_MOST_DIMENSIONS = 64
 # For each type of the format: its bits, and its name in torch.
 TYPES: dict[str, tuple[int, str | None]] = {
     "BOOL": (8, "bool"),
@@ -54,7 +57,7 @@ def read_header(path: Path) -> list[Entry]:
     try:
         return _read(path)
     except ValueError as error:
-        raise InputError(f"{path} {error}.") from None
+        raise InputError(legible(f"{path} {error}.")) from None
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
 
@@ -108,6 +111,8 @@ def _entry(name: str, about: object, data_start: int) -> Entry:
     kind, shape, offsets = fields.get("dtype"), fields.get("shape", ""), fields.get("data_offsets", "")
     if not (isinstance(kind, str) and _are_counts(shape) and _are_counts(offsets) and len(offsets) == 2):
         raise ValueError(f"has a wrong header: the tensor '{name}' lacks a proper dtype, shape or data_offsets")
+    if len(shape) > _MOST_DIMENSIONS:
+        raise ValueError(f"has a wrong header: the tensor '{name}' has {len(shape):,} dimensions")
     if kind not in TYPES:
         raise ValueError(f"has the tensor '{name}' of the unknown type '{kind}'")
     bits, torch_type = TYPES[kind]
