@@ -1,13 +1,13 @@
 """A point's revision: all that is not in its id, but can change its measurement."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from warpsweep import templates
-from warpsweep.errors import InputError
+from warpsweep.errors import InputError, describe_os_error
 from warpsweep.plan.cases import Case
 from warpsweep.plan.config import Place
 from warpsweep.plan.grid import Point
@@ -46,7 +46,9 @@ class InputReader:
     def read(self, point: Point, values: Mapping[str, str], setup: Sequence[str]) -> Inputs:
         case, program = point.case, point.case.program
 
-        def named(entries: Iterable[str], key: str, *, by_content: bool) -> list[Watched]:
+        def named(entries: Sequence[str], key: str, *, by_content: bool) -> list[Watched]:
+            if not entries:
+                return []
             paths = (templates.fill(entry, values) for entry in entries)
             return [self._required(path, case.place(key), by_content=by_content) for path in paths]
 
@@ -58,7 +60,7 @@ class InputReader:
         in_before = mentions(case.before, values, run_in)
         in_program = mentions(None if case.workload else case.step(point.params), values, run_in)
         in_service = [mentions(step, values, run_in) for step in case.service_steps]
-        written = set[str]().union(*(step.writes for step in (in_setup, in_build, in_before, in_program, *in_service)))
+        written = {path for step in (in_setup, in_build, in_before, in_program, *in_service) for path in step.writes}
         self._note_missing(point, in_program, written)
         image = templates.fill(program.container, values) if program.container else ""
         # Not an address such as docker://, which Apptainer fetches itself.
@@ -146,11 +148,13 @@ class InputReader:
         place = point.case.place("params") if point.case.program.params else point.case.sweep_place
         try:
             paths = workload.input_files(point.params)
-            for path in (path for path in paths if path not in self._probed and os.path.exists(path)):  # noqa: PTH110
+            for path in (path for path in paths if path not in self._probed and _can_be_probed(path)):
                 self._probed.add(path)
                 workload.probe_input(path)
         except InputError as error:
             raise place.error(str(error)) from None
+        except OSError as error:
+            raise place.error(f"cannot read {describe_os_error(error)}.") from None
         files = [self._required(path, place, by_content=False) for path in paths]
         programs = (os.path.expanduser(name) for name in workload.programs(point.params) if "/" in name)  # noqa: PTH111
         return files + [self._required(path, place, by_content=True) for path in programs if os.path.isfile(path)]  # noqa: PTH113
@@ -165,6 +169,8 @@ class InputReader:
         return folder
 
     def _scripts(self, step: Mentions, written: set[str], case: Case) -> list[Watched]:
+        if not step.reads:
+            return []
         may_be_built = case.build is not None
         paths = [
             path for path in step.reads if path not in written and self._is_script(path, may_be_built=may_be_built)
@@ -178,6 +184,11 @@ class InputReader:
             local = program.reads[:1] if case.step(point.params).words[0].startswith("./") else []
             named = {*local, *filter(looks_like_a_script, program.reads[:2])} - written
             self.missing |= {path for path in named if not os.path.exists(path)}  # noqa: PTH110
+
+
+def _can_be_probed(path: str) -> bool:
+    """Not a pipe: opening one waits for its writer."""
+    return os.path.isfile(path) or os.path.isdir(path)  # noqa: PTH112, PTH113
 
 
 def _setup_values(case: Case, step: Step | None, values: Mapping[str, str]) -> dict[str, str]:
