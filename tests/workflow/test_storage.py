@@ -7,6 +7,9 @@ import pytest
 from support.study import ROOT
 from support.tools import need
 
+from warpsweep.analysis.outcome import read_outcome
+from warpsweep.store.folder import Results
+
 CONFIG = "sweeps: {a: {shell: 'echo x >> ran', repeats: 3, warmup: 0}}"
 
 
@@ -55,6 +58,15 @@ def test_a_damaged_record_is_named_set_aside_and_made_again(study, name):
     assert record.with_name(f"{record.name}.corrupt").read_bytes() == torn
     assert study.by("sweep", "runs") == {"a": "3"}
     assert len(study.lines("ran")) == (3 if name == "study.json" else 4)
+
+
+@pytest.mark.parametrize("damage", [('"name":"0', '"name":"x'), ('"matches":{', '"matches":{"x":1e999},"was":{')])
+def test_a_record_that_is_still_json_can_be_damaged_too(tmp_path, damage):
+    results = Results(shutil.copytree(ROOT / "tests/data/format-1/results", tmp_path / "results"))
+    record = min(results.points.glob("*/*/*-timed-*.json"))
+    record.write_text(record.read_text().replace(*damage))
+    read_outcome(results, results.study())
+    assert list(results.damaged) == [record]
 
 
 def test_a_record_of_a_newer_format_is_refused(study):

@@ -33,6 +33,13 @@ def read_end(log: Path) -> str:
         return "\n".join(readable(file.read()).replace("\0", "").strip("\n").split("\n")[-_LOG_END_LINES:])
 
 
+def _load_run(path: str, name: str) -> Run:
+    run = load(path, Run)
+    if run.name != name:
+        raise CorruptError(f"{path} is damaged: it holds a run of another name.")
+    return run
+
+
 def _share_repeated_parts(runs: list[Run]) -> None:
     """Most runs have the last one's machine and evidence. Their copies would be half of a large report's memory."""
     for last, run in pairwise(runs):
@@ -149,7 +156,7 @@ class Results:
         for name in self.run_names(series):
             path = f"{self.points}/{series}/{name}.json"
             try:
-                runs.append(load(path, Run))
+                runs.append(_load_run(path, name))
             except CorruptError as error:
                 self.damaged[Path(path)] = str(error)
         _share_repeated_parts(runs)

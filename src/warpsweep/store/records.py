@@ -5,7 +5,7 @@ import time
 from datetime import UTC, datetime
 from typing import Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, FiniteFloat
 
 from warpsweep.formats.nsys import Kernel, Lane
 from warpsweep.hardware.inventory import Gpu
@@ -160,7 +160,7 @@ class Run(Stored):
     exit_code: int | None = None
     metrics: dict[str, Metric] = {}
     # For each pattern: its number, or why there was none.
-    matches: dict[str, float | str] = {}
+    matches: dict[str, FiniteFloat | str] = {}
     evidence: list[Evidence] = []
     references: list[Reference] = []
     notes: list[str] = []
