@@ -10,12 +10,13 @@ from warpsweep.analysis.outcome import Figure, PointOutcome, SweepOutcome
 from warpsweep.analysis.rulings import Ruling, rule
 from warpsweep.hardware.inventory import Gpu
 from warpsweep.hardware.selection import is_of_type
-from warpsweep.stats.contrast import Contrast, against_peers, unpaired
+from warpsweep.stats.contrast import Contrast, against_peers, least_gap, unpaired
 from warpsweep.store.records import ENERGY, WALL_TIME
 from warpsweep.store.study import label_of
 from warpsweep.units import parse_time
 
 CARD_AXES = ("node", "gpu_index")
+# From here on, a model's figure is of its cards' medians.
 FEWEST_CARDS = 3
 # Sound cards of one model differ by a little.
 CARDS_DIFFER_BY = 0.03
@@ -59,10 +60,14 @@ class GpuModel:
 
     name: str
     setting: str
-    cards: int
+    members: list[Card]
     figure: Figure
     per_watt: Figure | None
     per_cost: Figure | None
+
+    @property
+    def cards(self) -> int:
+        return len(self.members)
 
 
 @dataclass(frozen=True)
@@ -105,7 +110,7 @@ def _standings(cards: Sequence[Card], tolerance: float) -> list[Standing]:
     scatters: dict[int, list[float]] = {}
     positive = [card for card in cards if min(card.figure.values) > 0]
     for group in _grouped(positive, lambda card: (card.setting, card.figure.gpu_model)):
-        if len(group) >= FEWEST_CARDS:
+        if len(group) > 1:
             figures = sorted((card.figure for card in group), key=lambda figure: figure.summary.median)
             is_rate = direction(figures[0].better, figures[0].unit) == "higher"
             # Of two in the middle, the faster: half of the cards may be slow.
@@ -113,13 +118,33 @@ def _standings(cards: Sequence[Card], tolerance: float) -> list[Standing]:
             scatters[id(typical)] = [figure.summary.median for figure in figures]
             listed += [(card, typical, len(group) - 1) for card in group]
 
-    def compare(figure: Figure, typical: Figure) -> Contrast | None:
-        found = unpaired(figure.values, typical.values)
-        return against_peers(found, scatters[id(typical)]) if found and found.error is None else found
-
-    rulings = rule([(card.figure, typical) for card, typical, _ in listed], tolerance, compare)
+    rulings = _ruled([(card.figure, typical) for card, typical, _ in listed], scatters, tolerance)
     standings = (Standing(card, peers, **vars(one)) for (card, _, peers), one in zip(listed, rulings, strict=True))
     return sorted(standings, key=lambda one: one.speed)
+
+
+def _ruled(pairs: list[tuple[Figure, Figure]], scatters: dict[int, list[float]], tolerance: float) -> list[Ruling]:
+    """By a card's own scatter, and by that of its peers: a faulty card is often erratic too, which hides it."""
+    own = {id(figure): unpaired(figure.values, typical.values) for figure, typical in pairs}
+
+    def by_its_runs(figure: Figure, typical: Figure) -> Contrast | None:
+        found = own[id(figure)]
+        return against_peers(found, scatters[id(typical)]) if found and found.error is None else found
+
+    def by_its_peers(figure: Figure, typical: Figure) -> Contrast | None:
+        found = own[id(figure)]
+        if not (found and found.error):
+            return None
+        # The median itself would make too much of two unlucky runs in three.
+        return against_peers(least_gap(figure.summary, typical.summary.median), scatters[id(typical)])
+
+    second = rule(pairs, tolerance, by_its_peers, looks=2)
+    first = rule(pairs, tolerance, by_its_runs, looks=2 if any(one.interval for one in second) else 1)
+    # The interval stays the card's own, since its peers do not show how erratic it is.
+    return [
+        replace(one, verdict=other.verdict, decision=other.decision) if other.differs else one
+        for one, other in zip(first, second, strict=True)
+    ]
 
 
 def _models(cards: Sequence[Card], prices: Mapping[str, float]) -> list[GpuModel]:
@@ -135,7 +160,7 @@ def _models(cards: Sequence[Card], prices: Mapping[str, float]) -> list[GpuModel
             if price := _price(group[0].gpus, prices):
                 per_cost = replace(figure, values=[value / price for value in figure.values])
         name = first.gpu_model + f", driver {first.driver}" * has_drivers
-        models.append(GpuModel(name, group[0].setting, len(group), figure, per_watt, per_cost))
+        models.append(GpuModel(name, group[0].setting, group, figure, per_watt, per_cost))
     return models
 
 

@@ -7,8 +7,10 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Literal
 
+from warpsweep.stats.median import Summary
+
 # Two runs that happen to agree would make any difference look certain.
-_FEWEST_RUNS = 3
+FEWEST_RUNS = 3
 # Unpaired runs lose this share at each end, since nothing else protects them from an outlier.
 _TRIMMED = 0.2
 # Less scatter than this is rounding: the values are constant.
@@ -72,7 +74,7 @@ def paired(values: Sequence[float], references: Sequence[float]) -> Contrast | N
     differences = [one - other for one, other in zip(over, under, strict=True)]
     count, mean = len(differences), statistics.fmean(differences)
     scatter = math.sqrt(sum((one - mean) ** 2 for one in differences) / max(1, count - 1))
-    if count < _FEWEST_RUNS or scatter < _NO_SCATTER:
+    if count < FEWEST_RUNS or scatter < _NO_SCATTER:
         return Contrast(mean, count, is_paired=True)
     return Contrast(mean, count, True, scatter / math.sqrt(count), count - 1)
 
@@ -88,7 +90,7 @@ def unpaired(values: Sequence[float], references: Sequence[float]) -> Contrast |
         (mean, variance, kept), (other_mean, other_variance, other_kept) = _trimmed(over, share), _trimmed(under, share)
         if math.sqrt(total := variance + other_variance) >= _NO_SCATTER:
             break
-    if count < _FEWEST_RUNS or math.sqrt(total) < _NO_SCATTER:
+    if count < FEWEST_RUNS or math.sqrt(total) < _NO_SCATTER:
         return Contrast(mean - other_mean, count, is_paired=False)
     freedom = total**2 / (variance**2 / (kept - 1) + other_variance**2 / (other_kept - 1))
     return Contrast(mean - other_mean, count, False, math.sqrt(total), freedom)
@@ -115,9 +117,15 @@ def against_peers(contrast: Contrast, medians: Sequence[float]) -> Contrast:
     return replace(contrast, error=error, freedom=_EFFICIENCY_OF_MAD * (len(logs) - 1))
 
 
+def least_gap(summary: Summary, reference: float) -> Contrast:
+    """From a reference to the nearer end of a median's interval, or of its runs where they are too few for one."""
+    low, high = summary.ci_low or summary.min, summary.ci_high or summary.max
+    return Contrast(math.log(min(max(reference, low), high) / reference), summary.runs, is_paired=False)
+
+
 def crosses_zero(values: Sequence[float], references: Sequence[float]) -> Literal["higher", "lower"] | None:
     """No ratio describes a metric that was always above zero and now never is, or the reverse."""
-    if min(len(values), len(references)) < _FEWEST_RUNS or len({*values, *references}) <= 2:
+    if min(len(values), len(references)) < FEWEST_RUNS or len({*values, *references}) <= 2:
         return None
     return "lower" if max(values) <= 0 < min(references) else "higher" if max(references) <= 0 < min(values) else None
 
