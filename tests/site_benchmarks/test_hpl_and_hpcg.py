@@ -50,12 +50,21 @@ def test_a_real_hpl_that_fails_its_residual_check_and_exits_0_is_invalid(site):
     assert (status, "failed the residual check" in reason) == ("invalid", True), reason
 
 
+CRASH = (
+    "printf '[n1:7] %s\\n' '*** Process received signal ***' 'Signal: Segmentation fault (11)' "
+    "'Signal code: Address not mapped (1)' 'Failing at address: (nil)' '[ 0] xhpl(on_error+0x1)' "
+    "'*** End of error message ***'"
+)
+
+
 @pytest.mark.parametrize(
     ("script", "status", "cause"),
     [
         ("echo starting", "failed", "holds no result of HPL"),
         ("echo 'CUDA error: out of memory' >&2; echo bye; exit 3", "failed", "code 3. It said 'CUDA error: out of mem"),
         (f"{PASSES}; kill -SEGV $$", "failed", "ended by signal 11"),
+        (f"{CRASH}; echo bye; exit 139", "failed", "It said '[n1:7] Signal: Segmentation fault (11)'"),
+        (f"echo 'out of memory'; {CRASH}; exit 139", "failed", "It said 'out of memory'"),
         ("kill -KILL $$", "failed", "memory runs out"),
         (f"{PASSES}; {ROW.format(200, 'FAILED')}", "invalid", "1 run of HPL failed the residual check"),
         (f"{ROW.format(200, 'FAILED')}; exit 1", "invalid", "failed the residual check"),

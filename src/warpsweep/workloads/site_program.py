@@ -31,6 +31,11 @@ _INPUT_PATIENCE_S = 120
 _OUTPUT_PATIENCE_S = 5
 _END_BYTES = 4000
 _COMPLAINT = re.compile(r"error|out of memory|cannot|can't|fail|not found|illegal", re.IGNORECASE)
+# Open MPI's report of a crash. Only its line on the signal says what happened.
+_CRASH_REPORT = re.compile(
+    r"\*\*\* (Process received signal|End of error message) \*\*\*"
+    r"|^\[\S+:\d+\] (Signal code:|Failing at address:|Associated errno:|\[ ?\d+\] )"
+)
 
 
 def folder() -> Path:
@@ -87,7 +92,13 @@ class Finished:
         with self.output.open("rb") as file:
             file.seek(max(0, file.seek(0, os.SEEK_END) - _END_BYTES))
             lines = [line for line in readable(file.read()).split("\n") if re.search(r"\w", line)]
-        said = [line for line in lines if ">>> " in line] or list(filter(_COMPLAINT.search, lines)) or lines
+        lines = [line for line in lines if not _CRASH_REPORT.search(line)] or lines
+        said = (
+            [line for line in lines if ">>> " in line]
+            or list(filter(_COMPLAINT.search, lines))
+            or [line for line in lines if "] Signal: " in line]
+            or lines
+        )
         return f" It said {quoted(said[-1])}." if said else " It printed nothing."
 
 
