@@ -5,7 +5,7 @@ from support.records import plant
 
 from warpsweep.analysis.comparison import compare_studies
 from warpsweep.analysis.outcome import read_outcome
-from warpsweep.report.comparison import conclusion
+from warpsweep.report.comparison import as_text, conclusion
 
 
 @pytest.mark.slow
@@ -50,6 +50,27 @@ def test_gross_regressions_that_no_plain_ratio_shows(study, after, unit, said):
         sides.append(read_outcome(results, results.study()))
         shutil.move(study.results, study.folder / name)
     assert conclusion(compare_studies(*sides, 0.05, [])) == f"A regression: {said}."
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "more"),
+    [
+        ([1.2] * 7, [12.5] * 7, " 1 change beyond 5% could not be decided: t of s (from 1.2 ms to 12.5 ms)."),
+        ([1.2], [12.5], " 1 change beyond 5% could not be decided: t of s (from 1.2 ms to 12.5 ms)."),
+        ([0], [12.5], " 1 change beyond 5% could not be decided: t of s (from 0 ms to 12.5 ms)."),
+        ([12.4], [12.5], ""),
+    ],
+)
+def test_what_could_not_be_decided_is_named(study, before, after, more):
+    sides, config = [], f"sweeps: {{s: {{command: 'true', repeats: {len(after)}, metrics: {{t: {{unit: ms}}}}}}}}"
+    for name, values in (("a", before), ("b", after)):
+        results = plant(study, config, lambda _, values=values: [{"metrics": {"t": value}} for value in values])
+        sides.append(read_outcome(results, results.study()))
+        shutil.move(study.results, study.folder / name)
+    comparison = compare_studies(*sides, 0.05, [])
+    assert conclusion(comparison) == f"Nothing could be judged: 1 unclear.{more}"
+    assert "12.5 ms" in as_text(comparison).splitlines()[1]
+    assert not comparison.has_regressed
 
 
 def test_points_that_break_appear_or_vanish_and_machines_that_differ(study):

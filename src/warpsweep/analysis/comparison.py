@@ -1,5 +1,6 @@
 """Two results folders, point by point."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -32,6 +33,19 @@ class Change(Ruling):
     before: Figure
     after: Figure
 
+    @property
+    def size(self) -> float:
+        """On logarithms. Without a ratio, it is that of the medians, and endless where one is zero."""
+        if self.contrast:
+            return abs(self.contrast.log_ratio)
+        old, new = self.before.summary.median, self.after.summary.median
+        return 0 if old == new else abs(math.log(new / old)) if old * new > 0 else math.inf
+
+    @property
+    def looks_better(self) -> bool:
+        way = "higher" if self.after.summary.median > self.before.summary.median else "lower"
+        return way == direction(self.after.better, self.after.unit)
+
 
 @dataclass(frozen=True)
 class Difference:
@@ -59,6 +73,12 @@ class FolderComparison:
     @property
     def has_regressed(self) -> bool:
         return bool(self.broken or self.lost) or any(change.verdict == "worse" for change in self.changes)
+
+    @property
+    def undecided(self) -> list[Change]:
+        """Unclear changes beyond the threshold, the worst first."""
+        found = (one for one in self.changes if one.verdict == "unclear" and one.size > math.log1p(self.threshold))
+        return sorted(found, key=lambda one: (one.looks_better, -one.size))
 
 
 def _points(study: StudyOutcome, metrics: Sequence[str]) -> dict[str, tuple[PointOutcome, list[str]]]:

@@ -9,15 +9,21 @@ from warpsweep.report.html import environment
 from warpsweep.report.problems import name_of
 from warpsweep.report.terminal import aligned, printable
 from warpsweep.report.verdicts import explain, show_change, show_interval
+from warpsweep.report.wording import listed, with_unit
 from warpsweep.stats.verdicts import Verdict
-from warpsweep.units import plural, show_quantity
+from warpsweep.units import plural
 
 _MOST_LINES, _MOST_ROWS = 40, 2000
 _WORST_FIRST: tuple[Verdict | None, ...] = ("worse", "better", None, "unclear", "same")
 
 
 def _ordered(comparison: FolderComparison) -> list[Change]:
-    return sorted(comparison.changes, key=lambda change: _WORST_FIRST.index(change.verdict))
+    """Large undecided changes follow the regressions, so that a cut table has them."""
+    places = {id(change): place for place, change in enumerate(comparison.undecided)}
+    return sorted(
+        comparison.changes,
+        key=lambda one: (one.verdict != "worse", places.get(id(one), len(places)), _WORST_FIRST.index(one.verdict)),
+    )
 
 
 def _lists(comparison: FolderComparison) -> dict[str, list[PointOutcome]]:
@@ -45,8 +51,26 @@ def conclusion(comparison: FolderComparison) -> str:
     parts = [f"{counts[verdict]:,} {verdict or 'changed'}" for verdict in _WORST_FIRST if counts[verdict]]
     parts += [f"{plural(len(comparison.broken), 'point')} no longer ok"] if comparison.broken else []
     parts += [f"{name} is lost" for name in dict.fromkeys(name for _, name in comparison.lost)]
-    found = "A regression" if comparison.has_regressed else "No regression is shown"
-    return f"{found}: {', '.join(parts)}."
+    found = "No regression is shown"
+    if comparison.has_regressed:
+        found = "A regression"
+    elif counts.keys() == {"unclear"}:
+        found = "Nothing could be judged"
+    return f"{found}: {', '.join(parts)}.{_undecided(comparison)}"
+
+
+def _undecided(comparison: FolderComparison) -> str:
+    if not (changes := comparison.undecided):
+        return ""
+    named = [f"{one.after.metric} of {name_of(one.point)} (from {' to '.join(_medians(one))})" for one in changes]
+    return (
+        f" {plural(len(changes), 'change')} beyond {100 * comparison.threshold:g}% could not be decided: "
+        f"{listed(named)}."
+    )
+
+
+def _medians(change: Change) -> list[str]:
+    return [with_unit(figure.summary.median, figure.unit) for figure in (change.before, change.after)]
 
 
 def _listed(values: Sequence[str]) -> str:
@@ -57,10 +81,9 @@ def as_text(comparison: FolderComparison) -> str:
     changes = _ordered(comparison)
     rows = [("point", "metric", "A", "B", "change", "95% interval", "verdict", "")]
     for one in changes[:_MOST_LINES]:
-        medians = (show_quantity(figure.summary.median, figure.unit) for figure in (one.before, one.after))
-        change = show_change(one.contrast.ratio) if one.contrast else ""
+        change = show_change(one.contrast.ratio, one.interval) if one.contrast else ""
         said = (show_interval(one.interval), one.verdict or "", explain(one.verdict, one.contrast, one.runs_needed))
-        rows.append((name_of(one.point), one.after.metric, *medians, change, *said))  # type: ignore[arg-type]
+        rows.append((name_of(one.point), one.after.metric, *_medians(one), change, *said))  # type: ignore[arg-type]
     lines = aligned(rows) if changes else []
     lines += [f"... and {len(changes) - _MOST_LINES:,} more"] if len(changes) > _MOST_LINES else []
     for title, points in _lists(comparison).items():

@@ -1,15 +1,24 @@
 """A change and its verdict in words, for the pages and the terminal."""
 
+from collections.abc import Callable
+
 from warpsweep.stats.contrast import Contrast
 
 
-def show_change(ratio: float) -> str:
-    """`+2.4%`, or a factor where a percentage would be hard to read."""
-    return f"{ratio - 1:+.1%}" if 0.5 <= ratio <= 2 else f"{ratio:.3g}x"
+def notation_for(*ratios: float) -> Callable[[float], str]:
+    """One for all that stand together: `+2.4%`, or a factor where any percentage would be hard to read."""
+    if all(0.5 <= ratio <= 2 for ratio in ratios):
+        return lambda ratio: f"{ratio - 1:+.1%}"
+    return lambda ratio: f"{ratio:.3g}x"
+
+
+def show_change(ratio: float, interval: tuple[float, float] | None = None) -> str:
+    """In the notation of its interval."""
+    return notation_for(ratio, *(interval or ()))(ratio)
 
 
 def show_interval(interval: tuple[float, float] | None) -> str:
-    return " to ".join(map(show_change, interval)) if interval else ""
+    return " to ".join(map(notation_for(*interval), interval)) if interval else ""
 
 
 def explain(verdict: str | None, contrast: Contrast | None, runs_needed: int | None) -> str:

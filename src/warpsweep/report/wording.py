@@ -63,14 +63,31 @@ def median_of(figure: Figure) -> Estimate:
     return Estimate(figure.summary.median, figure.summary.ci_low, figure.summary.ci_high)
 
 
+def with_unit(value: float, unit: str) -> str:
+    """With more digits than `amount`."""
+    return show_quantity(value, unit) + ("" if unit in ("", "s", "B") else f" {unit}")
+
+
+def runs_behind(figures: Sequence[Figure]) -> str:
+    """` (one run each)`, where that is too few for intervals."""
+    if all(figure.summary.ci_low is not None for figure in figures):
+        return ""
+    fewest, most = (end(figure.summary.runs for figure in figures) for end in (min, max))
+    runs = "one run" if most == 1 else f"{most} runs" if fewest == most else f"{fewest} to {most} runs"
+    return f" ({runs}{' each' * (len(figures) > 1)})"
+
+
 def stated(figure: Figure) -> str:
     median, unit = median_of(figure), figure.unit
     if median.low is None or median.high is None:
-        return f"{amount(median.value, unit)} (too few values for an interval)"
-    if amount(median.low, unit) != amount(median.high, unit):
-        return with_interval(median, lambda value: amount(value, unit))
-    suffix = "" if unit in ("", "s", "B") else f" {unit}"
-    return with_interval(median, lambda value: show_quantity(value, unit) + suffix)
+        return amount(median.value, unit) + runs_behind([figure])
+    show = with_unit if amount(median.low, unit) == amount(median.high, unit) else amount
+    return with_interval(median, lambda value: show(value, unit))
+
+
+def extent(values: Sequence[float], unit: str) -> str:
+    low, high = amount(min(values), unit), amount(max(values), unit)
+    return low if low == high else span(low, high)
 
 
 def ratio_of(ruling: Ruling) -> Estimate:
