@@ -8,6 +8,8 @@ from warpsweep.analysis.outcome import Figure, PointOutcome, SweepOutcome
 from warpsweep.analysis.rulings import Ruling, contrast_of, rule
 from warpsweep.stats.contrast import Contrast, between
 
+_DEVICE_AXES = ("gpu_type", "mig", "node", "gpu_index")
+
 
 @dataclass(frozen=True)
 class Judged(Ruling):
@@ -25,6 +27,18 @@ class Judged(Ruling):
     @property
     def ratio(self) -> float | None:
         return 1.0 if self.is_baseline else self.contrast.ratio if self.contrast else None
+
+    @property
+    def stray_devices(self) -> tuple[str, str] | None:
+        """Its GPU and its baseline's, where they differ though no axis asked for that."""
+        own, other = self.point.point.params, self.baseline.point.params
+        if self.figure.device == self.reference.device or any(own.get(one) != other.get(one) for one in _DEVICE_AXES):
+            return None
+        if (own.get("gpus") == 0) != (other.get("gpus") == 0):
+            return None
+        if self.figure.gpu_model != self.reference.gpu_model:
+            return self.figure.gpu_model or "no GPU", self.reference.gpu_model or "no GPU"
+        return (f"driver {self.figure.driver}", f"driver {self.reference.driver}") if self.figure.gpu_model else None
 
 
 @dataclass(frozen=True)
@@ -73,7 +87,17 @@ def _against(one: Judged, other: Judged) -> Contrast | None:
     return direct
 
 
+def unranked_ahead(group: list[Judged], leader: Judged) -> list[Judged]:
+    """Those without a ratio, as with a value of zero, whose median is better than the leader's. The best first."""
+    sign = 1 if direction(leader.figure.better, leader.figure.unit) == "higher" else -1
+    ahead = (
+        one for one in group if not one.ratio and sign * one.figure.summary.median > sign * leader.figure.summary.median
+    )
+    return sorted(ahead, key=lambda one: -sign * one.figure.summary.median)
+
+
 def best_of(group: list[Judged], tolerance: float) -> Best | None:
+    """Of those that have a ratio: see `unranked_ahead`."""
     way = direction(group[0].figure.better, group[0].figure.unit)
     ranked = sorted((one for one in group if one.ratio), key=lambda one: one.ratio or 0, reverse=way == "higher")
     if way is None or len(ranked) < 2:

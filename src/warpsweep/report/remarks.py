@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
+from warpsweep.analysis.baseline import Judged, counterpart
 from warpsweep.analysis.clients import TOTAL
 from warpsweep.analysis.disturbances import disturbances_of
 from warpsweep.analysis.outcome import PointOutcome, SweepOutcome
@@ -19,6 +20,10 @@ _SLOWED = (
 _CLIENTS = (
     "Of what several clients report, the worst counts, or the mean where no way is better. "
     "runs_per_s is their total throughput."
+)
+_STRAY = (
+    "A point ran on {}, and its baseline on {}, so their ratio is not the setting's alone. "
+    "Measure them together, with --forceall."
 )
 _TOTALS = " A _total adds up their own rates, which is right only if their timed parts overlap."
 
@@ -40,8 +45,12 @@ def remarks_on(outcome: SweepOutcome) -> list[Remark]:
     main = next(iter(outcome.key_metrics), WALL_TIME)
     seen: dict[tuple[str, str], list[str]] = {said: [] for said in _on_the_sweep(outcome)}
     axes = outcome.axes_with_results
+    by_id = {point.point.id: point for point in outcome.points}
     for point in outcome.points:
-        for said in dict.fromkeys(_on_traces(point) + (_on_the_point(point, outcome, main) if point.figures else [])):
+        own = _on_the_point(point, outcome, main) if point.figures else []
+        for said in dict.fromkeys(
+            _on_devices(point, by_id.get(point.point.baseline or ""), main) + _on_traces(point) + own
+        ):
             seen.setdefault(said, []).append(label_of(point.point.params, axes))
     remarks, counts = [], Counter[bool]()
     for (kind, text), labels in seen.items():
@@ -51,6 +60,15 @@ def remarks_on(outcome: SweepOutcome) -> list[Remark]:
     if (more := counts[False] - _MOST_OF_EACH) > 0:
         remarks.append(Remark("warning", f"There are {more:,} more warnings. The points' records have them.", []))
     return remarks
+
+
+def _on_devices(point: PointOutcome, baseline: PointOutcome | None, main: str) -> list[tuple[str, str]]:
+    said = []
+    for figure in (figure for figure in point.figures if figure.metric == main):
+        reference = baseline and counterpart(figure, baseline)
+        if baseline and reference and (devices := Judged(point, figure, baseline, reference).stray_devices):
+            said.append(("warning", _STRAY.format(*devices)))
+    return said
 
 
 def _on_traces(point: PointOutcome) -> list[tuple[str, str]]:
