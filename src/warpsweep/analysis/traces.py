@@ -33,6 +33,10 @@ class Traced:
         return dict(sorted(found, key=lambda pair: -pair[1]))
 
     @property
+    def first_kernel_s(self) -> float:
+        return min(self.each("first_kernel_s").values(), default=0)
+
+    @property
     def waits_s(self) -> float:
         return (self.get("wait_busy_s") or 0) + (self.get("wait_idle_s") or 0)
 

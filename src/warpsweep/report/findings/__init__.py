@@ -9,7 +9,19 @@ from warpsweep.analysis.fleet import fleet_of
 from warpsweep.analysis.outcome import SweepOutcome
 from warpsweep.analysis.scaling import scaling_of
 from warpsweep.analysis.traces import traces_of
-from warpsweep.report.findings import baselines, cards, causes, costs, labels, profiles, ranks, settings
+from warpsweep.report.findings import (
+    baselines,
+    best,
+    caches,
+    cards,
+    causes,
+    costs,
+    labels,
+    plain,
+    profiles,
+    ranks,
+    settings,
+)
 from warpsweep.report.findings.finding import Facts, Finding
 
 __all__ = ["Facts", "Finding", "facts_of", "findings_of", "leading"]
@@ -26,22 +38,36 @@ def facts_of(sweep: SweepOutcome, prices: Mapping[str, float], analysis: Analysi
     return Facts(sweep, analysis, fleet_of(sweep, prices), traces_of(sweep))
 
 
-def findings_of(facts: Facts) -> list[Finding]:
-    """Each rule's first, then each one's second, and so on."""
-    on_the_metrics = [
+def _on_the_metrics(facts: Facts) -> list[list[Finding]]:
+    """Of each rule that has something to say."""
+    models, choice = cards.models(facts), best.best_choice(facts)
+    point = [one for one in best.best_point(facts) if all(one.points != other.points for other in choice)]
+    by_rule = [
         cards.slow_cards(facts),
-        cards.models(facts),
+        models,
         baselines.against_baseline(facts),
+        choice,
         settings.effects_of_axes(facts),
         causes.trades(facts),
         costs.speedups(facts),
         costs.slices(facts),
         costs.fixed_costs(facts),
-        settings.best_point(facts),
+        point,
     ]
+    # A sweep that goes beyond the cache is after the rate there.
+    lacks_its_rate = not (models or choice or point) and caches.scope(facts, caches.headline_figures(facts))
+    found = list(filter(None, by_rule))
+    return [plain.plain_results(facts), *found] if lacks_its_rate or not found else found
+
+
+def findings_of(facts: Facts) -> list[Finding]:
+    """Each rule's first, then each one's second, and so on."""
+    first, *rest = _on_the_metrics(facts)
     by_rule = [
         labels.expectations(facts),
-        *(on_the_metrics if any(on_the_metrics) else [labels.plain_results(facts)]),
+        first,
+        labels.errors(facts),
+        *rest,
         labels.discoveries(facts),
         ranks.slow_ranks(facts),
         profiles.waits(facts),

@@ -1,12 +1,14 @@
 """Findings against a sweep's baseline."""
 
+from collections import Counter
 from dataclasses import replace
 
-from warpsweep.analysis.baseline import Judged, best_of, groups_of
+from warpsweep.analysis.baseline import Judged, best_of, groups_of, unranked_ahead
 from warpsweep.report.findings.causes import cause_of_gap
 from warpsweep.report.findings.finding import Facts, Finding
-from warpsweep.report.wording import compared, listed, opening, ratio_of
+from warpsweep.report.wording import amount, compared, listed, opening, ratio_of
 from warpsweep.store.study import label_of
+from warpsweep.units import plural
 
 _FEW_GROUPS, _MOST_WINNERS = 4, 2
 
@@ -14,9 +16,13 @@ _FEW_GROUPS, _MOST_WINNERS = 4, 2
 def against_baseline(facts: Facts) -> list[Finding]:
     """The largest gain first. Groups with the same result share a sentence."""
     groups = groups_of(facts.analysis.judged, facts.main)
+    measured = {id(one.point) for group in groups for one in group}
+    lacking = Counter(
+        point.point.baseline for point in facts.sweep.points if point.point.baseline and id(point) not in measured
+    )
     if len(groups) > _FEW_GROUPS:
-        return _of_many(facts, groups)
-    found = filter(None, (_of_group(facts, group) for group in groups))
+        return _of_many(facts, groups, lacking.total())
+    found = filter(None, (_of_group(facts, group, lacking[group[0].baseline.point.id]) for group in groups))
     alike: dict[str, tuple[Finding, list[str]]] = {}
     for _, where, finding in sorted(found, key=lambda one: -one[0]):
         alike.setdefault(finding.text, (finding, []))[1].append(where)
@@ -28,18 +34,20 @@ def _moving(facts: Facts, group: list[Judged]) -> list[str]:
     return [axis for axis in facts.sweep.sweep.varied if len({one.get(axis) for one in params}) > 1]
 
 
-def _of_many(facts: Facts, groups: list[list[Judged]]) -> list[Finding]:
+def _of_many(facts: Facts, groups: list[list[Judged]], lacking: int) -> list[Finding]:
     """The largest of many gains is partly luck. So each setting that often wins is told by its middle one."""
     wins: dict[str, list[Judged]] = {}
+    left_out = f" That leaves out {plural(lacking, 'point')} with no result to compare." * bool(lacking)
     for group in groups:
-        if better := [one for one in group if one.verdict == "better"]:
-            winner = max(better, key=_gain)
+        winner = max((one for one in group if one.verdict == "better"), key=_gain, default=None)
+        if winner and not unranked_ahead(group, winner):
             wins.setdefault(label_of(winner.point.point.params, _moving(facts, group)), []).append(winner)
     baseline = label_of(groups[0][0].baseline.point.params, facts.sweep.sweep.baseline_axes) or "the baseline"
     if not wins:
         text = f"In none of {len(groups):,} groups is a setting shown to be better than {baseline} in {facts.main}."
-        return [Finding(text, "change")] if any(one.interval for group in groups for one in group) else []
-    found = []
+        judged = [one for group in groups for one in group if one.interval]
+        return [Finding(text + left_out, "change")] if judged and all(one.verdict != "better" for one in judged) else []
+    found: list[Finding] = []
     for name, won in sorted(wins.items(), key=lambda pair: -len(pair[1]))[:_MOST_WINNERS]:
         middle = sorted(won, key=_gain)[(len(won) - 1) // 2]
         where = facts.where(middle.point.point.params, middle.figure, but=facts.sweep.sweep.baseline_axes)
@@ -48,8 +56,8 @@ def _of_many(facts: Facts, groups: list[list[Judged]]) -> list[Finding]:
             f"With {where}{', a typical one' * (len(won) > 2)}, it "
             f"{compared(ratio_of(middle), middle.figure, baseline)}."
         )
-        points = (middle.baseline, middle.point)
-        found.append(Finding(text + cause_of_gap(facts, points, facts.main), "change", points))
+        text += _on_devices(won, facts.sweep.axes_with_results) or _cause(facts, middle)
+        found.append(Finding(text + left_out * (not found), "change", (middle.baseline, middle.point)))
     return found
 
 
@@ -57,30 +65,63 @@ def _gain(one: Judged) -> float:
     return abs(one.contrast.log_ratio) if one.contrast else 0
 
 
-def _of_group(facts: Facts, group: list[Judged]) -> tuple[float, str, Finding] | None:
+def _cause(facts: Facts, one: Judged) -> str:
+    return cause_of_gap(facts, (one.baseline, one.point), facts.main)
+
+
+def _names(some: list[Judged], axes: list[str]) -> str:
+    return listed([label_of(one.point.point.params, axes) for one in some])
+
+
+def _on_devices(some: list[Judged], axes: list[str]) -> str:
+    if (devices := next(filter(None, (one.stray_devices for one in some)), None)) is None:
+        return ""
+    names = _names([one for one in some if one.stray_devices == devices], axes)
+    return f" But {names} ran on {devices[0]}, and the baseline on {devices[1]}: that may be the cause."
+
+
+def _of_group(facts: Facts, group: list[Judged], lacking: int) -> tuple[float, str, Finding] | None:
     """The gain, which group it is, and what to say of it."""
     tolerance = facts.sweep.sweep.tolerance
     best = best_of(group, tolerance)
     if best is None or not any(one.interval for one in group):
         return None
-    winner, gain, moving = best.winner, 0.0, _moving(facts, group)
-    where = facts.where(winner.point.point.params, winner.figure, but=moving)
+    winner, moving = best.winner, _moving(facts, group)
+    stray, ahead = _on_devices(group, moving), unranked_ahead(group, winner)
+    where = facts.where(
+        winner.point.point.params, replace(winner.figure, gpu_model="") if stray else winner.figure, moving
+    )
     baseline = label_of(winner.baseline.point.params, moving) or "the baseline"
+    among = f" of the {len({id(one.point) for one in group}):,} that have a result" * bool(lacking)
+    can_rank = len(group) > 2 and not (stray or ahead)
     if winner.verdict == "better":
-        gain = _gain(winner)
-        name = label_of(winner.point.point.params, moving)
-        ties = [label_of(one.point.point.params, moving) for one in best.ties if not one.is_baseline]
-        text = f"{name}{' is the best: it' * (len(group) > 2)} {compared(ratio_of(winner), winner.figure, baseline)}."
-        text += cause_of_gap(facts, (winner.baseline, winner.point), facts.main)
-        text += f" {name} ties with {listed(ties)}." * bool(ties)
+        name, ties = _names([winner], moving), [one for one in best.ties if one.ratio and not one.is_baseline]
+        text = f"{name}{f' is the best{among}: it' * can_rank} {compared(ratio_of(winner), winner.figure, baseline)}."
+        text += "" if stray else _cause(facts, winner) + f" {name} ties with {_names(ties, moving)}." * bool(ties)
     elif all(one.verdict == "same" for one in group if not one.is_baseline):
-        text = f"{facts.main} stays within {100 * tolerance:g}% of {baseline} in every setting."
+        settings = f"each{among}" if among else "every setting"
+        text = f"{facts.main} stays within {100 * tolerance:g}% of {baseline} in {settings}."
     elif sure := [one for one in group if one.verdict == "better"]:
-        name = label_of(sure[0].point.point.params, moving)
-        text = f"{name} {compared(ratio_of(sure[0]), sure[0].figure, baseline)}."
+        text = f"{_names(sure[:1], moving)} {compared(ratio_of(sure[0]), sure[0].figure, baseline)}."
     else:
-        text = f"{'no' if where else 'No'} setting is shown to be better than {baseline} in {facts.main}."
+        text = f"{'no' if where else 'No'} setting{among} is shown to be better than {baseline} in {facts.main}."
         if worse := [one for one in group if one.verdict == "worse"]:
             worst = max(worse, key=_gain)
-            text += f" {label_of(worst.point.point.params, moving)} {compared(ratio_of(worst), worst.figure)}."
-    return gain, where, Finding(text, "change", (winner.baseline, winner.point) if gain else ())
+            text += _beside_the_baseline(group, moving, tolerance) * can_rank
+            text += f" {_names([worst], moving)} {compared(ratio_of(worst), worst.figure)}."
+    if ahead:
+        median = amount(ahead[0].figure.summary.median, ahead[0].figure.unit)
+        text += f" {_names(ahead[:1], moving)} has a better median, {median}, but no ratio: a value is not above zero."
+    gain = _gain(winner) if winner.verdict == "better" else 0
+    return gain, where, Finding(text + stray, "change", (winner.baseline, winner.point) if gain else ())
+
+
+def _beside_the_baseline(group: list[Judged], moving: list[str], tolerance: float) -> str:
+    """Where none beats it, and some are worse."""
+    same, unclear = ([one for one in group if one.verdict == verdict] for verdict in ("same", "unclear"))
+    within = f"within {100 * tolerance:g}% of it"
+    if not unclear:
+        verb = "is" if len(same) == 1 else "are"
+        return f" It ties for best with {_names(same, moving)}, which {verb} {within}." if same else " It is the best."
+    text = f" It is within {100 * tolerance:g}% of {_names(same, moving)}." * bool(same)
+    return f"{text} It is not shown to differ from {_names(unclear, moving)}."

@@ -6,8 +6,8 @@ from warpsweep.analysis.metrics import is_gpu_busy
 from warpsweep.analysis.outcome import PointOutcome
 from warpsweep.analysis.traces import Traced
 from warpsweep.report.findings.finding import Facts, Finding
-from warpsweep.report.findings.profiles import in_the_trace
-from warpsweep.report.wording import PARTS, amount
+from warpsweep.report.findings.profiles import in_the_trace, part_name
+from warpsweep.report.wording import amount
 from warpsweep.store.records import PROFILERS_PREFIXES, WALL_TIME
 
 _NOTABLE, _MOST = 0.25, 0.5
@@ -56,10 +56,34 @@ def _in_traces(facts: Facts, points: Sequence[PointOutcome]) -> str:
     savings = _savings(*traces) if len(traces) == 2 else {}
     if sum(savings.values()) <= 0:
         return ""
+    before, after = traces
     part, saved = max(savings.items(), key=lambda pair: pair[1])
-    if saved < _NOTABLE * traces[0].parts[part] or saved < _MOST * sum(one for one in savings.values() if one > 0):
-        return ""
-    return f" In their traces, most of the gap is in {PARTS.get(part, part)}: {_change(part, *traces)}."
+    is_most = saved >= _NOTABLE * before.parts[part] and saved >= _MOST * sum(
+        one for one in savings.values() if one > 0
+    )
+    in_the_part = f"{part_name(part, before)}: {_change(part, before, after)}"
+    if (name := _range_of_gap(before, after, sum(savings.values()))) is None:
+        return f" In their traces, most of the gap is in {in_the_part}." * is_most
+    old, new = (amount(trace.each("nvtx_s").get(name, 0), "s") for trace in traces)
+    text = f" In their traces, most of the gap is in the NVTX range {name}: from {old} to {new}."
+    # That the host works or waits says no more than the range does.
+    if is_most and part not in ("host", "wait"):
+        return f"{text} By kind of work, it is in {in_the_part}."
+    if after.mpi_calls < _MOST * before.mpi_calls:
+        return f"{text} MPI calls fall from {before.mpi_calls:,.0f} a rank to {after.mpi_calls:,.0f}."
+    return text
+
+
+def _range_of_gap(before: Traced, after: Traced, gap_s: float) -> str | None:
+    """Ranges nest, so of those that hold most of the gap, the shortest. One around all the others explains nothing."""
+    old, new = before.each("nvtx_s"), after.each("nvtx_s")
+    savings = {name: seconds - new[name] for name, seconds in old.items() if name in new}
+    most_s = _MOST * max([gap_s, *savings.values()])
+    name = min((name for name in savings if savings[name] > most_s), key=old.__getitem__, default=None)
+    if name is None or len(savings) == 1:
+        return None
+    is_around = name == next(iter(old)) and sum(savings.values()) - savings[name] > most_s
+    return None if is_around else name
 
 
 def trades(facts: Facts) -> list[Finding]:
@@ -75,8 +99,8 @@ def trades(facts: Facts) -> list[Finding]:
         if size >= _NOTABLE:
             text = (
                 f"{in_the_trace(facts, one.point)}, against its baseline's, the time in "
-                f"{PARTS.get(saved, saved)} falls "
-                f"{_change(saved, before, after)}, but that in {PARTS.get(grown, grown)} grows "
+                f"{part_name(saved, before)} falls "
+                f"{_change(saved, before, after)}, but that in {part_name(grown, after)} grows "
                 f"{_change(grown, before, after)}."
             )
             found.append((size, Finding(text, "trace-parts", (one.baseline, one.point))))

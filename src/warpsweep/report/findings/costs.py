@@ -5,6 +5,7 @@ from itertools import islice
 from warpsweep.analysis.metrics import details_among
 from warpsweep.analysis.scaling import Comparison, Line
 from warpsweep.report.findings.finding import Facts, Finding
+from warpsweep.report.findings.sharing import gpus_of, sharing
 from warpsweep.report.wording import (
     amount,
     compared,
@@ -85,11 +86,18 @@ def _sides(one: Comparison) -> list[str]:
     return [label_of(member.point.point.params, [one.group.axis]) for member in (one.member, one.reference)]
 
 
+def _shared(one: Comparison) -> str:
+    """Where more ranks got no more GPUs, an efficiency would mean nothing."""
+    point = one.member.point
+    is_crowded = one.group.axis == "ranks" and gpus_of(point) <= gpus_of(one.reference.point)
+    return sharing(point) if is_crowded else ""
+
+
 def speedups(facts: Facts) -> list[Finding]:
     """Of each group's largest count, the best group first."""
     own = (one for one in facts.analysis.scaling.speedups if one.group.figure.metric == facts.main)
     last = {id(one.group): one for one in own if one.quantities["speedup"].low is not None}
-    found = []
+    found, told = [], set()
     for one in sorted(last.values(), key=lambda one: -one.quantities["speedup"].value):
         speedup, (most, fewest) = one.quantities["speedup"], _sides(one)
         figure = one.group.figure
@@ -101,7 +109,13 @@ def speedups(facts: Facts) -> list[Finding]:
             said = f"is not shown to be faster than {fewest} in {figure.metric}, at {with_interval(speedup, times)}"
         else:
             continue
-        text = f"{most} {said}: {percent(one.quantities['efficiency'].value)} efficiency."
+        if not (shared := _shared(one)):
+            text = f"{most} {said}: {percent(one.quantities['efficiency'].value)} efficiency."
+        elif shared in told:
+            continue
+        else:
+            text = f"{most} {said}. The {shared}, so this is no test of scaling."
+            told.add(shared)
         found.append(
             Finding(opening(facts.where(one.group.others, one.group.figure), text), f"speedup-{one.group.axis}")
         )

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from warpsweep.analysis.findings import Analysis
 from warpsweep.analysis.fleet import Fleet
@@ -31,12 +32,15 @@ class Facts:
     def main(self) -> str:
         return next(iter(self.sweep.metrics), "")
 
+    @cached_property
+    def _has_models(self) -> bool:
+        return len({figure.gpu_model for point in self.sweep.points for figure in point.figures} - {""}) > 1
+
     def label(self, point: PointOutcome) -> str:
         return label_of(point.point.params, self.sweep.axes_with_results)
 
     def where(self, params: Mapping[str, Value], figure: Figure, but: Sequence[str] = ()) -> str:
         """What tells a group of points from the sweep's other groups."""
         label = label_of(dict(params), [axis for axis in self.sweep.axes_with_results if axis not in but])
-        has_models = len({model.name for model in self.fleet.models}) > 1
         is_told = {"gpu_type", "mig"} & set(self.sweep.axes_with_results)
-        return f"{label} {figure.gpu_model if has_models and not is_told else ''}".strip()
+        return f"{label} {figure.gpu_model if self._has_models and not is_told else ''}".strip()

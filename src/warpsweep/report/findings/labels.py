@@ -1,13 +1,13 @@
-"""Findings that need no comparison: what was expected, what the evidence showed, and plain results."""
+"""Findings that need no comparison: what was expected, what the evidence showed, and errors."""
 
 from warpsweep.report.findings.finding import Facts, Finding
-from warpsweep.report.wording import amount, listed, stated
+from warpsweep.report.wording import listed
 from warpsweep.units import plural
 
 # warpsweep's own labels, which it checks whether or not the config has the axis.
 _OWN_LABELS = ("gpus", "mig", "mps", "ranks", "cpus", "cache", "gpu_type", "gpu_memory")
 _MOST_DETAILS = 2
-_WIDE = 1.5
+_ERRORS = "errors"
 
 
 def expectations(facts: Facts) -> list[Finding]:
@@ -41,21 +41,20 @@ def discoveries(facts: Facts) -> list[Finding]:
     return [Finding(" ".join(list(details)[:_MOST_DETAILS]), "evidence") for details in by_reach]
 
 
-def plain_results(facts: Facts) -> list[Finding]:
-    """For a sweep that no rule speaks of: its one result, or the range of its medians if that is wide."""
-    figures = [(point, one) for point in facts.sweep.points for one in point.figures if one.metric == facts.main]
-    if not figures:
-        return []
-    (least, low), (most, high) = (end(figures, key=lambda pair: pair[1].summary.median) for end in (min, max))
-    if len(figures) == 1:
-        only = f" Only {least.label} has a result." if len(facts.sweep.points) > 1 else ""
-        return [Finding(f"{facts.main} is {stated(low)}.{only}", facts.main)]
-    if not 0 < _WIDE * low.summary.median <= high.summary.median:
-        return []
-    ends = [
-        f"{amount(figure.summary.median, figure.unit)} with {facts.where(point.point.params, figure) or 'the CPU'}"
-        for point, figure in ((least, low), (most, high))
+def errors(facts: Facts) -> list[Finding]:
+    """Of a count named `errors`. A run that fails on its errors reports none, so those without a count are told."""
+    points = facts.sweep.points
+    counts = [
+        (point, max(own))
+        for point in points
+        if (own := [one.summary.max for one in point.figures if (one.metric, one.unit) == (_ERRORS, "")])
     ]
-    is_rough = low.summary.ci_low is None or high.summary.ci_low is None
-    text = f"The medians of {facts.main} range from {ends[0]} to {ends[1]}."
-    return [Finding(text + " The runs are too few for intervals." * is_rough, facts.main)]
+    if wrong := [point.label or point.sweep.name for point, most in counts if most > 0]:
+        text = f"There were errors in {len(wrong):,} of {plural(len(points), 'point')}: {listed(wrong)}."
+    elif not (clean := sum(point.status == "ok" for point, _ in counts)):
+        return []
+    elif clean < len(points):
+        text = f"There were no errors in {clean:,} of {plural(len(points), 'point')}. The rest lack a result."
+    else:
+        text = "There were no errors."
+    return [Finding(text, "points")]

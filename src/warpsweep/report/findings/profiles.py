@@ -3,6 +3,7 @@
 from warpsweep.analysis.outcome import PointOutcome
 from warpsweep.analysis.traces import Traced
 from warpsweep.report.findings.finding import Facts, Finding
+from warpsweep.report.findings.sharing import sharing
 from warpsweep.report.wording import PARTS, amount, listed, percent
 from warpsweep.store.records import WALL_TIME
 
@@ -15,6 +16,11 @@ _LONGEST_NAME = 48
 
 def in_the_trace(facts: Facts, point: PointOutcome, noun: str = "trace") -> str:
     return f"In the {noun} of {label}" if (label := facts.label(point)) else f"In the {noun}"
+
+
+def part_name(part: str, trace: Traced) -> str:
+    """A shared GPU only looks idle: a trace has one process's work."""
+    return "waits for the shared GPU" if part == "wait" and sharing(trace.point) else PARTS.get(part, part)
 
 
 def _length_s(trace: Traced) -> float:
@@ -35,6 +41,8 @@ def waits(facts: Facts) -> list[Finding]:
     start = f"{in_the_trace(facts, trace.point)}, the host waits {how_long}"
     if busy >= _BUSY:
         text = f"{start}, but the GPU is {percent(busy)} busy meanwhile: MPS is unlikely to help."
+    elif busy <= _MOST and (shared := sharing(trace.point)):
+        text = f"{start}. The {shared}, and a trace sees neither the others' work nor the switching between them."
     elif busy <= _MOST:
         text = f"{start}, and its work on the GPU fills only {percent(busy)} of those waits."
     else:
@@ -50,8 +58,13 @@ def largest_part(facts: Facts) -> list[Finding]:
     part, seconds = max(trace.parts.items(), key=lambda pair: pair[1])
     if len(trace.parts) < 2 or seconds < _MOST * _length_s(trace):
         return []
+    said = f"goes to {part_name(part, trace)}"
+    if part == "host" and trace.first_kernel_s > _MOST * seconds:
+        seconds, said = trace.first_kernel_s, "is start-up, before the first kernel"
+        if seconds < _MOST * _length_s(trace):
+            return []
     share = f"{percent(seconds / _length_s(trace))} of {amount(_length_s(trace), 's')}"
-    text = f"{in_the_trace(facts, trace.point)}, {share} goes to {PARTS.get(part, part)}."
+    text = f"{in_the_trace(facts, trace.point)}, {share} {said}."
     if part == "kernels" and (all_s := sum(kernel.total_s for kernel in trace.run.kernels)):
         longest = max(trace.run.kernels, key=lambda kernel: kernel.total_s)
         text += f" {_short(longest.name)} takes {percent(longest.total_s / all_s)} of their time."

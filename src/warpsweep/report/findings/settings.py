@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 
 from warpsweep.analysis.fleet import CARD_AXES
-from warpsweep.analysis.metrics import direction
 from warpsweep.analysis.rulings import Ruling, rule
 from warpsweep.analysis.scaling import WORKERS, Group, Member, amounts_of, groups_along
+from warpsweep.report.findings.caches import headline_figures
 from warpsweep.report.findings.causes import cause_of_gap
 from warpsweep.report.findings.finding import Facts, Finding
 from warpsweep.report.verdicts import show_interval
-from warpsweep.report.wording import compared, is_narrow, listed, opening, ratio_of, stated
+from warpsweep.report.wording import compared, is_narrow, opening, ratio_of
 from warpsweep.store.study import label_of
 from warpsweep.units import numeric
 
@@ -31,16 +31,29 @@ class _Effect:
         )
 
 
+def _taken(facts: Facts) -> set[str]:
+    """The axes that other rules speak of."""
+    taken = {*amounts_of(facts.sweep), *WORKERS, *CARD_AXES, "gpu_type", "seed", *facts.sweep.sweep.baseline_axes}
+    return taken | {one.group.axis for one in facts.analysis.scaling.slices}
+
+
+def choices_of(facts: Facts) -> list[str]:
+    """The axes whose values are names."""
+    taken = _taken(facts)
+    return [axis for axis in facts.sweep.axes_with_results if axis not in taken and not _is_numeric(facts, axis)]
+
+
 def effects_of_axes(facts: Facts) -> list[Finding]:
     """Each value against the axis's first, along the axes that no other rule speaks of. The largest first."""
-    sweep = facts.sweep
-    taken = {*amounts_of(sweep), *WORKERS, *CARD_AXES, "gpu_type", "seed", *sweep.sweep.baseline_axes}
-    taken |= {one.group.axis for one in facts.analysis.scaling.slices}
+    sweep, taken = facts.sweep, _taken(facts)
     axes = [] if facts.fleet.has_cards else [axis for axis in sweep.axes_with_results if axis not in taken]
     # That more work takes longer is no news, so two sizes are compared only where there is nothing else.
     choices = [axis for axis in axes if axis == "clients" or not _is_numeric(facts, axis)]
     has_other_news = bool(choices or sweep.sweep.baseline_axes or taken & set(sweep.axes_with_results))
     groups = [g for axis in (choices if has_other_news else axes) for g in groups_along(sweep, axis, sweep.key_metrics)]
+    headlines = {id(point) for point, _ in headline_figures(facts)}
+    # A gap between two rates of the cache is no more a headline than they are.
+    groups = [group for group in groups if any(id(one.point) in headlines for one in group.members)]
     pairs = [(group, member) for group in groups for member in group.members[1:]]
     rulings = rule([(member.figure, group.figure) for group, member in pairs], sweep.sweep.tolerance)
     by_sides: dict[tuple[str, ...], list[_Effect]] = {}
@@ -90,24 +103,3 @@ def _of_effects(facts: Facts, effects: list[_Effect]) -> tuple[float, Finding] |
             f" With {where(other)}, {f'they are within {100 * facts.sweep.sweep.tolerance:g}%' if is_same else said}."
         )
     return largest.size, Finding(text, figure.metric, ordered)
-
-
-def best_point(facts: Facts) -> list[Finding]:
-    """Of a sweep over numbers without a baseline. Not where it is just the one with the least work."""
-    sweep, amounts = facts.sweep, amounts_of(facts.sweep)
-    figures = [(point, one) for point in sweep.points for one in point.figures if one.metric == facts.main]
-    way = direction(figures[0][1].better, figures[0][1].unit) if len(figures) > 2 else None
-    if not way or not amounts or sweep.sweep.baseline_axes or facts.fleet.has_cards:
-        return []
-    (point, best), *rest = sorted(figures, key=lambda pair: pair[1].summary.median, reverse=way == "higher")
-    least = {axis: min(numeric(one.params.get(axis)) or 0 for one in sweep.sweep.points) for axis in amounts}
-    if way == "lower" and all(numeric(point.point.params.get(axis)) == least[axis] for axis in amounts):
-        return []
-    rulings = rule([(figure, best) for _, figure in rest], sweep.sweep.tolerance, looks=len(figures) / 2)
-    ties = [facts.label(one) for (one, _), ruling in zip(rest, rulings, strict=True) if ruling.verdict != "worse"]
-    # Where most points tie, the winner is luck.
-    if 2 * len(ties) > len(rest):
-        return []
-    where = facts.where(point.point.params, best)
-    text = f"{facts.main} is {'highest' if way == 'higher' else 'lowest'} with {where}: {stated(best)}."
-    return [Finding(text + f" It ties with {listed(ties, 2)}." * bool(ties), facts.main)]

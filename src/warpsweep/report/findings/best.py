@@ -1,0 +1,67 @@
+"""Findings on the best point of a sweep without a baseline."""
+
+from dataclasses import replace
+
+from warpsweep.analysis.metrics import direction
+from warpsweep.analysis.outcome import Figure, PointOutcome
+from warpsweep.analysis.rulings import rule
+from warpsweep.analysis.scaling import amounts_of
+from warpsweep.report.findings.caches import headline_figures, on_the_cache, scope
+from warpsweep.report.findings.finding import Facts, Finding
+from warpsweep.report.findings.settings import choices_of
+from warpsweep.report.wording import listed, opening, stated
+from warpsweep.store.study import label_of
+from warpsweep.units import numeric
+
+_Figures = list[tuple[PointOutcome, Figure]]
+
+
+def best_choice(facts: Facts) -> list[Finding]:
+    """Among three or more names. Other axes may change the work, so they stay at their last values."""
+    choices, figures = choices_of(facts), headline_figures(facts)
+    if not choices or not figures:
+        return []
+    # An axis that only follows the names, as a case's own does, is no other setting.
+    is_named = len({label_of(point.point.params, choices) for point, _ in figures}) == len(figures)
+    others = [] if is_named else [axis for axis in facts.sweep.axes_with_results if axis not in choices]
+    setting = label_of(figures[-1][0].point.params, others)
+    rivals = [pair for pair in figures if label_of(pair[0].point.params, others) == setting]
+    lacking = (label_of(point.point.params, others) for point in facts.sweep.points if not point.figures)
+    found = _best_of(facts, rivals, scope(facts, figures), others, lacks_some=setting in lacking)
+    return [replace(one, text=opening(setting, one.text)) for one in found]
+
+
+def best_point(facts: Facts) -> list[Finding]:
+    """Of a sweep over numbers. Not where it is just the one with the least work."""
+    sweep, amounts, figures = facts.sweep, amounts_of(facts.sweep), headline_figures(facts)
+    if not amounts or not figures:
+        return []
+    point, lowest = min(figures, key=lambda pair: pair[1].summary.median)
+    least = {axis: min(numeric(one.params.get(axis)) or 0 for one in sweep.sweep.points) for axis in amounts}
+    is_least = all(numeric(point.point.params.get(axis)) == least[axis] for axis in amounts)
+    if is_least and direction(lowest.better, lowest.unit) == "lower":
+        return []
+    return _best_of(facts, figures, scope(facts, figures), [], lacks_some=not all(one.figures for one in sweep.points))
+
+
+def _best_of(facts: Facts, figures: _Figures, beyond: str, fixed: list[str], *, lacks_some: bool) -> list[Finding]:
+    way = direction(figures[0][1].better, figures[0][1].unit) if len(figures) > 2 else None
+    if not way or facts.sweep.sweep.baseline_axes or facts.fleet.has_cards:
+        return []
+    (point, best), *rest = sorted(figures, key=lambda pair: pair[1].summary.median, reverse=way == "higher")
+    rulings = rule([(figure, best) for _, figure in rest], facts.sweep.sweep.tolerance, looks=len(figures) / 2)
+    ties = [
+        facts.where(one.point.params, figure, but=fixed)
+        for (one, figure), ruling in zip(rest, rulings, strict=True)
+        if ruling.verdict != "worse"
+    ]
+    # Where most points tie, the winner is luck.
+    if 2 * len(ties) > len(rest):
+        return []
+    text = (
+        f"{facts.main}{beyond} is {'highest' if way == 'higher' else 'lowest'} with "
+        f"{facts.where(point.point.params, best, but=fixed)}"
+        f"{f', of the {len(figures):,} that have a result' * lacks_some}: {stated(best)}."
+    )
+    text += f" It ties with {listed(ties, 2)}." * bool(ties) + on_the_cache(point, best)
+    return [Finding(text, facts.main, [point])]

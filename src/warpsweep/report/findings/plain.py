@@ -1,0 +1,35 @@
+"""For a sweep that no rule speaks of: its one result, or the range of its medians."""
+
+from warpsweep.report.findings.caches import headline_figures, on_the_cache, scope
+from warpsweep.report.findings.finding import Facts, Finding
+from warpsweep.report.wording import amount, extent, runs_behind, stated
+from warpsweep.store.records import WALL_TIME
+from warpsweep.units import plural
+
+_WIDE = 1.5
+
+
+def plain_results(facts: Facts) -> list[Finding]:
+    if not (figures := headline_figures(facts)):
+        return []
+    (least, low), (most, high) = (end(figures, key=lambda pair: pair[1].summary.median) for end in (min, max))
+    beyond, runs = scope(facts, figures), runs_behind([figure for _, figure in figures])
+    metric = facts.main + beyond
+    if len(figures) == 1 and beyond:
+        text = f"{metric} is {stated(low)}, with {facts.where(least.point.params, low)}."
+    elif len(figures) == 1:
+        text = f"{metric} is {stated(low)}." + f" Only {least.label} has a result." * (len(facts.sweep.points) > 1)
+    elif 0 < _WIDE * low.summary.median <= high.summary.median:
+        ends = [
+            f"{amount(figure.summary.median, figure.unit)} with {facts.where(point.point.params, figure) or 'the CPU'}"
+            for point, figure in ((least, low), (most, high))
+        ]
+        subject = f"{metric} ranges" if runs else f"The medians of {metric} range"
+        text = f"{subject} from {ends[0]} to {ends[1]}{runs}."
+    elif facts.main != WALL_TIME:
+        # A program's own figure is worth knowing as it is. To name the ends would suggest that they differ.
+        medians = extent([low.summary.median, high.summary.median], low.unit)
+        text = f"{metric} is {medians} over {plural(len({id(point) for point, _ in figures}), 'point')}{runs}."
+    else:
+        return []
+    return [Finding(text + on_the_cache(most, high), facts.main)]
