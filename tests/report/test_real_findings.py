@@ -1,0 +1,58 @@
+"""What the first screen says of the records from a real H200."""
+
+import tarfile
+from pathlib import Path
+
+from warpsweep.analysis.outcome import read_outcome
+from warpsweep.report.findings import facts_of, findings_of
+from warpsweep.store.folder import Results
+
+STUDIES = Path(__file__).parents[1] / "data/studies"
+
+
+def said(folder, name):
+    with tarfile.open(STUDIES / f"{name}.tar.gz") as archive:
+        archive.extraction_filter = getattr(tarfile, "data_filter", None)  # Since Python 3.11.4.
+        archive.extractall(folder)
+    results = Results(folder / "results")
+    sweeps = read_outcome(results, results.study()).sweeps
+    return {sweep.sweep.name: [one.text for one in findings_of(facts_of(sweep, {}))] for sweep in sweeps}
+
+
+def test_a_wide_halo_on_a_shared_card(tmp_path):
+    assert said(tmp_path, "seaice-study")["halo"] == [
+        "With ranks=4, exchange_every=50 is the best: it is 12.1x as fast as exchange_every=1 in step_s "
+        "(11.8x to 12.4x). In their traces, most of the gap is in the NVTX range halo: from 792 ms to 60.5 ms. "
+        "MPI calls fall from 4,514 a rank to 104.",
+        "With exchange_every=50, ranks=4 is 2.57x as slow as ranks=1 in step_s (2.51x to 2.63x). "
+        "The 4 ranks shared 1 GPU, so this is no test of scaling.",
+        "In the trace of ranks=4 exchange_every=1, the host waits 28% of the time. "
+        "The 4 ranks shared 1 GPU, and a trace sees neither the others' work nor the switching between them.",
+        "In the trace of ranks=4 exchange_every=1, 53% of 2.69 s is start-up, before the first kernel.",
+        "With ranks=1, exchange_every=50 is the best: it is 2.71x as fast as exchange_every=1 in step_s "
+        "(2.55x to 2.89x). In their traces, most of the gap is in the NVTX range wrap: from 65.4 ms to 2.95 ms.",
+    ]
+
+
+def test_a_default_that_no_setting_beats(tmp_path):
+    assert said(tmp_path, "cta-study")["cta-tuning"] == [
+        f"With dim={dim}, no setting is shown to be better than segment_length=1024 in backward_s. "
+        f"It ties for best with segment_length=512, which is within 1% of it. segment_length=8192 is {loss}."
+        for dim, loss in ((256, "15.5% slower (15.4% to 15.6%)"), (512, "18.2% slower (18.1% to 18.2%)"))
+    ]
+
+
+def test_a_quick_look_at_one_card(tmp_path):
+    found = said(tmp_path, "fleet")
+    assert all(found.values())
+    assert found["stream"] == ["gb_per_s beyond the cache is 4,080 to 4,320 GB/s over 4 points (one run each)."]
+    assert found["attention"] == ["tflops is 610 to 690 TFLOP/s over 4 points (one run each)."]
+    assert found["matmul-batches"] == [
+        "tflops ranges from 345 TFLOP/s with batch=1 to 718 TFLOP/s with batch=64 (one run each)."
+    ]
+    assert found["memtest"] == ["tested_bytes is 132 GiB (one run).", "There were no errors."]
+    assert found["burn"] == [
+        "NVIDIA H200 gives 665 TFLOP/s (one run).",
+        "There were no errors.",
+        "NVIDIA H200 gives 0.951 TFLOP/s for each watt (one run).",
+    ]
