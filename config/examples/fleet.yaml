@@ -1,7 +1,7 @@
 # Is every card sound, and as fast as its peers? docs/fleet.md and docs/site-benchmarks.md explain the workloads.
 #   snakemake --profile slurm --configfile config/examples/fleet.yaml
 #
-# Cost, for each card: about 50 runs of a few seconds for each repeat, and once a minute of load and a memory test.
+# Cost, for each card: 3 minutes on an H200 for each repeat, and once a minute of load and a memory test.
 
 # Each run warms itself up. `repeats: 1` gives a quick look, without intervals.
 defaults: {repeats: 6, warmup: 0, timeout: 10m}

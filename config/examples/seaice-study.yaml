@@ -1,7 +1,7 @@
 # What does exchanging halos in every substep cost, and how much does a wide halo save?
 #   snakemake --profile slurm --configfile config/examples/seaice-study.yaml
 #
-# Cost: 48 runs of a few seconds, of which 6 are traced. It needs an MPI library, the mpi extra and nsys.
+# Cost: 48 runs, of which 6 are traced: 2 minutes on an H200. It needs an MPI library, the mpi extra and nsys.
 
 # The check run before each point compiles the kernels, so there is no warm-up.
 defaults: {repeats: 6, warmup: 0, timeout: 5m}

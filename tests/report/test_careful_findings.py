@@ -136,6 +136,14 @@ def test_only_ranks_that_share_gpus_get_no_efficiency(study, gpus, end):
     assert said(results)[0].endswith(end)
 
 
+def test_a_command_that_asked_for_no_gpu_is_not_said_to_share_the_one_that_is_there(study):
+    def runs(point):
+        return [{"model": "A", "metrics": {"wall_s": point["ranks"] ** -0.5 * (1 + run / 1000)}} for run in range(3)]
+
+    config = "sweeps: {a: {command: 'true', repeats: 3, grid: {ranks: [1, 4]}}}"
+    assert said(plant(study, config, runs))[0].endswith(": 50% efficiency.")
+
+
 def test_an_interval_has_one_notation():
     assert show_interval((0.497, 0.501)) == "0.497x to 0.501x"
     assert show_change(0.501, (0.497, 0.505)) == "0.501x"

@@ -9,12 +9,11 @@ import shutil
 import sqlite3
 import subprocess
 import sys
-import tarfile
 from contextlib import closing
 
 import pandas as pd
 import pytest
-from support.records import plant
+from support.records import plant, real_study
 from support.study import ROOT
 
 import warpsweep
@@ -34,12 +33,9 @@ TEXTS = ["=1+1", 'a,"b"', "two\nlines\r", "x;=2", "é'); DROP TABLE points; --",
 
 
 def opened(study, name):
-    if name == "format-1":
-        shutil.copytree(DATA / "format-1/results", study.results)
-    else:
-        with tarfile.open(DATA / f"studies/{name}.tar.gz") as archive:
-            archive.extraction_filter = getattr(tarfile, "data_filter", None)
-            archive.extractall(study.folder)
+    if name != "format-1":
+        return real_study(name, study.folder)
+    shutil.copytree(DATA / "format-1/results", study.results)
     return Results(study.results)
 
 

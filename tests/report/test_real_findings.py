@@ -1,20 +1,13 @@
 """What the first screen says of the records from a real H200."""
 
-import tarfile
-from pathlib import Path
+from support.records import real_study
 
 from warpsweep.analysis.outcome import read_outcome
 from warpsweep.report.findings import facts_of, findings_of
-from warpsweep.store.folder import Results
-
-STUDIES = Path(__file__).parents[1] / "data/studies"
 
 
 def said(folder, name):
-    with tarfile.open(STUDIES / f"{name}.tar.gz") as archive:
-        archive.extraction_filter = getattr(tarfile, "data_filter", None)  # Since Python 3.11.4.
-        archive.extractall(folder)
-    results = Results(folder / "results")
+    results = real_study(name, folder)
     sweeps = read_outcome(results, results.study()).sweeps
     return {sweep.sweep.name: [one.text for one in findings_of(facts_of(sweep, {}))] for sweep in sweeps}
 
@@ -52,7 +45,22 @@ def test_a_quick_look_at_one_card(tmp_path):
     ]
     assert found["memtest"] == ["tested_bytes is 132 GiB (one run).", "There were no errors."]
     assert found["burn"] == [
-        "NVIDIA H200 gives 665 TFLOP/s (one run).",
+        "NVIDIA H200 gives 662 TFLOP/s (one run).",
         "There were no errors.",
-        "NVIDIA H200 gives 0.951 TFLOP/s for each watt (one run).",
+        "NVIDIA H200 gives 0.948 TFLOP/s for each watt (one run).",
     ]
+
+
+def test_a_setting_half_as_fast_is_no_tie_just_because_its_runs_are_few(tmp_path):
+    assert said(tmp_path, "loading-study")["kvikio-threads"][0] == (
+        "No setting is shown to be better than threads=16 task_size=4Mi in gb_per_s. It is not shown to differ from "
+        "threads=16 task_size=2Mi. The runs are too few to judge 5 other settings. "
+        "threads=8 task_size=8Mi is 26.4% slower (18.8% to 33.2%)."
+    )
+
+
+def test_one_config_with_both_profilers(tmp_path):
+    assert said(tmp_path, "profiled")["profiled"][2] == (
+        "In the ncu profile of segment_length=1024, update_short_runs reaches 30% of the peak in compute, and 76% in "
+        "memory. Its occupancy is 39% of a possible 50%, limited by registers."
+    )

@@ -1,8 +1,5 @@
-import tarfile
-
 import pytest
-from support.records import plant
-from support.study import ROOT
+from support.records import STUDIES, plant, real_study
 
 from warpsweep.analysis.outcome import read_outcome
 from warpsweep.report.build import build_report
@@ -89,18 +86,8 @@ def test_a_report_comes_out_of_anything(study, grid, runs_of, statuses):
     assert ("<img" in study.report) == (sum(bool(row["value"]) for row in study.table("sweeps/a/timings.tsv")) > 1)
 
 
-STUDIES = ROOT / "tests/data/studies"
-
-
-def unpack(study, name):
-    with tarfile.open(STUDIES / f"{name}.tar.gz") as archive:
-        archive.extraction_filter = getattr(tarfile, "data_filter", None)  # Since Python 3.11.4.
-        archive.extractall(study.folder)
-    return study
-
-
 def reported(study, name):
-    build_report(Results(unpack(study, name).results))
+    build_report(real_study(name, study.folder))
     return study
 
 
@@ -115,31 +102,31 @@ def test_the_records_of_each_real_study_give_a_report(study, name):
 
 
 def test_the_real_study_shows_start_up_and_kernel_time_against_the_query_count(study):
-    real_study = reported(study, "real-proteins")
-    (times,) = [chart for chart in charts(Results(real_study.results)) if chart.name == "times"]
+    real = reported(study, "real-proteins")
+    (times,) = [chart for chart in charts(Results(real.results)) if chart.name == "times"]
     for metric in ("startup_s", "kernel_s"):
         assert [mark.x for mark in times.marks if mark.line == metric] == [100, 1000, 10_000, 100_000]
-    assert "score_tiles" in {row["kernel_name"] for row in real_study.table("sweeps/query-scaling/kernels.tsv")}
-    assert "cache: cold is verified" in real_study.report
+    assert "score_tiles" in {row["kernel_name"] for row in real.table("sweeps/query-scaling/kernels.tsv")}
+    assert "cache: cold is verified" in real.report
 
 
 def test_the_search_study_gives_the_crossover_and_each_effect(study):
-    real_study = reported(study, "search-study")
-    (crossover,) = real_study.table("sweeps/crossover/scaling.tsv", metric="wall_s", quantity="crossover")
+    real = reported(study, "search-study")
+    (crossover,) = real.table("sweeps/crossover/scaling.tsv", metric="wall_s", quantity="crossover")
     assert 3000 < float(crossover["ci_low"]) < float(crossover["ci_high"]) < 5000
-    shares = real_study.table("sweeps/slices/scaling.tsv", metric="kernel_s", quantity="share")
+    shares = real.table("sweeps/slices/scaling.tsv", metric="kernel_s", quantity="share")
     assert [float(row["value"]) for row in shares] == [66 / 132, 32 / 132]
     for point in ("jit=cold", "jit=forced", "server=true", "mps=on", "gpu_memory=108 MiB"):
-        assert f'<td class="value">{point}</td>' in real_study.report
+        assert f'<td class="value">{point}</td>' in real.report
     assert (
         "jit=cold is 2.17x as slow as jit=cached in wall_s (1.90x to 2.47x). Most of the gap is in startup.compile_s."
-        in real_study.report
+        in real.report
     )
-    assert "95% beside kernels" in real_study.report
+    assert "95% beside kernels" in real.report
 
 
 def real_charts(study, name):
-    results = Results(unpack(study, name).results)
+    results = real_study(name, study.folder)
     outcome = read_outcome(results, results.study())
     return {one.sweep.name: charts_for(facts_of(one, {})) for one in outcome.sweeps}
 
@@ -157,6 +144,16 @@ def test_the_tuning_study_is_set_against_1024_without_a_fitted_line_or_a_repeate
     assert "change<small>vs 1024</small>" in study.report
     assert "604.9 µs<small>604.7 to 606.1</small>" in study.report
     assert "0.4883 to 0.4883" not in study.report
+
+
+def test_loaders_are_coloured_by_cache_and_large_changes_are_factors(study):
+    shown = real_charts(study, "loading-study")
+    assert [chart.name for chart in shown["kvikio-threads"]] == ["change", "gb_per_s"]
+    rates, change = shown["loaders"]
+    assert [name for name, _ in rates.references] == ["link", "disk"]
+    ratios = {(mark.x_label, mark.line): round(mark.value, 1) for mark in change.marks}
+    assert ratios["loader=kvikio gds_compat=ON", "cache=warm"] == 10.9
+    assert ratios["loader=mmap", "cache=cold"] == change.level == 1
 
 
 def test_a_flag_and_a_single_number_get_no_plot_and_an_error_no_fitted_line(study):

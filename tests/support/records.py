@@ -1,11 +1,22 @@
-"""Results folders with planted values, for testing what is made from records."""
+"""Results folders with planted values or a real GPU's, for testing what is made from records."""
 
+import tarfile
+from pathlib import Path
 from statistics import fmean
 
 from warpsweep.hardware.inventory import Gpu
 from warpsweep.store.files import save
 from warpsweep.store.folder import Results
 from warpsweep.store.records import Conditions, Fingerprint, Metric, Run, new_run_name
+
+STUDIES = Path(__file__).parents[1] / "data/studies"
+
+
+def real_study(name, folder):
+    with tarfile.open(STUDIES / f"{name}.tar.gz") as archive:
+        archive.extraction_filter = getattr(tarfile, "data_filter", None)  # Since Python 3.11.4.
+        archive.extractall(folder)
+    return Results(folder / "results")
 
 
 def node(model):

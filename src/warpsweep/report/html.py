@@ -7,6 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from warpsweep import __version__, units
 from warpsweep.report.problems import name_of
 from warpsweep.report.verdicts import explain, show_change, show_interval
+from warpsweep.report.wording import with_unit
 from warpsweep.store.study import show_value
 
 
@@ -20,7 +21,7 @@ def environment() -> Environment:
     )
     templates.filters |= {
         "base64": lambda content: base64.b64encode(content).decode(),
-        "quantity": units.show_quantity,
+        "quantity": with_unit,
         "size": units.format_size,
         "counted": units.plural,
         "change": show_change,

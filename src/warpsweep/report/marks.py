@@ -46,7 +46,7 @@ class Chart:
     without_result: int = 0
     models: Sequence[Model] = ()
     ideal: Sequence[tuple[float, float]] = ()
-    # The value that means no change.
+    # The value that means no change: 0 for percentages, and 1 for ratios.
     level: float | None = None
     # What the hardware can reach, by name.
     references: Sequence[tuple[str, float]] = ()

@@ -1,15 +1,18 @@
 """A change and its verdict in words, for the pages and the terminal."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from warpsweep.stats.contrast import Contrast
 
 
+def wants_factors(ratios: Iterable[float]) -> bool:
+    """Beyond a half and a double, a percentage is hard to read."""
+    return not all(0.5 <= ratio <= 2 for ratio in ratios)
+
+
 def notation_for(*ratios: float) -> Callable[[float], str]:
-    """One for all that stand together: `+2.4%`, or a factor where any percentage would be hard to read."""
-    if all(0.5 <= ratio <= 2 for ratio in ratios):
-        return lambda ratio: f"{ratio - 1:+.1%}"
-    return lambda ratio: f"{ratio:.3g}x"
+    """One for all that stand together: `+2.4%`, or `3.1x`."""
+    return (lambda ratio: f"{ratio:.3g}x") if wants_factors(ratios) else (lambda ratio: f"{ratio - 1:+.1%}")
 
 
 def show_change(ratio: float, interval: tuple[float, float] | None = None) -> str:

@@ -1,6 +1,7 @@
 """Decides which plots a sweep gets, and what is in each."""
 
 import re
+import statistics
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -70,14 +71,15 @@ def _of_other_metrics(sweep: SweepOutcome, layout: Layout, fitting: Sequence[Lin
     charts = []
     times = [name for name, unit in rest.items() if unit == "s" and name not in (WALL_TIME, main)][:_MAX_OWN_TIMES]
     # wall_s and one other time say little together, and parts say more unless there is an amount to plot against.
-    if len(times) > 1 and (fitting or not wholes) and any(_varies(sweep, name, _VISIBLY) for name in times):
+    fitted = [line for line in fitting if line.group.figure.metric in sweep.key_metrics]
+    if len(times) > 1 and (fitted or not wholes) and any(_varies(sweep, name, _VISIBLY) for name in times):
         charts.append(
             layout.chart("times", times if metrics[main] == "s" and main != WALL_TIME else [*times, WALL_TIME], "s")
         )
     if len(busy := list(filter(is_gpu_busy, metrics))) > 1:
         charts.append(replace(layout.chart("busy", busy, "s"), title="Each GPU's busy time"))
     # A breakdown that is alike at all points is shown only where it explains a fixed cost.
-    has_fixed_cost = any(line.fit.crossover for line in fitting) or not sweep.axes_with_results
+    has_fixed_cost = any(line.fit.crossover for line in fitted) or not sweep.axes_with_results
     telling = [whole for whole in wholes if whole == main or has_fixed_cost or _varies(sweep, whole, _CLEARLY)]
     charts += [layout.stack(whole, wholes[whole]) for whole in telling[:_MAX_OTHER_METRICS]]
     # Of a program with many metrics, those that share a unit mostly tell one story, and plain counts none.
@@ -107,8 +109,10 @@ def _is_news(sweep: SweepOutcome, metric: str, layout: Layout) -> bool:
 
 
 def _varies(sweep: SweepOutcome, metric: str, share: float) -> bool:
-    medians = [figure.summary.median for point in sweep.points for figure in point.figures if figure.metric == metric]
-    return max(medians) - min(medians) > share * max(map(abs, medians))
+    """By that share, and by twice as much as a point's own runs do."""
+    summaries = [figure.summary for point in sweep.points for figure in point.figures if figure.metric == metric]
+    medians, noise = [one.median for one in summaries], statistics.median(one.max - one.min for one in summaries)
+    return max(medians) - min(medians) > max(share * max(map(abs, medians)), 2 * noise)
 
 
 def file_names(charts: Sequence[Chart | Timeline]) -> list[str]:

@@ -10,6 +10,7 @@ from warpsweep.analysis.outcome import Figure, PointOutcome
 from warpsweep.analysis.references import references_of
 from warpsweep.analysis.scaling import Line
 from warpsweep.report.marks import CLEAR_LINES, MAX_LINES, MAX_PANELS, MAX_ROWS, Chart, Mark, Model
+from warpsweep.report.verdicts import wants_factors
 from warpsweep.store.study import label_of, show_value
 from warpsweep.units import numeric
 
@@ -36,7 +37,9 @@ class Layout:
         self._row_axis = chosen_x if chosen_x in varied else max(varied, key=lambda axis: len(values[axis]), default="")
         self._colour_axes = [axis for axis in varied if axis != self._row_axis]
         if len({label_of(point.point.params, self._colour_axes) for point in points}) > _MAX_COLOURS_IN_A_ROW:
-            self._colour_axes = []
+            # One that all points have may still do, and the rest join the rows' names.
+            few = (axis for axis in self._others if axis != self._row_axis and None not in values[axis])
+            self._colour_axes = [axis for axis in few if len(values[axis]) <= _MAX_COLOURS_IN_A_ROW][:1]
         self._devices = len({one.device for point in points for one in point.figures}) > 1
         self._drivers = len({one.driver for point in points for one in point.figures if one.driver}) > 1
 
@@ -75,20 +78,26 @@ class Layout:
         )
 
     def changes(self, judged: Sequence[Judged]) -> Chart:
-        def percent(ratio: float) -> float:
-            return 100 * (ratio - 1)
+        as_factors = wants_factors(one.ratio or 1 for one in judged)
+
+        def shown_as(ratio: float) -> float:
+            return ratio if as_factors else 100 * (ratio - 1)
 
         marks = []
         for one in judged:
-            low, high = map(percent, one.interval) if one.interval else (None, None)
+            low, high = map(shown_as, one.interval) if one.interval else (None, None)
             mark = self._mark(one.point, one.figure, [], several_metrics=False)
-            marks.append(replace(mark, value=percent(one.ratio or 1), low=low, high=high, runs=()))
+            marks.append(replace(mark, value=shown_as(one.ratio or 1), low=low, high=high, runs=()))
         # A line of baselines alone would only lie on the zero.
         moving = {mark.line for mark, one in zip(marks, judged, strict=True) if not one.is_baseline}
         marks = [mark for mark in marks if mark.line in moving]
         shown, metric = self._within_limits(marks), judged[0].figure.metric if judged else ""
-        title = f"Change of {metric} against the baseline"
-        return Chart("change", title, self.x, "change", "%", shown, len(marks) - len(shown), level=0)
+        left_out = len(marks) - len(shown)
+        if as_factors:
+            return Chart("change", f"{metric} over the baseline's", self.x, "ratio", "", shown, left_out, level=1)
+        return Chart(
+            "change", f"Change of {metric} against the baseline", self.x, "change", "%", shown, left_out, level=0
+        )
 
     def _within_limits(self, marks: list[Mark]) -> list[Mark]:
         panels = list(dict.fromkeys(mark.panel for mark in marks))[:MAX_PANELS]
@@ -137,7 +146,8 @@ class Layout:
         values = (summary.median, summary.ci_low, summary.ci_high, figure.values)
 
         if self.x is None and self._colour_axes and not several_metrics:
-            return Mark("", label_of(params, self._colour_axes), None, named([self._row_axis]), *values)
+            row = named([axis for axis in self._varied if axis not in self._colour_axes])
+            return Mark("", label_of(params, self._colour_axes), None, row, *values)
         if self.x is None:
             row = named(self._varied) or point.label or point.sweep.name
             return Mark("", figure.metric if several_metrics else "", None, row, *values)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from warpsweep.analysis.outcome import PointOutcome
 from warpsweep.analysis.traces import Traced
 from warpsweep.report.findings import Facts
+from warpsweep.report.findings.sharing import sharing
 from warpsweep.report.marks import HUES, MAX_ROWS, Chart, Mark, Timeline
 from warpsweep.report.wording import PARTS
 
@@ -23,8 +24,10 @@ def trace_charts(facts: Facts, named: Sequence[PointOutcome]) -> list[Chart | Ti
 def _breakdown(facts: Facts) -> Chart | None:
     traces = [(facts.label(one.point) or "the trace", parts) for one in facts.traces if (parts := one.parts)]
     names = list(dict.fromkeys([*HUES, *(name for _, parts in traces for name in parts)]))
+    is_shared = any(sharing(one.point) for one in facts.traces)
+    titles = PARTS | ({"wait": "waits, GPU idle or shared"} if is_shared else {})
     marks = [
-        Mark("", PARTS.get(name, name), None, label, parts.get(name, 0))
+        Mark("", titles.get(name, name), None, label, parts.get(name, 0))
         for name in names
         if any(name in parts for _, parts in traces)
         for label, parts in traces[:MAX_ROWS]
@@ -40,7 +43,7 @@ def _breakdown(facts: Facts) -> Chart | None:
         marks,
         max(0, len(traces) - MAX_ROWS),
         is_stacked=True,
-        hues={PARTS[name]: hue for name, hue in HUES.items()},
+        hues={titles[name]: hue for name, hue in HUES.items()},
         caption=caption,
     )
     return chart if marks else None

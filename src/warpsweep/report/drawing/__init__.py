@@ -104,7 +104,7 @@ def _caption(chart: Chart) -> str:
 
 def _of_marks(chart: Chart) -> str:
     with_interval = sum(mark.low is not None for mark in chart.marks)
-    subject = "Ratios" if chart.ideal else "Medians" if chart.level is None else "Changes"
+    subject = "Ratios" if chart.ideal or chart.level == 1 else "Medians" if chart.level is None else "Changes"
     caption = subject + (" with 95% intervals." if with_interval else ".")
     if chart.ideal:
         caption += " The grey line is the ideal."

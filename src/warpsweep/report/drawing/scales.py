@@ -91,6 +91,14 @@ def scale_values(axes: Axes, axis: Axis, chart: Chart) -> None:
     upright = axis is axes.yaxis
     if chart.level is not None:
         (axes.axhline if upright else axes.axvline)(chart.level, color="#888888", linewidth=1, zorder=1)
+    if chart.level == 1:
+        # So that half and double lie equally far from it.
+        (axes.set_yscale if upright else axes.set_xscale)("log")
+        span = max(values) / min(values)
+        axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if span < 100 else (1,), numticks=7))
+        axis.set_minor_locator(ticker.NullLocator())
+        axis.set_major_formatter(lambda value, _: f"{tick(value)}x")
+    elif chart.level is not None:
         axis.set_major_formatter(lambda value, _: f"{value:+.6g}" if value else "0")
     elif wants_log(values, LOG_Y_SPAN):
         (axes.set_yscale if upright else axes.set_xscale)("log")

@@ -6,7 +6,7 @@ from dataclasses import replace
 from warpsweep.analysis.baseline import Judged, best_of, groups_of, unranked_ahead
 from warpsweep.report.findings.causes import cause_of_gap
 from warpsweep.report.findings.finding import Facts, Finding
-from warpsweep.report.wording import amount, compared, listed, opening, ratio_of
+from warpsweep.report.wording import amount, compared, is_narrow, listed, opening, ratio_of
 from warpsweep.store.study import label_of
 from warpsweep.units import plural
 
@@ -124,4 +124,8 @@ def _beside_the_baseline(group: list[Judged], moving: list[str], tolerance: floa
         verb = "is" if len(same) == 1 else "are"
         return f" It ties for best with {_names(same, moving)}, which {verb} {within}." if same else " It is the best."
     text = f" It is within {100 * tolerance:g}% of {_names(same, moving)}." * bool(same)
-    return f"{text} It is not shown to differ from {_names(unclear, moving)}."
+    close = [one for one in unclear if is_narrow(ratio_of(one))]
+    text += f" It is not shown to differ from {_names(close, moving)}." * bool(close)
+    # A wide interval may hide a setting that is half as fast.
+    vague = len(unclear) - len(close)
+    return text + f" The runs are too few to judge {plural(vague, 'other setting')}." * bool(vague)

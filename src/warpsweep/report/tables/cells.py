@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 from warpsweep.analysis.estimates import Estimate
 from warpsweep.analysis.outcome import Figure
-from warpsweep.report.wording import median_of, span
+from warpsweep.analysis.rulings import Ruling
+from warpsweep.report.verdicts import notation_for
+from warpsweep.report.wording import median_of, ratio_of, span
 from warpsweep.units import show_quantity
 
 
@@ -51,10 +53,15 @@ def number_cell(estimate: Estimate, show: Callable[[float], str]) -> Cell:
     if low is None or high is None:
         return Cell(show(value), plain=f"{value:.7g}")
     text, ends = show(value), span(show(low), show(high))
-    # The unit stands just above, and a value that never changed has nothing to add.
+    # The unit stands just above, and ends that read alike have nothing to add.
     if (unit := text.partition(" ")[2]) and ends.count(" ") == 3:
         ends = ends.removesuffix(f" {unit}")
-    return Cell(text, ends * (low != high), plain=f"{value:.7g} {low:.7g} {high:.7g}")
+    return Cell(text, ends * (show(low) != show(high)), plain=f"{value:.7g} {low:.7g} {high:.7g}")
+
+
+def change_cell(ruling: Ruling) -> Cell:
+    ratio = ratio_of(ruling)
+    return number_cell(ratio, notation_for(ratio.value, *(ruling.interval or ())))
 
 
 def quantity_cell(value: float | None, unit: str, below: str = "") -> Cell:

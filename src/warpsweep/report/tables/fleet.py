@@ -2,9 +2,7 @@
 
 from warpsweep.analysis.fleet import CARDS_DIFFER_BY, FEWEST_CARDS
 from warpsweep.report.findings import Facts
-from warpsweep.report.tables.cells import BLANK, Cell, Table, figure_cell, metric_head, number_cell, table_of, text_cell
-from warpsweep.report.verdicts import show_change
-from warpsweep.report.wording import ratio_of
+from warpsweep.report.tables.cells import BLANK, Cell, Table, change_cell, figure_cell, metric_head, table_of, text_cell
 
 _MOST_CARDS = 1000
 
@@ -51,7 +49,7 @@ def cards_table(facts: Facts) -> Table:
             text_cell(one.card.name, " ".join(gpu.uuid for gpu in one.card.gpus[:1])),
             *map(text_cell, (one.card.figure.gpu_model, one.card.setting)),
             figure_cell(one.card.figure),
-            number_cell(ratio_of(one), show_change),
+            change_cell(one),
             Cell(one.verdict or "", kind="status"),
         ]
         for one in facts.fleet.standings

@@ -7,9 +7,8 @@ from warpsweep.analysis.baseline import Judged
 from warpsweep.analysis.metrics import details_among
 from warpsweep.analysis.outcome import Figure, PointOutcome, SweepOutcome
 from warpsweep.report.findings import Facts
-from warpsweep.report.tables.cells import BLANK, Cell, Table, figure_cell, metric_head, number_cell, table_of, text_cell
-from warpsweep.report.verdicts import explain, show_change
-from warpsweep.report.wording import ratio_of
+from warpsweep.report.tables.cells import BLANK, Cell, Table, change_cell, figure_cell, metric_head, table_of, text_cell
+from warpsweep.report.verdicts import explain
 from warpsweep.store.records import WALL_TIME
 from warpsweep.store.study import show_value
 from warpsweep.units import as_text, numeric, plural
@@ -111,4 +110,4 @@ def _against_baseline(one: Judged | None) -> list[Cell]:
         return [BLANK, text_cell("baseline") if one else BLANK]
     apart = "not in the baseline's rounds" if one.contrast and not one.contrast.is_paired else ""
     why = "; ".join(filter(None, [explain(one.verdict, one.contrast, one.runs_needed), apart]))
-    return [number_cell(ratio_of(one), show_change) if one.contrast else BLANK, Cell(one.verdict or "", why, "status")]
+    return [change_cell(one) if one.contrast else BLANK, Cell(one.verdict or "", why, "status")]
