@@ -103,11 +103,15 @@ def scale(root: Path) -> None:
         judge("  the measuring process", costs[points].measuring_mb, "MB", 100)
     judge("time for 10 times the points", costs[10_000].seconds / costs[1000].seconds, "x", 10)
     judge("memory for 10 times the points", costs[10_000].all_mb / costs[1000].all_mb, "x", 10)
-    judge("a rerun of 10,000 points with nothing to do", warpsweep(root / "10000", "run").seconds, "s", 15)
+    reruns = [warpsweep(root / "10000", "run").seconds for _ in range(3)]
+    judge("a rerun of 10,000 points with nothing to do, median of 3", statistics.median(reruns), "s", 15)
+    judge("  the slowest", max(reruns), "s")
 
 
 if __name__ == "__main__":
     benchmarks = {benchmark.__name__: benchmark for benchmark in (overhead, accuracy, planning, scale)}
+    if not set(sys.argv[1:]) <= set(benchmarks):
+        sys.exit(__doc__)
     for name in sys.argv[1:] or benchmarks:
         with tempfile.TemporaryDirectory() as scratch:
             benchmarks[name](Path(scratch))

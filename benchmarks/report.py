@@ -16,6 +16,7 @@ import tempfile
 import time
 from contextlib import chdir
 from pathlib import Path
+from statistics import median
 
 from harness import MB, judge, missed
 
@@ -104,7 +105,7 @@ def measure(folder: Path, points: int) -> None:
     judge("  peak memory", usage.ru_maxrss * 1024 / MB, "MB", most_memory_mb)
     page = folder / "results/report.html"
     judge("  the page", page.stat().st_size / MB, "MB", most_mb)
-    judge("  opening it in Chromium", seconds_to_open(page), "s", most_open_s)
+    judge("  opening it in Chromium, median of 3", median(seconds_to_open(page) for _ in range(3)), "s", most_open_s)
 
 
 if __name__ == "__main__":

@@ -68,6 +68,7 @@ def parse_share(text: str) -> float:
     return percent / 100
 
 
+@lru_cache(maxsize=2**15, typed=True)
 def numeric(value: Value | None) -> float | None:
     """Also for values that stay text, such as 1.10 or 4GiB."""
     if value is None or isinstance(value, bool):

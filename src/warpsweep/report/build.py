@@ -32,14 +32,17 @@ def build_report(results: Results) -> None:
 
     analyses = {one.sweep.name: analyse(one) for one in outcome.sweeps}
     judged = [one for analysis in analyses.values() for one in analysis.judged]
-    tables.write_tsv(tables.summary_table(outcome.sweeps, judged), listed(results.root / "summary.tsv"))
+    tables.write_tsv(tables.summary_table(outcome.sweeps, judged), summary := listed(results.root / "summary.tsv"))
     timings = {one.sweep.name: tables.timings_table(one) for one in outcome.sweeps}
     database.write_database(listed(results.root / database.FILE_NAME), outcome.sweeps, analyses, timings)
     sections = []
     for one in outcome.sweeps:
         folder = results.root / "sweeps" / one.sweep.name
         scaling, judged = analyses[one.sweep.name].scaling, analyses[one.sweep.name].judged
-        tables.write_tsv(tables.summary_table([one], judged), listed(folder / "summary.tsv"))
+        if len(outcome.sweeps) == 1:
+            write(folder / "summary.tsv", summary.read_bytes())
+        else:
+            tables.write_tsv(tables.summary_table([one], judged), listed(folder / "summary.tsv"))
         tables.write_tsv(timings.pop(one.sweep.name), listed(folder / "timings.tsv"))
         if any(point.traces for point in one.points):
             tables.write_tsv(tables.kernels_table(one), listed(folder / "kernels.tsv"))

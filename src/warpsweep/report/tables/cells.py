@@ -52,11 +52,12 @@ def number_cell(estimate: Estimate, show: Callable[[float], str]) -> Cell:
     value, low, high = estimate.value, estimate.low, estimate.high
     if low is None or high is None:
         return Cell(show(value), plain=f"{value:.7g}")
-    text, ends = show(value), span(show(low), show(high))
+    text, least, most = map(show, (value, low, high))
+    ends = span(least, most)
     # The unit stands just above, and ends that read alike have nothing to add.
     if (unit := text.partition(" ")[2]) and ends.count(" ") == 3:
         ends = ends.removesuffix(f" {unit}")
-    return Cell(text, ends * (show(low) != show(high)), plain=f"{value:.7g} {low:.7g} {high:.7g}")
+    return Cell(text, ends * (least != most), plain=f"{value:.7g} {low:.7g} {high:.7g}")
 
 
 def change_cell(ruling: Ruling) -> Cell:
