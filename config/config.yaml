@@ -1,8 +1,8 @@
 # How does protein search scale with the number of queries, of GPUs, and on a slice of a GPU? Does a kernel's segment
 # length matter? How fast do weights load?
 #
-# Cost: the search takes 2 GPU-minutes on an H200 without MIG. Each further point that the hardware can run adds 8 runs
-# of a few seconds. The others are skipped, with the reason.
+# Cost: on an H200 without MIG, the search takes 2 GPU-minutes, and tuning and loading add 56 runs of a few seconds.
+# Each further point that the hardware can run adds 8 runs. The others are skipped, with the reason.
 # config/README.md explains every key.
 
 # Unedited, this uses the cluster's default GPU partition. If that has several GPU types, add gpu_type to `params`.

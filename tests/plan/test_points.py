@@ -162,3 +162,10 @@ def test_a_script_that_is_not_there_is_pointed_out(study):
 def test_in_a_range_of_memory_g_is_a_unit(study):
     sweep = "command: 'true', grid: {memory: {from: 1G, to: 4G, times: 2}}"
     assert [point["memory"] for point in params(study, sweep)] == [2**30, 2**31, 2**32]
+
+
+@pytest.mark.parametrize(("timeout", "count"), [("10m", 1), ("11m", 0)])
+def test_a_duration_that_cannot_end_in_time_is_a_warning(study, timeout, count):
+    config = f"sweeps: {{a: {{workload: burn, params: {{gpus: 0, duration: 10m}}, timeout: {timeout}}}}}"
+    warning = "Sweep a has a duration of 10m, so it will pass its timeout of 10 min."
+    assert study.configure(config).plan().warnings == [warning] * count

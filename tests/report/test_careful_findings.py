@@ -148,3 +148,25 @@ def test_an_interval_has_one_notation():
     assert show_interval((0.497, 0.501)) == "0.497x to 0.501x"
     assert show_change(0.501, (0.497, 0.505)) == "0.501x"
     assert show_interval((0.98, 1.01)) == "-2.0% to +1.0%"
+
+
+def test_a_card_that_gives_nothing_is_named_and_there_is_no_all_clear(study):
+    texts = said(rates(study, "gpu_index: [0, 1, 2]", lambda point: 100 * (point["gpu_index"] != 1)))
+    assert texts[0] == "rate was zero or less in a run of gpu_index=1, which cannot be compared with the other cards."
+    assert not any("None of" in text for text in texts)
+
+
+def test_a_point_far_behind_the_best_is_no_tie(study):
+    text = said(rates(study, "way: [a, b, c]", lambda point: {"a": 100, "b": 50, "c": 0}[point["way"]]))[0]
+    assert text.endswith("Its lead over way=c is not sure.")
+
+
+def test_names_are_not_ranked_across_amounts_of_work(study):
+    done = {("a", 100): 1, ("b", 100): 2, ("c", 1): 3}
+    texts = said(rates(study, "way: [a, b, c], n: [1, 100]", lambda point: done.get((point["way"], point["n"]))))
+    assert not any("is highest" in text for text in texts)
+
+
+def test_a_range_over_two_gpu_models_names_them(study):
+    results = rates(study, "n: [10, 12]", lambda p: p["n"], repeats=1, model=lambda p: H100 if p["n"] == 10 else H200)
+    assert said(results) == [f"rate is 10 to 12 GB/s over 2 points on {H100} and {H200} (one run each)."]

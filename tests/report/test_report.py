@@ -1,11 +1,15 @@
+import re
+
 import pytest
 from support.records import STUDIES, plant, real_study
 
 from warpsweep.analysis.outcome import read_outcome
 from warpsweep.report.build import build_report
 from warpsweep.report.charts import charts_for
-from warpsweep.report.drawing.scales import tick, wants_log
+from warpsweep.report.drawing import draw
+from warpsweep.report.drawing.scales import wants_log
 from warpsweep.report.findings import facts_of
+from warpsweep.report.marks import Chart, Mark
 from warpsweep.store.folder import Results
 
 
@@ -166,10 +170,19 @@ def test_a_flag_and_a_single_number_get_no_plot_and_an_error_no_fitted_line(stud
 @pytest.mark.parametrize(
     ("values", "unit", "labels"),
     [
-        ((500, 1000, 1500), "", ["500", "1,000", "1,500"]),
-        ((2500, 10_000, 12_500), "", ["2.5k", "10k", "12.5k"]),
-        ((0, 2**35, 2**37), "B", ["0", "32 GiB", "128 GiB"]),
+        ((100, 1900), "", ["0", "500", "1,000", "1,500", "2,000"]),
+        ((1000, 12_000), "", ["0", "5k", "10k"]),
+        ((2**35, 2**37), "B", ["0", "32 GiB", "64 GiB", "96 GiB", "128 GiB"]),
+        ((1e6, 1e9), "B", ["1M", "10M", "100M", "1G"]),
+        ((20_240_101, 20_240_103), "", ["20,240,101", "20,240,101.5", "20,240,102", "20,240,102.5", "20,240,103"]),
     ],
 )
 def test_an_axis_has_one_notation(values, unit, labels):
-    assert [tick(value, unit, size=max(values)) for value in values] == labels
+    marks = [Mark("", "", None, name, value) for name, value in zip("ab", values, strict=True)]
+    svg = draw(Chart("v", "v", None, "v", unit, marks, 0), "v").svg.decode()
+    assert re.findall(r">([0-9][^<]*)</text>", svg) == labels
+
+
+def test_a_missed_expectation_shows_at_the_top(study):
+    build_report(plant(study, sweep("n: [1, 9]", "expect: {wall_s: {max: 5}}"), timed(lambda point: point["n"])))
+    assert "1 of them not as expected" in study.report.partition("</header>")[0]

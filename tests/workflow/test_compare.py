@@ -37,8 +37,8 @@ def steady(model, wall_s=1):
 @pytest.mark.parametrize(
     ("after", "unit", "said"),
     [
-        ([0] * 7, "GB/s", "1 worse"),
-        ([50, 50, 51, 50, 50, 49, 50], "GB/s", "1 worse"),
+        ([0] * 7, "GB/s", "1 worse. Worse: bw of s (from 100 GB/s to 0 GB/s)"),
+        ([50, 50, 51, 50, 50, 49, 50], "GB/s", "1 worse. Worse: bw of s (from 100 GB/s to 50 GB/s)"),
         ([100, 100, 101, 100, 100, 99, 100], "MB/s", "bw is lost"),
     ],
 )
@@ -55,9 +55,10 @@ def test_gross_regressions_that_no_plain_ratio_shows(study, after, unit, said):
 @pytest.mark.parametrize(
     ("before", "after", "more"),
     [
-        ([1.2] * 7, [12.5] * 7, " 1 change beyond 5% could not be decided: t of s (from 1.2 ms to 12.5 ms)."),
-        ([1.2], [12.5], " 1 change beyond 5% could not be decided: t of s (from 1.2 ms to 12.5 ms)."),
-        ([0], [12.5], " 1 change beyond 5% could not be decided: t of s (from 0 ms to 12.5 ms)."),
+        ([1.2] * 7, [12.5] * 7, " 1 change beyond 1.05x could not be decided: t of s (from 1.2 ms to 12.5 ms)."),
+        ([1.2], [12.5], " 1 change beyond 1.05x could not be decided: t of s (from 1.2 ms to 12.5 ms)."),
+        ([0], [12.5], " 1 change beyond 1.05x could not be decided: t of s (from 0 ms to 12.5 ms)."),
+        ([-1e300], [12.5], " 1 change beyond 1.05x could not be decided: t of s (from -1e+300 ms to 12.5 ms)."),
         ([12.4], [12.5], ""),
     ],
 )

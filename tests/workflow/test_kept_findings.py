@@ -33,11 +33,18 @@ def test_findings_are_kept_until_anything_behind_them_changes(results, monkeypat
     elif change == "run":
         results.run_file(series, run.name).unlink()
     elif change == "version":
-        monkeypatch.setattr(kept_findings, "__version__", "another")
+        monkeypatch.setattr(kept_findings, "edition", lambda: "another")
     elif change == "damage":
         results.findings_file.write_text("{")
     changes = {"selection": {"selected": []}, "prices": {"prices": {"h100": 123.0}}}.get(change, {})
     assert findings_of(results, **changes) == ["second"]
+
+
+def test_a_file_that_cannot_be_read_does_not_hide_the_findings(results):
+    results.findings_file.mkdir()
+    told = []
+    assert findings_of(results, told.append) == ["first"]
+    assert told[0].startswith("The findings are not kept")
 
 
 def test_a_full_disk_is_named_and_does_not_hide_the_findings(results, monkeypatch):

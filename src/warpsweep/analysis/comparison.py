@@ -39,7 +39,9 @@ class Change(Ruling):
         if self.contrast:
             return abs(self.contrast.log_ratio)
         old, new = self.before.summary.median, self.after.summary.median
-        return 0 if old == new else abs(math.log(new / old)) if old * new > 0 else math.inf
+        if min(old, new) <= 0 <= max(old, new):
+            return 0 if old == new else math.inf
+        return abs(math.log(abs(new)) - math.log(abs(old)))
 
     @property
     def looks_better(self) -> bool:

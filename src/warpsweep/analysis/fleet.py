@@ -76,6 +76,8 @@ class Fleet:
     models: list[GpuModel]
     # Whether the sweep goes over nodes or cards.
     has_cards: bool = False
+    # With a value of zero or less, where others have none: no ratio can compare them.
+    dead: Sequence[Card] = ()
 
 
 def fleet_of(sweep: SweepOutcome, prices: Mapping[str, float]) -> Fleet:
@@ -90,10 +92,13 @@ def fleet_of(sweep: SweepOutcome, prices: Mapping[str, float]) -> Fleet:
     has_cards = bool(set(CARD_AXES) & set(varied))
     models = _models([card for card in cards if card.figure.gpu_model], prices)
     is_of_use = any(one.per_watt or one.per_cost for one in models) or len({m.setting for m in models}) < len(models)
+    alive = [card for card in cards if min(card.figure.values) > 0]
+    settings = {card.setting for card in alive} if has_cards else set()
     return Fleet(
-        _standings(cards, max(sweep.sweep.tolerance, CARDS_DIFFER_BY)) if has_cards else [],
+        _standings(alive, max(sweep.sweep.tolerance, CARDS_DIFFER_BY)) if has_cards else [],
         models if has_cards or is_of_use else [],
         has_cards,
+        [card for card in cards if min(card.figure.values) <= 0 and card.setting in settings],
     )
 
 
@@ -108,8 +113,7 @@ def _standings(cards: Sequence[Card], tolerance: float) -> list[Standing]:
     """The slowest first."""
     listed: list[tuple[Card, Figure, int]] = []
     scatters: dict[int, list[float]] = {}
-    positive = [card for card in cards if min(card.figure.values) > 0]
-    for group in _grouped(positive, lambda card: (card.setting, card.figure.gpu_model)):
+    for group in _grouped(cards, lambda card: (card.setting, card.figure.gpu_model)):
         if len(group) > 1:
             figures = sorted((card.figure for card in group), key=lambda figure: figure.summary.median)
             is_rate = direction(figures[0].better, figures[0].unit) == "higher"

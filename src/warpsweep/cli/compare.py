@@ -7,8 +7,8 @@ from pathlib import Path
 from warpsweep.analysis.comparison import compare_studies
 from warpsweep.analysis.outcome import StudyOutcome, read_outcome
 from warpsweep.errors import EXIT_FAILED, InputError, suggest
+from warpsweep.formats.text import printable
 from warpsweep.report.comparison import as_page, as_text
-from warpsweep.report.terminal import printable
 from warpsweep.store.files import replacing
 from warpsweep.store.folder import Results
 from warpsweep.units import parse_share

@@ -8,7 +8,7 @@ from pathlib import Path
 from warpsweep.analysis.outcome import SweepOutcome, read_outcome
 from warpsweep.analysis.runs import FINGERPRINT_COLUMNS, RUN_COLUMNS, ListedRun, axes_of, fingerprint_cells, runs_of
 from warpsweep.analysis.tables import cell_text
-from warpsweep.report.terminal import printable
+from warpsweep.formats.text import printable
 from warpsweep.store.folder import Results
 from warpsweep.units import as_text
 

@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from warpsweep.cli import cost
+from warpsweep.formats.text import printable
 from warpsweep.plan.packing import Batch
 from warpsweep.plan.planner import Options, Plan, earlier_study, make_plan
-from warpsweep.report.terminal import aligned, printable
+from warpsweep.report.terminal import aligned
 from warpsweep.store.collector import skip_collecting_at_exit
 from warpsweep.store.folder import Results
 from warpsweep.store.snapshot import Snapshot

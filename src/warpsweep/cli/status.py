@@ -4,7 +4,8 @@ from pathlib import Path
 
 from warpsweep.analysis.outcome import read_outcome
 from warpsweep.cli.underway import Job, jobs_underway
-from warpsweep.report.terminal import aligned, describe_sweeps, printable
+from warpsweep.formats.text import printable
+from warpsweep.report.terminal import aligned, describe_sweeps
 from warpsweep.slurm.commands import SlurmError
 from warpsweep.store.folder import Results
 from warpsweep.units import format_time, plural

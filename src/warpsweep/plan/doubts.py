@@ -8,7 +8,7 @@ from warpsweep.plan.config import ConfigFile
 from warpsweep.plan.grid import Point
 from warpsweep.plan.tasks import DEFAULT_TIMEOUT_S, PlacedTask
 from warpsweep.store.records import ENERGY, WALL_TIME
-from warpsweep.units import format_time
+from warpsweep.units import format_time, parse_time
 
 _NEAR = 0.8
 
@@ -35,6 +35,12 @@ def doubts_about(
         known.add(workload.main_metric([point.params for point in points if point.case.workload is workload]))
     wanted = {expected.metric for one in tasks for expected in one.expect} | {sweep.metric or WALL_TIME}
     yield from _near_misses(f"Sweep {name} names the metric", sorted(wanted - known), known)
+
+    for point, one in zip(points, tasks, strict=True):
+        duration, timeout_s = point.params.get("duration"), one.task.conditions.timeout_s
+        if point.case.workload and duration and parse_time(str(duration)) >= timeout_s:
+            yield f"Sweep {name} has a duration of {duration}, so it will pass its timeout of {format_time(timeout_s)}."
+            break
 
     limits = (one.task.conditions for one in tasks if one.task.conditions.timeout_s != DEFAULT_TIMEOUT_S)
     if short := {one.job_time_s for one in limits if one.job_time_s and one.timeout_s > one.job_time_s}:

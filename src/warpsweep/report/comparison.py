@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 from warpsweep.analysis.comparison import Change, FolderComparison
 from warpsweep.analysis.outcome import PointOutcome
+from warpsweep.formats.text import printable
 from warpsweep.report.html import environment
 from warpsweep.report.problems import name_of
-from warpsweep.report.terminal import aligned, printable
+from warpsweep.report.terminal import aligned
 from warpsweep.report.verdicts import explain, show_change, show_interval
 from warpsweep.report.wording import listed, with_unit
 from warpsweep.stats.verdicts import Verdict
@@ -46,7 +47,7 @@ def _caveat(comparison: FolderComparison) -> str:
     )
 
 
-def conclusion(comparison: FolderComparison) -> str:
+def _headline(comparison: FolderComparison) -> str:
     counts = Counter(change.verdict for change in comparison.changes)
     parts = [f"{counts[verdict]:,} {verdict or 'changed'}" for verdict in _WORST_FIRST if counts[verdict]]
     parts += [f"{plural(len(comparison.broken), 'point')} no longer ok"] if comparison.broken else []
@@ -56,16 +57,25 @@ def conclusion(comparison: FolderComparison) -> str:
         found = "A regression"
     elif counts.keys() == {"unclear"}:
         found = "Nothing could be judged"
-    return f"{found}: {', '.join(parts)}.{_undecided(comparison)}"
+    return f"{found}: {', '.join(parts)}."
 
 
-def _undecided(comparison: FolderComparison) -> str:
-    if not (changes := comparison.undecided):
-        return ""
-    named = [f"{one.after.metric} of {name_of(one.point)} (from {' to '.join(_medians(one))})" for one in changes]
-    return (
-        f" {plural(len(changes), 'change')} beyond {100 * comparison.threshold:g}% could not be decided: "
-        f"{listed(named)}."
+def _particulars(comparison: FolderComparison) -> str:
+    worse = sorted((one for one in comparison.changes if one.verdict == "worse"), key=lambda one: -one.size)
+    text = f" Worse: {_named(worse)}." * bool(worse)
+    if changes := comparison.undecided:
+        factor = f"{1 + comparison.threshold:g}"
+        text += f" {plural(len(changes), 'change')} beyond {factor}x could not be decided: {_named(changes)}."
+    return text
+
+
+def conclusion(comparison: FolderComparison) -> str:
+    return _headline(comparison) + _particulars(comparison)
+
+
+def _named(changes: Sequence[Change]) -> str:
+    return listed(
+        [f"{one.after.metric} of {name_of(one.point)} (from {' to '.join(_medians(one))})" for one in changes]
     )
 
 
@@ -107,7 +117,8 @@ def as_page(comparison: FolderComparison, before: str, after: str) -> str:
             after=after,
             changes=_ordered(comparison)[:_MOST_ROWS],
             lists=_lists(comparison),
-            conclusion=conclusion(comparison),
+            headline=_headline(comparison),
+            particulars=_particulars(comparison),
             caveat=_caveat(comparison),
         )
     )

@@ -15,7 +15,7 @@ _NEXT_STEPS = {
     "timeout": "Raise 'timeout' or make the point smaller, and run again.",
     "pending": "Wait for the run, or start it again: it goes on where it stopped.",
     "stale": "Run again to measure it anew. 'warpsweep plan' says what has changed. The old runs stay on disk.",
-    "not as expected": "The measurement is sound. Look at the hardware, or at the limits in 'expect'.",
+    "not as expected": "Unless a warning below explains it, look at the hardware, or at the limits in 'expect'.",
     "skipped": "Run these where the hardware and the programs are, or leave them out with 'exclude'.",
 }
 _STALE = "It was measured before its program, inputs or site changed, so those runs do not count."

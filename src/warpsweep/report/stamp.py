@@ -1,5 +1,8 @@
 """Knows whether the report and the tables are those of the present records."""
 
+from functools import cache
+from pathlib import Path
+
 from warpsweep import __version__
 from warpsweep.store.files import CorruptError, Stored, digest, load_if_present
 from warpsweep.store.folder import Results
@@ -12,9 +15,18 @@ class Stamp(Stored):
     files: list[str] = []
 
 
+@cache
+def edition() -> str:
+    """Of the code that makes a report. A `git pull` changes it without a new version."""
+    package = Path(__file__).parents[1]
+    files = (path for part in ("analysis", "report", "stats") for path in sorted((package / part).rglob("*")))
+    sources = [path.read_text("utf-8") for path in files if path.suffix in (".py", ".html", ".css", ".js")]
+    return digest([__version__, sources])
+
+
 def digest_of(results: Results, study: Study) -> str:
     runs = [results.run_names(point.series) for sweep in study.sweeps for point in sweep.points]
-    return digest([__version__, study.model_dump_json(exclude={"selected"}), runs])
+    return digest([edition(), study.model_dump_json(exclude={"selected"}), runs])
 
 
 def read_stamp(results: Results) -> Stamp:

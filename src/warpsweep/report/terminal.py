@@ -11,8 +11,6 @@ from warpsweep.store.folder import read_end
 from warpsweep.store.records import Run
 from warpsweep.units import plural
 
-__all__ = ["aligned", "describe_findings", "describe_sweeps", "printable"]
-
 _MOST_CAUSES = 8
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from warpsweep.stats.contrast import Contrast
+from warpsweep.stats.verdicts import MOST_RUNS
 
 
 def wants_factors(ratios: Iterable[float]) -> bool:
@@ -33,4 +34,6 @@ def explain(verdict: str | None, contrast: Contrast | None, runs_needed: int | N
         return "a value is not above zero"
     if contrast.error is None:
         return "too few runs, or constant values"
-    return f"about {runs_needed:,} runs would decide it" if runs_needed else "it lies at the edge of the tolerance"
+    return (
+        f"about {runs_needed:,} runs would decide it" if runs_needed else f"even {MOST_RUNS:,} runs would not decide it"
+    )

@@ -121,6 +121,18 @@ def is_narrow(ratio: Estimate) -> bool:
     return bool(ratio.low and ratio.high and ratio.high / ratio.low <= _NARROW)
 
 
+def ties(subject: str, best: Figure, rivals: Sequence[tuple[str, Figure]], most: int = 3) -> str:
+    """Sentences on those that are not shown to be worse. One that lies far off is no tie, only undecided."""
+
+    def is_near(figure: Figure) -> bool:
+        least, greatest = sorted((figure.summary.median, best.summary.median))
+        return greatest - least <= (_NARROW - 1) * min(abs(least), abs(greatest))
+
+    near, far = ([name for name, figure in rivals if is_near(figure) == wanted] for wanted in (True, False))
+    text = f" {subject} ties with {listed(near, most)}." * bool(near)
+    return text + f" Its lead over {listed(far, most)} is not sure." * bool(far)
+
+
 def listed(names: Sequence[str], most: int = 3) -> str:
     shown = [*names[:most], *([f"{len(names) - most:,} more"] if names[most:] else [])]
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))

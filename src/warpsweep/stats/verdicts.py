@@ -12,7 +12,7 @@ from warpsweep.stats.contrast import Contrast
 Change = Literal["higher", "lower", "same", "unclear"]
 Verdict = Literal["better", "worse", "same", "unclear"]
 
-_MOST_RUNS = 10_000
+MOST_RUNS = 10_000
 # Runs that were not interleaved may have drifted apart, by up to this share of the tolerance.
 _DRIFT = 0.5
 
@@ -91,6 +91,6 @@ def _runs_needed(contrast: Contrast, margin: float, alpha: float) -> int | None:
 def _counts_above(runs: int) -> list[int]:
     """In steps of a tenth: the estimate is no finer."""
     counts = []
-    while (runs := max(runs + 1, round(1.1 * runs))) <= _MOST_RUNS:
+    while (runs := max(runs + 1, round(1.1 * runs))) <= MOST_RUNS:
         counts.append(runs)
     return counts

@@ -17,10 +17,11 @@ import psutil
 
 from warpsweep.analysis.outcome import read_outcome
 from warpsweep.errors import EXIT_FAILED, InputError, describe_os_error, exiting_on_errors
+from warpsweep.formats.text import printable
 from warpsweep.measure.environment import remember_users_own
 from warpsweep.plan.planner import Plan, make_plan
 from warpsweep.report.stamp import is_current
-from warpsweep.report.terminal import describe_sweeps, printable
+from warpsweep.report.terminal import describe_sweeps
 from warpsweep.slurm.commands import SlurmError
 from warpsweep.store.collector import skip_collecting_at_exit, without_collecting
 from warpsweep.store.files import save

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from warpsweep import __version__
 from warpsweep.analysis.outcome import StudyOutcome
 from warpsweep.errors import describe_os_error
+from warpsweep.report.stamp import edition
 from warpsweep.report.terminal import describe_findings
 from warpsweep.store.files import CorruptError, Stored, digest, load_if_present, save
 from warpsweep.store.folder import Results
@@ -20,7 +20,7 @@ def kept_findings(results: Results, outcome: StudyOutcome, tell: Callable[[str],
     wanted = _digest_of(outcome)
     try:
         kept = load_if_present(results.findings_file, _Kept)
-    except CorruptError:
+    except (CorruptError, OSError):
         kept = None
     if kept is None or kept.digest != wanted:
         kept = _Kept(digest=wanted, lines=describe_findings(outcome.selected))
@@ -39,4 +39,4 @@ def _digest_of(outcome: StudyOutcome) -> str:
         for point in sweep.points
         for run in point.history.runs
     ]
-    return digest([__version__, outcome.study.model_dump_json(), runs])
+    return digest([edition(), outcome.study.model_dump_json(), runs])

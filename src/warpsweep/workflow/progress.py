@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Column
 
-from warpsweep.report.terminal import printable
+from warpsweep.formats.text import printable
 
 _LOOK_EVERY_S = 1.0
 _PLAIN_LINE_EVERY_S = 15.0

@@ -4,7 +4,6 @@ from warpsweep.analysis.outcome import PointOutcome
 from warpsweep.report.findings import Facts
 from warpsweep.report.marks import CLEAR_LINES, Chart, Mark
 from warpsweep.store.records import GpuTelemetry
-from warpsweep.store.study import label_of
 
 # For each reading: its plot's name, what it is, its unit, and the factor to that unit.
 _READINGS = {
@@ -17,17 +16,17 @@ _READINGS = {
 
 def sensor_charts(facts: Facts) -> list[Chart]:
     """`burn` is run for these. Elsewhere, the clock explains a warning about throttling."""
-    cards = [card for point in facts.sweep.points for card in _cards_of(facts, point)]
+    cards = [card for point in facts.sweep.points for card in _cards_of(point)]
     if facts.sweep.sweep.program == "burn":
         return [_chart(reading, cards) for reading in _READINGS]
     return [_chart("clock_mhz", [(name, gpu) for name, gpu in cards if gpu.throttled])]
 
 
-def _cards_of(facts: Facts, point: PointOutcome) -> list[tuple[str, GpuTelemetry]]:
+def _cards_of(point: PointOutcome) -> list[tuple[str, GpuTelemetry]]:
     """Of the run that went wrong, since heat may be why, or else of the last one."""
     run = point.problem or next(reversed(point.timed), None)
     gpus = run.telemetry.gpus if run and run.telemetry else []
-    label = facts.label(point) if point.figures else label_of(point.point.params, facts.sweep.sweep.varied)
+    label = point.label
     names = (f"{label} GPU {number}".strip() if len(gpus) > 1 else label for number in range(len(gpus)))
     return [(name, gpu) for name, gpu in zip(names, gpus, strict=True) if gpu.course]
 

@@ -16,7 +16,8 @@ _LOG_X_SPAN, LOG_Y_SPAN = 8, 20
 # Values closer than this share of the largest would hide each other on an axis from zero.
 _CLOSE = 0.03
 _MOST_LABELLED_TICKS = 10
-_SUFFIXES = ((1e9, "G"), (1e6, "M"), (1e3, "k"), (1, ""))
+# From which size on, the divisor, and the suffix.
+_SUFFIXES = ((1e12, 1e12, "T"), (1e9, 1e9, "G"), (1e6, 1e6, "M"), (1e4, 1e3, "k"), (0, 1, ""))
 # As a share of a panel's width.
 _CHARACTER_WIDTH = 0.024
 
@@ -56,7 +57,7 @@ def wants_log(values: Sequence[float], span: float) -> bool:
 def scale_x(axes: Axes, chart: Chart) -> None:
     if chart.is_over_time:
         axes.set_xlim(left=0)
-        axes.xaxis.set_major_formatter(lambda x, _: f"{x:,.0f} s")
+        axes.xaxis.set_major_formatter(lambda x, _: f"{x:,g} s")
         return
     whole = {1.0: "100%"} if chart.y_title == "slowdown" and chart.ideal else {}
     labels = dict(sorted((whole | {mark.x or 0: mark.x_label for mark in chart.marks}).items()))
@@ -81,7 +82,7 @@ def scale_x(axes: Axes, chart: Chart) -> None:
             ticks.append(x)
             taken_until = place + half_width
     if evenly_spaced and len(xs) > _MOST_LABELLED_TICKS:
-        axes.xaxis.set_major_formatter(lambda x, _: tick(x, size=xs[-1]))
+        axes.xaxis.set_major_formatter(lambda x, _: tick(x, size=xs[-1] - xs[0]))
     else:
         axes.set_xticks(ticks, [labels[x] for x in ticks])
 
@@ -97,7 +98,7 @@ def scale_values(axes: Axes, axis: Axis, chart: Chart) -> None:
         span = max(values) / min(values)
         axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if span < 100 else (1,), numticks=7))
         axis.set_minor_locator(ticker.NullLocator())
-        axis.set_major_formatter(lambda value, _: f"{tick(value)}x")
+        axis.set_major_formatter(lambda value, _: f"{tick(value, size=value)}x")
     elif chart.level is not None:
         axis.set_major_formatter(lambda value, _: f"{value:+.6g}" if value else "0")
     elif wants_log(values, LOG_Y_SPAN):
@@ -107,16 +108,20 @@ def scale_values(axes: Axes, axis: Axis, chart: Chart) -> None:
         axis.set_minor_locator(ticker.NullLocator())
         axis.set_major_formatter(lambda value, _: tick(value, chart.unit, size=value))
     else:
-        axis.set_major_locator(_linear_ticks(max(map(abs, values)), chart, 6 if upright else 5))
-        axis.set_major_formatter(lambda value, _: tick(value, chart.unit, size=max(map(abs, values))))
+        _linear_ticks(axis, chart, values, 6 if upright else 5)
         if min(values) >= 0 and max(values) > 0 and not is_zoomed(chart):
             (axes.set_ylim if upright else axes.set_xlim)(0, 1.08 * max(values))
 
 
-def _linear_ticks(largest: float, chart: Chart, count: int) -> ticker.Locator:
-    if chart.unit == "B" and largest >= 1024 and not is_zoomed(chart):
-        return ticker.MultipleLocator(2 ** math.ceil(math.log2(largest / count)))
-    return ticker.MaxNLocator(count, steps=(1, 2, 2.5, 5, 10))
+def _linear_ticks(axis: Axis, chart: Chart, values: Sequence[float], count: int) -> None:
+    largest = max(map(abs, values))
+    if chart.unit == "B" and min(values) >= 0 and 1024 <= largest < 1e15 and not is_zoomed(chart):
+        axis.set_major_locator(ticker.MultipleLocator(2 ** math.ceil(math.log2(largest / count))))
+        axis.set_major_formatter(lambda value, _: units.format_size(round(value)) if value > 0 else "0")
+        return
+    size = max(values) - min(values) if is_zoomed(chart) and chart.unit != "s" else largest
+    axis.set_major_locator(ticker.MaxNLocator(count, steps=(1, 2, 2.5, 5, 10)))
+    axis.set_major_formatter(lambda value, _: tick(value, chart.unit, size))
 
 
 def tick(value: float, unit: str = "", size: float = 1) -> str:
@@ -124,9 +129,7 @@ def tick(value: float, unit: str = "", size: float = 1) -> str:
     if unit == "s":
         scale, name = (1, "s") if size >= 1 else (1e3, "ms") if size >= 1e-3 else (1e6, "µs")
         return f"{value * scale:.6g} {name}"
-    if unit == "B" and 1024 <= size < 1e15 and value >= 0 and value % 256 == 0:
-        return units.format_size(round(value)) if value else "0"
-    if not 1000 <= abs(value) < 1e15:
+    if not value or not 1000 <= max(size, abs(value)) < 1e15:
         return f"{value:.6g}"
-    scale, suffix = next(pair for pair in _SUFFIXES if max(size, abs(value)) >= 10 * pair[0])
-    return f"{value / scale:,.6g}{suffix}"
+    _, divisor, suffix = next(row for row in _SUFFIXES if size >= row[0])
+    return f"{value / divisor:,.12g}{suffix}"

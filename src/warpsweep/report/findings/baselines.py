@@ -4,9 +4,10 @@ from collections import Counter
 from dataclasses import replace
 
 from warpsweep.analysis.baseline import Judged, best_of, groups_of, unranked_ahead
+from warpsweep.analysis.estimates import Estimate
 from warpsweep.report.findings.causes import cause_of_gap
 from warpsweep.report.findings.finding import Facts, Finding
-from warpsweep.report.wording import amount, compared, is_narrow, listed, opening, ratio_of
+from warpsweep.report.wording import amount, compared, is_narrow, listed, opening, ratio_of, ties
 from warpsweep.store.study import label_of
 from warpsweep.units import plural
 
@@ -95,9 +96,10 @@ def _of_group(facts: Facts, group: list[Judged], lacking: int) -> tuple[float, s
     among = f" of the {len({id(one.point) for one in group}):,} that have a result" * bool(lacking)
     can_rank = len(group) > 2 and not (stray or ahead)
     if winner.verdict == "better":
-        name, ties = _names([winner], moving), [one for one in best.ties if one.ratio and not one.is_baseline]
+        name = _names([winner], moving)
+        rivals = [(_names([one], moving), one.figure) for one in best.ties if one.ratio and not one.is_baseline]
         text = f"{name}{f' is the best{among}: it' * can_rank} {compared(ratio_of(winner), winner.figure, baseline)}."
-        text += "" if stray else _cause(facts, winner) + f" {name} ties with {_names(ties, moving)}." * bool(ties)
+        text += "" if stray else _cause(facts, winner) + ties(name, winner.figure, rivals)
     elif all(one.verdict == "same" for one in group if not one.is_baseline):
         settings = f"each{among}" if among else "every setting"
         text = f"{facts.main} stays within {100 * tolerance:g}% of {baseline} in {settings}."
@@ -109,6 +111,7 @@ def _of_group(facts: Facts, group: list[Judged], lacking: int) -> tuple[float, s
             worst = max(worse, key=_gain)
             text += _beside_the_baseline(group, moving, tolerance) * can_rank
             text += f" {_names([worst], moving)} {compared(ratio_of(worst), worst.figure)}."
+            text += _on_the_unclear(group, moving) * can_rank
     if ahead:
         median = amount(ahead[0].figure.summary.median, ahead[0].figure.unit)
         text += f" {_names(ahead[:1], moving)} has a better median, {median}, but no ratio: a value is not above zero."
@@ -124,8 +127,20 @@ def _beside_the_baseline(group: list[Judged], moving: list[str], tolerance: floa
         verb = "is" if len(same) == 1 else "are"
         return f" It ties for best with {_names(same, moving)}, which {verb} {within}." if same else " It is the best."
     text = f" It is within {100 * tolerance:g}% of {_names(same, moving)}." * bool(same)
-    close = [one for one in unclear if is_narrow(ratio_of(one))]
-    text += f" It is not shown to differ from {_names(close, moving)}." * bool(close)
-    # A wide interval may hide a setting that is half as fast.
-    vague = len(unclear) - len(close)
-    return text + f" The runs are too few to judge {plural(vague, 'other setting')}." * bool(vague)
+    close = list(filter(_is_close, unclear))
+    return text + f" It is not shown to differ from {_names(close, moving)}." * bool(close)
+
+
+def _is_close(one: Judged) -> bool:
+    return one.interval is not None and one.interval[0] <= 1 <= one.interval[1] and is_narrow(ratio_of(one))
+
+
+def _on_the_unclear(group: list[Judged], moving: list[str]) -> str:
+    """They may hide a setting that is half as fast."""
+    if not (others := [one for one in group if one.verdict == "unclear" and not _is_close(one)]):
+        return ""
+    text = f" {plural(len(others), 'other setting')} could not be judged"
+    if (farthest := max((one for one in others if one.contrast), key=_gain, default=None)) is None:
+        return f"{text}."
+    seems = compared(Estimate(farthest.ratio or 1), farthest.figure).replace("is", "looks", 1)
+    return f"{text}, though {_names([farthest], moving)} {seems}."

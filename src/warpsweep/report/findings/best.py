@@ -9,7 +9,7 @@ from warpsweep.analysis.scaling import amounts_of
 from warpsweep.report.findings.caches import headline_figures, on_the_cache, scope
 from warpsweep.report.findings.finding import Facts, Finding
 from warpsweep.report.findings.settings import choices_of
-from warpsweep.report.wording import listed, opening, stated
+from warpsweep.report.wording import opening, stated, ties
 from warpsweep.store.study import label_of
 from warpsweep.units import numeric
 
@@ -22,7 +22,8 @@ def best_choice(facts: Facts) -> list[Finding]:
     if not choices or not figures:
         return []
     # An axis that only follows the names, as a case's own does, is no other setting.
-    is_named = len({label_of(point.point.params, choices) for point, _ in figures}) == len(figures)
+    planned = [point for point in facts.sweep.points if point.status != "skipped"]
+    is_named = len({label_of(point.point.params, choices) for point in planned}) == len(planned)
     others = [] if is_named else [axis for axis in facts.sweep.axes_with_results if axis not in choices]
     setting = label_of(figures[-1][0].point.params, others)
     rivals = [pair for pair in figures if label_of(pair[0].point.params, others) == setting]
@@ -50,18 +51,19 @@ def _best_of(facts: Facts, figures: _Figures, beyond: str, fixed: list[str], *, 
         return []
     (point, best), *rest = sorted(figures, key=lambda pair: pair[1].summary.median, reverse=way == "higher")
     rulings = rule([(figure, best) for _, figure in rest], facts.sweep.sweep.tolerance, looks=len(figures) / 2)
-    ties = [
-        facts.where(one.point.params, figure, but=fixed)
+    rivals = [
+        (facts.where(one.point.params, figure, but=fixed), figure)
         for (one, figure), ruling in zip(rest, rulings, strict=True)
         if ruling.verdict != "worse"
     ]
     # Where most points tie, the winner is luck.
-    if 2 * len(ties) > len(rest):
+    if 2 * len(rivals) > len(rest):
         return []
+    among = f", of the {len(figures):,}{' there' * bool(beyond)} that have a result"
     text = (
         f"{facts.main}{beyond} is {'highest' if way == 'higher' else 'lowest'} with "
         f"{facts.where(point.point.params, best, but=fixed)}"
-        f"{f', of the {len(figures):,} that have a result' * lacks_some}: {stated(best)}."
+        f"{among * lacks_some}: {stated(best)}."
     )
-    text += f" It ties with {listed(ties, 2)}." * bool(ties) + on_the_cache(point, best)
+    text += ties("It", best, rivals, 2) + on_the_cache(point, best)
     return [Finding(text, facts.main, [point])]

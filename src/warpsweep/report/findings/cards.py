@@ -29,6 +29,13 @@ _GROSS = 0.1
 
 
 def slow_cards(facts: Facts) -> list[Finding]:
+    if not (dead := list(dict.fromkeys(card.name for card in facts.fleet.dead))):
+        return _slow(facts) or _none_slow(facts)
+    text = f"{facts.main} was zero or less in a run of {listed(dead)}, which cannot be compared with the other cards."
+    return [Finding(text, "points"), *_slow(facts)]
+
+
+def _slow(facts: Facts) -> list[Finding]:
     standings = facts.fleet.standings
     slow = _once(one for one in standings if one.verdict == "worse")
     named = {one.card.name for one in slow}
@@ -42,12 +49,13 @@ def slow_cards(facts: Facts) -> list[Finding]:
         text += " One bad run could cause that: repeat it." * (first.card.figure.summary.runs < FEWEST_RUNS)
     elif suspects:
         first, *suspects = suspects
+        is_constant = first.card.figure.summary.runs >= FEWEST_RUNS and len(set(first.card.figure.values)) == 1
         text = (
             f"{first.card.name} has only {percent(first.speed)} of the speed of {_peers(first)} in {facts.main}, "
-            "but the runs are too few to be sure."
+            f"but the runs {'never vary, so it is not' if is_constant else 'are too few to be'} sure."
         )
     else:
-        return _none_slow(facts)
+        return []
     others = [f"{one.card.name} ({percent(one.speed)} of the speed)" for one in suspects]
     text += f" Perhaps slow too: {listed(others)}." * bool(others)
     return [Finding(opening(first.card.setting, text), "cards")]

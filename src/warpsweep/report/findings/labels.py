@@ -54,7 +54,7 @@ def errors(facts: Facts) -> list[Finding]:
     elif not (clean := sum(point.status == "ok" for point, _ in counts)):
         return []
     elif clean < len(points):
-        text = f"There were no errors in {clean:,} of {plural(len(points), 'point')}. The rest lack a result."
+        text = f"There were no errors in {clean:,} of {plural(len(points), 'point')}. The rest give no count."
     else:
         text = "There were no errors."
     return [Finding(text, "points")]

@@ -2,7 +2,7 @@
 
 from warpsweep.report.findings.caches import headline_figures, on_the_cache, scope
 from warpsweep.report.findings.finding import Facts, Finding
-from warpsweep.report.wording import amount, extent, runs_behind, stated
+from warpsweep.report.wording import amount, extent, listed, runs_behind, stated
 from warpsweep.store.records import WALL_TIME
 from warpsweep.units import plural
 
@@ -29,7 +29,9 @@ def plain_results(facts: Facts) -> list[Finding]:
     elif facts.main != WALL_TIME:
         # A program's own figure is worth knowing as it is. To name the ends would suggest that they differ.
         medians = extent([low.summary.median, high.summary.median], low.unit)
-        text = f"{metric} is {medians} over {plural(len({id(point) for point, _ in figures}), 'point')}{runs}."
+        models = list(dict.fromkeys(figure.gpu_model or "the CPU" for _, figure in figures))
+        over = plural(len({id(point) for point, _ in figures}), "point") + f" on {listed(models)}" * (len(models) > 1)
+        text = f"{metric} is {medians} over {over}{runs}."
     else:
         return []
     return [Finding(text + on_the_cache(most, high), facts.main)]
