@@ -37,7 +37,7 @@ class Change(Ruling):
     def size(self) -> float:
         """On logarithms. Without a ratio, it is that of the medians, and endless where one is zero."""
         if self.contrast:
-            return abs(self.contrast.log_ratio)
+            return self.gap
         old, new = self.before.summary.median, self.after.summary.median
         if min(old, new) <= 0 <= max(old, new):
             return 0 if old == new else math.inf

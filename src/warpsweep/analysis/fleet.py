@@ -2,7 +2,7 @@
 
 import math
 import statistics
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from warpsweep.analysis.metrics import direction
@@ -100,6 +100,14 @@ def fleet_of(sweep: SweepOutcome, prices: Mapping[str, float]) -> Fleet:
         has_cards,
         [card for card in cards if min(card.figure.values) <= 0 and card.setting in settings],
     )
+
+
+def once_each(standings: Iterable[Standing]) -> list[Standing]:
+    """Each card's first, which among the slowest first is its worst setting."""
+    found: dict[str, Standing] = {}
+    for one in standings:
+        found.setdefault(one.card.name, one)
+    return list(found.values())
 
 
 def _grouped(cards: Sequence[Card], key: Callable[[Card], object]) -> list[list[Card]]:

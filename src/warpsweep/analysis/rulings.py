@@ -25,6 +25,11 @@ class Ruling:
         return self.decision.runs_needed if self.decision else None
 
     @property
+    def gap(self) -> float:
+        """On logarithms, whichever way it goes. 0 without a ratio."""
+        return abs(self.contrast.log_ratio) if self.contrast else 0
+
+    @property
     def differs(self) -> bool:
         return self.decision is not None and self.decision.change in ("higher", "lower")
 

@@ -43,6 +43,10 @@ class Group:
         return {axis: value for axis, value in self.members[0].point.point.params.items() if axis != self.axis}
 
     @property
+    def xs(self) -> list[float]:
+        return [numeric(member.value) or 0 for member in self.members]
+
+    @property
     def is_weak(self) -> bool:
         """Whether the metric is the time for work that grows with the workers."""
         return self.others.get("scaling") == "weak" and is_time(self.figure.unit)
@@ -52,6 +56,11 @@ class Group:
 class Line:
     group: Group
     fit: Fit
+
+    @property
+    def shows_its_crossover(self) -> bool:
+        """Whether that lies within the measured range."""
+        return self.fit.crossover is not None and min(self.group.xs) <= self.fit.crossover.value <= max(self.group.xs)
 
 
 @dataclass(frozen=True)
@@ -95,14 +104,12 @@ def scaling_of(sweep: SweepOutcome, only: Collection[str] | None = None) -> Scal
 
 def telling_lines(sweep: SweepOutcome, scaling: Scaling) -> list[Line]:
     """Those worth showing. A knob that is being tuned is no amount of work, unless a crossover shows that it is."""
-
-    def is_telling(line: Line) -> bool:
-        group, crossover = line.group, line.fit.crossover
-        xs = [numeric(member.value) or 0 for member in group.members]
-        is_work = group.axis not in sweep.sweep.baseline_axes or (crossover and min(xs) <= crossover.value <= max(xs))
-        return bool(is_work and (group.figure.unit or group.figure.metric in sweep.key_metrics))
-
-    return list(filter(is_telling, scaling.lines))
+    return [
+        line
+        for line in scaling.lines
+        if line.group.axis not in sweep.sweep.baseline_axes or line.shows_its_crossover
+        if line.group.figure.unit or line.group.figure.metric in sweep.key_metrics
+    ]
 
 
 def effects(sweep: SweepOutcome, metrics: Collection[str]) -> list[Comparison]:
@@ -144,8 +151,7 @@ def _line(group: Group) -> Line | None:
     better = group.figure.better
     if better == "higher" or (better is None and _RATE_OR_SHARE.search(group.figure.unit)):
         return None
-    xs = [numeric(member.value) or 0 for member in group.members]
-    fit = estimates.fit_line(xs, [member.figure.values for member in group.members])
+    fit = estimates.fit_line(group.xs, [member.figure.values for member in group.members])
     return Line(group, fit) if fit else None
 
 

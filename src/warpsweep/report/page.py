@@ -96,7 +96,6 @@ def _sweep_view(section: Section, anchor: str, share: float) -> dict[str, object
     tables = tables_for(section.facts, links, max(_FEWEST, round(share * _MOST_ROWS)))
     # A finding leads to its plot, or else to its table.
     targets = {"evidence": ("evidence", f"{anchor}-evidence")}
-    targets |= dict.fromkeys(outcome.metrics, ("table", f"{anchor}-table-points"))
     targets |= {table.name: ("table", f"{anchor}-table-{table.name}") for table in tables}
     targets |= {plot.name: ("plot", f"{anchor}-plot-{plot.file_name}") for plot in section.plots}
     return {

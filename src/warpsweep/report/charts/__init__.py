@@ -70,8 +70,8 @@ def _of_other_metrics(sweep: SweepOutcome, layout: Layout, fitting: Sequence[Lin
     rest = {name: unit for name, unit in metrics.items() if name not in details}
     charts = []
     times = [name for name, unit in rest.items() if unit == "s" and name not in (WALL_TIME, main)][:_MAX_OWN_TIMES]
-    # wall_s and one other time say little together, and parts say more unless there is an amount to plot against.
     fitted = [line for line in fitting if line.group.figure.metric in sweep.key_metrics]
+    # wall_s and one other time say little together, and parts say more unless there is an amount to plot against.
     if len(times) > 1 and (fitted or not wholes) and any(_varies(sweep, name, _VISIBLY) for name in times):
         charts.append(
             layout.chart("times", times if metrics[main] == "s" and main != WALL_TIME else [*times, WALL_TIME], "s")

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from warpsweep.analysis.fleet import FEWEST_CARDS, GpuModel, Standing
+from warpsweep.analysis.fleet import FEWEST_CARDS, GpuModel, Standing, once_each
 from warpsweep.analysis.outcome import Figure
 from warpsweep.report.findings import Facts
 from warpsweep.report.marks import MAX_ROWS, Chart, Mark
@@ -32,19 +32,17 @@ def fleet_charts(facts: Facts) -> list[Chart]:
 
 
 def _cards(standings: Sequence[Standing], metric: str) -> Chart:
-    worst: dict[str, Standing] = {}
-    for one in sorted(standings, key=lambda one: one.verdict != "worse"):
-        worst.setdefault(one.card.name, one)
+    worst = once_each(sorted(standings, key=lambda one: one.verdict != "worse"))
     marks = [
         Mark(
             "",
             _SLOW if one.verdict == "worse" else _ALIKE,
             None,
-            name,
+            one.card.name,
             100 * (one.contrast.ratio - 1),
             *(100 * (end - 1) for end in one.interval or ()),  # type: ignore[arg-type]
         )
-        for name, one in list(worst.items())[:_MOST_CARDS]
+        for one in worst[:_MOST_CARDS]
         if one.contrast
     ]
     caption = "Against the median card of the same model, with 95% intervals. The slowest come first."

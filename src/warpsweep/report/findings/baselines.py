@@ -40,7 +40,7 @@ def _of_many(facts: Facts, groups: list[list[Judged]], lacking: int) -> list[Fin
     wins: dict[str, list[Judged]] = {}
     left_out = f" That leaves out {plural(lacking, 'point')} with no result to compare." * bool(lacking)
     for group in groups:
-        winner = max((one for one in group if one.verdict == "better"), key=_gain, default=None)
+        winner = max((one for one in group if one.verdict == "better"), key=lambda one: one.gap, default=None)
         if winner and not unranked_ahead(group, winner):
             wins.setdefault(label_of(winner.point.point.params, _moving(facts, group)), []).append(winner)
     baseline = label_of(groups[0][0].baseline.point.params, facts.sweep.sweep.baseline_axes) or "the baseline"
@@ -50,7 +50,7 @@ def _of_many(facts: Facts, groups: list[list[Judged]], lacking: int) -> list[Fin
         return [Finding(text + left_out, "change")] if judged and all(one.verdict != "better" for one in judged) else []
     found: list[Finding] = []
     for name, won in sorted(wins.items(), key=lambda pair: -len(pair[1]))[:_MOST_WINNERS]:
-        middle = sorted(won, key=_gain)[(len(won) - 1) // 2]
+        middle = sorted(won, key=lambda one: one.gap)[(len(won) - 1) // 2]
         where = facts.where(middle.point.point.params, middle.figure, but=facts.sweep.sweep.baseline_axes)
         text = (
             f"{name} leads, and surely beats the baseline, in {len(won):,} of {len(groups):,} groups. "
@@ -60,10 +60,6 @@ def _of_many(facts: Facts, groups: list[list[Judged]], lacking: int) -> list[Fin
         text += _on_devices(won, facts.sweep.axes_with_results) or _cause(facts, middle)
         found.append(Finding(text + left_out * (not found), "change", (middle.baseline, middle.point)))
     return found
-
-
-def _gain(one: Judged) -> float:
-    return abs(one.contrast.log_ratio) if one.contrast else 0
 
 
 def _cause(facts: Facts, one: Judged) -> str:
@@ -108,14 +104,14 @@ def _of_group(facts: Facts, group: list[Judged], lacking: int) -> tuple[float, s
     else:
         text = f"{'no' if where else 'No'} setting{among} is shown to be better than {baseline} in {facts.main}."
         if worse := [one for one in group if one.verdict == "worse"]:
-            worst = max(worse, key=_gain)
+            worst = max(worse, key=lambda one: one.gap)
             text += _beside_the_baseline(group, moving, tolerance) * can_rank
             text += f" {_names([worst], moving)} {compared(ratio_of(worst), worst.figure)}."
             text += _on_the_unclear(group, moving) * can_rank
     if ahead:
         median = amount(ahead[0].figure.summary.median, ahead[0].figure.unit)
         text += f" {_names(ahead[:1], moving)} has a better median, {median}, but no ratio: a value is not above zero."
-    gain = _gain(winner) if winner.verdict == "better" else 0
+    gain = winner.gap if winner.verdict == "better" else 0
     return gain, where, Finding(text + stray, "change", (winner.baseline, winner.point) if gain else ())
 
 
@@ -140,7 +136,7 @@ def _on_the_unclear(group: list[Judged], moving: list[str]) -> str:
     if not (others := [one for one in group if one.verdict == "unclear" and not _is_close(one)]):
         return ""
     text = f" {plural(len(others), 'other setting')} could not be judged"
-    if (farthest := max((one for one in others if one.contrast), key=_gain, default=None)) is None:
+    if (farthest := max((one for one in others if one.contrast), key=lambda one: one.gap, default=None)) is None:
         return f"{text}."
     seems = compared(Estimate(farthest.ratio or 1), farthest.figure).replace("is", "looks", 1)
     return f"{text}, though {_names([farthest], moving)} {seems}."

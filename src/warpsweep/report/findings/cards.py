@@ -1,8 +1,7 @@
 """Findings on a fleet: its slow cards, and its GPU models."""
 
-from collections.abc import Iterable
 
-from warpsweep.analysis.fleet import FEWEST_CARDS, GpuModel, Standing
+from warpsweep.analysis.fleet import FEWEST_CARDS, GpuModel, Standing, once_each
 from warpsweep.analysis.metrics import direction
 from warpsweep.analysis.outcome import Figure
 from warpsweep.analysis.rulings import rule
@@ -37,10 +36,10 @@ def slow_cards(facts: Facts) -> list[Finding]:
 
 def _slow(facts: Facts) -> list[Finding]:
     standings = facts.fleet.standings
-    slow = _once(one for one in standings if one.verdict == "worse")
+    slow = once_each(one for one in standings if one.verdict == "worse")
     named = {one.card.name for one in slow}
     limit = 1 - max(_GROSS, facts.sweep.sweep.tolerance)
-    suspects = _once(one for one in standings if one.speed <= limit and one.card.name not in named)
+    suspects = once_each(one for one in standings if one.speed <= limit and one.card.name not in named)
     if slow:
         first, *rest = slow
         text = f"{first.card.name} {compared(ratio_of(first), first.card.figure, _peers(first))}."
@@ -61,14 +60,6 @@ def _slow(facts: Facts) -> list[Finding]:
     return [Finding(opening(first.card.setting, text), "cards")]
 
 
-def _once(standings: Iterable[Standing]) -> list[Standing]:
-    """Each card in its worst setting."""
-    found: dict[str, Standing] = {}
-    for one in standings:
-        found.setdefault(one.card.name, one)
-    return list(found.values())
-
-
 def _peers(one: Standing) -> str:
     model = one.card.figure.gpu_model or "CPU"
     return f"its {one.peers:,} {model} peers" if one.peers > 1 else f"its {model} peer"
@@ -79,7 +70,7 @@ def _none_slow(facts: Facts) -> list[Finding]:
     if not standings or not all(one.interval for one in standings):
         return []
     text = (
-        f"None of {plural(len(_once(standings)), 'card')} is shown to be slower than its peers in {facts.main}. "
+        f"None of {plural(len(once_each(standings)), 'card')} is shown to be slower than its peers in {facts.main}. "
         f"The slowest, {standings[0].card.name}, has {standings[0].speed:.1%} of their speed."
     )
     return [Finding(text, "cards")]

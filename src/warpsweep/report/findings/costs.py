@@ -19,7 +19,6 @@ from warpsweep.report.wording import (
 )
 from warpsweep.store.records import WALL_TIME
 from warpsweep.store.study import label_of
-from warpsweep.units import numeric
 
 # A time is most of a fixed cost if it stays between these shares of it at every point.
 _MOST_OF_IT = (0.6, 1.2)
@@ -46,12 +45,12 @@ def _of_line(facts: Facts, line: Line) -> Finding | None:
     def show(value: float) -> str:
         return amount(value, group.figure.unit)
 
-    xs = [numeric(member.value) or 0 for member in group.members]
+    xs = group.xs
     # Among many lines, one may well rise a little by chance.
     if (fit.per_unit.low or 0) * (max(xs) - min(xs)) < _GROWTH * fit.fixed.value:
         return None
     fixed = f"a fixed cost of {with_interval(fit.fixed, show)}"
-    if fit.crossover and min(xs) <= fit.crossover.value <= max(xs):
+    if fit.crossover and line.shows_its_crossover:
         text = (
             f"{fixed} outweighs the rest of {metric} below about {group.axis}={with_interval(fit.crossover, rounded)}."
         )

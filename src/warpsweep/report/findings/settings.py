@@ -21,10 +21,6 @@ class _Effect:
     ruling: Ruling
 
     @property
-    def size(self) -> float:
-        return abs(self.ruling.contrast.log_ratio) if self.ruling.contrast else 0
-
-    @property
     def sides(self) -> tuple[str, ...]:
         return tuple(
             label_of(one.point.point.params, [self.group.axis]) for one in (self.member, self.group.members[0])
@@ -87,7 +83,7 @@ def _of_effects(facts: Facts, effects: list[_Effect]) -> tuple[float, Finding] |
         if len(own) > 1:
             return 0, Finding(f"{text}, in the {len(own):,} settings that have intervals.", metric)
         return 0, Finding(opening(where(first), f"{text} ({show_interval(first.ruling.interval)})."), metric)
-    largest = max(differing, key=lambda one: one.size)
+    largest = max(differing, key=lambda one: one.ruling.gap)
     figure, (value, reference) = largest.group.figure, largest.sides
     text = opening(where(largest), f"{value} {compared(ratio_of(largest.ruling), figure, reference)}.")
     pair = (largest.group.members[0].point, largest.member.point)
@@ -102,4 +98,4 @@ def _of_effects(facts: Facts, effects: list[_Effect]) -> tuple[float, Finding] |
         text += (
             f" With {where(other)}, {f'they are within {100 * facts.sweep.sweep.tolerance:g}%' if is_same else said}."
         )
-    return largest.size, Finding(text, figure.metric, ordered)
+    return largest.ruling.gap, Finding(text, figure.metric, ordered)

@@ -3,13 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from warpsweep import units
 from warpsweep.analysis.outcome import SweepOutcome
 from warpsweep.analysis.scaling import Comparison, Group, Line, Member, Scaling, effects, telling_lines
 from warpsweep.report.tables.cells import Cell, Table, number_cell, prose_cell, table_of, text_cell
-from warpsweep.report.wording import rounded, times
+from warpsweep.report.wording import rounded, times, with_unit
 from warpsweep.store.study import label_of
-from warpsweep.units import show_quantity
 
 _INTERVALS = " Under a figure is its 95% interval."
 
@@ -118,14 +116,12 @@ def _fitted(line: Line) -> list[Cell]:
                 f"A fixed cost and a cost for each unit do not fit: the line misses by up to {fit.misfit:.0%}.", span=4
             )
         ]
-    suffix = "" if unit in ("", "s", "B") else f" {unit}"
-    costs = [number_cell(cost, lambda value: show_quantity(value, unit) + suffix) for cost in (fit.fixed, fit.per_unit)]
+    costs = [number_cell(cost, lambda value: with_unit(value, unit)) for cost in (fit.fixed, fit.per_unit)]
     misfit = Cell(f"{fit.misfit:.1%}", plain=f"{fit.misfit:.4g}")
     if fit.crossover is None:
         return [*costs, Cell("none", "a cost is not surely above zero"), misfit]
     crossover = number_cell(fit.crossover, rounded)
-    xs = [units.numeric(member.value) or 0 for member in line.group.members]
-    beyond = "" if min(xs) <= fit.crossover.value <= max(xs) else ", outside the measured range"
+    beyond = "" if line.shows_its_crossover else ", outside the measured range"
     return [*costs, replace(crossover, below=crossover.below + beyond), misfit]
 
 
