@@ -1,6 +1,5 @@
 """Findings on a fleet: its slow cards, and its GPU models."""
 
-
 from warpsweep.analysis.fleet import FEWEST_CARDS, GpuModel, Standing, once_each
 from warpsweep.analysis.metrics import direction
 from warpsweep.analysis.outcome import Figure
