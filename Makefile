@@ -60,7 +60,7 @@ lint: setup
 	$(BIN)/lint-imports
 
 schema: setup
-	$(BIN)/python -c 'import json; from warpsweep.plan.models import Config; print(json.dumps(Config.model_json_schema(), indent=1))' > workflow/schemas/config.schema.json
+	$(BIN)/python -c 'import json; from warpsweep.config.schema import Config; print(json.dumps(Config.model_json_schema(), indent=1))' > workflow/schemas/config.schema.json
 
 APPTAINER ?= $(if $(shell command -v apptainer),apptainer,$(if $(shell command -v singularity),singularity,$(error Neither apptainer nor singularity is on PATH)))
 IMAGE ?= warpsweep.sif

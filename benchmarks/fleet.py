@@ -14,7 +14,7 @@ from pathlib import Path
 import torch
 
 from warpsweep import workloads
-from warpsweep.measure.reported import read_reported
+from warpsweep.metrics.json_lines import read_reported
 from warpsweep.workloads._fleet import launch
 from warpsweep.workloads._fleet.device import Gpu
 from warpsweep.workloads._fleet.product import Product

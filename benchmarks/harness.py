@@ -55,7 +55,7 @@ def warpsweep(folder: Path, command: str, *, watch_memory: bool = False) -> Cost
                 for one in (process, *process.children()):
                     # A rule's shell may still stand between Snakemake and the command.
                     for member in (one,) if one is process else (one, *one.children()):
-                        is_measuring, size = "warpsweep.measure" in member.cmdline(), member.memory_info().rss
+                        is_measuring, size = "warpsweep.runner" in member.cmdline(), member.memory_info().rss
                         now["all"] += size
                         now["measuring"] = max(now["measuring"], size * is_measuring)
             peaks |= now

@@ -13,7 +13,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from warpsweep.measure import pagecache
+from warpsweep.runner.observers.page_cache import control
 from warpsweep.units import format_size, parse_size
 from warpsweep.workloads.load import generated, references
 
@@ -49,7 +49,7 @@ def start_raw(file, threads, task_size):
 
 
 def measure(name, process, file, state):
-    evidence = pagecache.prepare(state, [str(file)])
+    evidence = control.prepare(state, [str(file)])
     output = process.communicate("go\n")[0]
     if process.returncode or evidence.verdict == "contradicted":
         sys.exit(f"{name}: {evidence.detail}\n{output}")

@@ -21,10 +21,12 @@ from statistics import median
 from harness import MB, judge, missed
 
 from warpsweep.hardware.inventory import Gpu
-from warpsweep.plan.planner import Options, make_plan
+from warpsweep.model.machine import Fingerprint
+from warpsweep.model.measurement import Metric
+from warpsweep.model.run import Conditions, Evidence, Run, new_run_name
+from warpsweep.planning.planner import Options, make_plan
 from warpsweep.store.files import save
 from warpsweep.store.folder import Results
-from warpsweep.store.records import Conditions, Evidence, Fingerprint, Metric, Run, new_run_name
 
 REPEATS = 6
 # By points: seconds to build, MB of the page, MB of memory, and seconds to open.

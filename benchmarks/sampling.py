@@ -11,7 +11,7 @@ import sys
 
 from warpsweep.hardware.gpus import read_inventory
 from warpsweep.hardware.sensors import sensors_of
-from warpsweep.measure.telemetry import INTERVAL_S
+from warpsweep.runner.observers.telemetry import INTERVAL_S
 from warpsweep.stats import ALPHA
 from warpsweep.stats.contrast import paired
 

@@ -8,4 +8,4 @@ def load(results="results", sweep=None):
     # Every layer and every workload's process imports this file, so it depends on none of them. __init__.pyi has types.
     from importlib import import_module
 
-    return import_module("warpsweep.analysis.frames").load_frames(results, sweep)
+    return import_module("warpsweep.export.frames").load_frames(results, sweep)

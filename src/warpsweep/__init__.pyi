@@ -1,6 +1,6 @@
 from os import PathLike
 
-from warpsweep.analysis.frames import Frames
+from warpsweep.export.frames import Frames
 
 __version__: str
 

@@ -7,10 +7,10 @@ from support.planted import H100, H200, config, timed
 from support.records import plant
 
 from warpsweep.analysis.outcome import read_outcome
+from warpsweep.model.measurement import Metric
 from warpsweep.report.findings import facts_of, findings_of
 from warpsweep.report.remarks import remarks_on
 from warpsweep.report.verdicts import show_change, show_interval
-from warpsweep.store.records import Metric
 
 
 def sweep_of(results):

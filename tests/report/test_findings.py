@@ -10,11 +10,11 @@ from support.planted import H100, H200, config, timed
 from support.records import plant
 
 from warpsweep.analysis.outcome import read_outcome
+from warpsweep.model.run import Evidence
 from warpsweep.report.charts import charts_for
 from warpsweep.report.findings import facts_of, findings_of
 from warpsweep.report.problems import group_problems
 from warpsweep.report.terminal import describe_sweeps
-from warpsweep.store.records import Evidence
 
 CLAIM = re.compile(r"as fast|as slow|% faster|% slower|best|lowest|highest|leads|holds up|outweighs|grows|is most of")
 

@@ -3,16 +3,16 @@ from support.records import plant
 
 from warpsweep.analysis.outcome import read_outcome
 from warpsweep.hardware.sensors import Sample
-from warpsweep.measure.logbook import Logbook
+from warpsweep.model.machine import Telemetry
 from warpsweep.report.build import build_report
 from warpsweep.report.charts import charts_for
 from warpsweep.report.findings import facts_of
+from warpsweep.runner.observers.telemetry_summary import TelemetrySummary
 from warpsweep.store.folder import Results
-from warpsweep.store.records import Telemetry
 
 
 def watched(seconds, hot_from_s=None):
-    logbook = Logbook()
+    logbook = TelemetrySummary()
     for step in range(1, 4 * seconds + 1):
         is_hot = hot_from_s is not None and step > 4 * hot_from_s
         sample = Sample(1200 if is_hot else 1980, ("heat",) * is_hot, 90 if is_hot else 60, None, 2**30, frozenset())

@@ -3,8 +3,8 @@
 from random import Random
 
 from support.records import plant
-from warpsweep.formats.nsys import Kernel, Lane
-from warpsweep.store.records import KernelCounters, Metric
+from warpsweep.model.measurement import Metric
+from warpsweep.model.profile import Kernel, KernelCounters, Lane
 
 H100, H200 = "NVIDIA H100 80GB HBM3", "NVIDIA H200"
 

@@ -5,9 +5,11 @@ from pathlib import Path
 from statistics import fmean
 
 from warpsweep.hardware.inventory import Gpu
+from warpsweep.model.machine import Fingerprint
+from warpsweep.model.measurement import Metric
+from warpsweep.model.run import Conditions, Run, new_run_name
 from warpsweep.store.files import save
 from warpsweep.store.folder import Results
-from warpsweep.store.records import Conditions, Fingerprint, Metric, Run, new_run_name
 
 STUDIES = Path(__file__).parents[1] / "data/studies"
 

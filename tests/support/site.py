@@ -7,7 +7,7 @@ import sys
 import textwrap
 
 from support.tools import need_program
-from warpsweep.measure.reported import read_reported
+from warpsweep.metrics.json_lines import read_reported
 
 _AS_A_RANK = (
     "export WARPSWEEP_RANK=$OMPI_COMM_WORLD_RANK WARPSWEEP_RANKS=$OMPI_COMM_WORLD_SIZE; "

@@ -11,7 +11,7 @@ from contextlib import chdir, suppress
 from pathlib import Path
 
 from warpsweep.cli.init import STUDY_SNAKEFILE
-from warpsweep.plan.planner import Options, make_plan
+from warpsweep.planning.planner import Options, make_plan
 from warpsweep.store.folder import Results
 from warpsweep.workflow import BUNDLED
 

@@ -4,8 +4,8 @@ from pathlib import Path
 from snakemake.settings.types import DeploymentMethod
 
 try:
-    from warpsweep.workflow.answers import Answers
-    from warpsweep.workflow.invocation import Invocation
+    from warpsweep.execution.snakemake.rule_inputs import RuleInputs
+    from warpsweep.execution.snakemake.invocation import Invocation
 except ModuleNotFoundError as error:
     raise SystemExit(
         f"This Snakemake's Python has no module '{error.name}'. In the checkout, type:\n"
@@ -13,7 +13,7 @@ except ModuleNotFoundError as error:
     )
 
 invocation = Invocation(workflow)
-ask = Answers(invocation)
+ask = RuleInputs(invocation)
 
 
 wildcard_constraints:

@@ -22,7 +22,7 @@ checkpoint measure:
         python=ask.python,
         folder=subpath(output.receipt, parent=True),
     shell:
-        "exec {params.python} -m warpsweep.measure {params.folder:q} >{log:q} 2>&1"
+        "exec {params.python} -m warpsweep.runner {params.folder:q} >{log:q} 2>&1"
 
 
 rule finish_batch:

@@ -17,5 +17,5 @@ rule create_conda_environment:
         python=ask.python,
         environment=ask.conda_environment,
     shell:
-        "{params.python} -m warpsweep.measure.conda {params.environment.file:q} {params.environment.prefix:q}"
+        "{params.python} -m warpsweep.runner.environment.conda {params.environment.file:q} {params.environment.prefix:q}"
         " >{log:q} 2>&1"

@@ -1,6 +1,6 @@
 """Holds points to what the config `expect`s of them."""
 
-from warpsweep.store.study import Expectation
+from warpsweep.model.study import Expectation
 from warpsweep.units import format_number
 
 

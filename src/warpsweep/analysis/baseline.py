@@ -3,9 +3,9 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from warpsweep.analysis.comparisons import Ruling, contrast_of, rule
 from warpsweep.analysis.metrics import direction
 from warpsweep.analysis.outcome import Figure, PointOutcome, SweepOutcome
-from warpsweep.analysis.rulings import Ruling, contrast_of, rule
 from warpsweep.stats.contrast import Contrast, between
 
 _DEVICE_AXES = ("gpu_type", "mig", "node", "gpu_index")

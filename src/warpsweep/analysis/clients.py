@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from warpsweep.store.records import WALL_TIME, Metric
+from warpsweep.model.measurement import WALL_TIME, Metric
 
 THROUGHPUT = "runs_per_s"
 TOTAL = "_total"

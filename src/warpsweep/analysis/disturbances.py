@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from itertools import combinations
 
 from warpsweep.analysis.outcome import PointOutcome
+from warpsweep.model.machine import Telemetry
 from warpsweep.stats.contrast import MAD_TO_DEVIATION
-from warpsweep.store.records import Telemetry
 
 # Shares of a run's samples, and of the machine's CPUs.
 _THROTTLED, _BUSY = 0.1, 0.4

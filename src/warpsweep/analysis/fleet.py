@@ -5,14 +5,14 @@ import statistics
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from warpsweep.analysis.comparisons import Ruling, rule
 from warpsweep.analysis.metrics import direction
 from warpsweep.analysis.outcome import Figure, PointOutcome, SweepOutcome
-from warpsweep.analysis.rulings import Ruling, rule
 from warpsweep.hardware.inventory import Gpu
 from warpsweep.hardware.selection import is_of_type
+from warpsweep.model.measurement import ENERGY, WALL_TIME
+from warpsweep.model.study import label_of
 from warpsweep.stats.contrast import Contrast, against_peers, least_gap, unpaired
-from warpsweep.store.records import ENERGY, WALL_TIME
-from warpsweep.store.study import label_of
 from warpsweep.units import parse_time
 
 CARD_AXES = ("node", "gpu_index")

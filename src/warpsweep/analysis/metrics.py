@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from warpsweep.store.records import PROFILERS_PREFIXES
+from warpsweep.model.measurement import PROFILERS_PREFIXES
 
 _TIME_UNITS = ("h", "min", "s", "ms", "us", "µs", "ns")
 _PART = re.compile(r"([^.]+)\.(.+)_s")

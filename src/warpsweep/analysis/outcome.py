@@ -9,13 +9,14 @@ from typing import get_args
 from warpsweep.analysis.acceptance import unmet
 from warpsweep.analysis.clients import over_clients
 from warpsweep.analysis.ranks import over_ranks
+from warpsweep.model.measurement import ENERGY, PROFILERS_PREFIXES, TRACE_PREFIX, WALL_TIME, Metric, Reduction
+from warpsweep.model.pairs import Round, round_of
+from warpsweep.model.run import Run, Status
+from warpsweep.model.study import Study, StudyPoint, StudySweep
 from warpsweep.stats import ALPHA, ALPHA_WHEN_STOPPING_EARLY
 from warpsweep.stats.median import Summary, summarise
 from warpsweep.store.folder import Results
-from warpsweep.store.pairs import Round, round_of
-from warpsweep.store.records import ENERGY, PROFILERS_PREFIXES, TRACE_PREFIX, WALL_TIME, Metric, Reduction, Run, Status
 from warpsweep.store.state import History
-from warpsweep.store.study import Study, StudyPoint, StudySweep
 from warpsweep.units import plural
 
 _SLOWEST: Reduction = "max"

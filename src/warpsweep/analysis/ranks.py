@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Callable, Sequence
 
 from warpsweep.analysis.metrics import direction
-from warpsweep.store.records import Metric, Reduction
+from warpsweep.model.measurement import Metric, Reduction
 
 _WAYS: dict[Reduction, Callable[[Sequence[float]], float]] = {
     "max": max,

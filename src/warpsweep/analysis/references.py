@@ -3,7 +3,8 @@
 import statistics
 
 from warpsweep.analysis.outcome import Figure, PointOutcome
-from warpsweep.store.records import Reference, Run
+from warpsweep.model.measurement import Reference
+from warpsweep.model.run import Run
 
 
 def _bears_on(reference: Reference, point: PointOutcome, run: Run) -> bool:

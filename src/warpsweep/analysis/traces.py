@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from warpsweep.analysis.outcome import PointOutcome, SweepOutcome
-from warpsweep.store.records import TRACE_PREFIX, Metric, Run
+from warpsweep.model.measurement import TRACE_PREFIX, Metric
+from warpsweep.model.run import Run
 
 # They are paid once, whatever the program does in between.
 _MPI_START_AND_END = ("MPI_Init", "MPI_Init_thread", "MPI_Finalize")

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import typer
 
+from warpsweep.model.study import Study
 from warpsweep.report.terminal import aligned
 from warpsweep.store.folder import Results
 from warpsweep.store.state import History
-from warpsweep.store.study import Study
 from warpsweep.units import format_size, plural
 
 

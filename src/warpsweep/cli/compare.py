@@ -4,13 +4,13 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from warpsweep.analysis.comparison import compare_studies
+from warpsweep.analysis.folders import compare_studies
 from warpsweep.analysis.outcome import StudyOutcome, read_outcome
 from warpsweep.errors import EXIT_FAILED, InputError, suggest
-from warpsweep.formats.text import printable
 from warpsweep.report.comparison import as_page, as_text
 from warpsweep.store.files import replacing
 from warpsweep.store.folder import Results
+from warpsweep.text import printable
 from warpsweep.units import parse_share
 
 

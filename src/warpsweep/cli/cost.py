@@ -1,7 +1,7 @@
 """What a plan's jobs would cost: by earlier runs where there are any, else by their time limits."""
 
-from warpsweep.plan.packing import Batch, Pending
-from warpsweep.plan.planner import Plan
+from warpsweep.planning.packing import Batch, Pending
+from warpsweep.planning.planner import Plan
 from warpsweep.units import format_time, plural
 
 _HOUR_S = 3600

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from warpsweep.analysis.outcome import SweepOutcome, read_outcome
-from warpsweep.analysis.runs import FINGERPRINT_COLUMNS, RUN_COLUMNS, ListedRun, axes_of, fingerprint_cells, runs_of
-from warpsweep.analysis.tables import cell_text
-from warpsweep.formats.text import printable
+from warpsweep.export.runs import FINGERPRINT_COLUMNS, RUN_COLUMNS, ListedRun, axes_of, fingerprint_cells, runs_of
+from warpsweep.export.tables import cell_text
 from warpsweep.store.folder import Results
+from warpsweep.text import printable
 from warpsweep.units import as_text
 
 

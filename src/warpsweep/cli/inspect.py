@@ -6,11 +6,11 @@ from pathlib import Path
 
 from warpsweep.cli.summaries import describe_ranks, describe_reading, describe_trace
 from warpsweep.errors import InputError
-from warpsweep.formats.files import read_file
-from warpsweep.formats.nsys import Trace
-from warpsweep.formats.nsys.metrics import imbalance_metrics, reading_of
-from warpsweep.formats.reading import Measure, Reading
-from warpsweep.formats.text import legible, printable
+from warpsweep.metrics.readers.files import read_file
+from warpsweep.metrics.reading import Measure, Reading
+from warpsweep.text import legible, printable
+from warpsweep.traces.nsys import Trace
+from warpsweep.traces.nsys.metrics import imbalance_metrics, reading_of
 
 
 def inspect_files(paths: Sequence[Path], *, as_json: bool) -> None:

@@ -3,8 +3,8 @@
 import sys
 from pathlib import Path
 
-from warpsweep.formats.text import legible, printable
 from warpsweep.nvprobe import import_config
+from warpsweep.text import legible, printable
 
 _ORIGIN = "Imported from nvprobe. Each point runs once, as it did there. A median's interval needs 'repeats: 6'."
 _LOSSES = "Not carried over, or not as it was:"

@@ -1,4 +1,4 @@
-"""`warpsweep plan`: what a run would do, as text or JSON."""
+"""`warpsweep.planning`: what a run would do, as text or JSON."""
 
 import json
 import sys
@@ -7,14 +7,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from warpsweep.cli import cost
-from warpsweep.formats.text import printable
-from warpsweep.plan.packing import Batch
-from warpsweep.plan.planner import Options, Plan, earlier_study, make_plan
+from warpsweep.model.study import StudySweep
+from warpsweep.planning.packing import Batch
+from warpsweep.planning.planner import Options, Plan, earlier_study, make_plan
 from warpsweep.report.terminal import aligned
 from warpsweep.store.collector import skip_collecting_at_exit
 from warpsweep.store.folder import Results
 from warpsweep.store.snapshot import Snapshot
-from warpsweep.store.study import StudySweep
+from warpsweep.text import printable
 from warpsweep.units import format_size, format_time, plural
 
 _MOST_ROWS = 40

@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from warpsweep.analysis.outcome import read_outcome
-from warpsweep.cli.underway import Job, jobs_underway
-from warpsweep.formats.text import printable
+from warpsweep.cli.active_jobs import Job, active_jobs
+from warpsweep.execution.slurm.commands import SlurmError
 from warpsweep.report.terminal import aligned, describe_sweeps
-from warpsweep.slurm.commands import SlurmError
 from warpsweep.store.folder import Results
+from warpsweep.text import printable
 from warpsweep.units import format_time, plural
 
 _MOST_ROWS = 40
@@ -21,7 +21,7 @@ def print_status(root: Path) -> None:
     for notice in (*study.notices, *results.damaged.values()):
         print(printable(notice))
     try:
-        jobs = jobs_underway(results)
+        jobs = active_jobs(results)
     except SlurmError as error:
         print(f"\nThe queue cannot be shown. {printable(str(error))}")
         return

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 
-from warpsweep.formats.ncu import KernelProfile, Profile
-from warpsweep.formats.nsys import Trace
-from warpsweep.formats.nsys.metrics import are_of_one_job, imbalance_s, seconds_by_rank
-from warpsweep.formats.nsys.trace import Rank, Total
-from warpsweep.formats.reading import Measure, Reading
+from warpsweep.metrics.reading import Measure, Reading
 from warpsweep.report.terminal import aligned
+from warpsweep.traces.ncu import KernelProfile, Profile
+from warpsweep.traces.nsys import Trace
+from warpsweep.traces.nsys.metrics import are_of_one_job, imbalance_s, seconds_by_rank
+from warpsweep.traces.nsys.trace import Rank, Total
 from warpsweep.units import format_number, format_size, format_time
 
 _MOST_ROWS = 8

@@ -4,8 +4,8 @@ import shutil
 from collections import Counter
 
 from warpsweep.doctor.checks import Check, NoAnswerError, ask
-from warpsweep.slurm.cluster import Cluster, Partition, read_cluster
-from warpsweep.slurm.commands import SlurmError, real_environment
+from warpsweep.execution.slurm.cluster import Cluster, Partition, read_cluster
+from warpsweep.execution.slurm.commands import SlurmError, real_environment
 from warpsweep.units import format_time, plural
 
 _RULES_OUT = "`--profile slurm`. Sweeps can still run on this machine."

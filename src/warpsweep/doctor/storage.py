@@ -9,7 +9,7 @@ from warpsweep.doctor.devices import Machine
 from warpsweep.errors import InputError
 from warpsweep.hardware.filesystems import file_system
 from warpsweep.hardware.gds import why_no_dma
-from warpsweep.measure.pagecache import prepare
+from warpsweep.runner.observers.page_cache.control import prepare
 
 _TRIAL_BYTES = 2**20
 

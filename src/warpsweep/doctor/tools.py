@@ -4,7 +4,7 @@ import re
 import shutil
 
 from warpsweep.doctor.checks import Check, NoAnswerError, ask
-from warpsweep.slurm.commands import real_environment
+from warpsweep.execution.slurm.commands import real_environment
 
 _VERSION = re.compile(r"(?i:version|release|\(Open MPI\)):?\s+([0-9]+(?:\.[0-9]+)+)")
 

@@ -8,15 +8,15 @@ from pathlib import Path
 
 import yaml
 
+from warpsweep.config import document
+from warpsweep.config.axes import ALL
+from warpsweep.config.file import naming
 from warpsweep.errors import ConfigError, InputError, suggest
 from warpsweep.nvprobe import site
 from warpsweep.nvprobe.benchmarks import BENCHMARKS
 from warpsweep.nvprobe.keys import Keys, Remark
 from warpsweep.nvprobe.sweeps import Draft, Text
-from warpsweep.plan import document
-from warpsweep.plan.axes import ALL
-from warpsweep.plan.config import naming
-from warpsweep.plan.grid import MAX_POINTS
+from warpsweep.planning.grid import MAX_POINTS
 
 _MOST_BENCHMARKS = 100
 _MOST_CAUSES = 3

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from warpsweep.config.document import Mapping, Node, Scalar, scalar
 from warpsweep.errors import ConfigError, suggest
-from warpsweep.plan.document import Mapping, Node, Scalar, scalar
 from warpsweep.units import parse_number
 
 _TRUE, _FALSE = ("true", "yes", "on"), ("false", "no", "off")

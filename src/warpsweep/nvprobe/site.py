@@ -4,12 +4,12 @@ import re
 
 from pydantic import ValidationError
 
+from warpsweep.config import axes
+from warpsweep.config.document import Scalar
+from warpsweep.config.schema import Slurm
+from warpsweep.execution.slurm.hosts import hosts_in
 from warpsweep.nvprobe.keys import Keys
 from warpsweep.nvprobe.sweeps import Text
-from warpsweep.plan import axes
-from warpsweep.plan.document import Scalar
-from warpsweep.plan.models import Slurm
-from warpsweep.slurm.hosts import hosts_in
 from warpsweep.templates import ENV_PREFIX
 
 # As sbatch reads --time: after days come hours, and otherwise one or two numbers start with minutes.

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from warpsweep import workloads
+from warpsweep.config import axes
+from warpsweep.config.document import scalar
 from warpsweep.nvprobe.keys import Keys
-from warpsweep.plan import axes
-from warpsweep.plan.document import scalar
 
 
 class Text(str):

@@ -3,9 +3,9 @@
 from contextlib import suppress
 from pathlib import Path
 
-from warpsweep.analysis import database, tables
 from warpsweep.analysis.findings import analyse
 from warpsweep.analysis.outcome import read_outcome
+from warpsweep.export import database, tables
 from warpsweep.report.charts import charts_for, file_names
 from warpsweep.report.drawing import draw
 from warpsweep.report.findings import facts_of, findings_of

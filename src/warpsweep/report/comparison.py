@@ -3,15 +3,15 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from warpsweep.analysis.comparison import Change, FolderComparison
+from warpsweep.analysis.folders import Change, FolderComparison
 from warpsweep.analysis.outcome import PointOutcome
-from warpsweep.formats.text import printable
 from warpsweep.report.html import environment
 from warpsweep.report.problems import name_of
 from warpsweep.report.terminal import aligned
 from warpsweep.report.verdicts import explain, show_change, show_interval
 from warpsweep.report.wording import listed, with_unit
 from warpsweep.stats.verdicts import Verdict
+from warpsweep.text import printable
 from warpsweep.units import plural
 
 _MOST_LINES, _MOST_ROWS = 40, 2000

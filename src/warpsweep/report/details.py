@@ -5,8 +5,9 @@ import shlex
 from dataclasses import dataclass
 
 from warpsweep.analysis.outcome import PointOutcome
+from warpsweep.model.machine import Fingerprint, GpuTelemetry
+from warpsweep.model.run import Evidence, Run
 from warpsweep.store.folder import Results, read_end
-from warpsweep.store.records import Evidence, Fingerprint, GpuTelemetry, Run
 from warpsweep.units import format_size
 
 _MOST_FILES = 8

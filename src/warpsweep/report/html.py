@@ -5,10 +5,10 @@ import base64
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from warpsweep import __version__, units
+from warpsweep.model.study import show_value
 from warpsweep.report.problems import name_of
 from warpsweep.report.verdicts import explain, show_change, show_interval
 from warpsweep.report.wording import with_unit
-from warpsweep.store.study import show_value
 
 
 def environment() -> Environment:

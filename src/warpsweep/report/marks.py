@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from warpsweep.analysis.estimates import Fit
-from warpsweep.formats.nsys import Lane
+from warpsweep.model.profile import Lane
 
 # More lines than this go into panels, where there is a further axis to divide them by.
 CLEAR_LINES = 8

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from warpsweep.analysis.outcome import PointOutcome
-from warpsweep.store.records import Status
+from warpsweep.model.run import Status
 
 _WORST_FIRST: tuple[Status, ...] = ("invalid", "failed", "timeout", "pending", "ok", "skipped")
 _NUMBER = re.compile(r"-?[0-9][0-9.,e+-]*")
@@ -14,7 +14,7 @@ _NEXT_STEPS = {
     "failed": "Mend the cause, and run again: only what is missing is measured.",
     "timeout": "Raise 'timeout' or make the point smaller, and run again.",
     "pending": "Wait for the run, or start it again: it goes on where it stopped.",
-    "stale": "Run again to measure it anew. 'warpsweep plan' says what has changed. The old runs stay on disk.",
+    "stale": "Run again to measure it anew. 'warpsweep.planning' says what has changed. The old runs stay on disk.",
     "not as expected": "Unless a warning below explains it, look at the hardware, or at the limits in 'expect'.",
     "skipped": "Run these where the hardware and the programs are, or leave them out with 'exclude'.",
 }

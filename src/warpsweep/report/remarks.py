@@ -8,8 +8,9 @@ from warpsweep.analysis.clients import TOTAL
 from warpsweep.analysis.disturbances import disturbances_of
 from warpsweep.analysis.outcome import PointOutcome, SweepOutcome
 from warpsweep.analysis.traces import Traced
-from warpsweep.store.records import SERVICE, WALL_TIME
-from warpsweep.store.study import label_of
+from warpsweep.model.measurement import WALL_TIME
+from warpsweep.model.run import SERVICE
+from warpsweep.model.study import label_of
 
 _MOST_OF_EACH = 24
 _HEAVY_TRACING = 2

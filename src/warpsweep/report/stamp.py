@@ -4,9 +4,10 @@ from functools import cache
 from pathlib import Path
 
 from warpsweep import __version__
-from warpsweep.store.files import CorruptError, Stored, digest, load_if_present
+from warpsweep.model.stored import Stored
+from warpsweep.model.study import Study
+from warpsweep.store.files import CorruptError, digest, load_if_present
 from warpsweep.store.folder import Results
-from warpsweep.store.study import Study
 
 
 class Stamp(Stored):

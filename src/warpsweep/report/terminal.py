@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from itertools import islice
 
 from warpsweep.analysis.outcome import PointOutcome, SweepOutcome, describe_counts
-from warpsweep.formats.text import printable
+from warpsweep.model.run import Run
 from warpsweep.report.problems import group_problems, name_of
 from warpsweep.store.folder import read_end
-from warpsweep.store.records import Run
+from warpsweep.text import printable
 from warpsweep.units import plural
 
 _MOST_CAUSES = 8

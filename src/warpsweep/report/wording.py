@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable, Sequence
 
+from warpsweep.analysis.comparisons import Ruling
 from warpsweep.analysis.estimates import Estimate
 from warpsweep.analysis.metrics import is_time
 from warpsweep.analysis.outcome import Figure
-from warpsweep.analysis.rulings import Ruling
 from warpsweep.units import format_number, show_quantity
 
 _RATE = re.compile(r"/s$|ps$", re.IGNORECASE)

@@ -9,16 +9,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
 from warpsweep.errors import InputError
+from warpsweep.model.stored import FORMAT, Stored
 
-FORMAT = 1
 _CANONICAL_JSON = json.JSONEncoder(sort_keys=True)
-
-
-class Stored(BaseModel):
-    format: int = FORMAT
 
 
 class CorruptError(InputError):

@@ -12,11 +12,12 @@ from itertools import pairwise
 from pathlib import Path
 
 from warpsweep.errors import InputError
-from warpsweep.formats.output import readable
 from warpsweep.locks import locked
+from warpsweep.model.point import PointRecord
+from warpsweep.model.run import Run
+from warpsweep.model.study import Study
 from warpsweep.store.files import CorruptError, load, load_if_present, save
-from warpsweep.store.records import PointRecord, Run
-from warpsweep.store.study import Study
+from warpsweep.text import readable
 
 _POINT_FILE = "point.json"
 _LOG_END_BYTES = 2000

@@ -2,8 +2,8 @@
 
 from functools import cached_property
 
+from warpsweep.model.run import Run
 from warpsweep.store.folder import Results
-from warpsweep.store.records import Run
 
 
 class Snapshot(Results):

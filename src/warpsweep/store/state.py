@@ -4,9 +4,13 @@ import statistics
 from dataclasses import dataclass
 from functools import cache
 
-from warpsweep.formats.output import last_match, no_match, readable
+from warpsweep.metrics.patterns import last_match, no_match
+from warpsweep.model.measurement import WALL_TIME, Metric
+from warpsweep.model.point import Goal
+from warpsweep.model.profile import Profiler
+from warpsweep.model.run import Conditions, Run, RunKind, Status
 from warpsweep.store.folder import Results
-from warpsweep.store.records import WALL_TIME, Conditions, Goal, Metric, Profiler, Run, RunKind, Status
+from warpsweep.text import readable
 
 # A point that fails this many times in a row stops, and does not use up its repeats.
 FAILURES_TO_STOP = 2

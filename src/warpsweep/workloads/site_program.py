@@ -17,9 +17,8 @@ from pathlib import Path
 from typing import IO, TextIO, TypeVar
 
 from warpsweep.errors import InputError
-from warpsweep.formats.output import readable
-from warpsweep.formats.reading import Reading
-from warpsweep.formats.text import quoted
+from warpsweep.metrics.reading import Reading
+from warpsweep.text import quoted, readable
 from warpsweep.workloads import protocol
 from warpsweep.workloads.cuda_watcher import CudaWatcher
 from warpsweep.workloads.site_params import VisibleGpus

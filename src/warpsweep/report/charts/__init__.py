@@ -9,6 +9,7 @@ from dataclasses import replace
 from warpsweep.analysis.metrics import details_among, is_gpu_busy, parts_of
 from warpsweep.analysis.outcome import SweepOutcome
 from warpsweep.analysis.scaling import Line, telling_lines
+from warpsweep.model.measurement import WALL_TIME
 from warpsweep.report.charts.fleet import fleet_charts
 from warpsweep.report.charts.heat import heat_map
 from warpsweep.report.charts.ideal import against_ideal
@@ -17,7 +18,6 @@ from warpsweep.report.charts.sensors import sensor_charts
 from warpsweep.report.charts.traces import trace_charts
 from warpsweep.report.findings import Facts, Finding
 from warpsweep.report.marks import MAX_LINES, Chart, Timeline
-from warpsweep.store.records import WALL_TIME
 
 _MAX_OWN_TIMES = 3
 _MAX_OTHER_METRICS = 2

@@ -2,9 +2,9 @@
 
 from warpsweep.analysis.metrics import direction
 from warpsweep.analysis.scaling import WORKERS
+from warpsweep.model.study import label_of, show_value
 from warpsweep.report.findings import Facts
 from warpsweep.report.marks import MAX_PANELS, Chart, Mark
-from warpsweep.store.study import label_of, show_value
 from warpsweep.units import numeric
 
 _FEWEST_VALUES = 3

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from warpsweep.analysis.outcome import SweepOutcome
 from warpsweep.analysis.scaling import Comparison, Scaling
+from warpsweep.model.study import label_of, show_value
 from warpsweep.report.marks import MAX_LINES, Chart, Mark
-from warpsweep.store.study import label_of, show_value
 from warpsweep.units import numeric
 
 

@@ -9,9 +9,9 @@ from warpsweep.analysis.fleet import CARD_AXES
 from warpsweep.analysis.outcome import Figure, PointOutcome
 from warpsweep.analysis.references import references_of
 from warpsweep.analysis.scaling import Line
+from warpsweep.model.study import label_of, show_value
 from warpsweep.report.marks import CLEAR_LINES, MAX_LINES, MAX_PANELS, MAX_ROWS, Chart, Mark, Model
 from warpsweep.report.verdicts import wants_factors
-from warpsweep.store.study import label_of, show_value
 from warpsweep.units import numeric
 
 _MAX_COLOURS_IN_A_ROW = 4

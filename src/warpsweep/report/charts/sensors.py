@@ -1,9 +1,9 @@
 """A card's clock, throttling, temperature and power through one long run."""
 
 from warpsweep.analysis.outcome import PointOutcome
+from warpsweep.model.machine import GpuTelemetry
 from warpsweep.report.findings import Facts
 from warpsweep.report.marks import CLEAR_LINES, Chart, Mark
-from warpsweep.store.records import GpuTelemetry
 
 # For each reading: its plot's name, what it is, its unit, and the factor to that unit.
 _READINGS = {

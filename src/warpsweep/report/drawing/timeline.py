@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import StepPatch
 
-from warpsweep.formats.nsys import Lane
+from warpsweep.model.profile import Lane
 from warpsweep.report.drawing.scales import short, tick
 from warpsweep.report.drawing.shared import Style
 from warpsweep.report.marks import HUES, Timeline

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from warpsweep.analysis.baseline import Judged, best_of, groups_of, unranked_ahead
 from warpsweep.analysis.estimates import Estimate
+from warpsweep.model.study import label_of
 from warpsweep.report.findings.causes import cause_of_gap
 from warpsweep.report.findings.finding import Facts, Finding
 from warpsweep.report.wording import amount, compared, is_narrow, listed, opening, ratio_of, ties
-from warpsweep.store.study import label_of
 from warpsweep.units import plural
 
 _FEW_GROUPS, _MOST_WINNERS = 4, 2

@@ -2,15 +2,15 @@
 
 from dataclasses import replace
 
+from warpsweep.analysis.comparisons import rule
 from warpsweep.analysis.metrics import direction
 from warpsweep.analysis.outcome import Figure, PointOutcome
-from warpsweep.analysis.rulings import rule
 from warpsweep.analysis.scaling import amounts_of
+from warpsweep.model.study import label_of
 from warpsweep.report.findings.caches import headline_figures, on_the_cache, scope
 from warpsweep.report.findings.finding import Facts, Finding
 from warpsweep.report.findings.settings import choices_of
 from warpsweep.report.wording import opening, stated, ties
-from warpsweep.store.study import label_of
 from warpsweep.units import numeric
 
 _Figures = list[tuple[PointOutcome, Figure]]

@@ -1,9 +1,9 @@
 """Findings on a fleet: its slow cards, and its GPU models."""
 
+from warpsweep.analysis.comparisons import rule
 from warpsweep.analysis.fleet import FEWEST_CARDS, GpuModel, Standing, once_each
 from warpsweep.analysis.metrics import direction
 from warpsweep.analysis.outcome import Figure
-from warpsweep.analysis.rulings import rule
 from warpsweep.report.findings.caches import fits, on_the_cache
 from warpsweep.report.findings.finding import Facts, Finding
 from warpsweep.report.wording import (

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from warpsweep.analysis.metrics import is_gpu_busy
 from warpsweep.analysis.outcome import PointOutcome
 from warpsweep.analysis.traces import Traced
+from warpsweep.model.measurement import PROFILERS_PREFIXES, WALL_TIME
 from warpsweep.report.findings.finding import Facts, Finding
 from warpsweep.report.findings.profiles import in_the_trace, part_name
 from warpsweep.report.wording import amount
-from warpsweep.store.records import PROFILERS_PREFIXES, WALL_TIME
 
 _NOTABLE, _MOST = 0.25, 0.5
 _START_UP = ("cuda_start", "mpi_start")

@@ -4,6 +4,8 @@ from itertools import islice
 
 from warpsweep.analysis.metrics import details_among
 from warpsweep.analysis.scaling import Comparison, Line
+from warpsweep.model.measurement import WALL_TIME
+from warpsweep.model.study import label_of
 from warpsweep.report.findings.finding import Facts, Finding
 from warpsweep.report.findings.sharing import gpus_of, sharing
 from warpsweep.report.wording import (
@@ -17,8 +19,6 @@ from warpsweep.report.wording import (
     times,
     with_interval,
 )
-from warpsweep.store.records import WALL_TIME
-from warpsweep.store.study import label_of
 
 # A time is most of a fixed cost if it stays between these shares of it at every point.
 _MOST_OF_IT = (0.6, 1.2)

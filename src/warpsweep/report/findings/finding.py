@@ -8,7 +8,7 @@ from warpsweep.analysis.findings import Analysis
 from warpsweep.analysis.fleet import Fleet
 from warpsweep.analysis.outcome import Figure, PointOutcome, SweepOutcome
 from warpsweep.analysis.traces import Traced
-from warpsweep.store.study import label_of
+from warpsweep.model.study import label_of
 from warpsweep.units import Value
 
 

@@ -1,9 +1,9 @@
 """For a sweep that no rule speaks of: its one result, or the range of its medians."""
 
+from warpsweep.model.measurement import WALL_TIME
 from warpsweep.report.findings.caches import headline_figures, on_the_cache, scope
 from warpsweep.report.findings.finding import Facts, Finding
 from warpsweep.report.wording import amount, extent, listed, runs_behind, stated
-from warpsweep.store.records import WALL_TIME
 from warpsweep.units import plural
 
 _WIDE = 1.5

@@ -2,10 +2,10 @@
 
 from warpsweep.analysis.outcome import PointOutcome
 from warpsweep.analysis.traces import Traced
+from warpsweep.model.measurement import WALL_TIME
 from warpsweep.report.findings.finding import Facts, Finding
 from warpsweep.report.findings.sharing import sharing
 from warpsweep.report.wording import PARTS, amount, listed, percent
-from warpsweep.store.records import WALL_TIME
 
 # Shares of the traced time.
 _NOTABLE, _MOST = 0.25, 0.5

@@ -3,14 +3,14 @@
 import statistics
 from dataclasses import replace
 
+from warpsweep.analysis.comparisons import rule
 from warpsweep.analysis.metrics import is_time
 from warpsweep.analysis.outcome import Figure, PointOutcome
-from warpsweep.analysis.rulings import rule
+from warpsweep.model.measurement import WALL_TIME
 from warpsweep.report.findings.finding import Facts, Finding
 from warpsweep.report.findings.profiles import in_the_trace
 from warpsweep.report.wording import amount, compared, opening, ratio_of
 from warpsweep.stats.contrast import paired
-from warpsweep.store.records import WALL_TIME
 
 # Of two ranks, one is always the slower, and the other's waiting would make it look slow too.
 _FEWEST_RANKS = 3

@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass
 
+from warpsweep.analysis.comparisons import Ruling, rule
 from warpsweep.analysis.fleet import CARD_AXES
-from warpsweep.analysis.rulings import Ruling, rule
 from warpsweep.analysis.scaling import WORKERS, Group, Member, amounts_of, groups_along
+from warpsweep.model.study import label_of
 from warpsweep.report.findings.caches import headline_figures
 from warpsweep.report.findings.causes import cause_of_gap
 from warpsweep.report.findings.finding import Facts, Finding
 from warpsweep.report.verdicts import show_interval
 from warpsweep.report.wording import compared, is_narrow, opening, ratio_of
-from warpsweep.store.study import label_of
 from warpsweep.units import numeric
 
 

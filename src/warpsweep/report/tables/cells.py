@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from warpsweep.analysis.comparisons import Ruling
 from warpsweep.analysis.estimates import Estimate
 from warpsweep.analysis.outcome import Figure
-from warpsweep.analysis.rulings import Ruling
 from warpsweep.report.verdicts import notation_for
 from warpsweep.report.wording import median_of, ratio_of, span
 from warpsweep.units import show_quantity

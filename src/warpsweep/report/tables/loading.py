@@ -2,8 +2,8 @@
 
 from warpsweep.analysis.outcome import Figure, PointOutcome, SweepOutcome
 from warpsweep.analysis.references import references_of
+from warpsweep.model.study import label_of
 from warpsweep.report.tables.cells import BLANK, Cell, Table, figure_cell, quantity_cell, table_of, text_cell
-from warpsweep.store.study import label_of
 
 _NEEDED = ("gb_per_s", "load_s", "tensors", "bytes")
 _PATH = "path: "

@@ -6,11 +6,11 @@ from dataclasses import replace
 from warpsweep.analysis.baseline import Judged
 from warpsweep.analysis.metrics import details_among
 from warpsweep.analysis.outcome import Figure, PointOutcome, SweepOutcome
+from warpsweep.model.measurement import WALL_TIME
+from warpsweep.model.study import show_value
 from warpsweep.report.findings import Facts
 from warpsweep.report.tables.cells import BLANK, Cell, Table, change_cell, figure_cell, metric_head, table_of, text_cell
 from warpsweep.report.verdicts import explain
-from warpsweep.store.records import WALL_TIME
-from warpsweep.store.study import show_value
 from warpsweep.units import as_text, numeric, plural
 
 # What fits across a laptop's screen, beside the status, the runs and the link.

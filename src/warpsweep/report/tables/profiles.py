@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 
 from warpsweep.analysis.metrics import details_among, is_time
-from warpsweep.analysis.tables import by_rank
 from warpsweep.analysis.traces import Traced
+from warpsweep.export.tables import by_rank
+from warpsweep.model.measurement import WALL_TIME
 from warpsweep.report.findings import Facts
 from warpsweep.report.tables.cells import (
     BLANK,
@@ -17,7 +18,6 @@ from warpsweep.report.tables.cells import (
     text_cell,
 )
 from warpsweep.report.wording import amount, percent, times
-from warpsweep.store.records import WALL_TIME
 
 _MOST_NAMES, _LONGEST_NAME = 3, 22
 _MOST_KERNELS, _MOST_METRICS = 5, 4

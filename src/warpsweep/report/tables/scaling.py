@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from warpsweep.analysis.outcome import SweepOutcome
 from warpsweep.analysis.scaling import Comparison, Group, Line, Member, Scaling, effects, telling_lines
+from warpsweep.model.study import label_of
 from warpsweep.report.tables.cells import Cell, Table, number_cell, prose_cell, table_of, text_cell
 from warpsweep.report.wording import rounded, times, with_unit
-from warpsweep.store.study import label_of
 
 _INTERVALS = " Under a figure is its 95% interval."
 

@@ -3,7 +3,7 @@
 import math
 import shlex
 
-from warpsweep.formats.hpcg import read_hpcg, settings_in
+from warpsweep.metrics.readers.hpcg import read_hpcg, settings_in
 from warpsweep.units import plural
 from warpsweep.workloads import program, protocol, site_params, site_program
 from warpsweep.workloads.hpcg import Params, sides_of

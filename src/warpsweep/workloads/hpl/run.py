@@ -2,8 +2,8 @@
 
 import shlex
 
-from warpsweep.formats.hpl import problems_in, read_hpl
 from warpsweep.hardware.memory import limit_bytes
+from warpsweep.metrics.readers.hpl import problems_in, read_hpl
 from warpsweep.units import format_size, plural
 from warpsweep.workloads import program, protocol, site_program
 from warpsweep.workloads.hpl import Params, grid_for

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from warpsweep.errors import InputError
-from warpsweep.formats.text import legible
+from warpsweep.text import legible
 
 # The format's own limit.
 _LARGEST_HEADER = 100_000_000

@@ -7,8 +7,8 @@ from typing import TextIO
 
 from warpsweep import templates
 from warpsweep.errors import InputError
-from warpsweep.formats import loadgen, mllog
-from warpsweep.formats.reading import Reading
+from warpsweep.metrics.readers import loadgen, mllog
+from warpsweep.metrics.reading import Reading
 from warpsweep.workloads import program, protocol, site_params, site_program
 from warpsweep.workloads.mlperf import AUTO, HEADLINES, SCENARIO, TRAINING, USER_CONF, Params
 

@@ -1,0 +1,1 @@
+"""Reads the YAML config into checked models that know their lines."""

@@ -1,0 +1,1 @@
+"""Starts jobs: through Snakemake, on this machine or under Slurm."""

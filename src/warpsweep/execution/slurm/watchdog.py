@@ -1,0 +1,82 @@
+"""RuleInputs the executor plugin's status queries, so that it never waits for a job that cannot end.
+
+Left alone, the plugin waits for ever on a job that was preempted, that squeue has forgotten, or that can never
+start. Here each of those gets a receipt that says so, and counts as complete: the workflow reads the receipt, and
+decides what to submit next.
+"""
+
+import time
+
+from warpsweep.execution.slurm.cluster import read_cluster
+from warpsweep.execution.slurm.commands import QueuedJob, SlurmError, call, queue
+from warpsweep.model.job import JobResult, JobSpec
+from warpsweep.store.files import load, save
+from warpsweep.store.folder import JobFolder, Results
+
+FORGOTTEN = "FORGOTTEN"
+REFUSED = "REFUSED"
+HELD = "HELD"
+# Reasons for waiting that no other job's end can lift.
+_HOPELESS = (
+    *("AccountNotAllowed", "BadConstraints", "InvalidAccount", "InvalidQOS", "QOSNotAllowed"),
+    *("PartitionNodeLimit", "PartitionTimeLimit", "MaxMemPerLimit"),
+)
+# What Slurm says until its scheduler has looked at the job, by default once a minute. The true reason may be harmless.
+_PROVISIONAL = "PartitionConfig"
+_PROVISIONAL_S = 150
+_WAITS_FOR_NODES = ("ReqNodeNotAvail", "NodeDown", "Nodes required")
+
+
+def _is_hopeless(reason: str, folder: JobFolder) -> bool:
+    if reason == _PROVISIONAL:
+        return time.time() - folder.slurm_id.stat().st_mtime > _PROVISIONAL_S
+    over_a_limit = reason.startswith(("QOSMax", "AssocMax")) and ("PerJob" in reason or "PerNode" in reason)
+    return reason in _HOPELESS or over_a_limit or reason.startswith("QOSMin")
+
+
+def _lost_node(folder: JobFolder) -> str | None:
+    """The node that the job's points name, if that is out of service. A reservation gives the same reason, and ends."""
+    if (name := load(folder.spec, JobSpec).tasks[0].hardware.node) is None:
+        return None
+    try:
+        partitions = read_cluster().partitions.values()
+    except SlurmError:  # The controller is away, and the plugin asks again.
+        return None
+    return name if any(node.name == name and not node.in_service for one in partitions for node in one.nodes) else None
+
+
+def statuses(results: Results, invocation: str) -> str:
+    """Lines of `id|STATE` for the jobs of one invocation, and for this user's other jobs."""
+    # Ids first: a job that is submitted in between must not look forgotten.
+    ours = {path.read_text(): JobFolder(path.parent) for path in results.jobs.glob(f"{invocation}-*/slurm_id")}
+    try:
+        listed = {job.slurm_id: job for job in queue()}
+    except SlurmError:
+        # The controller is away. Its jobs run on, and the plugin asks again.
+        return "".join(f"{slurm_id}|RUNNING\n" for slurm_id in ours)
+    states = {slurm_id: job.state for slurm_id, job in listed.items()}
+    states |= {slurm_id: _state(folder, listed.get(slurm_id)) for slurm_id, folder in ours.items()}
+    return "".join(f"{slurm_id}|{state}\n" for slurm_id, state in states.items())
+
+
+def _state(folder: JobFolder, job: QueuedJob | None) -> str:
+    if job is None:
+        ending = FORGOTTEN
+    elif job.has_ended:
+        ending = job.state
+    elif job.state == "PENDING" and _is_hopeless(job.reason, folder):
+        call("scancel", job.slurm_id)
+        ending = f"{REFUSED} ({job.reason})"
+    elif job.state == "PENDING" and job.reason.startswith(_WAITS_FOR_NODES) and (node := _lost_node(folder)):
+        call("scancel", job.slurm_id)
+        ending = f"{REFUSED} (the node {node} is down or drained)"
+    elif job.state == "PENDING" and "requeued held" in job.reason.replace("_", " "):
+        call("scancel", job.slurm_id)
+        ending = HELD
+    else:
+        return "RUNNING"
+    # A job that completed has written its own receipt, and Snakemake waits until that shows.
+    wrote_its_own = job is not None and job.state == "COMPLETED" and job.job_id == folder.path.name
+    if not wrote_its_own and not folder.receipt.exists():
+        save(folder.receipt, JobResult(ended="cut off", slurm_state=ending))
+    return "COMPLETED"

@@ -1,0 +1,1 @@
+"""What the rules in the top-level workflow/ folder call."""

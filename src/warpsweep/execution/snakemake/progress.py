@@ -1,0 +1,76 @@
+"""Shows how far the jobs are: a live line on a terminal, and an occasional plain line in a log."""
+
+import sys
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.table import Column
+
+from warpsweep.text import printable
+
+_LOOK_EVERY_S = 1.0
+_PLAIN_LINE_EVERY_S = 15.0
+
+
+@dataclass(frozen=True)
+class Headway:
+    runs_done: int
+    runs: int
+    running: list[str]
+    waiting: int
+
+    def __str__(self) -> str:
+        parts = [f"{self.runs_done:,} of {self.runs:,} runs"]
+        if self.running:
+            more = f" and {len(self.running) - 1} more" if len(self.running) > 1 else ""
+            parts.append(f"now {printable(self.running[0])}{more}")
+        if self.waiting:
+            parts.append(f"jobs waiting: {self.waiting}")
+        return "; ".join(parts)
+
+
+class ProgressDisplay(threading.Thread):
+    def __init__(self, look: Callable[[], Headway]) -> None:
+        super().__init__(daemon=True)
+        self._look = look
+        self._ended = threading.Event()
+        self._console = Console(stderr=True)
+
+    def stop(self) -> None:
+        self._ended.set()
+        if self.is_alive():
+            self.join()
+
+    def make_way(self) -> None:
+        """Clear the live line for a message; it comes back at the next look."""
+        if self._console.is_terminal and not self._ended.is_set():
+            print("\r\x1b[2K", end="", file=sys.stderr, flush=True)
+
+    def run(self) -> None:
+        if self._console.is_terminal:
+            self._show_live()
+        else:
+            self._show_plain()
+
+    def _show_live(self) -> None:
+        text = TextColumn("{task.description}", markup=False, table_column=Column(no_wrap=True, ratio=1))
+        columns = (BarColumn(24), TimeElapsedColumn(), text)
+        options = {"redirect_stdout": False, "redirect_stderr": False, "auto_refresh": False}
+        with Progress(*columns, console=self._console, transient=True, expand=True, **options) as bar:  # type: ignore[arg-type]
+            # Left visible: a killed Snakemake could not bring it back.
+            self._console.show_cursor()
+            task = bar.add_task("")
+            while not self._ended.wait(_LOOK_EVERY_S):
+                now = self._look()
+                bar.update(task, completed=now.runs_done, total=now.runs, description=str(now), refresh=True)
+
+    def _show_plain(self) -> None:
+        shown, next_line_at = None, 0.0
+        while not self._ended.wait(_LOOK_EVERY_S):
+            if time.monotonic() >= next_line_at and (now := self._look()) != shown:
+                print(f"warpsweep: {now}", file=sys.stderr, flush=True)
+                shown, next_line_at = now, time.monotonic() + _PLAIN_LINE_EVERY_S

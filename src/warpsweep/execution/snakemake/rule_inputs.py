@@ -1,0 +1,72 @@
+"""What the rules in workflow/rules ask: their paths, inputs and resources."""
+
+import re
+import shlex
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from warpsweep.errors import exiting_on_errors
+from warpsweep.execution.slurm.submit import minutes
+from warpsweep.execution.snakemake.invocation import Invocation
+from warpsweep.model.job import CondaEnvironment, JobSpec
+from warpsweep.store.folder import Results
+
+
+class RuleInputs:
+    def __init__(self, invocation: Invocation) -> None:
+        self._invocation = invocation
+        self._results = Results(invocation.options.results)
+        self.python = f"{shlex.quote(sys.executable)} -P"
+        self.report = str(self._results.report)
+        self.jobs = str(self._results.jobs)
+        # Ids are unique to an invocation, so Snakemake never takes an old receipt for a new one.
+        self.job_pattern = rf"{invocation.id}-[0-9.]+"
+        self.markers = f"{self.jobs}/{invocation.id}"
+
+    def targets(self, wildcards: Any) -> list[str]:
+        if self._invocation.has_work:
+            # Named beside the report: Snakemake makes no missing input of an output that exists.
+            return [self.report, *self.finished_chains(wildcards)]
+        return [str(self._results.study_file)]
+
+    def finished_chains(self, _wildcards: Any) -> list[str]:
+        return [*(f"{self.jobs}/{job}/finished" for job in self._invocation.chains), f"{self.markers}.planned"]
+
+    def receipts(self, wildcards: Any, once_ended: Callable[..., Any]) -> list[str]:
+        """`once_ended` is the checkpoint's get(): it raises, for Snakemake, while a job is still to end."""
+        chain = self._invocation.chains[wildcards.job]
+        while not chain.has_ended:
+            once_ended(job=chain.specs[-1].id)
+            with exiting_on_errors():
+                chain.go_on(self._invocation.host.latency_wait_s)
+        return [str(self._results.job(spec.id).receipt) for spec in chain.specs]
+
+    def conda_markers(self, wildcards: Any) -> list[str]:
+        keys = {task.conda.key for task in self._spec(wildcards.job).tasks if task.conda}
+        return [f"{self.markers}.conda-{key}" for key in sorted(keys)]
+
+    def conda_environment(self, wildcards: Any) -> CondaEnvironment:
+        tasks = (task for chain in self._invocation.chains.values() for task in chain.specs[0].tasks)
+        return next(task.conda for task in tasks if task.conda and task.conda.key == wildcards.key)
+
+    def threads(self, wildcards: Any) -> int:
+        """A local job takes all cores, so that Snakemake runs nothing beside it."""
+        return 1 if self._spec(wildcards.job).request else sys.maxsize
+
+    def resource(self, name: str) -> Callable[[Any], object]:
+        """The sbatch wrapper adds the account, `extra`, and the GRES type with the signs that the plugin refuses."""
+        # The plugin leaves a flag out for None or 0, but Snakemake refuses None for a size or a time.
+        unset = 0 if name in ("memory_mib", "minutes") else None
+
+        def value(wildcards: Any) -> object:
+            request = self._spec(wildcards.job).request
+            if request is None:
+                return unset
+            gres = re.sub(r"[^A-Za-z0-9:.]", "_", request.gres or "")
+            return (request.model_dump() | {"gres": gres, "nodes": 1, "minutes": minutes(request)})[name] or unset
+
+        return value
+
+    def _spec(self, job: str) -> JobSpec:
+        return next(spec for spec in self._invocation.chains[job.partition(".")[0]].specs if spec.id == job)

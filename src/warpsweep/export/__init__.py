@@ -1,0 +1,1 @@
+"""The results as TSV, SQLite, CSV, JSON and DataFrames."""

@@ -1,5 +1,0 @@
-"""Summarises what `ncu --csv` prints."""
-
-from warpsweep.formats.ncu.summary import KIND, MARKS, KernelProfile, Profile, read_ncu
-
-__all__ = ["KIND", "MARKS", "KernelProfile", "Profile", "read_ncu"]

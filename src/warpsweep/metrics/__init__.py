@@ -1,0 +1,1 @@
+"""Reads numbers from what a program prints or writes."""

@@ -1,0 +1,133 @@
+"""Reads the JSON lines that a program appends to $WARPSWEEP_METRICS."""
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from warpsweep.model.measurement import Better, Metric, Reference, is_reserved_metric
+from warpsweep.model.run import Evidence, Verdict
+
+MAX_BYTES = 8 * 2**20
+MAX_METRICS = 1000
+_MAX_NOTES = 20
+
+
+class _Line(BaseModel):
+    model_config = ConfigDict(strict=True)
+
+
+class _MetricLine(_Line):
+    metric: str = Field(min_length=1, max_length=200)
+    value: float = Field(allow_inf_nan=False)
+    unit: str = Field("", max_length=40)
+    better: Better | None = None
+
+
+class _NoteLine(_Line):
+    note: str = Field(max_length=2000)
+
+
+class _EvidenceLine(_Line):
+    evidence: str = Field(min_length=1, max_length=200)
+    verdict: Verdict
+    detail: str = Field("The program says so.", max_length=2000)
+
+
+class _ReferenceLine(_Line):
+    reference: str = Field(min_length=1, max_length=200)
+    metric: str = Field(min_length=1, max_length=200)
+    value: float = Field(gt=0, allow_inf_nan=False)
+    detail: str = Field("", max_length=2000)
+
+
+class _InputLine(_Line):
+    input: str
+
+
+class _WrappedLine(_Line):
+    wrapped_s: float = Field(gt=0, allow_inf_nan=False)
+
+
+class StatusLine(_Line):
+    status: Literal["failed", "invalid", "skipped"]
+    reason: str = Field("The program says so.", max_length=2000)
+
+
+@dataclass
+class Reported:
+    metrics: dict[str, Metric] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    evidence: list[Evidence] = field(default_factory=list)
+    references: list[Reference] = field(default_factory=list)
+    # From built-in workloads only.
+    inputs: list[str] = field(default_factory=list)
+    wrapped_s: float | None = None
+    status: StatusLine | None = None
+    problem: str | None = None
+
+
+def read_reported(path: Path) -> Reported:
+    try:
+        with path.open("rb") as file:
+            raw = file.read(MAX_BYTES + 1)
+    except FileNotFoundError:
+        return Reported()
+    return parse_reported(raw)
+
+
+def parse_reported(raw: bytes) -> Reported:
+    if len(raw) > MAX_BYTES:
+        return Reported(problem=f"$WARPSWEEP_METRICS is larger than the limit of {MAX_BYTES // 2**20} MiB.")
+    reported = Reported()
+    for number, line in enumerate(raw.decode("utf-8-sig", errors="replace").split("\n"), start=1):
+        try:
+            if line.strip():
+                _add(reported, line)
+        except ValueError as error:
+            reported.problem = f"Line {number} of $WARPSWEEP_METRICS {error}: {line.strip()[:120]}"
+            break
+    return reported
+
+
+def _add(reported: Reported, line: str) -> None:
+    try:
+        keys = json.loads(line)
+    except (ValueError, RecursionError):
+        raise ValueError("is not JSON") from None
+    if not isinstance(keys, dict):
+        raise ValueError("is not a JSON object")
+    try:
+        _take(reported, keys, line)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise ValueError(f"has a wrong '{'.'.join(map(str, first['loc']))}' ({first['msg'].lower()})") from None
+    if len(reported.metrics) > MAX_METRICS:
+        raise ValueError(f"passes the limit of {MAX_METRICS:,} metrics")
+
+
+def _take(reported: Reported, keys: dict[str, object], line: str) -> None:
+    if keys.get("status", "ok") != "ok":
+        reported.status = StatusLine.model_validate_json(line)
+    elif "note" in keys:
+        reported.notes = [*reported.notes, _NoteLine.model_validate_json(line).note][:_MAX_NOTES]
+    elif "evidence" in keys and "metric" not in keys:
+        said = _EvidenceLine.model_validate_json(line)
+        if len(reported.evidence) < _MAX_NOTES or said.verdict == "contradicted":
+            reported.evidence[_MAX_NOTES:] = []
+            reported.evidence.append(Evidence(label=said.evidence, verdict=said.verdict, detail=said.detail))
+    elif isinstance(keys.get("reference"), str):
+        given = _ReferenceLine.model_validate_json(line)
+        reference = Reference(name=given.reference, metric=given.metric, value=given.value, detail=given.detail)
+        reported.references = [*reported.references, reference][:_MAX_NOTES]
+    elif keys.keys() == {"input"}:
+        reported.inputs.append(_InputLine.model_validate_json(line).input)
+    elif keys.keys() == {"wrapped_s"}:
+        reported.wrapped_s = _WrappedLine.model_validate_json(line).wrapped_s
+    elif keys.keys() != {"status"}:
+        metric = _MetricLine.model_validate_json(line)
+        if is_reserved_metric(metric.metric):
+            raise ValueError("uses a name that warpsweep measures itself")
+        reported.metrics[metric.metric] = Metric(value=metric.value, unit=metric.unit, better=metric.better)

@@ -1,0 +1,1 @@
+"""Plain data: points, measurements, runs, events and jobs."""

@@ -1,0 +1,170 @@
+"""What is kept under jobs/: the immutable spec that a job reads, and what it says back."""
+
+import re
+import shlex
+from typing import Literal
+
+import psutil
+from pydantic import BaseModel
+
+from warpsweep import templates
+from warpsweep.hardware.selection import Hardware
+from warpsweep.model.point import Goal, Reader
+from warpsweep.model.run import Conditions
+from warpsweep.model.stored import Stored
+
+# Time that a Slurm job keeps back, to end the run in flight and to write its receipt.
+JOB_MARGIN_S = 15.0
+
+
+class Step(BaseModel, frozen=True):
+    """Either the words of a command, with placeholders, or a shell script."""
+
+    words: tuple[str, ...] = ()
+    shell: str | None = None
+
+    @property
+    def text(self) -> str:
+        """The same however an editor has left the ends of the lines."""
+        if self.shell is None:
+            return shlex.join(self.words)
+        return "\n".join(line.rstrip() for line in self.shell.strip().split("\n"))
+
+    def names(self, name: str) -> bool:
+        """As {name}, or in a shell as $name, ${name} or $((name))."""
+        if self.shell is None:
+            return any(name in templates.names(word) for word in self.words)
+        return re.search(rf"\$(?:\{{?|\(\([^)]*\b){re.escape(name)}\b", self.shell) is not None
+
+
+class BuildSpec(BaseModel, frozen=True):
+    step: Step
+    values: dict[str, str]
+    key: str
+    # It writes into the study's folder, not into {build_dir}, so nothing says that its products are still there.
+    in_place: bool
+
+
+class Watched(BaseModel, frozen=True):
+    """A file that is part of a revision, with the identity that it had when the plan was made."""
+
+    path: str
+    by_content: bool
+    identity: str
+
+
+class CondaEnvironment(BaseModel, frozen=True):
+    key: str
+    file: str
+    prefix: str
+
+
+class Service(BaseModel, frozen=True):
+    """It is ready once its output matches the pattern, or the step succeeds."""
+
+    step: Step
+    ready_pattern: str | None = None
+    ready_step: Step | None = None
+    timeout_s: float
+
+
+class Mps(BaseModel, frozen=True):
+    label: str
+    percent: float
+    # Unset, a share of the multiprocessors has the same share of the memory.
+    memory_bytes: int | None = None
+
+
+class Container(BaseModel, frozen=True):
+    image: str
+    # The workload stays outside, and starts the program that it drives inside.
+    by_workload: bool = False
+
+
+class Task(BaseModel):
+    """Everything that a node needs in order to measure one point."""
+
+    series: str
+    label: str
+    goal: Goal
+    warmup: int
+    conditions: Conditions
+    hardware: Hardware
+    program: Step
+    values: dict[str, str]
+    workdir: str | None = None
+    setup: tuple[str, ...] = ()
+    setup_values: dict[str, str] = {}
+    conda: CondaEnvironment | None = None
+    build: BuildSpec | None = None
+    before: Step | None = None
+    service: Service | None = None
+    mps: Mps | None = None
+    clients: int = 1
+    gpu_memory: int | None = None
+    is_workload: bool = False
+    # Empty for the default.
+    launcher: tuple[str, ...] = ()
+    container: Container | None = None
+    reader: Reader | None = None
+    # Series in the same job that run whenever this one does.
+    baselines: tuple[str, ...] = ()
+    cache: Literal["cold", "warm"] | None = None
+    drop_caches: Step | None = None
+    files: tuple[str, ...] = ()
+    watched: tuple[Watched, ...] = ()
+    # Profilers that an earlier invocation could not run, where nothing has changed since.
+    held_profilers: tuple[str, ...] = ()
+
+
+class Request(BaseModel, frozen=True):
+    """What a job asks Slurm for."""
+
+    partition: str
+    gres: str | None
+    cpus: int
+    memory_mib: int | None
+    time_s: int
+    account: str | None = None
+    qos: str | None = None
+    constraint: str | None = None
+    flags: tuple[str, ...] = ()
+
+
+class JobSpec(Stored):
+    id: str
+    invocation: str
+    study_dir: str
+    tasks: list[Task]
+    request: Request | None = None
+    git_commit: str | None = None
+    git_dirty: bool | None = None
+    # The Slurm job, left by a Snakemake that was killed, that already measures these points.
+    adopts: str | None = None
+    # The series whose run the previous job had to cut short. It goes first, and so gets a whole job.
+    starts_with: str | None = None
+    # The previous job ran out of time before it finished a run.
+    is_short_of_time: bool = False
+    snakemake_pid: int
+
+    def snakemake_is_alive(self) -> bool:
+        """Meaningful only on the machine that planned the job."""
+        try:
+            return psutil.Process(self.snakemake_pid).status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+
+class Progress(Stored):
+    runs_done: int = 0
+    series: str | None = None
+    label: str = ""
+
+
+class JobResult(Stored):
+    """A job's output for Snakemake. Runs are no outputs, since Snakemake deletes those of a failed job."""
+
+    ended: Literal["done", "out of time", "cut off"]
+    # The last record written for each series, so that a reader can wait for a slow file system.
+    last_runs: dict[str, str] = {}
+    slurm_state: str = ""

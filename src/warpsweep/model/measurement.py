@@ -1,0 +1,64 @@
+"""A number that a run has measured."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field, FiniteFloat
+
+from warpsweep.units import Value
+
+Better = Literal["lower", "higher"]
+Reduction = Literal["max", "min", "mean", "sum"]
+
+WALL_TIME = "wall_s"
+ENERGY = "energy_j"
+TRACE_PREFIX = "nsys."
+COUNTERS_PREFIX = "ncu."
+PROFILERS_PREFIXES = (TRACE_PREFIX, COUNTERS_PREFIX)
+
+
+def is_reserved_metric(name: str) -> bool:
+    return name == WALL_TIME or name.startswith(PROFILERS_PREFIXES)
+
+
+class Measurement(BaseModel):
+    """The one form of a measured number, from the reader that finds it to the tables."""
+
+    metric: str
+    value: FiniteFloat
+    unit: str = ""
+    better: Better | None = None
+    # The labels of its row, where a run gives a table. Empty for a metric of the whole run.
+    row: dict[str, Value] = {}
+    # The series within the run that `value` was taken from.
+    samples: tuple[FiniteFloat, ...] = ()
+    # With several clients or ranks: the value of each that has one, and `value` is their mean. For wall_s, the longest.
+    each: tuple[float, ...] = ()
+    # The worth of the last printed digit, in `unit`. None where the number was not read from text.
+    resolution: float | None = None
+
+
+class PatternMatch(BaseModel, frozen=True):
+    """The number that a pattern matched last, as it was printed. It gets the metric's unit when it is read."""
+
+    value: FiniteFloat
+    # The known unit that followed the number, if any. A duration such as 1m2.5s is in seconds.
+    unit: str = ""
+    resolution: float | None = None
+    # Whether earlier matches had other values.
+    has_other_values: bool = False
+
+
+class Reference(BaseModel):
+    """What the hardware can reach in a metric, measured once in the run's job."""
+
+    name: str
+    metric: str
+    value: float = Field(gt=0, allow_inf_nan=False)
+    detail: str = ""
+
+
+class Metric(BaseModel):
+    value: float = Field(allow_inf_nan=False)
+    unit: str = ""
+    better: Better | None = None
+    each: list[float] = []

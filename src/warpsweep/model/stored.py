@@ -1,0 +1,9 @@
+"""The version that every stored file carries."""
+
+from pydantic import BaseModel
+
+FORMAT = 1
+
+
+class Stored(BaseModel):
+    format: int = FORMAT

@@ -1,0 +1,93 @@
+"""study.json: which points make up each sweep, so that a results folder can be read without its config."""
+
+from collections.abc import Sequence
+
+from pydantic import BaseModel
+
+from warpsweep.model.measurement import Better, Reduction
+from warpsweep.model.point import Goal
+from warpsweep.model.stored import Stored
+from warpsweep.units import Value, format_count, format_size
+
+# The tables' columns after `sweep`, `point` and the axes. No axis may take one of these names.
+SUMMARY_COLUMNS = (
+    *("status", "reason", "metric", "unit", "runs", "median", "ci_low", "ci_high", "min", "mean", "max"),
+    *("ratio", "ratio_low", "ratio_high", "verdict", "paired", "gpu_model", "driver", "revision"),
+)
+TIMINGS_COLUMNS = ("run", "warmup", "status", "job", "host", "gpu", "metric", "unit", "value")
+KERNELS_COLUMNS = ("kernel_name", "calls", "total_s", "mean_s", "min_s", "max_s", "kernel_share")
+COUNTERS_COLUMNS = (
+    *("kernel_name", "calls", "total_s", "ncu.occupancy_pct", "ncu.occupancy_possible_pct", "ncu.limited_by"),
+    *("ncu.compute_pct", "ncu.memory_pct", "ncu.dram_pct", "ncu.registers"),
+)
+# With a dot, so that an axis may be called `rank`.
+RANKS_COLUMNS = ("mpi.rank", "metric", "unit", "value")
+# In scaling.tsv, after `sweep`, `metric`, `x` and the axes.
+SCALING_COLUMNS = ("quantity", "value", "ci_low", "ci_high")
+_KEPT_FOR_LATER = ("cpu_model",)
+TABLE_COLUMNS = frozenset(
+    ("sweep", "point", *_KEPT_FOR_LATER, *SUMMARY_COLUMNS, *TIMINGS_COLUMNS, *KERNELS_COLUMNS, *SCALING_COLUMNS)
+)
+DEFAULT_TOLERANCE = 0.01
+SIZE_AXES = ("memory", "gpu_memory")
+
+
+class DeclaredMetric(BaseModel):
+    unit: str = ""
+    better: Better | None = None
+    reduce: Reduction | None = None
+
+
+class Expectation(BaseModel):
+    metric: str
+    min: float | None = None
+    max: float | None = None
+
+
+class StudyPoint(BaseModel):
+    id: str
+    revision: str
+    series: str
+    params: dict[str, Value]
+    goal: Goal
+    skip_reason: str | None = None
+    # The id of the point that it is compared with: its own, if it is a baseline.
+    baseline: str | None = None
+    expect: list[Expectation] = []
+
+
+class StudySweep(BaseModel):
+    name: str
+    program: str
+    axes: list[str]
+    varied: list[str]
+    metric: str | None = None
+    x: str | None = None
+    baseline_axes: list[str] = []
+    tolerance: float = DEFAULT_TOLERANCE
+    metrics: dict[str, DeclaredMetric] = {}
+    reduce: Reduction | None = None
+    points: list[StudyPoint]
+
+    def label(self, point: StudyPoint) -> str:
+        return label_of(point.params, self.varied)
+
+
+class Study(Stored):
+    under_slurm: bool
+    config_text: str
+    # The sweeps that the last run selected. Only these decide its exit code.
+    selected: list[str]
+    sweeps: list[StudySweep]
+    # What befell the last run's jobs and records.
+    notices: list[str] = []
+    # For each GPU model, by words of its name.
+    prices: dict[str, float] = {}
+
+
+def label_of(params: dict[str, Value], axes: Sequence[str]) -> str:
+    return " ".join(f"{axis}={show_value(axis, params[axis])}" for axis in axes if axis in params)
+
+
+def show_value(axis: str, value: Value) -> str:
+    return format_size(value) if axis in SIZE_AXES and isinstance(value, int) else format_count(value)

@@ -1,0 +1,215 @@
+"""A sweep's cases: each is one program, with its commands checked and its values readable."""
+
+import json
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from warpsweep import templates, workloads
+from warpsweep.config import axes
+from warpsweep.config.document import Scalar
+from warpsweep.config.file import Place
+from warpsweep.config.schema import Action, Program, Ready, Sweep
+from warpsweep.errors import ConfigError, suggest
+from warpsweep.model.job import Service, Step
+from warpsweep.model.point import Reader
+from warpsweep.units import Value
+
+_WAYS_TO_RUN = ("workload", "command", "shell")
+_SERVICE_START_S = 600.0
+
+
+def step_of(action: Action | Program | Ready) -> Step:
+    return Step(shell=action.shell) if action.command is None else Step(words=tuple(templates.split(action.command)))
+
+
+@dataclass(frozen=True)
+class Case:
+    """A sweep without `cases` has one, with no name."""
+
+    name: str | None
+    program: Program
+    sweep_place: Place
+    own_keys: Collection[str] = ()
+
+    def place(self, key: str) -> Place:
+        own = self.name is not None and key in self.own_keys
+        return self.sweep_place.at("cases", self.name or "", key) if own else self.sweep_place.at(key)
+
+    @cached_property
+    def workload(self) -> workloads.Workload | None:
+        name = self.program.workload
+        if name is not None and name not in workloads.names():
+            raise self.place("workload").error(f"there is no workload '{name}'. {suggest(name, workloads.names())}")
+        return workloads.get(name) if name is not None else None
+
+    @cached_property
+    def own_params(self) -> type | None:
+        return self.workload.params if self.workload else None
+
+    @cached_property
+    def defaults(self) -> dict[str, Value]:
+        """What a point has without saying so. Its id leaves these out."""
+        if self.own_params is None:
+            return {}
+        return {"gpus": 1} | {axis: value for axis, value in vars(self.own_params()).items() if value is not None}
+
+    @cached_property
+    def title(self) -> str:
+        return self.program.workload or self.program.command or self.program.shell or ""
+
+    @cached_property
+    def identity(self) -> object:
+        if self.workload:
+            return {"workload": self.program.workload}
+        return {"command": self._step.words} if self._step.words else {"shell": self._step.text}
+
+    @cached_property
+    def _step(self) -> Step:
+        return step_of(self.program)
+
+    @cached_property
+    def build(self) -> Step | None:
+        return step_of(self.program.build) if self.program.build else None
+
+    @cached_property
+    def builds_in_place(self) -> bool:
+        workdir = Step(words=(self.program.workdir or "",))
+        users = (self.build, self.before, *self.service_steps, workdir, None if self.workload else self._step)
+        return not any(step.names(templates.BUILD_DIR) for step in users if step)
+
+    @cached_property
+    def patterns(self) -> tuple[tuple[str, str], ...]:
+        return tuple((metric, spec.pattern) for metric, spec in self.program.metrics.items() if spec.pattern)
+
+    @cached_property
+    def reader(self) -> Reader | None:
+        named = {self.program.reader, *(spec.reader for spec in self.program.metrics.values())} - {None}
+        if len(named) > 1:
+            raise self.place("metrics").error("a program's output has one reader.")
+        return next(iter(named), None)
+
+    @cached_property
+    def before(self) -> Step | None:
+        return step_of(self.program.before) if self.program.before else None
+
+    @cached_property
+    def service_steps(self) -> list[Step]:
+        """The user's service, and then its `ready` if that is something to run."""
+        service = self.program.service
+        return (
+            [] if service is None else [step_of(service), *([] if service.ready.pattern else [step_of(service.ready)])]
+        )
+
+    def service(self, params: Mapping[str, Value], run_timeout_s: float) -> Service | None:
+        own = self.program.service
+        if self.workload and self.workload.has_server(params):
+            if own:
+                raise self.place("service").error("the workload's own server is this point's service already.")
+            ready = re.escape(workloads.READY)
+            return Service(step=self.step(params), ready_pattern=ready, timeout_s=max(run_timeout_s, _SERVICE_START_S))
+        if own is None:
+            return None
+        step, *ready_step = self.service_steps
+        timeout_s = own.timeout or min(run_timeout_s, _SERVICE_START_S)
+        return Service(
+            step=step, ready_pattern=own.ready.pattern, ready_step=next(iter(ready_step), None), timeout_s=timeout_s
+        )
+
+    def step(self, params: Mapping[str, Value]) -> Step:
+        if self.own_params is None:
+            return self._step
+        own = {axis: value for axis, value in params.items() if axis in axes.names_of(self.own_params)}
+        module = f"{workloads.__name__}.{self.program.workload}"
+        settings = templates.escape(json.dumps(own, sort_keys=True))
+        devices = [f"--gpus={params['gpus']}"]
+        if params.get("gpu_memory", axes.NONE) != axes.NONE:
+            devices.append(f"--gpu-memory={params['gpu_memory']}")
+        # -P keeps a user's own search.py or numpy.py out of the import path.
+        return Step(words=(f"{{{templates.PYTHON}}}", "-P", "-m", module, *devices, settings))
+
+    def read(self, axis: str, typed: Scalar | None, place: Place) -> Value:
+        try:
+            return axes.read_value(axis, typed, self.own_params)
+        except ValueError as error:
+            raise (place.error(str(error)) if typed is None else ConfigError(typed.line, f"{axis}: {error}")) from None
+
+    def uses(self, axis: str, setup: Collection[str]) -> bool:
+        program = self.program
+        paths = Step(words=(program.workdir or "", program.conda or "", program.container or "", *program.files))
+        steps = (
+            self._step,
+            self.build,
+            self.before,
+            *self.service_steps,
+            paths,
+            Step(words=tuple(templates.split(program.launcher)) if program.launcher else ()),
+            Step(shell="\n".join((*setup, *program.setup))),
+        )
+        return bool(self.workload) or axes.is_common(axis) or any(step.names(axis) for step in steps if step)
+
+    def check_axis(self, axis: str, place: Place) -> None:
+        try:
+            axes.check_name(axis, self.own_params)
+        except ValueError as error:
+            raise place.error(str(error)) from None
+        if self.program.shell is not None and not (axes.is_common(axis) or axes.SHELL_NAME.fullmatch(axis)):
+            raise place.error(f"a shell cannot read ${axis}. Use ASCII letters, digits and _.")
+
+    def check_placeholders(self, present: Collection[str]) -> None:
+        """`present` are the axes of a point of this case."""
+        lasting = [*present, templates.PYTHON, *([templates.BUILD_DIR] if self.build else [])]
+        lasting += [templates.SERVICE_DIR] if self.program.service else []
+        runs = [*lasting, templates.RUN_DIR]
+        builds = [*present, templates.PYTHON, templates.BUILD_DIR]
+        program = self.program
+        if self.workload is None:
+            self.check_step("shell" if program.command is None else "command", self._step, runs)
+        self.check_step("before", self.before, runs)
+        for step in self.service_steps:
+            self.check_step("service", step, lasting)
+        self.check_step("build", self.build, builds)
+        self._check_words("workdir", [program.workdir or ""], runs)
+        self._check_words("files", program.files, present)
+        self._check_words("depends", program.depends, present)
+        self._check_words("conda", [program.conda or ""], present)
+        self._check_words("container", [program.container or ""], present)
+        if program.launcher:
+            self._check_words("launcher", templates.split(program.launcher), [*lasting, "ranks", "nodes"])
+        self._check_words("build", program.build.sources if program.build else [], present)
+
+    def check_step(self, key: str, step: Step | None, known: Collection[str]) -> None:
+        if step is None:
+            return
+        self._check_words(key, step.words, known)
+        for name in re.findall(r"(?<![$\\])\{([\w.]+)\}", step.shell or ""):
+            if name in known:
+                variable = name.removeprefix(templates.ENV_PREFIX)
+                raise self.place(key).error(f'a shell gets values as variables: write "${variable}", not {{{name}}}.')
+
+    def _check_words(self, key: str, words: Collection[str], known: Collection[str]) -> None:
+        try:
+            unknown = [name for word in words for name in templates.names(word) if name not in known]
+        except ValueError as error:
+            raise self.place(key).error(str(error)) from None
+        if unknown:
+            raise self.place(key).error(
+                f"{{{unknown[0]}}} is not an axis of every point. {suggest(unknown[0], known)} Write {{{{ for a brace."
+            )
+
+
+def cases_of(sweep: Sweep, place: Place) -> list[Case]:
+    shared = {key: value for key, value in sweep.given().items() if key in Program.model_fields}
+    cases = []
+    for name, case in sweep.cases.items() or [(None, Program())]:
+        own = case.given()
+        replaced = _WAYS_TO_RUN if own.keys() & _WAYS_TO_RUN else ()
+        merged = {key: value for key, value in shared.items() if key not in replaced} | own
+        merged |= {"params": sweep.params | case.params, "setup": sweep.setup + case.setup}
+        merged["metrics"] = sweep.metrics | case.metrics
+        if len(merged.keys() & _WAYS_TO_RUN) != 1:
+            where = place if name is None else place.at("cases", name)
+            raise where.error("give exactly one of 'workload', 'command' and 'shell'.")
+        cases.append(Case(name, Program.model_construct(**merged), place, own.keys()))
+    return cases

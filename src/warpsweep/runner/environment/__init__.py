@@ -1,0 +1,1 @@
+"""What a program runs in: variables, devices, conda, a container and its build."""

@@ -1,0 +1,146 @@
+"""The untimed work that a job's points share: `setup`, conda activation, builds, and workloads' inputs."""
+
+import json
+import shutil
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+from warpsweep import templates
+from warpsweep.hardware.inventory import Gpu
+from warpsweep.locks import locked
+from warpsweep.metrics.json_lines import Reported, read_reported
+from warpsweep.model.job import BuildSpec, CondaEnvironment, Task
+from warpsweep.runner.clock import JobClock, OutOfTimeError
+from warpsweep.runner.environment import conda, program_env
+from warpsweep.runner.environment.fingerprint import cpu_model
+from warpsweep.runner.errors import EndedError, failed, raise_reported_status
+from warpsweep.runner.process.supervisor import Supervisor
+from warpsweep.store.files import digest
+from warpsweep.store.folder import Results
+
+_LIMIT_S = 3600.0
+_Made = TypeVar("_Made")
+
+
+class Builder:
+    def __init__(
+        self,
+        results: Results,
+        invocation: str,
+        supervisor: Supervisor,
+        clock: JobClock,
+        scratch: Path,
+        base: dict[str, str],
+    ) -> None:
+        self._results = results
+        self._invocation = invocation
+        self._supervisor = supervisor
+        self._clock = clock
+        self._scratch = scratch
+        self.base = base
+        self._environments: dict[str, dict[str, str]] = {}
+        self._builds: dict[str, Path] = {}
+        self._failures: dict[str, EndedError] = {}
+
+    def environment_for(self, task: Task) -> dict[str, str]:
+        key = digest([task.setup, task.setup_values, task.conda.key if task.conda else None])
+        return self._once(key, self._environments, lambda: self._make_environment(task, key))
+
+    def build_dir_for(
+        self, build: BuildSpec, where: Mapping[str, str], variables: Mapping[str, str], gpus: Sequence[Gpu]
+    ) -> Path:
+        """`where` has the values that say where it runs: the Python, and the container."""
+        # -march=native and -arch=native make a build fit one kind of node.
+        node = [cpu_model(), sorted({gpu.model for gpu in gpus})]
+        key = digest([build.key, self._invocation if build.in_place else node])
+        return self._once(key, self._builds, lambda: self._build(build, where, variables, key))
+
+    @property
+    def workload_folders(self) -> dict[str, str]:
+        """One that lasts, and one on the node that ends with the job."""
+        return {
+            "WARPSWEEP_CACHE_DIR": str(self._results.prepared),
+            "WARPSWEEP_SCRATCH_DIR": str(self._scratch / "work"),
+        }
+
+    def prepare_workload(self, words: Sequence[str], variables: Mapping[str, str], timeout_s: float) -> Reported:
+        """Lets a built-in workload make its inputs. It names the files that its runs will read, and its references."""
+        reported_file, log = self._scratch / "prepare.jsonl", self._scratch / "prepare.log"
+        for file in (reported_file, log):
+            file.unlink(missing_ok=True)
+        own = {"WARPSWEEP_RUN_KIND": "prepare", "WARPSWEEP_METRICS": str(reported_file)}
+        try:
+            self._run("Preparing the workload", words, {**variables, **own}, log, max(_LIMIT_S, timeout_s))
+        except EndedError:
+            raise_reported_status(read_reported(reported_file), log)
+            raise
+        reported = read_reported(reported_file)
+        raise_reported_status(reported, log)
+        return reported
+
+    def _once(self, key: str, made: dict[str, _Made], make: Callable[[], _Made]) -> _Made:
+        if key in self._failures:
+            raise self._failures[key]
+        if key not in made:
+            try:
+                made[key] = make()
+            except EndedError as error:
+                self._failures[key] = error
+                raise
+        return made[key]
+
+    def _run(
+        self, what: str, words: Sequence[str], variables: Mapping[str, str], log: Path, timeout_s: float = _LIMIT_S
+    ) -> None:
+        limit_s = min(timeout_s, self._clock.left_s)
+        outcome = self._supervisor.run(words, variables, log, limit_s)
+        if outcome.timed_out and limit_s < timeout_s and not self._clock.is_fresh:
+            raise OutOfTimeError
+        if outcome.failure:
+            raise failed(f"{what} {outcome.failure}.", log)
+
+    def _make_environment(self, task: Task, key: str) -> dict[str, str]:
+        variables = self.base | task.setup_values
+        if task.setup:
+            variables = self._capture("'setup'", lambda then: program_env.after_setup(task.setup, then), variables, key)
+        if task.conda:
+            words = self._in_conda(task.conda, variables)
+            variables = self._capture("Activating the conda environment", lambda then: [*words, *then], variables, key)
+        return variables
+
+    def _capture(
+        self, what: str, around: Callable[[list[str]], list[str]], variables: Mapping[str, str], key: str
+    ) -> dict[str, str]:
+        # On the node's own disk and private, since an environment holds tokens.
+        dump, log = self._scratch / f"{key}.json", self._scratch / f"{key}.log"
+        self._run(what, around(program_env.dumping(dump)), variables, log)
+        if not dump.exists():
+            raise failed(f"{what} left its shell early, with 'exit' or 'exec'.", log)
+        captured: dict[str, str] = json.loads(dump.read_text())
+        dump.unlink()
+        return captured
+
+    def _in_conda(self, wanted: CondaEnvironment, variables: Mapping[str, str]) -> list[str]:
+        prefix, tool = Path(wanted.prefix), conda.find_tool(variables)
+        if not conda.ready_file(prefix).exists():
+            raise failed(f"The conda environment {wanted.file} could not be created.", conda.log_file(prefix))
+        if tool is None:
+            raise failed(f"{conda.NO_TOOL} Load one in 'setup'.")
+        return [tool, "run", "--prefix", str(prefix)]
+
+    def _build(self, build: BuildSpec, where: Mapping[str, str], variables: Mapping[str, str], key: str) -> Path:
+        folder = self._results.builds / key
+        done, log = folder.with_suffix(".done"), folder.with_suffix(".log")
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with locked(folder.with_suffix(".lock"), when_busy=lambda: print(f"Waiting for the build {key}.", flush=True)):
+            if not (done.exists() and folder.is_dir()):
+                if folder.exists():
+                    shutil.rmtree(folder)
+                log.unlink(missing_ok=True)
+                folder.mkdir()
+                values = {**build.values, **where, templates.BUILD_DIR: str(folder)}
+                words, shell_variables = program_env.launch(build.step, values)
+                self._run("The build", words, {**variables, **shell_variables}, log)
+                done.touch()
+        return folder

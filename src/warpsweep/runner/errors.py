@@ -1,0 +1,31 @@
+"""The one way in which a run ends early."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from warpsweep.metrics.json_lines import Reported
+from warpsweep.model.run import Evidence, Status
+
+
+class EndedError(Exception):
+    """`log` is that of the step that has failed, where that is not the program. It becomes the run's."""
+
+    def __init__(self, status: Status, reason: str, log: Path | None = None) -> None:
+        super().__init__(reason)
+        self.status = status
+        self.log = log
+
+
+def failed(reason: str, log: Path | None = None) -> EndedError:
+    return EndedError("failed", reason, log)
+
+
+def refuse_contradictions(evidence: Iterable[Evidence]) -> None:
+    for one in evidence:
+        if one.verdict == "contradicted":
+            raise EndedError("invalid", one.detail)
+
+
+def raise_reported_status(reported: Reported, log: Path | None) -> None:
+    if reported.status:
+        raise EndedError(reported.status.status, reported.status.reason, log)

@@ -1,0 +1,1 @@
+"""Starts the copies of a program: clients, or ranks through a launcher."""

@@ -1,0 +1,1 @@
+"""What acts or watches around a run."""

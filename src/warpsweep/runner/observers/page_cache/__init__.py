@@ -1,0 +1,1 @@
+"""Makes a point's files cold or warm, and checks that."""

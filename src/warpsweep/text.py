@@ -1,0 +1,49 @@
+"""A program's output, line by line, so that a log of any size can be read."""
+
+import io
+import re
+from collections.abc import Iterator
+from functools import partial
+from typing import TextIO
+
+Text = str | TextIO
+# A number as C prints it, and all of it. The bounds keep it finite, and a search through a long line linear.
+NUMBER = r"(?<![\w.,])[0-9]{1,20}(?:\.[0-9]{0,20})?(?:[eE][+-]?[0-9]{1,2})?(?![\w.]|,[0-9])"
+# Far above the widest row of ncu's raw page. A longer line comes in pieces.
+LONGEST_LINE = 2**22
+# Room for a message that lists a large cluster's partitions or accounts.
+_LONGEST_MESSAGE = 2000
+_KEPT_OF_EACH_END = 300
+_ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|[()][A-Z0-9])")
+
+
+def readable(raw: bytes) -> str:
+    """The output as text, without colours, and with each redraw of a progress bar on its own line."""
+    return without_escapes(raw.decode(errors="replace")).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def without_escapes(text: str) -> str:
+    return _ESCAPE.sub("", text) if "\x1b" in text else text
+
+
+def lines_of(text: Text) -> Iterator[str]:
+    """Without colours. Each line ends in a newline, unless the text stops in the middle of it."""
+    file = io.StringIO(text.removeprefix("\ufeff"), newline=None) if isinstance(text, str) else text
+    return map(without_escapes, iter(partial(file.readline, LONGEST_LINE), ""))
+
+
+def printable(text: str) -> str:
+    """A program's or a config's control characters must not reach the terminal."""
+    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)
+
+
+def legible(message: str) -> str:
+    """For an error that repeats a file's text, which may be anything. Its start says where, and its end why."""
+    if len(message) <= _LONGEST_MESSAGE and len(shown := printable(message)) <= _LONGEST_MESSAGE:
+        return shown
+    start, end = printable(message[:_KEPT_OF_EACH_END]), printable(message[-_KEPT_OF_EACH_END:])
+    return f"{start[:_KEPT_OF_EACH_END]} ... {end[-_KEPT_OF_EACH_END:]}"
+
+
+def quoted(line: str) -> str:
+    return f"'{' '.join(line[:1000].split())[:200]}'"

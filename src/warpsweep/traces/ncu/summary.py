@@ -1,0 +1,92 @@
+"""Adds launches up, for each kernel and for the whole profile."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+
+from warpsweep.metrics.reading import Measure, Reading, seconds
+from warpsweep.text import Text, quoted
+from warpsweep.traces.ncu.layouts import Launches
+from warpsweep.traces.ncu.numbers import Locale
+from warpsweep.traces.ncu.quantities import DURATION, PERCENTAGES, REGISTERS, quantities_of, what_limits
+
+KIND = "ncu"
+MARKS = ("==PROF==", "ERR_NVGPUCTRPERM", "Kernel Name")
+
+
+@dataclass
+class KernelProfile:
+    count: int = 0
+    registers: int | None = None
+    # For each resource, the launches whose occupancy it limits.
+    limited: Counter[str] = field(default_factory=Counter)
+    _durations_s: float = 0
+    _timed: int = 0
+    # For each percentage and way to weigh it: the weighted sum, and the sum of the weights.
+    _sums: dict[tuple[str, str], tuple[float, float]] = field(default_factory=dict)
+
+    def add(self, count: int, quantities: dict[str, float]) -> None:
+        duration_s = quantities.get(DURATION, 0) * count
+        self.count += count
+        self._timed += count * (DURATION in quantities)
+        self._durations_s += duration_s
+        if REGISTERS in quantities:
+            self.registers = max(self.registers or 0, round(quantities[REGISTERS]))
+        self.limited.update(dict.fromkeys(what_limits(quantities), count))
+        for name in quantities.keys() & PERCENTAGES:
+            for way, weight in (("time", duration_s), ("count", count)):
+                total, weights = self._sums.get((name, way), (0, 0))
+                self._sums[name, way] = total + weight * quantities[name], weights + weight
+
+    @property
+    def total_s(self) -> float | None:
+        return self._durations_s if self._timed == self.count else None
+
+    @property
+    def percentages(self) -> dict[str, float]:
+        """Means, weighted by duration where every launch has one."""
+        sums = {name: self._sums.get((name, "time" if self.total_s else "count"), (0, 0)) for name in PERCENTAGES}
+        return {name: round(total / weights, 6) for name, (total, weights) in sums.items() if weights}
+
+
+@dataclass(frozen=True)
+class Profile(Reading):
+    kernels: dict[str, KernelProfile] = field(default_factory=dict)
+
+
+def read_ncu(text: Text) -> Profile:
+    launches, locale, whole = Launches(text), Locale(), KernelProfile()
+    kernels: dict[str, KernelProfile] = defaultdict(KernelProfile)
+    try:
+        for launch in launches:
+            quantities = quantities_of(launch, locale)
+            whole.add(launch.count, quantities)
+            kernels[launch.kernel].add(launch.count, quantities)
+    except ValueError as error:
+        return Profile(KIND, "failed", str(error))
+    if not kernels:
+        return Profile(KIND, "failed", _why_none(launches))
+    notes = [f"ncu said {quoted(launches.complaint)}."] if launches.complaint else []
+    if whole.total_s is None:
+        notes.append("Not every launch has a duration, so the kernels' time is unknown.")
+    longest_first = sorted(kernels.items(), key=lambda item: -(item[1].total_s or 0))
+    return Profile(KIND, "ok", metrics=_metrics(whole), notes=notes, kernels=dict(longest_first))
+
+
+def _metrics(whole: KernelProfile) -> dict[str, Measure]:
+    metrics = {"kernel_count": Measure(whole.count)}
+    if whole.total_s is not None:
+        metrics["kernel_s"] = seconds(round(whole.total_s, 12))
+    metrics |= {name: Measure(value, "%", "higher") for name, value in whole.percentages.items()}
+    if whole.registers is not None:
+        metrics[REGISTERS] = Measure(whole.registers)
+    return metrics | {f"limited_count.{name}": Measure(count) for name, count in whole.limited.most_common()}
+
+
+def _why_none(launches: Launches) -> str:
+    if "ERR_NVGPUCTRPERM" in launches.complaint:
+        return "ncu may not read the GPU's counters (ERR_NVGPUCTRPERM). An administrator has to allow that."
+    if launches.complaint:
+        return f"ncu profiled no kernel, and said {quoted(launches.complaint)}."
+    if launches.has_header:
+        return "ncu's table has no rows: the file is cut short."
+    return "The output holds no table of ncu. It is cut short, or ncu ran without --csv."

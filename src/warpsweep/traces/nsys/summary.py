@@ -1,0 +1,157 @@
+"""Lays the GPUs' work and the host's calls over each other."""
+
+import math
+from collections.abc import Iterable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from warpsweep.model.profile import Lane
+from warpsweep.traces.nsys import api, device, ranges
+from warpsweep.traces.nsys.device import Card, Device
+from warpsweep.traces.nsys.export import Export, opened
+from warpsweep.traces.nsys.spans import Spans, union
+from warpsweep.traces.nsys.trace import GpuUse, Rank, Trace
+
+_START_TIME = "TARGET_INFO_SESSION_START_TIME"
+_STEPS = 240
+
+
+@dataclass(frozen=True)
+class _Work:
+    computing: Spans
+    copying: Spans
+    # Copies and memsets.
+    transferring: Spans
+
+    @property
+    def bounds(self) -> list[int]:
+        return _bounds(self.computing, self.transferring)
+
+
+def read_trace(path: Path) -> Trace:
+    with opened(path) as export, ThreadPoolExecutor(1) as beside:
+        return _summarise(export, beside.submit(api.read_calls, path))
+
+
+def _summarise(export: Export, calls: Future[api.Calls]) -> Trace:
+    kernels, computing = device.read_computing(export)
+    by_device = _with_transfers(export, computing)
+    by_card = {
+        card: _joined(by_device[one] for one in devices)
+        for card, devices in device.group_by_card(export, by_device).items()
+    }
+    by_process = {
+        process: _joined(work for one, work in by_device.items() if one.process == process)
+        for process in {one.process for one in by_device}
+    }
+    whole = _joined((by_card if len(by_card) == 1 else by_process).values())
+    first_work = {process: min(work.bounds) for process, work in by_process.items()}
+    host = api.read_host(export, calls.result(), first_work, max(whole.bounds, default=0))
+    nvtx, mpi = ranges.read_ranges(export), ranges.read_mpi(export)
+
+    bounds = [*whole.bounds, *nvtx.bounds, *host.bounds, *_bounds(mpi.spans)] or [0]
+    start, traced = min(bounds), max(bounds) - min(bounds)
+    wait_idle = sum(_idle_part(spans, by_process.get(process, whole)) for process, spans in host.waiting.items())
+    return Trace(
+        traced_s=traced / 1e9,
+        breakdown_s=_breakdown(traced, whole, host, mpi),
+        kernels=kernels,
+        graphs=device.read_graphs(export),
+        gpus=[_use(card, work, start, traced) for card, work in by_card.items()],
+        gpu_busy_s=sum(work.computing.length for work in by_card.values()) / 1e9,
+        copy_s=sum(work.copying.length for work in by_card.values()) / 1e9,
+        copy_overlap_s=sum(work.computing.overlap(work.copying) for work in by_card.values()) / 1e9,
+        copies=device.read_copies(export),
+        memsets=device.read_memsets(export),
+        api=calls.result().totals,
+        wait_busy_s=(sum(spans.length for spans in host.waiting.values()) - wait_idle) / 1e9,
+        wait_idle_s=wait_idle / 1e9,
+        nvtx=nvtx.totals,
+        ranks=_ranks(mpi, by_process),
+        timeline=_timeline(by_card, mpi, start, traced),
+        started_ns=_epoch_ns(export) + start if export.has(_START_TIME) else None,
+        variables=export.variables(),
+    )
+
+
+def _with_transfers(export: Export, computing: dict[Device, Spans]) -> dict[Device, _Work]:
+    copying, setting = device.read_spans(export, device.COPIES), device.read_spans(export, device.MEMSETS)
+    none = Spans()
+    return {
+        one: _Work(
+            computing.get(one, none), copying.get(one, none), union([copying.get(one, none), setting.get(one, none)])
+        )
+        for one in computing | copying | setting
+    }
+
+
+def _joined(works: Iterable[_Work]) -> _Work:
+    parts = list(works)
+    return _Work(
+        union(part.computing for part in parts),
+        union(part.copying for part in parts),
+        union(part.transferring for part in parts),
+    )
+
+
+def _bounds(*sets: Spans) -> list[int]:
+    return [moment for spans in sets if spans for moment in (spans.starts[0], spans.ends[-1])]
+
+
+def _idle_part(waiting: Spans, work: _Work) -> int:
+    return work.computing.gains(work.transferring, waiting)[-1]
+
+
+def _breakdown(traced: int, work: _Work, host: api.Host, mpi: ranges.Mpi) -> dict[str, float]:
+    others = {
+        "transfers": work.transferring,
+        "cuda_start": host.starting,
+        "mpi": mpi.spans,
+        "wait": union(host.waiting.values()),
+    }
+    parts = {"kernels": work.computing.length, **dict(zip(others, work.computing.gains(*others.values()), strict=True))}
+    parts["host"] = traced - sum(parts.values())
+    return {name: part / 1e9 for name, part in parts.items() if part}
+
+
+def _epoch_ns(export: Export) -> int:
+    return int(
+        export.row(f"SELECT coalesce(min({export.integer(_START_TIME, 'utcEpochNs')}), 0) FROM {_START_TIME}", {})[0]
+    )
+
+
+def _timeline(by_card: Mapping[Card, _Work], mpi: ranges.Mpi, start: int, traced: int) -> list[Lane]:
+    kinds = [("host", "mpi", mpi.spans)]
+    for card, work in by_card.items():
+        kinds += [
+            (f"GPU {card.number}", "kernels", work.computing),
+            (f"GPU {card.number}", "transfers", work.transferring),
+        ]
+
+    def digits(spans: Spans) -> str:
+        return "".join(str(math.ceil(9 * share)) for share in spans.shares(start, start + traced, _STEPS))
+
+    return [
+        Lane(place=place, part=part, start_s=0, end_s=traced / 1e9, shares=digits(spans))
+        for place, part, spans in kinds
+        if spans
+    ]
+
+
+def _use(card: Card, work: _Work, start: int, traced: int) -> GpuUse:
+    busy, (transferring,) = work.computing.length, work.computing.gains(work.transferring)
+    return GpuUse(
+        number=card.number,
+        name=card.name,
+        busy_s=busy / 1e9,
+        transfer_s=transferring / 1e9,
+        idle_s=(traced - busy - transferring) / 1e9,
+        first_kernel_s=(work.computing.starts[0] - start) / 1e9 if work.computing else None,
+    )
+
+
+def _ranks(mpi: ranges.Mpi, by_process: Mapping[int, _Work]) -> list[Rank]:
+    busy = {process: work.computing.length for process, work in by_process.items()}
+    ranks = [Rank(mpi.ranks.get(process), calls, busy.get(process, 0) / 1e9) for process, calls in mpi.calls.items()]
+    return sorted(ranks, key=lambda rank: rank.number or 0)

@@ -1,0 +1,127 @@
+"""What the project ships for users to run: the configs, the tutorial, the image's targets and the Snakefile."""
+
+import gzip
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+from support.study import ROOT
+from support.tools import need_program
+
+from warpsweep.config.file import load_config
+from warpsweep.hardware import selection
+from warpsweep.hardware.inventory import Gpu, Inventory
+from warpsweep.metrics.patterns import last_match
+from warpsweep.planning import sites
+
+EXAMPLES = ROOT / "config/examples"
+
+
+@pytest.fixture
+def plan_all(study, monkeypatch):
+    """Plans every sweep of a config, enabled or not, for a machine with four cards."""
+    cards = Inventory(gpus=[Gpu(index=index, model="NVIDIA H100", uuid=f"GPU-{index}") for index in range(4)])
+    monkeypatch.setattr(sites, "read_inventory", lambda: cards)
+    monkeypatch.setattr(sites, "_missing_packages", lambda _: None)
+    monkeypatch.setattr(selection, "usable_cpus", lambda: list(range(64)))
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    shutil.copytree(ROOT / "scripts", study.folder / "scripts")
+
+    def plan(text):
+        for name in re.findall(r"\b(?:model|fbgemm)/[\w.]+", text):
+            study.write(name, "A stand-in for the user's own file.")
+        for name in re.findall(r"(?:query|target): ([\w./-]+)", text):
+            study.write(name, "").write_bytes(gzip.compress(b">protein\nMKV\n"))
+        return study.plan(sweeps=list(load_config(study.write("config/config.yaml", text)).config.sweeps))
+
+    return plan
+
+
+@pytest.mark.parametrize(
+    "path", [ROOT / "config/config.yaml", *sorted(EXAMPLES.glob("*.yaml"))], ids=lambda path: path.name
+)
+def test_every_config_plans(plan_all, path):
+    plan = plan_all(path.read_text())
+    assert plan.batches
+    assert plan.warnings == []
+
+
+def test_the_fleet_measures_each_card_and_its_commented_keys_work(plan_all):
+    text, count = re.subn(r"# (?=prices:|node:|overrides:)", "", (EXAMPLES / "fleet.yaml").read_text())
+    study = plan_all(text).study
+    assert (count, list(study.prices)) == (3, ["h100", "h200"])
+    for sweep in study.sweeps:
+        assert {point.params["gpu_index"] for point in sweep.points} == {0, 1, 2, 3}
+        assert all("node" in point.params and not point.skip_reason for point in sweep.points)
+    assert sum(bool(point.expect) for sweep in study.sweeps for point in sweep.points) == 4
+
+
+def test_the_pattern_for_fbgemm_takes_the_backward_time_and_not_the_tables():
+    sweep = load_config(EXAMPLES / "own-programs.yaml").config.sweeps["fbgemm-segment-length"]
+    line = "INFO:root:{}, B: 512, E: 100000, T: 32, D: 256, L: 20, BW:  900.10 GB/s, T: {}us\n"
+    output = line.format("Backward", 2468) + line.format("Forward", 135)
+    assert last_match(sweep.metrics["backward_us"].pattern, output) == 2468
+
+
+@pytest.mark.slow
+def test_the_tutorial_after_its_install(study):
+    page = (ROOT / "docs/tutorial.md").read_text().partition("## Write a program")[2]
+    (study.folder / "Snakefile").unlink()
+    study.environment["PATH"] = f"{Path(sys.executable).parent}:{study.environment['PATH']}"
+    for language, block in re.findall(r"^```(\w+)\n(.*?)^```", page, re.MULTILINE | re.DOTALL):
+        if language != "sh":
+            study.write(block.split()[1], block)
+            continue
+        done = subprocess.run(["bash", "-ec", block], cwd=study.folder, env=study.environment, capture_output=True)
+        assert done.returncode == 0, done
+    assert b"Measuring 2 of 6 points" in done.stderr
+    sets = study.table(kind="set", metric="lookup_s")
+    assert [(row["size"], row["runs"]) for row in sets] == [("1000", "7"), ("10000", "7"), ("100000", "7")]
+    assert all(row["ci_low"] and row["ratio"] and row["verdict"] for row in sets)
+    assert "lookup_s" in study.report
+
+
+def test_the_container_targets_command_lines(study):
+    study.write("bin/apptainer", '#!/bin/sh\nprintf "%s\\n" "$@" > asked\n').chmod(0o755)
+    environment = {"PATH": f"{study.folder}/bin:{study.environment['PATH']}"}
+
+    def make(*words):
+        words = [need_program("make"), "--file", ROOT / "Makefile", *words]
+        return subprocess.run(words, cwd=study.folder, env=environment, capture_output=True, text=True)
+
+    for given, built in (("none", 12), ("13", 13)):
+        make("container-build", f"CUDA={given}")
+        assert study.lines("asked") == shlex.split(
+            f"build --force --build-arg CUDA={built} warpsweep.sif envs/warpsweep.def"
+        )
+    assert "Run make container-build first" in make("container-run").stderr
+    study.write("warpsweep.sif", "")
+    make("container-run", "ARGS=my.yaml")
+    assert study.lines("asked") == ["run", "--nv", "--bind", str(study.folder), "warpsweep.sif", "run", "my.yaml"]
+
+
+def test_the_image_gets_all_that_a_wheel_is_built_from():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    bundled = project["tool"]["hatch"]["build"]["targets"]["wheel"]["force-include"]
+    copied = re.findall(r"^ +(\S+) /opt/source/\1$", (ROOT / "envs/warpsweep.def").read_text(), re.MULTILINE)
+    assert set(copied) == {"pyproject.toml", project["project"]["readme"], "LICENSE", "src", *bundled}
+
+
+def test_snakemakes_lint_finds_nothing(study):
+    assert "good condition" in study.snakemake("--lint", "--snakefile", ROOT / "Snakefile")
+
+
+@pytest.mark.slow
+def test_in_a_conda_environment_the_rules_call_no_conda_unasked(study):
+    (study.folder / "prefix/conda-meta").mkdir(parents=True)
+    study.write("bin/conda", "#!/bin/sh\nexit 1\n").chmod(0o755)
+    study.environment["PATH"] = f"{study.folder}/bin:{study.environment['PATH']}"
+    snakefile = study.folder / "Snakefile"
+    snakefile.write_text(f"{snakefile.read_text()}\nsys.prefix = {str(study.folder / 'prefix')!r}\n")
+    study.configure("sweeps: {a: {command: 'true', repeats: 1}}").run()
+    assert [record["status"] for record in study.records()] == ["ok"]
