@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from warpsweep.model.measurement import Better, Reduction
 from warpsweep.model.point import Goal
 from warpsweep.model.stored import Stored
+from warpsweep.model.traits import Traits
 from warpsweep.units import Value, format_count, format_size
 
 # The tables' columns after `sweep`, `point` and the axes. No axis may take one of these names.
@@ -67,6 +68,7 @@ class StudySweep(BaseModel):
     tolerance: float = DEFAULT_TOLERANCE
     metrics: dict[str, DeclaredMetric] = {}
     reduce: Reduction | None = None
+    traits: Traits = Traits()
     points: list[StudyPoint]
 
     def label(self, point: StudyPoint) -> str:

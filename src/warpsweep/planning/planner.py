@@ -11,6 +11,7 @@ from warpsweep.execution.slurm.commands import queue
 from warpsweep.model.job import JobSpec
 from warpsweep.model.point import Adaptive, Goal, PointRecord
 from warpsweep.model.study import DEFAULT_TOLERANCE, DeclaredMetric, Study, StudyPoint, StudySweep
+from warpsweep.model.traits import Traits, combined
 from warpsweep.planning.baselines import baselines_of
 from warpsweep.planning.grid import MAX_POINTS, Grid, Point
 from warpsweep.planning.packing import Batch, Pending, pack
@@ -187,6 +188,7 @@ def _describe(
             for metric, spec in metrics.items()
         },
         reduce=sweep.reduce,
+        traits=combined(case.workload.traits if case.workload else Traits() for case in cases),
         points=[
             StudyPoint(
                 id=one.record.id,

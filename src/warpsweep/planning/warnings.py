@@ -31,14 +31,15 @@ def config_warnings(
 
     # Only a run shows which metrics there are.
     known = {WALL_TIME, ENERGY, *(metric for case in cases for metric in case.program.metrics)}
-    for workload in {case.workload for case in cases if case.workload}:
-        known.add(workload.main_metric([point.params for point in points if point.case.workload is workload]))
+    for used in {case.workload for case in cases if case.workload}:
+        known.add(used.main_metric([point.params for point in points if point.case.workload is used]))
     wanted = {expected.metric for one in tasks for expected in one.expect} | {sweep.metric or WALL_TIME}
     yield from _near_misses(f"Sweep {name} names the metric", sorted(wanted - known), known)
 
     for point, one in zip(points, tasks, strict=True):
-        duration, timeout_s = point.params.get("duration"), one.task.conditions.timeout_s
-        if point.case.workload and duration and parse_time(str(duration)) >= timeout_s:
+        workload, timeout_s = point.case.workload, one.task.conditions.timeout_s
+        duration = workload and workload.duration_param and point.params.get(workload.duration_param)
+        if duration and parse_time(str(duration)) >= timeout_s:
             yield f"Sweep {name} has a duration of {duration}, so it will pass its timeout of {format_time(timeout_s)}."
             break
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from warpsweep.model.traits import Traits
 from warpsweep.units import Value
 
 Params = Mapping[str, Value]
@@ -42,6 +43,9 @@ class Workload:
     starts_container: bool = False
     # Whether one more run, untimed, checks the answer. If not, each run checks its own.
     has_check_run: bool = True
+    # The parameter, a time such as "60s", that a run lasts at least. Planning holds it against the timeout.
+    duration_param: str | None = None
+    traits: Traits = field(default_factory=Traits)
 
 
 def checked(default: object, *, check: Callable[[Any], object] | None = None, **limits: float) -> Any:

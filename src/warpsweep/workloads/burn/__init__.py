@@ -1,8 +1,9 @@
 """A sustained load of matrix products, each compared with the first."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from warpsweep import workloads
+from warpsweep.model.traits import Traits
 from warpsweep.units import parse_time
 from warpsweep.workloads import _fleet
 
@@ -25,4 +26,8 @@ class Params:
     size: int | None = workloads.checked(None, ge=32, le=10**7, multiple_of=16)
 
 
-WORKLOAD = _fleet.workload(version=1, params=Params, metric="tflops")
+WORKLOAD = replace(
+    _fleet.workload(version=1, params=Params, metric="tflops"),
+    duration_param="duration",
+    traits=Traits(work_time_param="duration", plots_telemetry=True),
+)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from warpsweep import workloads
+from warpsweep.model.traits import Column, DetailTable, ReferenceExemption, Traits
 from warpsweep.templates import ENV_PREFIX
 from warpsweep.workloads.load import model
 from warpsweep.workloads.prepared import identity_of
@@ -82,6 +83,23 @@ def _memory_bytes(params: workloads.Params) -> int:
     return generated + (0 if params["gpus"] else on_disk)
 
 
+_TABLE = DetailTable(
+    name="loading",
+    title="Loading",
+    caption="Times of load_s, and the median rate.",
+    columns=(
+        Column("tensors", "tensors"),
+        Column("size", "bytes"),
+        Column("min", "load_s", "min"),
+        Column("mean", "load_s", "mean"),
+        Column("max", "load_s", "max"),
+    ),
+    headline="gb_per_s",
+    evidence="path",
+)
+# The disk is no limit to a warm file, unless that is read past the cache.
+_WARM_FILE = ReferenceExemption("disk", "cache", "warm", unless_most=("disk_bytes", "bytes"))
+
 WORKLOAD = workloads.Workload(
     version=1,
     params=Params,
@@ -91,4 +109,5 @@ WORKLOAD = workloads.Workload(
     why_skipped=_why_skipped,
     ignored=_ignored,
     memory_bytes=_memory_bytes,
+    traits=Traits(tables=(_TABLE,), reference_exemptions=(_WARM_FILE,)),
 )

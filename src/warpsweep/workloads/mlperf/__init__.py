@@ -81,4 +81,5 @@ WORKLOAD = workloads.Workload(
     takes_ranks=True,
     starts_container=True,
     has_check_run=False,
+    duration_param="duration",
 )
