@@ -17,7 +17,7 @@ def test_burn_says_how_long_it_works(study):
     assert sweep.traits == traits_of(sweep.program)
 
 
-@pytest.mark.parametrize("sweep", ["command: sleep {duration}", "cases: {a: {workload: burn}, b: {workload: hpcg}}"])
+@pytest.mark.parametrize("sweep", ["command: 'sleep {duration}'", "cases: {a: {workload: burn}, b: {workload: hpcg}}"])
 def test_any_other_duration_is_no_work_time(study, sweep):
     sweep = stored_sweep(study, sweep + ", grid: {duration: [90s]}")
     assert sweep.traits == traits_of(sweep.program) == Traits()
