@@ -1,0 +1,162 @@
+import random
+import re
+
+import pytest
+
+from warpsweep import masking
+from warpsweep.masking import StreamMasker, find_secrets, is_secret_name, mask, mask_output, mask_value
+
+SECRET = "FAKEvalue123"
+MASK = r"\*\*\*[0-9a-f]{4}"
+
+
+@pytest.fixture(autouse=True)
+def empty_registry():
+    masking.forget()
+    yield
+    masking.forget()
+
+
+def test_secret_names():
+    names = """HF_TOKEN env.WANDB_API_KEY --api-key apiKey accessToken PGPASSWORD DB_PASS MYSQL_PWD GITHUB_PAT token
+        AWS_SECRET_ACCESS_KEY client_secret OPENAI_KEY MY_KEY API_KEY_2 HF_TOKEN_READ X-Api-Key db.password"""
+    assert [name for name in names.split() if not is_secret_name(name)] == []
+
+
+def test_ordinary_names():
+    names = """MAX_TOKENS sort_key SORT_KEY TOKENIZERS_PARALLELISM PWD OLDPWD SSH_AUTH_SOCK HF_TOKEN_FILE key pass monkey
+        eos_token time_to_first_token token_mixer forward_pass --use-auth-token --password-stdin key_size author
+        AWS_ACCESS_KEY_ID tokens secretary XAUTHORITY"""
+    assert [name for name in names.split() if is_secret_name(name)] == []
+
+
+IN_ONE_LINE = [
+    "export HF_TOKEN=@; run",
+    "A=1 API_KEY='@' run",
+    'run --api-key "@" --n 1',
+    "run --token @",
+    "run --password=@&& echo",
+    '["run", "--api-key", "@"]',
+    '{"apiKey": "@", "n": 1}',
+    r'curl -d "{\"api_key\": \"@\"}"',
+    "params: {env.WANDB_API_KEY: @, n: 1}",
+    "params: {env.WANDB_API_KEY: @}",
+    "env.HF_TOKEN=@,n=1",
+    "grid: {api_key: [@]}",
+    "curl -H 'Authorization: Bearer @' x",
+    "Authorization: Basic @",
+    '{"Authorization": "Bearer @"}',
+    "curl -s -u me:@ x",
+    "git clone https://me:@@example.org/x",
+    "redis://:@@db:6379",
+    "https://example.org/?a=1&access_token=@&b=2",
+    "echo ${HF_TOKEN:-@}",
+    "os.environ['HF_TOKEN'] = '@'",
+    "wandb login @",
+]
+IN_YAML = [
+    "a:\n  password: @  # ours\n  n: 1\n",
+    "grid:\n  env.API_KEY:\n    - '@'\n  n:\n    - something\n",
+    "api_key:\n- @\nother:\n- something\n",
+    "api_key: [\n  @,\n]\n",
+    "private_key: |\n  @\nn: something\n",
+]
+
+
+@pytest.mark.parametrize("template", IN_ONE_LINE + IN_YAML)
+def test_a_secret_is_found_and_masked(template):
+    text = template.replace("@", SECRET, 1)
+    assert find_secrets(text) == {SECRET}
+    assert mask(text) == text.replace(SECRET, mask_value("password", SECRET))
+    assert mask(mask(text)) == mask(text)
+    if template in IN_ONE_LINE:
+        assert mask_output(text.encode()) == mask(text).encode()
+
+
+@pytest.mark.parametrize("token", ["hf_" + "aB" * 17, "hf_FAKEsetup222", "ghp_" + "x1" * 18, "sk-proj-" + "Ab1" * 9])
+def test_a_vendors_prefix(token):
+    assert find_secrets(f"run \x1b[1m{token}\x1b[0m now") == {token}
+
+
+ORDINARY = [
+    "MAX_TOKENS=128 sort_key=timestamp key=randomread",
+    "first token: 12.345678ms, per token: 0.12345678, 1234.5678 tokens/s",
+    "token: 123.456789ms/token",
+    "Next token: something",
+    "HF_TOKEN=$MINE API_KEY=$(cat f) --password {password} SECRET=${X} TOKEN=`cat f`",
+    'API_KEY="$(cat f)" USE_TOKEN=1 HF_TOKEN=false DB_PASSWORD= run',
+    "HF_TOKEN_FILE=/home/me/.token SSH_KEY=~/.ssh/id_rsa",
+    "commit 3f786850e387550fdab836ed7e6dc881de23001b",
+    "hf_hub_download hf_Bert_large hf_DistilBert task-specific-fine-tuning-v2 sk-learn-compatible-model",
+    "http://localhost:8000/a@b https://me:$PASS@example.org ssh://git@example.org:22/x",
+    r"token=(\S+) api_key: ([0-9.]+)",
+    "c.yaml:3: env.HF_TOKEN: a value is missing; --api-key is required",
+    "usage: run [--api-key API_KEY] --token --verbose",
+    "Basic benchmarks of the bearer capacity",
+    "secrets:\n  count: 3\n",
+]
+
+
+@pytest.mark.parametrize("text", ORDINARY)
+def test_ordinary_text_is_left_alone(text):
+    assert find_secrets(text) == set()
+    assert mask(text) == text
+    assert mask_output(text.encode()) == text.encode()
+
+
+def test_remembered_values_are_masked_anywhere():
+    masking.remember_values({"env.API_KEY": 'a/b"c d+efg', "URL": f"pg://me:{SECRET}@db", "PWD": "/home/somebody"})
+    masking.remember_text("export HF_TOKEN=FAKEother456")
+    text = f'x{SECRET}x FAKEother456 a/b"c d+efg a%2Fb%22c%20d%2Befg /home/somebody'
+    assert re.fullmatch(f"x{MASK}x {MASK} {MASK} {MASK} /home/somebody", mask(text))
+    assert len(set(re.findall(MASK, mask(text)))) == 4
+    assert mask_output(b"\xff\0" + text.encode()) == b"\xff\0" + mask(text).encode()
+
+
+def test_short_and_numeric_secrets_are_masked_only_by_their_name_and_never_in_logs():
+    masking.remember_values({"DB_PASSWORD": "a b", "API_KEY": 123456789})
+    text = "DB_PASSWORD=a b API_KEY=123456789 a b 123456789"
+    assert re.fullmatch(f"DB_PASSWORD={MASK} API_KEY={MASK} a b 123456789", mask(text))
+    assert mask_output(text.encode()) == text.encode()
+
+
+def test_values_of_axes():
+    for name, value in [("key", "randomread"), ("token", "character"), ("token", 128), ("env.HF_TOKEN", False)]:
+        assert mask_value(name, value) == value
+    for name, value in [("token", SECRET), ("password", 1234), ("env.API_KEY", "abc"), ("x", "ghp_" + "x1" * 18)]:
+        assert re.fullmatch(MASK, mask_value(name, value))
+        assert mask_value(name, mask_value(name, value)) == mask_value(name, value)
+
+
+def streamed(data, rng, largest):
+    masker, pieces, position = StreamMasker(), [], 0
+    while position < len(data):
+        size = rng.randint(1, largest)
+        pieces.append(masker.feed(data[position : position + size]))
+        position += size
+    return b"".join(pieces) + masker.flush()
+
+
+def test_a_stream_is_masked_as_the_whole_is():
+    masking.remember_values({"A_TOKEN": "remembered-\u00e9-1"})
+    rng = random.Random(1)
+    parts = [template.replace("@", SECRET, 1) for template in IN_ONE_LINE + IN_YAML] + ORDINARY
+    parts += ["remembered-\u00e9-1", "remember", "ghp_" + "x1" * 18, "." * 500, "\udcff"] * 3
+    for _ in range(150):
+        text = "".join(rng.choice(parts) + rng.choice([" ", "\n", "\r", ""]) for _ in range(4))
+        data = text.encode(errors="surrogateescape")
+        assert streamed(data, rng, rng.choice([2, 30, 300])) == mask_output(data), text
+
+
+def test_a_very_long_line_is_masked_and_not_held():
+    data = f"API_KEY={SECRET} and some more words ".encode() * 6000
+    assert streamed(data, random.Random(1), 20_000) == mask_output(data)
+    assert len(StreamMasker().feed(data)) > len(data) // 2
+
+
+def test_a_ready_line_needs_no_newline():
+    line = b"listening on http://127.0.0.1:8000"
+    assert StreamMasker().feed(line) == line
+    masker = StreamMasker()
+    given = masker.feed(f"API_KEY={SECRET} ready".encode())
+    assert re.fullmatch(f"API_KEY={MASK} ready", (given + masker.peek()).decode())
