@@ -30,6 +30,20 @@ def test_values_as_people_type_them(typed, got):
     assert given_to_program(typed) == got
 
 
+@pytest.mark.parametrize(
+    "typed", ["1234e56", "12345e6", "123456E7", "1234e05", "123e45", "1000e56", "0e12", "1_2", "2024_01_15", "12_4.1"]
+)
+def test_a_hash_or_a_version_that_parses_as_a_number_must_be_quoted(typed):
+    with pytest.raises(ValueError, match="Put it in quotes"):
+        given_to_program(typed)
+    assert given_to_program(typed, quoted=True) == typed
+
+
+@pytest.mark.parametrize("typed", ["1e05", "25e20", "175e9", "1979e12", "1234e+56", "1.234e56", "256e4", "1_00_000"])
+def test_what_is_plainly_a_number_stays_one(typed):
+    assert float(given_to_program(typed)) == float(typed)
+
+
 @given(st.text() | st.from_regex(r"-?[0-9_]{1,25}\.?[0-9]{0,25}([kM]|e-?[0-9])?", fullmatch=True))
 def test_quoted_text_arrives_as_typed(text):
     assert given_to_program(text, quoted=True) == text

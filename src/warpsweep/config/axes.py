@@ -25,6 +25,8 @@ MAX_RANKS = 16_384
 ALL = "all"
 SHELL_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _LONGEST_AMOUNT = 60
+_SHORTEST_HASH = 7
+_LARGEST_USUAL_EXPONENT = 18
 _NAME = re.compile(r"[^\W\d][\w-]{0,63}")
 
 
@@ -41,8 +43,29 @@ def free_value(typed: Scalar) -> Value:
             raise ValueError(f"'{typed}' is no range. Write {{from: 1, to: 10, step: 1}}, or put text in quotes.")
         number = units.parse_number(typed)
         if number is not None and re.search("[_kKMGeE]", typed):
+            if _looks_like_a_name(typed):
+                raise ValueError(
+                    f"'{typed}' would be read as the number {number:.6g}. Put it in quotes if it is text, "
+                    "such as a hash or a version. Write a number as 1.5e6 or 1_500_000."
+                )
             return units.from_text(units.plain(number))
     return units.from_text(str(typed))
+
+
+def _looks_like_a_name(typed: str) -> bool:
+    """A hash such as 1234e56 and a date such as 2024_01_15 parse as numbers, but nobody writes a number so."""
+    if "_" in typed:
+        return not re.match(r"-?[0-9]{1,3}(?:_[0-9]{2,3})*_[0-9]{3}(?![0-9_])", typed)
+    match = re.fullmatch(r"([0-9]+)[eE]([0-9]+)", typed)
+    if not match:
+        return False
+    mantissa, exponent = match[1], int(match[2])
+    digits = len(mantissa.rstrip("0"))
+    if len(typed) < _SHORTEST_HASH:
+        return not digits or (digits > 2 and exponent > _LARGEST_USUAL_EXPONENT)
+    # Counts of thousands, and engineering notation such as 1979e12.
+    is_usual = match[2] == "3" or (digits <= 4 and match[2] in ("6", "9", "12", "15", "18"))
+    return not is_usual and (digits > 2 or exponent > _LARGEST_USUAL_EXPONENT)
 
 
 def within_reason(amount: str) -> str:
@@ -180,7 +203,7 @@ def names_of(own: type) -> tuple[str, ...]:
 
 def is_size(axis: str, own: type | None) -> bool:
     return axis in SIZE_AXES or any(
-        one.name == axis and "is_size" in one.metadata for one in (fields(own) if own else ())
+        field.name == axis and "is_size" in field.metadata for field in (fields(own) if own else ())
     )
 
 
