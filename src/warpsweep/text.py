@@ -19,7 +19,18 @@ _ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|
 
 def readable(raw: bytes) -> str:
     """The output as text, without colours, and with each redraw of a progress bar on its own line."""
-    return without_escapes(raw.decode(errors="replace")).replace("\r\n", "\n").replace("\r", "\n")
+    text = without_escapes(raw.decode(errors="replace")).replace("\r\n", "\n").replace("\r", "\n")
+    return "\n".join(map(_after_backspaces, text.split("\n"))) if "\b" in text else text
+
+
+def _after_backspaces(line: str) -> str:
+    if "\b" not in line:
+        return line
+    shown: list[str] = []
+    # Backspaces at the end of a line erase nothing, as nothing is printed after them.
+    for piece in line.rstrip("\b").split("\b"):
+        shown[-1:] = piece
+    return "".join(shown)
 
 
 def without_escapes(text: str) -> str:

@@ -3,6 +3,24 @@
 import math
 import re
 
+from warpsweep.metrics.capture import Capture, number_span
+from warpsweep.metrics.numbers import ANY_NUMBER, NOT_FINITE, OVERFLOW
+from warpsweep.metrics.searching import (
+    Match,
+    Pattern,
+    compile_pattern,
+    first_matches,
+    last_matches,
+    shorten_runs,
+    too_slow,
+)
+from warpsweep.model.measurement import PatternMatch
+
+CUT_MARK = re.compile(r" \[warpsweep: about [0-9,]+ bytes of output are left out here\]")
+_CUT_START = " [warpsweep: about "
+_NO_VALUE = re.compile(f"{NOT_FINITE}|{OVERFLOW}")
+_ANY_VALUE = re.compile(rf"{NOT_FINITE}|{OVERFLOW}|{ANY_NUMBER}|\s")
+
 _PLAIN = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eEdD][+-]?[0-9]+)?")
 _MORE_DIGITS = re.compile(r"(?:[.,]|[eE][+-]?)[0-9]+|[\u00a0\u202f\u2009'][0-9]{3}\b")
 _AMBIGUOUS = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}")
@@ -22,10 +40,7 @@ def parse_printed_number(printed: str) -> float:
     elif _DECIMAL_COMMA.fullmatch(text):
         text = text.replace(".", "").replace(",", ".")
     if not _PLAIN.fullmatch(text) or not math.isfinite(number := float(text.lower().replace("d", "e"))):
-        hint = (
-            ". Narrow the pattern's group to the number, as in ([\\d.]+)" if re.match(r"[0-9.]+[^0-9.e]", text) else ""
-        )
-        raise ValueError(f"'{printed[:60]}' is not a finite number{hint}")
+        raise ValueError(f"'{printed[:60]}' is not a finite number")
     return number
 
 
@@ -48,3 +63,79 @@ def last_match(pattern: str, output: str) -> float | str:
         return parse_printed_number(printed)
     except ValueError as error:
         return str(error)
+
+
+def cut_notice(omitted_bytes: int) -> str:
+    """Stands where the middle of a long log is left out. It has no newline."""
+    return f"{_CUT_START}{omitted_bytes:,} bytes of output are left out here]"
+
+
+def search(pattern: str, text: str) -> bool:
+    compiled = compile_pattern(pattern)
+    try:
+        return bool(last_matches(compiled.exact, compiled.literal, shorten_runs(text)))
+    except (TimeoutError, MemoryError):
+        raise ValueError(too_slow(pattern)) from None
+
+
+def match_last(pattern: str, output: str) -> PatternMatch | str:
+    """The whole number that `pattern` matches last, or why there is none."""
+    try:
+        return _match_last(compile_pattern(pattern), shorten_runs(output)) or no_match(pattern)
+    except (TimeoutError, MemoryError):
+        return too_slow(pattern)
+    except ValueError as error:
+        return str(error)
+
+
+def _match_last(pattern: Pattern, output: str) -> PatternMatch | None:
+    matches = last_matches(pattern.exact, pattern.literal, output)
+    last = matches[-1] if matches else None
+    last = _missed_match(pattern, output, last) or last
+    if last is None:
+        return None
+    cut = CUT_MARK.match(output, max(0, output.rfind(_CUT_START)))
+    if cut and max(last.start(), number_span(last)[0]) < cut.end():
+        raise ValueError("the log lacks its middle, and the last match may have been there")
+    found = Capture(last).read()
+    if matches:
+        matches += first_matches(pattern.exact, pattern.literal, output, matches[0].start())
+    return found.model_copy(update={"has_other_values": any(_differs(match, found) for match in matches)})
+
+
+def _missed_match(pattern: Pattern, output: str, last: Match | None) -> Match | None:
+    r"""A later value that the pattern's group cannot take, as `([\d.]+) s` cannot take nan or 9e-05."""
+    if pattern.widened is None:
+        return None
+    for match in reversed(last_matches(pattern.widened, pattern.literal, output, last.start() if last else 0)):
+        capture = Capture(match)
+        is_missing = _NO_VALUE.fullmatch(capture.text) is not None
+        if last and not is_missing and match.start() < last.end():
+            return None
+        if _is_in_place(pattern, match, capture, last):
+            if is_missing:
+                raise ValueError(f"the last value is '{capture.text}', which is not a finite number")
+            return match
+    return None
+
+
+def _is_in_place(pattern: Pattern, match: Match, capture: Capture, last: Match | None) -> bool:
+    """Whether it stands where the pattern's number does. Stars may be a banner, and an integer may be a count."""
+    if last and _wording(capture) == _wording(Capture(last)):
+        return not capture.text.startswith("*") or bool(_wording(capture))
+    if capture.text.startswith("*"):
+        ends_a_word = not match.string[match.end() : match.end() + 1].isalpha()
+        return pattern.has_label and ends_a_word and capture.line.count("*") == len(capture.text)
+    return pattern.has_label and not (last and capture.text.isdecimal())
+
+
+def _wording(capture: Capture) -> str:
+    return _ANY_VALUE.sub("", capture.line)
+
+
+def _differs(match: Match, found: PatternMatch) -> bool:
+    try:
+        other = Capture(match).read()
+    except ValueError:  # A heading that the pattern matches is no other value.
+        return False
+    return (other.value, other.unit) != (found.value, found.unit)

@@ -1,0 +1,142 @@
+"""From the text that a pattern captured to the whole number that the program printed there."""
+
+import re
+
+from warpsweep.masking import mask
+from warpsweep.metrics import units
+from warpsweep.metrics.numbers import Printed, numbers_in, unit_at
+from warpsweep.metrics.searching import Match, time_limit
+from warpsweep.model.measurement import PatternMatch
+
+# How far a number and its unit may reach beyond the captured text. The largest float has 309 digits.
+_REACH = 450
+# What a group such as (\S+) may hold besides its number and unit: a label, brackets, dots that lead up to it.
+_BEFORE = re.compile(r"""(?:.*[=:(\[{"'|~$\u2248]|.*\.\.|-|)\s*""")
+_AFTER = re.compile(r"""[%x\u00d7]?(?:[\s.,;:!)\]}"'|]*|(?:[,;)\]|]+[^\W\d]|\u00b1|\+/?-).*)""")
+_HEXADECIMAL = re.compile(r"\b0[xX][0-9a-fA-F]+(?:\.[0-9a-fA-F]*)?(?:[pP][-+]?[0-9]+)?\b")
+_MEMORY_WORD = re.compile(r" (?:(?:huge ?)?page|block|sector|byte)", re.IGNORECASE)
+
+
+def number_span(match: Match) -> tuple[int, int]:
+    return match.span(min(1, match.re.groups))
+
+
+class Capture:
+    """Positions count from the start of `line`, which is the captured text and its surroundings."""
+
+    def __init__(self, match: Match) -> None:
+        self._match = match
+        start, end = number_span(match)
+        raw = match.string[start:end]
+        self.text = raw.strip()
+        start += len(raw) - len(raw.lstrip())
+        end = start + len(self.text)
+        reach = max(0, start - _REACH)
+        self._offset = max(reach, match.string.rfind("\n", reach, max(0, start)) + 1)
+        self.start, self.end = start - self._offset, end - self._offset
+        self.line = match.string[self._offset : end] + match.string[end : end + _REACH].partition("\n")[0]
+
+    def read(self) -> PatternMatch:
+        number = self._whole_number()
+        value, resolution = number.read()
+        unit, unit_end = ("s", number.end) if number.is_duration else unit_at(self.line, number.end)
+        before, after = self.line[self.start : number.start], self.line[unit_end : self.end]
+        if not _BEFORE.fullmatch(before) or not _AFTER.fullmatch(after):
+            raise self._no_number()
+        self._check_commas(number, unit)
+        if suffix := number.parts.get("suffix"):
+            if suffix in "KMG" and number.text[:-1].isdecimal() and _MEMORY_WORD.match(self.line, number.end):
+                raise ValueError(f"'{number.text}' is ambiguous: its {suffix} may be a power of 1000 or of 1024")
+            unit = unit or units.SUFFIX_MARK + suffix
+        elif not unit and (letter := self.line[number.end : number.end + 1]) in units.DECIMAL:
+            # The pattern spells out the k of "1.5k it/s", so that belongs to the unit.
+            following, _ = unit_at(self.line, number.end + 1) if self.line[number.end + 1 :][:1] == " " else ("", 0)
+            unit = letter + following if following and units.is_known(letter + following) else ""
+        return PatternMatch(value=value, unit=unit, resolution=resolution)
+
+    def _no_number(self) -> ValueError:
+        return ValueError(f"'{mask(self.text[:1000])[:60]}' is not a finite number")
+
+    def _number_within(self, left: int, right: int) -> Printed:
+        found = [n for n in numbers_in(self.line, left, right) if n.start < self.end and n.end > self.start]
+        # A label may hold digits, as in p99=1.5.
+        found = [number for number in found if "=" not in self.line[number.end : self.end][:1]] or found
+        if not found or not re.search("[0-9]", self.text):
+            raise self._no_number()
+        return found[0]
+
+    def _whole_number(self) -> Printed:
+        left, right = 0, len(self.line)
+        if len(self.text) > 2 * _REACH:
+            raise self._no_number()
+        for word in _HEXADECIMAL.finditer(self.line):
+            if word.start() < self.end and word.end() > self.start:
+                raise ValueError(f"'{word[0]}' is not a decimal number")
+        number = self._number_within(left, right)
+        if number.start > self.start and self.text[0] in "-." and self._follows_its_label():
+            left = self.start
+        if number.start < self.start and self._is_boundary(self.start - 1, number):
+            left = self.start
+        if number.end > self.end and self._is_boundary(self.end, number):
+            right = self.end
+        number = self._number_within(left, right)
+        if number.is_list:
+            left = max(left, self.line.rfind(",", number.start, self.start) + 1)
+            right = min(right, self.line.find(",", self.end - 1, number.end) % (len(self.line) + 1))
+            number = self._number_within(left, right)
+        if (number.start == 0 and self._offset and self.start == _REACH) or number.end - self.end >= _REACH:
+            raise ValueError(f"'{number.text[:60]}...' has too many digits")
+        return number
+
+    def _follows_its_label(self) -> bool:
+        """As in `temp(-?[0-9]+)`, where the minus is a sign although it follows a letter."""
+        return self._match.start() < self._offset + self.start and self.line[self.start - 1 : self.start].isalpha()
+
+    def _check_commas(self, number: Printed, unit: str) -> None:
+        """A comma that the pattern neither takes nor spells out may separate two fields."""
+        if "," not in number.parts.get("mantissa", "") or "," in self.text or unit or "exponent" in number.parts:
+            return
+        before, after = self.line[: number.start], self.line[number.end :]
+        is_in_a_row = before.endswith(",") or re.match(r",\S", after) or not (before + after).strip()
+        if is_in_a_row or (number.has_decimal_comma and not after.lstrip().startswith("%")):
+            raise ValueError(
+                f"'{number.text}' is ambiguous: it may be one number or several. "
+                "Write the comma in the pattern: inside the group for one number, outside it for several"
+            )
+
+    def _is_boundary(self, position: int, number: Printed) -> bool:
+        """Whether the pattern spells out the character at `position`, which is next to its group."""
+        character, rest = self.line[position], self.line[position : number.end]
+        if character.isdecimal():
+            return False
+        if position == self.end:
+            is_last_unit = number.is_duration and not re.search("[0-9]", rest)
+            if is_last_unit or rest.startswith(number.parts.get("exponent", "\n")):
+                return False
+            # In "1,250.5, then", the comma that the pattern spells out is the last one.
+            if character == "," and not number.is_list and self.line.startswith(", ", number.end):
+                return False
+        # `time.*:(\S+)` spells out a colon, but not the one inside 1:02.50.
+        if character != "," and self._matches_with(number.start, self.start, "", self.end, number.end):
+            return False
+        others = " " if character.isspace() else "kM".replace(character, "") if character in units.DECIMAL else ""
+        if character == " ":
+            others = ""
+        return not any(self._matches_with(position, position + 1, other) for other in "#x0" + others)
+
+    def _matches_with(self, start: int, end: int, new: str, cut_start: int = 0, cut_end: int = 0) -> bool:
+        """Whether the pattern captures the same with `new` from `start` to `end`, and with a later part cut out."""
+        end = max(start, end)
+        line = self.line[:cut_start] + self.line[max(cut_start, cut_end) :]
+        line = line[:start] + new + line[end:]
+        whole = self._match.string
+        head = whole[min(self._offset, max(0, self._match.start() - _REACH)) : self._offset]
+        line_end = self._offset + len(self.line)
+        text = head + line + whole[line_end : max(line_end, self._match.end()) + _REACH]
+        shift = len(head) + (len(new) - (end - start) if start < self.start else 0)
+        position = len(head) + min(self._match.start() - self._offset, start)
+        for match in self._match.re.finditer(text, position, timeout=time_limit(len(text))):
+            group_start, group_end = number_span(match)
+            if group_end > self.start + shift:
+                return group_start <= self.start + shift and text[group_start:group_end].strip() == self.text
+        return False

@@ -1,0 +1,175 @@
+"""Numbers and durations as programs print them."""
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from decimal import Decimal
+
+from warpsweep.metrics import units
+
+# The hyphen, the minus sign and the en dash.
+SIGN = r"[-+\u2212\u2013]"
+NOT_FINITE = (
+    rf"(?<![^\W_]){SIGN}?(?:(?i:[qs]?nanq?(?:\(\w*\))?|inf(?:inity)?)(?:(?![^\W_])|(?=[mnu]?s\b|[kKMGT]i?B\b|it/))"
+    r"|\u221e|1\.#(?:INF|IND|QNAN|SNAN)\w*)"
+)
+# Fortran fills a field with stars when the number does not fit.
+OVERFLOW = r"(?<!\*)\*{3,40}(?!\*)"
+# Besides commas and dots: underscores, apostrophes, and spaces that are thin or do not break.
+_GROUP_MARKS = "_'\u2019\u00a0\u202f\u2009"
+_MANTISSA = (
+    rf"(?:[0-9]+(?:[.,][0-9]+|[{_GROUP_MARKS}][0-9]{{3}}(?![0-9]))*(?:\.(?=[eEdD]{SIGN}?[0-9]))?|(?<![.\w])\.[0-9]+)"
+)
+# Fortran leaves the letter out of an exponent with three digits.
+_LONG_FRACTION = "|".join(rf"(?<=\b[0-9]\.[0-9]{{{digits}}})" for digits in range(4, 18))
+_EXPONENT = rf"[eEdD]{SIGN}?[0-9]+| ?[x*\u00d7] ?10\^{SIGN}?[0-9]+|(?:{_LONG_FRACTION})[-+][1-3][0-9]{{2}}(?![0-9.])"
+_SUFFIX = r"(?:[kKMGT]|[KMGT]i)(?!\w)"
+_AMOUNT = r"[0-9]+(?:[.,][0-9]+)?"
+_DAYS, _HOURS = r"[0-9]+(?:d| ?days?)", r"[0-9]+(?: ?h| ?hrs?| ?hours?)"
+_MINUTES, _SECONDS = r"[0-9]+(?:m| ?mins?| ?minutes?)", rf"{_AMOUNT}(?: ?s| ?secs?| ?seconds?)"
+_AND = r"(?:,? (?:and )?|:)?"
+_DURATION = (
+    rf"(?:{_DAYS}{_AND}{_HOURS}(?:{_AND}{_MINUTES})?(?:{_AND}{_SECONDS})?"
+    rf"|{_HOURS}(?:{_AND}{_MINUTES}(?:{_AND}{_SECONDS})?|{_AND}{_SECONDS})"
+    rf"|{_MINUTES}{_AND}{_SECONDS}|[0-9]+s(?= ?[0-9]{{1,3}}ms))(?: ?[0-9]{{1,3}}ms)?(?![^\W_])"
+)
+_CLOCK = (
+    r"(?:[0-9]+(?:-| days?, )(?=[0-9]+:[0-9]+:))?[0-9]+(?::[0-5][0-9]){1,2}(?:\.[0-9]+|,[0-9]+(?![0-9,.]))?"
+    r"(?![0-9]|[:.][0-9]|[eE][-+]?[0-9])"
+)
+# For a pattern that spells out the last unit, as `([0-9.]+)s` does.
+_DURATION_WITHOUT_LAST_UNIT = rf"(?:(?:{_DAYS}|{_HOURS}|{_MINUTES}){_AND}){{1,3}}{_AMOUNT}"
+# Without groups, so that it can stand inside a user's pattern.
+ANY_NUMBER = rf"{SIGN}?(?:{_DURATION}|{_DURATION_WITHOUT_LAST_UNIT}|{_CLOCK}|{_MANTISSA}(?:{_EXPONENT})?(?:{_SUFFIX})?)"
+
+_SIGNED = rf"(?P<sign>(?<![^\W_])(?<![-+%])(?<!\+/){SIGN})?"
+_DECIMAL = rf"(?P<mantissa>{_MANTISSA})(?P<exponent>{_EXPONENT})?(?P<suffix>{_SUFFIX})?"
+_NUMBER = re.compile(_SIGNED + _DECIMAL)
+_NUMBER_OR_TIME = re.compile(rf"{_SIGNED}(?:(?<!\w)(?:(?P<duration>{_DURATION})|(?P<clock>{_CLOCK}))|{_DECIMAL})")
+_DURATION_PART = re.compile(rf"({_AMOUNT}) ?(ms|[dhms])")
+_PART_SECONDS: dict[str, int | Decimal] = {"d": 86400, "h": 3600, "m": 60, "s": 1, "ms": Decimal("0.001")}
+_STATISTIC = re.compile(r"(?i)\b(?:max|avg|mean|median)\b")
+
+_PLAIN = re.compile(r"[0-9]*\.?[0-9]*")
+_AMBIGUOUS = re.compile(r"[1-9][0-9]{0,2},[0-9]{3}")
+# In thousands, or in lakhs and crores.
+_COMMA_GROUPS = re.compile(r"(?:[1-9][0-9]{0,2}(?:,[0-9]{3})+|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3})(?:\.[0-9]+)?")
+_DOT_GROUPS = re.compile(r"[1-9][0-9]{0,2}(?:\.[0-9]{3})+(?:,[0-9]+)?")
+_DECIMAL_COMMA = re.compile(r"[0-9]+,[0-9]+")
+
+_WORD = r"[^\W\d_]+"
+_UNIT = re.compile(
+    rf"(?: ?(?:\u00b1|\+/?-) ?[0-9.]+)?[ \t\u00a0\u202f\u2009]{{0,8}}(?P<bracket>[(\[])?"
+    rf"(?P<unit>(?:{_WORD}|(?=/))(?:/{_WORD})*(?:(?: per | / )(?:s|sec|second|min|minute|hour)\b)?)"
+    r"(?![\w=/]|-\w)(?(bracket)[)\]])"
+)
+# In "avg 5 min 3" and "n 5 h: 3", the word labels the next number.
+_LABEL = re.compile(r" +(?:[Mm]in\b\.?\s*[:=]?|[hB] ?[:=]) *-?[0-9]")
+
+
+@dataclass(frozen=True)
+class Printed:
+    """One whole number in a line of text."""
+
+    line: str
+    start: int
+    end: int
+    parts: dict[str, str]
+
+    @property
+    def text(self) -> str:
+        return self.line[self.start : self.end]
+
+    @property
+    def is_duration(self) -> bool:
+        return "duration" in self.parts or "clock" in self.parts
+
+    @property
+    def is_list(self) -> bool:
+        """Whether its commas can only separate several numbers, as in 8,1.5,2.5."""
+        mantissa = self.parts.get("mantissa", "")
+        return "," in mantissa and _without_groups(mantissa) is None
+
+    @property
+    def has_decimal_comma(self) -> bool:
+        return _DECIMAL_COMMA.fullmatch(self.parts.get("mantissa", "")) is not None
+
+    def read(self) -> tuple[float, float]:
+        """The value, and the worth of its last digit. A duration is in seconds."""
+        value, resolution = self._seconds() if self.is_duration else self._decimal()
+        if not math.isfinite(float(value)):
+            raise ValueError(f"'{self.text[:60]}' is not a finite number")
+        is_negative = self.parts.get("sign", "+") != "+"
+        return -float(value) if is_negative else float(value), float(min(resolution, Decimal("1e308")))
+
+    def _decimal(self) -> tuple[Decimal, Decimal]:
+        mantissa = self.parts["mantissa"]
+        if _AMBIGUOUS.fullmatch(mantissa) and "exponent" not in self.parts:
+            raise ValueError(
+                f"'{self.text}' is ambiguous: it may be {self.text.replace(',', '')} or "
+                f"{self.text.replace(',', '.')}. Print it without the comma"
+            )
+        digits = mantissa.replace(",", ".") if self.has_decimal_comma else _without_groups(mantissa)
+        exponent = re.sub(r"^.*\^|^[eEdD]", "", self.parts.get("exponent", "0"))
+        if digits is None or len(exponent) > 5:
+            raise ValueError(f"'{self.text[:60]}' is not a finite number")
+        number = Decimal(f"{digits}e{re.sub(r'[^-+0-9]', '-', exponent)}")
+        factor = units.PREFIXES[self.parts.get("suffix", "")]
+        return number * factor if factor > 1 else number, _last_digit(number) * factor
+
+    def _seconds(self) -> tuple[Decimal, Decimal]:
+        if "duration" in self.parts:
+            parts = [(amount, _PART_SECONDS[unit]) for amount, unit in _DURATION_PART.findall(self.parts["duration"])]
+        else:
+            clock = self.parts["clock"]
+            # tqdm prints [01:30<00:10], in minutes and seconds.
+            if re.fullmatch("[0-9]+:[0-9]+", clock) and "<" not in self.line[max(0, self.start - 1) : self.end + 1]:
+                raise ValueError(f"'{clock}' is ambiguous: it may be minutes and seconds, or hours and minutes")
+            fields = re.findall(_AMOUNT, clock)
+            parts = [(field, _PART_SECONDS[unit]) for field, unit in zip(fields, "dhms"[-len(fields) :], strict=True)]
+        amounts = [(Decimal(amount.replace(",", ".")), seconds) for amount, seconds in parts]
+        total = sum((amount * seconds for amount, seconds in amounts), Decimal(0))
+        return total, _last_digit(amounts[-1][0]) * amounts[-1][1]
+
+
+def _last_digit(number: Decimal) -> Decimal:
+    return Decimal(f"1e{number.as_tuple().exponent}")
+
+
+def _without_groups(mantissa: str) -> str | None:
+    text = re.sub(f"[{_GROUP_MARKS}]", "", mantissa)
+    if _PLAIN.fullmatch(text):
+        return text
+    if _COMMA_GROUPS.fullmatch(text):
+        return text.replace(",", "")
+    if _DOT_GROUPS.fullmatch(text) or _DECIMAL_COMMA.fullmatch(text):
+        return text.replace(".", "").replace(",", ".")
+    return None
+
+
+def numbers_in(line: str, start: int = 0, end: int | None = None) -> Iterator[Printed]:
+    """What lies outside `start` and `end` is no part of a number."""
+    text, position = line[start:end], 0
+    while match := _NUMBER_OR_TIME.search(text, position):
+        if not match["mantissa"] and not _is_a_time(match, line, start):
+            match = _NUMBER.match(text, match.start()) or match
+        parts = {name: part for name, part in match.groupdict().items() if part}
+        yield Printed(line, start + match.start(), start + match.end(), parts)
+        position = match.end()
+
+
+def _is_a_time(match: re.Match[str], line: str, offset: int) -> bool:
+    """Neither "gpu 0:45.2 GB/s" nor "max 5 min 3 s" holds a duration."""
+    if match["clock"]:
+        unit, _ = unit_at(line, offset + match.end())
+        return not unit or units.is_time(unit)
+    return " min " not in match[0] or not _STATISTIC.search(line, 0, offset + match.start())
+
+
+def unit_at(line: str, position: int) -> tuple[str, int]:
+    """The known unit that follows a number, if any, and where it ends."""
+    match = _UNIT.match(line, position)
+    if match and units.is_known(match["unit"]) and not _LABEL.match(line, position):
+        return match["unit"], match.end()
+    return "", position

@@ -1,0 +1,171 @@
+"""Runs a user's regular expression over output of any size, in bounded time."""
+
+import re
+from collections import deque
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import islice
+
+import regex
+
+from warpsweep.metrics.numbers import ANY_NUMBER, NOT_FINITE, OVERFLOW
+
+Match = regex.Match[str]
+# A search may take this much processor time, and more in a long text.
+_LIMIT_S = 2.0
+_SLOWEST_CHARACTERS_PER_S = 2e6
+_FIRST_WINDOW = 2**18
+_KEPT_MATCHES = 200
+# Progress bars repeat these. A pattern tries such a run from each of its characters.
+_FILLERS = ".#=*-+_ \0"
+_LONGEST_RUN = 300
+
+_TOKEN = re.compile(
+    r"\\(?:x..|u.{4}|U.{8}|N\{.*?\}|[0-9]+|.)|\[\^?\]?(?:\\.|[^\]\\])*\]|\(\?#[^)]*\)|\(\?[a-zA-Z]+\)"
+    r"|\(\?P<\w+>|\(\?(?:<?[=!]|[-a-zA-Z]*:)?|(?:[*+?]|\{[0-9,]+\})[?+]?|.",
+    re.DOTALL,
+)
+_FLAGS = re.compile(r"\(\?[a-zA-Z]+\)")
+_SAMPLE_NUMBERS = ("987654", "987.654", "987.65", "987.6", "9.876543e+05", "9.876543E+05")
+
+
+@dataclass(frozen=True)
+class Pattern:
+    exact: regex.Pattern[str]
+    # Also takes, in the place of its group, a number in any spelling and what programs print instead of one.
+    widened: regex.Pattern[str] | None
+    # Text that every match holds.
+    literal: str
+    # Whether it spells out anything around its number.
+    has_label: bool
+
+
+def _is_quantifier(token: str) -> bool:
+    return token[0] in "*+?" or (token[0] == "{" and len(token) > 1)
+
+
+def _opens(token: str) -> bool:
+    return token[0] == "(" and token[-1] != ")"
+
+
+def _closing(tokens: list[str], opening: int) -> int:
+    depth = 0
+    for index in range(opening, len(tokens)):
+        depth += _opens(tokens[index]) - (tokens[index] == ")")
+        if not depth:
+            return index
+    return len(tokens)
+
+
+def _number_span(tokens: list[str]) -> tuple[int, int]:
+    """The tokens inside the first group. Without a group, those between a lookbehind and a lookahead."""
+    for index, token in enumerate(tokens):
+        if token == "(" or token.startswith("(?P<"):
+            return index + 1, _closing(tokens, index)
+    start = _closing(tokens, 0) + 1 if tokens[:1] == ["(?<="] else 0
+    ends = (i for i, token in enumerate(tokens) if token == "(?=" and _closing(tokens, i) == len(tokens) - 1)
+    return start, next(ends, len(tokens))
+
+
+def _literal_of(token: str) -> str:
+    if len(token) == 1:
+        return "" if token in ".^$|()*+?" else token
+    return token[1] if token[0] == "\\" and not token[1].isalnum() else ""
+
+
+def _required_text(tokens: list[str]) -> str:
+    runs, depth = [""], 0
+    for token, following in zip(tokens, [*tokens[1:], " "], strict=False):
+        depth += _opens(token) - (token == ")")
+        if token == "|" and not depth:
+            return ""
+        if not depth and _literal_of(token) and not _is_quantifier(following):
+            runs[-1] += _literal_of(token)
+        else:
+            runs.append("")
+    return max(runs, key=len)
+
+
+def _start_guard(tokens: list[str]) -> str:
+    r"""If `\S+ GB/s` fails at the start of a word, it fails inside it too. Saying so makes the search linear."""
+    start = int(tokens[:1] == ["("])
+    repeated, quantifier = [*tokens[start:], "", ""][:2]
+    after_group = tokens[_closing(tokens, 0) + 1 :][:1]
+    if (
+        quantifier not in ("+", "*", "+?", "*?")
+        or _opens(repeated)
+        or (start and any(map(_is_quantifier, after_group)))
+    ):
+        return ""
+    # A backreference depends on where the group starts, and another branch may start anywhere.
+    if "|" in tokens[: _closing(tokens, 0) if start else 0] or any(
+        re.match(r"\\[1-9]|\(\?$", token) for token in tokens
+    ):
+        return ""
+    return rf"(?:\G|(?<!{repeated}))"
+
+
+@lru_cache(maxsize=256)
+def compile_pattern(pattern: str) -> Pattern:
+    try:
+        exact = regex.compile(pattern, regex.MULTILINE)
+    except regex.error as error:
+        raise ValueError(f"the pattern '{pattern}' is not a regular expression: {error}") from None
+    tokens = [token for token in _TOKEN.findall(pattern) if not token.startswith("(?#")]
+    flags = "".join(token for token in tokens if _FLAGS.fullmatch(token))
+    if "x" in flags:
+        uncommented = "".join(token if token != "#" else "\0" for token in tokens)
+        tokens = [token for token in _TOKEN.findall(re.sub("\0.*", "", uncommented)) if not token.isspace()]
+    tokens = [token for token in tokens if not _FLAGS.fullmatch(token)]
+    start, end = _number_span(tokens)
+    before, group, after = "".join(tokens[:start]), "".join(tokens[start:end]), "".join(tokens[end:])
+    try:
+        takes_numbers = any(regex.fullmatch(flags + group, sample, timeout=_LIMIT_S) for sample in _SAMPLE_NUMBERS)
+        # A number starts where a run of digits does, which also keeps the search linear.
+        others = rf"(?-ix:{NOT_FINITE}|{OVERFLOW}" + (rf"|(?<![0-9]){ANY_NUMBER})" if takes_numbers else ")")
+        guard = _start_guard(tokens)
+        guarded_group = f"{guard}{group}" if start <= 1 else group
+        widened = regex.compile(
+            f"{flags}{guard if start > 1 else ''}{before}(?:{guarded_group}|{others}){after}", regex.MULTILINE
+        )
+        exact = regex.compile(f"{flags}{guard}{''.join(tokens)}", regex.MULTILINE) if guard else exact
+    except (regex.error, TimeoutError):  # Its group cannot stand alone, as when it refers to another.
+        widened = None
+    outside = [_literal_of(token) for token in tokens[:start] + tokens[end:]]
+    return Pattern(exact, widened, "" if "i" in flags else _required_text(tokens), bool("".join(outside).strip(" ,.")))
+
+
+def time_limit(characters: int) -> float:
+    return _LIMIT_S + characters / _SLOWEST_CHARACTERS_PER_S
+
+
+def too_slow(pattern: str) -> str:
+    return f"the pattern '{pattern}' takes too long to match. Start it with fixed text, and nest no repeats"
+
+
+def shorten_runs(text: str) -> str:
+    for filler in _FILLERS:
+        if (run := filler * _LONGEST_RUN) in text:
+            text = re.sub(f"{re.escape(run)}+", run, text)
+    return text
+
+
+def last_matches(compiled: regex.Pattern[str], literal: str, text: str, start: int = 0) -> list[Match]:
+    """The last few matches from `start` on. A long text is searched from its end, in growing windows."""
+    end = text.rfind(literal, start)
+    window = _FIRST_WINDOW
+    while end >= 0:
+        position = max(start, text.rfind("\n", start, max(start, end - window)))
+        found = deque(compiled.finditer(text, position, timeout=time_limit(len(text) - position)), _KEPT_MATCHES)
+        if found or position == start:
+            return list(found)
+        window *= 8
+    return []
+
+
+def first_matches(compiled: regex.Pattern[str], literal: str, text: str, end: int) -> list[Match]:
+    """The first few matches that end by `end`, near the first place where there can be one."""
+    first = max(0, text.find(literal))
+    start = text.rfind("\n", 0, max(0, first - _FIRST_WINDOW)) + 1
+    stop = min(end, text.find("\n", first + _FIRST_WINDOW) % (len(text) + 1))
+    return list(islice(compiled.finditer(text, start, stop, timeout=time_limit(stop - start)), _KEPT_MATCHES))

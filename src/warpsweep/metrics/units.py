@@ -1,0 +1,250 @@
+"""The units of metrics: which are known, and how one converts to another."""
+
+import math
+import re
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import lru_cache
+
+from warpsweep.model.measurement import Better, PatternMatch
+
+# Starts the unit of a match such as 512M, which has a suffix and no unit. Its value already includes the suffix.
+SUFFIX_MARK = "*"
+DECIMAL = {"k": 10**3, "K": 10**3, "M": 10**6, "G": 10**9, "T": 10**12, "P": 10**15}
+BINARY = {f"{letter}i": 1024 ** ("KMGTP".index(letter.upper()) + 1) for letter in DECIMAL}
+PREFIXES = {"": 1, **DECIMAL, **BINARY}
+
+_TIME, _SIZE, _COUNT = "time", "size", "count"
+_SECONDS = {
+    name: Fraction(seconds)
+    for names, seconds in (
+        ("ps picosecond picoseconds", "1e-12"),
+        ("ns nsec nsecs nanos nanosecond nanoseconds", "1e-9"),
+        ("us \u00b5s \u03bcs usec usecs \u00b5sec \u03bcsec micros microsec microsecond microseconds", "1e-6"),
+        ("ms msec msecs millis millisec millisecs millisecond milliseconds", "1e-3"),
+        ("s sec secs second seconds", "1"),
+        ("min mins minute minutes", "60"),
+        ("h hr hrs hour hours", "3600"),
+        ("day days", "86400"),
+    )
+    for name in names.split()
+}
+_SHORT_FOR = {"Hz": "/s", "bps": "bit/s", "Bps": "B/s", "OPS": "op/s", "IOPS": "IO/s"}
+_SHORT_FOR |= dict.fromkeys(("FLOPS", "FLOPs", "Flops", "flops"), "FLOP/s")
+_RATE_NAMES = {"fps": "frame/s", "qps": "query/s", "rps": "request/s", "tps": "/s", "iops": "IO/s"}
+_LONG_PREFIXES = {"kilo": "k", "mega": "M", "giga": "G", "tera": "T", "kibi": "Ki", "mebi": "Mi", "gibi": "Gi"}
+_COUNT_NAMES = {"thousand": "k", "million": "M", "billion": "G"}
+_SAME_NOUN = {"img": "image", "msg": "message", "querie": "query", "pkt": "packet"}
+_QUANTITY = re.compile(r"([+-]?(?:[0-9]+(?:_[0-9]+)*\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?)( *)(.*)")
+
+
+@dataclass(frozen=True)
+class _Unit:
+    kind: str
+    # In seconds, bytes or the like, and per second for a rate.
+    factor: Fraction
+    prefix: str = ""
+    # What a count counts, such as `tokens`. It may still start with a prefix: `Mkeys` does, and `keys` does not.
+    noun: str = ""
+    is_rate: bool = False
+    # `it` in s/it, and `GPU` in GB/s/GPU.
+    per: str = ""
+
+
+_PREFIXED = {
+    prefix + name: _Unit(kind, Fraction(factor) * PREFIXES[prefix], prefix)
+    for names, kind, factor in (
+        ("B byte bytes Byte Bytes", _SIZE, "1"),
+        ("bit bits Bit Bits", _SIZE, "1/8"),
+        ("FLOP FLOPs FLOPS Flop Flops flop flops", "FLOP", "1"),
+    )
+    for name in names.split()
+    for prefix in PREFIXES
+}
+# Outside a rate, programs write Mb for megabytes as often as for megabits. So it converts to neither.
+_BITS_OR_BYTES = {f"{prefix}b": _Unit("bits or bytes", Fraction(PREFIXES[prefix]), prefix) for prefix in DECIMAL}
+
+
+def _amount(name: str) -> _Unit | None:
+    if seconds := _SECONDS.get(name.lower() if len(name) > 2 else name):
+        return _Unit(_TIME, seconds)
+    if prefix := _LONG_PREFIXES.get(name[:4].lower()):
+        name = prefix + name[4:]
+    return _PREFIXED.get(name) or _BITS_OR_BYTES.get(name)
+
+
+def _rate(name: str, seconds: Fraction) -> _Unit | None:
+    amount = _amount(f"{name}it" if name[-1:] == "b" and name[:-1] in PREFIXES else name)
+    if amount is None and name in PREFIXES:
+        amount = _Unit(_COUNT, Fraction(PREFIXES[name]), name)
+    elif amount is None and name.isalpha():
+        amount = _Unit(_COUNT, Fraction(1), noun=name)
+    # ns/day and hour/ns are both a time for each time, and one is the inverse of the other.
+    if amount is None or amount.kind == _TIME:
+        return None
+    return replace(amount, factor=amount.factor / seconds, is_rate=True)
+
+
+@lru_cache(maxsize=1024)
+def _parse(unit: str) -> _Unit | None:
+    name, *divisors = re.split(r" ?/ ?| per ", unit)
+    if not all(divisor.isalpha() for divisor in divisors):
+        return None
+    times = [_SECONDS[divisor.lower()] for divisor in divisors if divisor.lower() in _SECONDS]
+    per = "/".join(divisor for divisor in divisors if divisor.lower() not in _SECONDS)
+    if len(times) > 1:
+        return None
+    parsed = _rate(name, times[0]) if times else _abbreviated_rate(name) or _amount(name)
+    return parsed and replace(parsed, per=per)
+
+
+def _abbreviated_rate(name: str) -> _Unit | None:
+    for short, spelled in _SHORT_FOR.items():
+        if name.endswith(short) and (prefix := name.removesuffix(short)) in PREFIXES:
+            return _parse(prefix + spelled)
+    return _parse(_RATE_NAMES[name.lower()]) if name.lower() in _RATE_NAMES else None
+
+
+def _declared(unit: str) -> _Unit | None:
+    """A config's unit is a label too, so it may be in any case and have words after it: `gb/s`, `ms (median)`."""
+    first = unit.partition(" ")[0]
+    capitals = re.sub(r"^[kmgtp]i?(?:b|flops?)\b", lambda name: name[0].upper().replace("I", "i"), first)
+    if unit == first != capitals:
+        return _parse(capitals)
+    return _parse(unit) or _parse(re.sub(r"^([kKMGT]) ", r"\1", unit)) or _parse(first) or _parse(first.lower())
+
+
+def _readings(noun: str) -> list[tuple[int, str]]:
+    """`Mkeys` as 1 mkey, or a million of key."""
+    split = [(1, noun)] + ([(DECIMAL[noun[0]], noun[1:])] if noun[:1] in DECIMAL else [])
+    stems = [(factor, name.lower().removesuffix("s") or name) for factor, name in split]
+    return [(factor, _SAME_NOUN.get(stem, stem)) for factor, stem in stems]
+
+
+def _noun_ratio(source: str, target: str) -> Fraction | None:
+    for source_factor, source_stem in _readings(source):
+        for target_factor, target_stem in _readings(target):
+            shorter, longer = sorted((source_stem, target_stem), key=len)
+            if shorter == longer or (len(shorter) > 1 and longer.startswith(shorter)):
+                return Fraction(source_factor, target_factor)
+    return None
+
+
+def _ratio(source: _Unit, target: _Unit) -> Fraction | None:
+    if (source.kind, source.is_rate) != (target.kind, target.is_rate):
+        return None
+    nouns = _noun_ratio(source.noun, target.noun)
+    return nouns and nouns * source.factor / target.factor
+
+
+def _scale(value: float, ratio: Fraction) -> float:
+    """From the value's shortest decimal form, so that 2.7 s is exactly 2700 ms."""
+    if ratio == 1 or not math.isfinite(value):
+        return value
+    try:
+        return float(Fraction(str(value)) * ratio)
+    except OverflowError:
+        raise ValueError(f"{value:g} is too large to convert") from None
+
+
+def is_known(unit: str) -> bool:
+    return _parse(unit) is not None
+
+
+def is_time(unit: str) -> bool:
+    """Also a time for each item, such as ms/step."""
+    parsed = _declared(unit)
+    return parsed is not None and parsed.kind == _TIME
+
+
+def direction(better: Better | None, unit: str) -> Better | None:
+    if better:
+        return better
+    parsed = _declared(unit)
+    # A clock's frequency is a rate, but no throughput.
+    if unit.endswith("/s") or (parsed and parsed.is_rate and not unit.endswith("Hz")):
+        return "higher"
+    return "lower" if is_time(unit) else None
+
+
+def convert(value: float, from_unit: str, to_unit: str) -> float | None:
+    if from_unit == to_unit:
+        return value
+    source, target = _parse(from_unit), _parse(to_unit)
+    if not source or not target or (source.per and target.per and _noun_ratio(source.per, target.per) != 1):
+        return None
+    ratio = _ratio(source, target)
+    return None if ratio is None else _scale(value, ratio)
+
+
+def parse_quantity(text: str) -> tuple[float, str]:
+    """`500ms` as (500, "ms"), and `1k` as (1000, "")."""
+    if len(text) <= 100 and (match := _QUANTITY.fullmatch(text.strip())) and math.isfinite(number := float(match[1])):
+        _, space, rest = match.groups()
+        suffix, _, unit = rest.partition(" ")
+        if not space and suffix in DECIMAL and (not unit or is_known(unit)):
+            return _scale(number, Fraction(DECIMAL[suffix])), unit
+        if not rest or is_known(rest):
+            return number, rest
+    raise ValueError(f"'{text[:100]}' is not a number, or a number with a known unit such as 500ms or 2 GB/s.")
+
+
+def in_unit(match: PatternMatch, unit: str) -> tuple[float, float | None]:
+    """The match's value and resolution in the unit that its metric declares."""
+    if not unit or not match.unit or match.unit == unit:
+        return match.value, match.resolution
+    if match.unit.startswith(SUFFIX_MARK):
+        ratio = _suffix_ratio(match.unit.removeprefix(SUFFIX_MARK), unit)
+    else:
+        ratio = _printed_ratio(match.unit, unit)
+    return _scale(match.value, ratio), match.resolution and _scale(match.resolution, ratio)
+
+
+def _may_have_prefix(noun: str) -> bool:
+    return noun[:1] in DECIMAL and not noun.lower().startswith(("tok", "key", "kernel", "message", "trans", "task"))
+
+
+def _printed_ratio(printed: str, unit: str) -> Fraction:
+    source, target = _parse(printed), _declared(unit)
+    ratio = None
+    if source and target:
+        ratio = _ratio(source, target) or _renamed_ratio(source, target)
+    elif source and source.kind == _COUNT and source.factor == 1 and not _may_have_prefix(source.noun):
+        # A plain count for each second has no other scale, so any label may stand for it.
+        ratio = Fraction(1)
+    if ratio is None:
+        known = "" if target else ", which is not a known unit"
+        raise ValueError(f"the output gives it in {printed}, and that cannot be converted to '{unit}'{known}")
+    return ratio
+
+
+def _renamed_ratio(source: _Unit, target: _Unit) -> Fraction | None:
+    """A config may name what a program only counts: steps/s for it/s, or GB/s for Google Benchmark's Gi/s."""
+    if source.kind != _COUNT or not target.is_rate or (source.noun and target.kind != _COUNT):
+        return None
+    source_prefix, target_prefix = (unit.noun[0] if _may_have_prefix(unit.noun) else "" for unit in (source, target))
+    if source_prefix == target_prefix:
+        return source.factor / target.factor
+    if source.prefix and source.prefix == target_prefix:
+        return source.factor / target.factor / DECIMAL[target_prefix]
+    return None
+
+
+def _suffix_ratio(suffix: str, unit: str) -> Fraction:
+    """The M of 512M may repeat the prefix of the metric's unit, as in MB. Then it must not count twice."""
+    target = _declared(unit)
+    first = unit.partition(" ")[0]
+    prefix = _COUNT_NAMES.get(first.lower().removesuffix("s"), first if first in PREFIXES else "")
+    prefix = target.prefix if target and target.prefix else prefix
+    is_size = target is not None and target.kind == _SIZE and not target.is_rate
+    if is_size and suffix in DECIMAL and prefix in BINARY:
+        return Fraction(BINARY[f"{suffix}i"], DECIMAL[suffix] * BINARY[prefix])
+    if prefix and (is_size or not target or prefix[0].upper() == suffix[0].upper()):
+        return Fraction(1, PREFIXES[suffix if target and not is_size else prefix])
+    if not target or target.kind == _COUNT:
+        name = target.noun if target else first
+        if _may_have_prefix(name) and name[0].upper() == suffix[0].upper():
+            return Fraction(1, DECIMAL[name[0]])
+    if prefix or (is_size and suffix in DECIMAL and suffix != "k"):
+        raise ValueError(f"the output has the suffix {suffix} and no unit, so its worth in '{unit}' is ambiguous")
+    return Fraction(1)
