@@ -6,10 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from warpsweep.metrics.readers.files import READERS
-from warpsweep.metrics.readers.hpcg import read_hpcg
+from warpsweep.metrics.readers.hpcg import read_hpcg, settings_in
 from warpsweep.metrics.readers.hpl import read_hpl
 from warpsweep.metrics.readers.loadgen import read_loadgen
 from warpsweep.metrics.readers.mllog import read_mllog
+from warpsweep.metrics.reading import most_telling
 
 
 def hpl_run(gflops, *verdicts, row="WR11C2R4  2000  128  2  2  1.50  {:.4e}"):
@@ -38,6 +39,11 @@ def event(key, time_ms, **metadata):
 
 
 HPCG = "HPCG-Benchmark\nFinal Summary::HPCG result is VALID with a GFLOP/s rating of=12.75\n"
+OLDER_HPCG = (
+    "start of application (8 OMP threads)...\nprogress = 99.5%  59.7 / 60.0 sec elapsed  75.5 GF  18.9 GF_per\n"
+    "2x2x1 process grid\n64x32x16 local domain\ntotal =  80.0 GF ( 606.7 GB/s Effective)  20.0 GF_per\n"
+    "final =  12.8 GF (  97.1 GB/s Effective)   3.2 GF_per (  24.3 GB/s Effective)\n"
+)
 TAIL = "99.90 percentile latency (ns)   : 9000\n99.00 percentile latency (ns)   : 4000\n"
 SERVER = loadgen("Server", "Scheduled samples per second : 51.5", stats=f"Completed samples per second : 50.25\n{TAIL}")
 TRAINING = event("run_start", 1000) + event("run_start", 1200) + event("run_stop", 63500, status="success")
@@ -48,6 +54,7 @@ GOOD = [
     ("hpl", hpl_run(6, "PASSED", row="HPL_AI WR03L2L2 800 8 1 1 1.2 9e+00 0.4 2 {:e}"), {"gflops": 6, **PASSED}),
     ("hpl", mxp_run("PASSED"), {"gflops": 2500, **PASSED}),
     ("hpcg", HPCG, {"gflops": 12.75}),
+    ("hpcg", OLDER_HPCG, {"gflops": 12.8}),
     ("hpcg", "  HPCG result is VALID with a GFLOP/s rating of: 1.5e+03\n", {"gflops": 1500}),
     ("hpcg", "HPCG result is VALID with a GFLOP/s rating of 3.25\n", {"gflops": 3.25}),
     ("loadgen", SERVER, {"samples_per_s": 50.25, "scheduled_samples_per_s": 51.5, "latency_p99_s": 4e-6}),
@@ -156,3 +163,13 @@ def test_a_damaged_log_gives_a_cause_or_finite_numbers(kind, data):
     reading = READERS[kind](log)
     assert (reading.status == "ok") == bool(reading.metrics) == (not reading.reason)
     assert all(0 < value < math.inf for name, value in values(reading).items() if name != "failed_count")
+
+
+def test_hpcgs_report_outranks_the_summary_of_nvidias_older_builds():
+    summary, report, rejection = map(read_hpcg, (OLDER_HPCG, HPCG, "HPCG result is=INVALID.\n"))
+    assert "does not say whether the result is valid" in summary.notes[0]
+    assert min(summary, report, key=most_telling) is report
+    assert min(summary, rejection, key=most_telling) is rejection
+    assert read_hpcg(OLDER_HPCG + HPCG) == report
+    assert read_hpcg(HPCG + OLDER_HPCG.partition("final")[0]).status == "failed"
+    assert settings_in(OLDER_HPCG) == {"processes": 4, "nx": 64, "ny": 32, "nz": 16}

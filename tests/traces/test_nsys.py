@@ -35,9 +35,9 @@ def values(trace):
     return {name: measure.value for name, measure in reading_of(trace).metrics.items()}
 
 
-def test_busy_time_is_a_union_on_each_gpu_and_unsound_rows_are_left_out(trace_of):
+def test_busy_time_is_a_union_on_each_gpu(trace_of):
     kernels = [(0, 4, 0, A, ADD), (1, 2, 0, A, ADD), (3, 5, 0, A, MUL), (2, 3, 1, A, MUL)]
-    trace = trace_of(kernels=[*kernels, (9, 8, 0, A, MUL), (0, 0, 0, A, MUL)], graphs=[(10, 11, 0, A)])
+    trace = trace_of(kernels=kernels, graphs=[(10, 11, 0, A)])
     assert [tuple(kernel.model_dump().values()) for kernel in trace.kernels] == [
         ("add(int)", 2, 5, 1, 4),
         ("mul()", 2, 3, 1, 2),
@@ -47,6 +47,37 @@ def test_busy_time_is_a_union_on_each_gpu_and_unsound_rows_are_left_out(trace_of
         (0, 6, 5, 0),
         (1, 1, 10, 2),
     ]
+
+
+@pytest.mark.parametrize("times", [(9, 8), (0, 0), (5, 0), (None, None), (5, None), (None, 5)])
+@pytest.mark.parametrize(("kind", "rest"), [("kernels", (ADD,)), ("graphs", ()), ("copies", (8, 1)), ("memsets", (8,))])
+def test_gpu_work_without_times_is_counted_and_never_becomes_idle_time(trace_of, kind, rest, times):
+    tables = {"kernels": [(1, 3, 0, A, ADD)], "calls": [(1, 11, A, SYNC, 0)], "waits": [(4, 5, A, WAITALL)]}
+    trace = trace_of(**tables | {kind: [*tables.get(kind, []), *[(*times, 0, A, *rest)] * 2]})
+    found = values(trace)
+    assert (found["untimed_records"], found["kernel_count"], found["kernel_s"]) == (2, 1, 2)
+    assert trace.breakdown_s == {"kernels": 2, "unknown": 8}
+    assert not [name for name in found if "idle" in name or name.startswith("wait")]
+    assert ("first_kernel_s.0" in found) == (kind in ("copies", "memsets"))
+    assert f"({kind}: 2)" in reading_of(trace).notes[0]
+
+
+def test_host_records_without_times_are_counted_and_leave_the_idle_time_known(trace_of):
+    trace = trace_of(
+        kernels=[(1, 3, 0, A, ADD)],
+        calls=[(1, 11, A, SYNC, 0), (0, 0, A, SYNC, 0), (0, 0, A, SYNC, 67)],
+        waits=[(5, 4, A, WAITALL)],
+        # A range that never ended, and a mark.
+        nvtx=[(2, None, A, 59, 0, "step", None), (2, None, A, 34, 0, "mark", None)],
+    )
+    assert trace.untimed == {"CUDA calls": 1, "MPI calls": 1, "NVTX ranges": 1}
+    assert (values(trace)["untimed_records"], values(trace)["gpu_idle_s.0"]) == (3, 8)
+
+
+def test_kernels_that_all_lack_times_are_not_called_absent(trace_of):
+    trace = trace_of(kernels=[(0, 0, 0, A, ADD)])
+    assert "kernel_s" not in values(trace)
+    assert "no kernels" not in " ".join(reading_of(trace).notes)
 
 
 def test_copies_by_direction_and_their_overlap(trace_of):

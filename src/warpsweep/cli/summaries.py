@@ -20,6 +20,7 @@ _PARTS = {
     "mpi": "MPI, GPUs idle",
     "wait": "synchronising, GPUs idle",
     "host": "other host work, GPUs idle",
+    "unknown": "idle, or work without times",
 }
 _NCU_COLUMNS = {
     "occupancy_pct": "occupancy",

@@ -109,6 +109,8 @@ class TaskMaker:
         if case.reader and params.get("clients", 1) != 1:
             skip_reason = "A reader reads one program's output, so it cannot go with several clients."
         read = tuple(dict.fromkeys(file.path for file in inputs.watched if not file.by_content))
+        if case.workload and case.workload.files_read:
+            read = tuple(sorted({*read} - {*case.workload.input_files(params)} | {*case.workload.files_read(params)}))
         own_gib = math.ceil(case.workload.memory_bytes(params) / 2**30) if case.workload else 0
         placement = self._place(point, hardware, layers, self._size_gib(read) + own_gib)
         timeout_s = settings.timeout or DEFAULT_TIMEOUT_S

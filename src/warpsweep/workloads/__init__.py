@@ -26,6 +26,8 @@ class Workload:
     main_metric: Callable[[Sequence[Params]], str]
     gpu_packages: Callable[[Params], Sequence[str]] = lambda _: ()
     input_files: Callable[[Params], list[str]] = lambda _: []
+    # What a run reads in their place, such as an index. The job's memory has room for these instead.
+    files_read: Callable[[Params], list[str]] | None = None
     # Outside programs that it drives. One that is named by its path is part of the revision.
     programs: Callable[[Params], list[str]] = lambda _: []
     # This and `input_files` raise InputError for a file that is plainly wrong.

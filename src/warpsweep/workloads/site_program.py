@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import IO, TextIO, TypeVar
 
 from warpsweep.errors import InputError
-from warpsweep.metrics.reading import Reading
+from warpsweep.metrics.reading import Reading, most_telling
 from warpsweep.text import quoted, readable
 from warpsweep.workloads import protocol
 from warpsweep.workloads.cuda_watcher import CudaWatcher
@@ -71,7 +71,7 @@ class Finished:
     def result(self, reader: Callable[[TextIO], Reading], files: Iterable[Path] = ()) -> tuple[Reading, Path]:
         """The good result in the program's files or its output, and where it stands. Raises where there is none."""
         found = [(read(path, reader), path) for path in (*filter(Path.is_file, files), self.output)]
-        reading, path = min(found, key=lambda one: ("invalid", "ok", "failed").index(one[0].status))
+        reading, path = min(found, key=lambda pair: most_telling(pair[0]))
         if reading.status == "invalid":
             raise protocol.WrongAnswerError(reading.reason)
         self.refuse_failure()

@@ -114,11 +114,11 @@ def test_files_that_do_not_make_one_model(tmp_path):
 
 def test_shards_are_spread_evenly_and_a_single_file_is_divided(tmp_path):
     shards = model.find(write_shards(tmp_path / "m", [4000, 1000, 2000, 1000])).shards
-    assert [share.device for share in model.spread(shards, 2)] == [0, 1, 1, 1]
+    assert [share.device for share in model.spread(model.Model(shards), 2)] == [0, 1, 1, 1]
     path = write_model(tmp_path / "one.safetensors", {f"t{number}": ("F32", (100,)) for number in range(9)})
-    assert [len(share.entries()) for share in model.spread([path], 3)] == [3, 3, 3]
+    assert [len(share.entries()) for share in model.spread(model.Model([path]), 3)] == [3, 3, 3]
     path = write_model(path, awkward_tensors())
-    assert sorted(entry.name for share in model.spread([path], 3) for entry in share.entries()) == sorted(
+    assert sorted(entry.name for share in model.spread(model.Model([path]), 3) for entry in share.entries()) == sorted(
         awkward_tensors()
     )
 

@@ -30,13 +30,13 @@ def assert_as_in_the_file(tensors, path):
     assert tensors.keys() == {entry.name for entry in entries}
     for entry in entries:
         assert as_bytes(tensors[entry.name]).numpy().tobytes() == raw[entry.offset : entry.offset + entry.size]
-    check(tensors, [path])
+    check(tensors, model.Model([path]))
 
 
 @pytest.mark.parametrize("devices", [1, 3])
 @pytest.mark.parametrize("backend", ["mmap", "pread"])
 def test_safetensors_loaders_give_tensors_that_no_longer_depend_on_the_file(awkward, backend, devices):
-    tensors = SafetensorsLoader(backend, ["cpu"] * devices).load(model.spread([awkward], devices))
+    tensors = SafetensorsLoader(backend, ["cpu"] * devices).load(model.spread(model.Model([awkward]), devices))
     assert_as_in_the_file(tensors, awkward)
     before = tensors["größe"].clone().view(torch.int32)
     with awkward.open("r+b") as file:
@@ -60,14 +60,41 @@ class StandInFile:
         return SimpleNamespace(get=lambda: os.preadv(self.file.fileno(), [target], file_offset))
 
 
-@pytest.mark.parametrize("devices", [1, 3])
-def test_the_kvikio_loader_lays_every_tensor_out_aligned_with_a_stand_in_for_kvikio(awkward, monkeypatch, devices):
+@pytest.fixture
+def stand_in_for_kvikio(monkeypatch):
     for name in ("kvikio", "kvikio.cufile_driver", "kvikio.defaults"):
         monkeypatch.setitem(sys.modules, name, ModuleType(name))
     vars(sys.modules["kvikio"]).update(CuFile=StandInFile, SummaryMonitor=object)
     monkeypatch.setattr(os, "environ", dict(os.environ))
+
+
+@pytest.mark.parametrize("devices", [1, 3])
+@pytest.mark.parametrize("name", ["mmap", "pread", "kvikio"])
+def test_the_index_decides_between_two_copies_of_a_tensor(tmp_path, stand_in_for_kvikio, name, devices):
+    base = write_model(tmp_path / "base.safetensors", dict.fromkeys("abc", ("F32", (64,))))
+    patch = write_model(tmp_path / "patch.safetensors", {"a": ("F32", (8,)), "b": ("F32", (128,))})
+    holders = {"a": base, "b": patch, "c": base}
+    weights = {tensor: path.name for tensor, path in holders.items()}
+    (tmp_path / "model.safetensors.index.json").write_text(json.dumps({"weight_map": weights}))
+    model.check(found := model.find(tmp_path))
+    cpus = ["cpu"] * devices
+    loader = KvikioLoader(Params(threads=1), cpus, found.shards) if name == "kvikio" else SafetensorsLoader(name, cpus)
+    tensors = loader.load(model.spread(found, devices))
+    assert {tensor: as_bytes(loaded).numpy().tobytes() for tensor, loaded in tensors.items()} == {
+        tensor: path.read_bytes()[entry.offset : entry.offset + entry.size]
+        for tensor, path in holders.items()
+        for entry in read_header(path)
+        if entry.name == tensor
+    }
+    check(tensors, found)
+    with pytest.raises(WrongAnswerError, match="'b' was loaded as"):
+        check(tensors | {"b": tensors["a"]}, found)
+
+
+@pytest.mark.parametrize("devices", [1, 3])
+def test_the_kvikio_loader_lays_every_tensor_out_aligned(awkward, stand_in_for_kvikio, devices):
     loader = KvikioLoader(Params(loader="kvikio", threads=1), ["cpu"] * devices, [awkward])
-    tensors = loader.load(model.spread([awkward], devices))
+    tensors = loader.load(model.spread(model.Model([awkward]), devices))
     assert_as_in_the_file(tensors, awkward)
     assert {tensor.storage_offset() * tensor.itemsize % 256 for tensor in tensors.values()} == {0}
 
@@ -90,10 +117,10 @@ def test_a_usual_model_takes_one_read(tmp_path, awkward):
     ],
 )
 def test_the_check_finds_any_difference(awkward, spoil, message):
-    tensors = SafetensorsLoader("mmap", ["cpu"]).load(model.spread([awkward], 1))
+    tensors = SafetensorsLoader("mmap", ["cpu"]).load(model.spread(model.Model([awkward]), 1))
     spoil(tensors)
     with pytest.raises(WrongAnswerError, match=message):
-        check(tensors, [awkward])
+        check(tensors, model.Model([awkward]))
 
 
 def load_by_hand(gpus, *flags, **params):

@@ -49,6 +49,10 @@ def test_files_as_people_save_them(tmp_path, monkeypatch, content, block):
         (gzip.compress(CLEAN.encode(), mtime=0)[:-10], "truncated gzip"),
         (bz2.compress(CLEAN.encode()), "compressed with bzip2"),
         (">gene\n" + "ACGTN" * 20, "nucleotides"),
+        (">modified bases\n" + "GCAUXGXC" * 8, "nucleotides"),
+        (">masked\n" + "X" * 500 + "acgt" * 10, "nucleotides"),
+        (">consensus\n" + "ACGTRACGTYWACGU" * 4, "nucleotides"),
+        (">inosine\n" + "GCAUIGGC" * 8, "nucleotides"),
         ("@read\nACGT\n+\nIIII\n", "is not FASTA"),
         (">a\nMK{W\n", "'{' in sequence 1 \\(a\\)"),
         pytest.param(">a\n" + "W" * 1_000_001, "limit of 1,000,000", id="too long"),
@@ -57,6 +61,11 @@ def test_files_as_people_save_them(tmp_path, monkeypatch, content, block):
 def test_wrong_files_name_their_cause(tmp_path, content, cause):
     with pytest.raises(InputError, match=cause):
         read(tmp_path, content)
+
+
+@pytest.mark.parametrize("protein", ["GAGAGS" * 20, "X" * 100 + "MKWVLLE", "GPPGAC" * 20, "GIVEQCCTSICSLYQLENYCN" * 2])
+def test_unusual_proteins_are_no_nucleotides(tmp_path, protein):
+    assert read(tmp_path, f">a\n{protein}") == (["a"], [protein.encode()])
 
 
 @given(

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from warpsweep.metrics.readers import hpcg, hpl, loadgen, mllog
 from warpsweep.metrics.readers.files import READERS
+from warpsweep.metrics.reading import most_telling
 from warpsweep.model.measurement import Metric
 from warpsweep.model.point import Reader
 from warpsweep.model.run import Run
@@ -26,7 +27,7 @@ def read_into(run: Run, reader: Reader, logs: Sequence[Path], run_dir: Path) -> 
         raise EndedError(
             "failed", f"There is no {reader} result: the program printed nothing, and wrote no text to {{run_dir}}."
         )
-    reading = min(readings, key=lambda one: ("invalid", "ok", "failed").index(one.status))
+    reading = min(readings, key=most_telling)
     if reading.status != "ok":
         raise EndedError(reading.status, reading.reason)
     run.metrics |= {name: Metric(**vars(measure)) for name, measure in reading.metrics.items()}

@@ -12,7 +12,7 @@ from warpsweep.traces.nsys.export import SOUND, Export, opened
 from warpsweep.traces.nsys.spans import Spans, union
 from warpsweep.traces.nsys.trace import Total
 
-_API = "CUPTI_ACTIVITY_KIND_RUNTIME"
+CALLS = "CUPTI_ACTIVITY_KIND_RUNTIME"
 _SUFFIX = re.compile(r"(?:_v[0-9]+|_ptsz|_ptds)+$")
 # A copy that is not Async waits for earlier work too.
 _SYNCHRONISING = re.compile(r"Synchronize|^cu(?:da)?Memcpy(?!.*Async)")
@@ -35,7 +35,7 @@ def read_calls(path: Path) -> Calls:
     """Opens the export by itself, so that it can run in a thread."""
     counts, times, synchronising = Counter[str](), Counter[str](), []
     with opened(path) as export:
-        for name_id, count, total in export.rows(_totals_query(export)).fetchall() if export.has(_API) else ():
+        for name_id, count, total in export.rows(_totals_query(export)).fetchall() if export.has(CALLS) else ():
             name = _SUFFIX.sub("", export.string(name_id))
             counts[name] += count
             times[name] += total
@@ -49,12 +49,12 @@ def _totals_query(export: Export) -> str:
     name = "CAST(coalesce(nameId, -1) AS INTEGER)"
     sample = export.rows(
         f"""SELECT {name} FROM (
-                SELECT nameId FROM {_API} WHERE rowid > (SELECT max(rowid) / 2 FROM {_API}) LIMIT {_SAMPLE_ROWS}
+                SELECT nameId FROM {CALLS} WHERE rowid > (SELECT max(rowid) / 2 FROM {CALLS}) LIMIT {_SAMPLE_ROWS}
             ) GROUP BY 1 HAVING count(*) > {_SAMPLE_ROWS * _COMMON_SHARE}"""
     )
     common = [str(name_id) for (name_id,) in sample]
-    totals = f"""count(*) AS calls, total("end" - start) FROM {_API} WHERE"""
-    sound = f"{_original(export)} AND {SOUND}"
+    totals = f"""count(*) AS calls, total("end" - start) FROM {CALLS} WHERE"""
+    sound = f"{is_original(export)} AND {SOUND}"
     queries = [f"SELECT {name_id}, {totals} nameId = {name_id} AND {sound}" for name_id in common]
     queries.append(f"SELECT {name}, {totals} nameId NOT IN ({', '.join(common)}) AND {sound} GROUP BY nameId")
     return f"SELECT * FROM ({' UNION ALL '.join(queries)}) WHERE calls"
@@ -68,9 +68,9 @@ def read_host(export: Export, calls: Calls, first_work: Mapping[int, int], last_
     """
     is_wait = f"coalesce(nameId IN ({', '.join(map(str, calls.synchronising_ids))}), 0)"
     is_outer = f'start < {max(first_work.values())} OR "end" > {last_work}' if first_work else "1"
-    where = f"({is_outer} OR {is_wait}) AND {_original(export)}"
+    where = f"({is_outer} OR {is_wait}) AND {is_original(export)}"
     starting, bounds, waiting = [], [], defaultdict[int, list[Spans]](list)
-    for batch in read_batches(export, _API, [f"{export.process(_API)} << 1 | {is_wait}"], where):
+    for batch in read_batches(export, CALLS, [f"{export.process(CALLS)} << 1 | {is_wait}"], where):
         for label, (starts, durations) in batch.grouped(0, batch.starts, batch.durations).items():
             process, waits = divmod(label, 2)
             ends = list(map(add, starts, durations))
@@ -87,6 +87,6 @@ def read_host(export: Export, calls: Calls, first_work: Mapping[int, int], last_
     return Host(union(starting), {process: union(waits) for process, waits in waiting.items()}, bounds)
 
 
-def _original(export: Export) -> str:
+def is_original(export: Export) -> str:
     # Classes 0 and 1 are runtime and driver calls; other classes repeat them.
-    return f"{export.column(_API, 'eventClass', '0')} IN (0, 1)"
+    return f"{export.column(CALLS, 'eventClass', '0')} IN (0, 1)"

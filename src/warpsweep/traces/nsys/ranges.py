@@ -12,8 +12,8 @@ from warpsweep.traces.nsys.trace import Total
 
 # Frameworks put a sequence number in a range's name, so there may be as many names as ranges.
 MOST_RANGE_NAMES = 100
-_NVTX = "NVTX_EVENTS"
-_MPI_TABLES = ("MPI_P2P_EVENTS", "MPI_COLLECTIVES_EVENTS", "MPI_START_WAIT_EVENTS", "MPI_OTHER_EVENTS")
+NVTX = "NVTX_EVENTS"
+MPI_TABLES = ("MPI_P2P_EVENTS", "MPI_COLLECTIVES_EVENTS", "MPI_START_WAIT_EVENTS", "MPI_OTHER_EVENTS")
 _THREAD_NAME, _DOMAIN_NAME = 39, 75  # Values of eventType.
 _RANK_THREAD = re.compile(r"MPI Rank ([0-9]{1,9})")
 
@@ -30,9 +30,9 @@ class Mpi(NamedTuple):
 
 
 def read_ranges(export: Export) -> Ranges:
-    if not export.has(_NVTX):
+    if not export.has(NVTX):
         return Ranges({}, [])
-    ranges = f"FROM {_NVTX} WHERE {SOUND} AND NOT {_in_mpi_domain(export)}"
+    ranges = f"FROM {NVTX} WHERE {SOUND} AND NOT {_in_mpi_domain(export)}"
     rows = export.rows(
         f"""SELECT {_range_name(export)}, count(*), total("end" - start) {ranges}
             GROUP BY 1 ORDER BY 3 DESC, 1 LIMIT {MOST_RANGE_NAMES}"""
@@ -45,13 +45,13 @@ def read_ranges(export: Export) -> Ranges:
 def read_mpi(export: Export) -> Mpi:
     sources = [
         f'SELECT start, "end", globalTid, {string("textId")} AS name FROM {table} WHERE {SOUND}'
-        for table in _MPI_TABLES
+        for table in MPI_TABLES
         if export.has(table)
     ]
-    if export.has(_NVTX):
+    if export.has(NVTX):
         sources.append(
-            f"""SELECT start, "end", {export.column(_NVTX, "globalTid")} AS globalTid, {_range_name(export)} AS name
-                FROM {_NVTX} WHERE {SOUND} AND {_in_mpi_domain(export)}"""
+            f"""SELECT start, "end", {export.column(NVTX, "globalTid")} AS globalTid, {_range_name(export)} AS name
+                FROM {NVTX} WHERE {SOUND} AND {_in_mpi_domain(export)}"""
         )
     if not sources:
         return Mpi({}, {}, Spans())
@@ -71,9 +71,9 @@ def read_mpi(export: Export) -> Mpi:
 
 def _ranks(export: Export) -> dict[int, int]:
     ranks = {}
-    if export.has(_NVTX):
+    if export.has(NVTX):
         for process, name in export.rows(
-            f"SELECT {export.process(_NVTX)}, {_range_name(export)} FROM {_NVTX} WHERE eventType = {_THREAD_NAME}"
+            f"SELECT {export.process(NVTX)}, {_range_name(export)} FROM {NVTX} WHERE eventType = {_THREAD_NAME}"
         ):
             if match := _RANK_THREAD.fullmatch(name):
                 ranks[process] = int(match[1])
@@ -83,11 +83,11 @@ def _ranks(export: Export) -> dict[int, int]:
 
 
 def _range_name(export: Export) -> str:
-    return f"coalesce(CAST({export.column(_NVTX, 'text')} AS TEXT), {string(export.column(_NVTX, 'textId'))})"
+    return f"coalesce(CAST({export.column(NVTX, 'text')} AS TEXT), {string(export.column(NVTX, 'textId'))})"
 
 
 def _in_mpi_domain(export: Export) -> str:
     # Each process numbers its domains by itself.
-    domain = f"{export.process(_NVTX)}, {export.integer(_NVTX, 'domainId')}"
+    domain = f"{export.process(NVTX)}, {export.integer(NVTX, 'domainId')}"
     named_mpi = f"eventType = {_DOMAIN_NAME} AND {_range_name(export)} = 'MPI'"
-    return f"({domain}) IN (SELECT {domain} FROM {_NVTX} WHERE {named_mpi})"
+    return f"({domain}) IN (SELECT {domain} FROM {NVTX} WHERE {named_mpi})"

@@ -11,7 +11,8 @@ from warpsweep.traces.nsys import api, device, ranges
 from warpsweep.traces.nsys.device import Card, Device
 from warpsweep.traces.nsys.export import Export, opened
 from warpsweep.traces.nsys.spans import Spans, union
-from warpsweep.traces.nsys.trace import GpuUse, Rank, Trace
+from warpsweep.traces.nsys.trace import COMPUTING, GPU_WORK, GpuUse, Rank, Trace
+from warpsweep.traces.nsys.untimed import count_untimed
 
 _START_TIME = "TARGET_INFO_SESSION_START_TIME"
 _STEPS = 240
@@ -53,23 +54,27 @@ def _summarise(export: Export, calls: Future[api.Calls]) -> Trace:
     bounds = [*whole.bounds, *nvtx.bounds, *host.bounds, *_bounds(mpi.spans)] or [0]
     start, traced = min(bounds), max(bounds) - min(bounds)
     wait_idle = sum(_idle_part(spans, by_process.get(process, whole)) for process, spans in host.waiting.items())
+    wait_busy = sum(spans.length for spans in host.waiting.values()) - wait_idle
+    untimed = count_untimed(export)
+    shows_idle = GPU_WORK.isdisjoint(untimed)
     return Trace(
         traced_s=traced / 1e9,
-        breakdown_s=_breakdown(traced, whole, host, mpi),
+        breakdown_s=_breakdown(traced, whole, host, mpi, shows_idle=shows_idle),
         kernels=kernels,
         graphs=device.read_graphs(export),
-        gpus=[_use(card, work, start, traced) for card, work in by_card.items()],
+        gpus=[_use(card, work, start, traced, untimed) for card, work in by_card.items()],
         gpu_busy_s=sum(work.computing.length for work in by_card.values()) / 1e9,
         copy_s=sum(work.copying.length for work in by_card.values()) / 1e9,
         copy_overlap_s=sum(work.computing.overlap(work.copying) for work in by_card.values()) / 1e9,
         copies=device.read_copies(export),
         memsets=device.read_memsets(export),
         api=calls.result().totals,
-        wait_busy_s=(sum(spans.length for spans in host.waiting.values()) - wait_idle) / 1e9,
-        wait_idle_s=wait_idle / 1e9,
+        wait_busy_s=wait_busy / 1e9 if shows_idle else None,
+        wait_idle_s=wait_idle / 1e9 if shows_idle else None,
         nvtx=nvtx.totals,
-        ranks=_ranks(mpi, by_process),
+        ranks=_ranks(mpi, by_process, shows_busy=COMPUTING.isdisjoint(untimed)),
         timeline=_timeline(by_card, mpi, start, traced),
+        untimed=untimed,
         started_ns=_epoch_ns(export) + start if export.has(_START_TIME) else None,
         variables=export.variables(),
     )
@@ -103,15 +108,13 @@ def _idle_part(waiting: Spans, work: _Work) -> int:
     return work.computing.gains(work.transferring, waiting)[-1]
 
 
-def _breakdown(traced: int, work: _Work, host: api.Host, mpi: ranges.Mpi) -> dict[str, float]:
-    others = {
-        "transfers": work.transferring,
-        "cuda_start": host.starting,
-        "mpi": mpi.spans,
-        "wait": union(host.waiting.values()),
-    }
+def _breakdown(traced: int, work: _Work, host: api.Host, mpi: ranges.Mpi, *, shows_idle: bool) -> dict[str, float]:
+    others = {"transfers": work.transferring}
+    # Each further part says that the GPUs were idle.
+    if shows_idle:
+        others |= {"cuda_start": host.starting, "mpi": mpi.spans, "wait": union(host.waiting.values())}
     parts = {"kernels": work.computing.length, **dict(zip(others, work.computing.gains(*others.values()), strict=True))}
-    parts["host"] = traced - sum(parts.values())
+    parts["host" if shows_idle else "unknown"] = traced - sum(parts.values())
     return {name: part / 1e9 for name, part in parts.items() if part}
 
 
@@ -139,19 +142,23 @@ def _timeline(by_card: Mapping[Card, _Work], mpi: ranges.Mpi, start: int, traced
     ]
 
 
-def _use(card: Card, work: _Work, start: int, traced: int) -> GpuUse:
+def _use(card: Card, work: _Work, start: int, traced: int, untimed: Mapping[str, int]) -> GpuUse:
     busy, (transferring,) = work.computing.length, work.computing.gains(work.transferring)
+    shows_first = work.computing and COMPUTING.isdisjoint(untimed)
     return GpuUse(
         number=card.number,
         name=card.name,
         busy_s=busy / 1e9,
         transfer_s=transferring / 1e9,
-        idle_s=(traced - busy - transferring) / 1e9,
-        first_kernel_s=(work.computing.starts[0] - start) / 1e9 if work.computing else None,
+        idle_s=(traced - busy - transferring) / 1e9 if GPU_WORK.isdisjoint(untimed) else None,
+        first_kernel_s=(work.computing.starts[0] - start) / 1e9 if shows_first else None,
     )
 
 
-def _ranks(mpi: ranges.Mpi, by_process: Mapping[int, _Work]) -> list[Rank]:
+def _ranks(mpi: ranges.Mpi, by_process: Mapping[int, _Work], *, shows_busy: bool) -> list[Rank]:
     busy = {process: work.computing.length for process, work in by_process.items()}
-    ranks = [Rank(mpi.ranks.get(process), calls, busy.get(process, 0) / 1e9) for process, calls in mpi.calls.items()]
+    ranks = [
+        Rank(mpi.ranks.get(process), calls, busy.get(process, 0) / 1e9 if shows_busy else None)
+        for process, calls in mpi.calls.items()
+    ]
     return sorted(ranks, key=lambda rank: rank.number or 0)

@@ -4,6 +4,10 @@ from dataclasses import dataclass
 
 from warpsweep.model.profile import Kernel, Lane
 
+# Kinds of records. If one of these has no times, the trace does not show when a GPU was idle.
+COMPUTING = frozenset(("kernels", "graphs"))
+GPU_WORK = COMPUTING | {"copies", "memsets"}
+
 
 @dataclass(frozen=True)
 class Total:
@@ -31,7 +35,8 @@ class GpuUse:
     busy_s: float
     # Copies and memsets, while no kernel or graph ran.
     transfer_s: float
-    idle_s: float
+    # None where some of the GPUs' work has no times.
+    idle_s: float | None
     first_kernel_s: float | None
 
 
@@ -41,7 +46,8 @@ class Rank:
 
     number: int | None
     calls: dict[str, Total]
-    gpu_busy_s: float
+    # None where some kernels or graphs have no times.
+    gpu_busy_s: float | None
 
 
 @dataclass(frozen=True)
@@ -62,11 +68,14 @@ class Trace:
     memsets: Transfers
     api: dict[str, Total]
     # Time in synchronising calls while one of the process's GPUs worked, and while none did. Summed over processes.
-    wait_busy_s: float
-    wait_idle_s: float
+    # None where some of the GPUs' work has no times.
+    wait_busy_s: float | None
+    wait_idle_s: float | None
     nvtx: dict[str, Total]
     ranks: list[Rank]
     timeline: list[Lane]
+    # Records without usable times, by kind. They are in no other count or sum.
+    untimed: dict[str, int]
     # Of the first recorded event, in nanoseconds since 1970.
     started_ns: int | None
     # NAME=value, from each process environment that nsys has copied into the trace.

@@ -24,8 +24,10 @@ def carry_out(params: Params, devices: program.Devices) -> None:
             reading, source = finished.result(read_hpcg, reports)
             _check_settings(sides, site_program.read(source, settings_in))
             site_program.report(reading, ["gflops"])
-            # The reader's own note has the run's time, which would make it another one for each run.
-            if reading.notes:
+            if reading.lacks_verdict:
+                protocol.report_note(reading.notes[0])
+            # The reader's note holds the run's time, so it would differ for each run.
+            elif reading.notes:
                 protocol.report_note("HPCG ran for less than the 30 minutes that an official result needs.")
 
 

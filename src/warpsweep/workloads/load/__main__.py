@@ -12,12 +12,12 @@ def _carry_out(params: Params, devices: program.Devices) -> None:
         return
     if params.file == GENERATED:
         protocol.report_note("The model is generated: random bytes, in tensors shaped like a language model's.")
-    shards = preparing.shards_of(params)
+    model = preparing.model_of(params)
     # Only now: it imports torch, which takes seconds.
     from warpsweep.workloads.load import timing
 
     laps.end("import")
-    timing.run(params, devices, shards, laps)
+    timing.run(params, devices, model, laps)
 
 
 program.main("The load", Params, _carry_out)

@@ -42,7 +42,7 @@ def lay_out(entries: Sequence[Entry]) -> tuple[list[int], list[Read]]:
         places.append(place := end + -end % _ALIGNMENT if entry.size else 0)
         if not entry.size:
             continue
-        if reads and place == end:
+        if reads and place == end and entry.offset == reads[-1].offset + reads[-1].size:
             reads[-1].size += entry.size
         else:
             reads.append(Read(entry.offset, place, entry.size))

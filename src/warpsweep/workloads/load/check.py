@@ -1,13 +1,13 @@
 """Compares loaded tensors with what safetensors' own reader gives."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import torch
 from safetensors import safe_open
 
 from warpsweep.workloads.load.loaders import as_bytes
+from warpsweep.workloads.load.model import Model
 from warpsweep.workloads.protocol import WrongAnswerError
 
 _THREADS = 8
@@ -15,12 +15,12 @@ _THREADS = 8
 _CHUNK = 16 * 2**20
 
 
-def check(tensors: Mapping[str, torch.Tensor], shards: Sequence[Path]) -> None:
+def check(tensors: Mapping[str, torch.Tensor], model: Model) -> None:
     """Raises WrongAnswerError for any difference in a name, a shape, a type or a byte."""
     names = set()
-    for shard in shards:
+    for shard in model.shards:
         with safe_open(shard, "pt") as file, ThreadPoolExecutor(_THREADS) as pool:
-            names |= (own := set(file.keys()))
+            names |= (own := set(file.keys()) - model.superseded(shard, file.keys()))
             if missing := sorted(own - tensors.keys()):
                 raise WrongAnswerError(f"The loader has left out the tensor '{missing[0]}'.")
             list(pool.map(lambda name: _compare(name, tensors[name], file.get_tensor(name)), sorted(own)))

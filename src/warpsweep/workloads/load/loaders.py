@@ -29,7 +29,7 @@ class SafetensorsLoader:
         for share in shares:
             device = self._devices[share.device]
             with safe_open(share.path, "pt", device=device, backend=self._backend) as file:
-                if share.parts == 1:
+                if share.parts == 1 and not (share.model.index and share.model.superseded(share.path, file.keys())):
                     loaded = file.get_tensors()
                 else:
                     loaded = {entry.name: file.get_tensor(entry.name) for entry in share.entries()}

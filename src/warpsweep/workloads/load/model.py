@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate
 from pathlib import Path
 
 from warpsweep.errors import InputError
@@ -17,26 +18,43 @@ _NUMBERED = re.compile(r"(.*)-([0-9]{1,5})-of-([0-9]{1,5})\.safetensors")
 class Model:
     shards: list[Path]
     index: Path | None = None
+    # For each tensor that the index names, its shard.
+    holders: Mapping[str, Path] = field(default_factory=dict)
+
+    def superseded(self, shard: Path, names: Iterable[str]) -> set[str]:
+        """Those of a shard's tensors that the index takes from another shard, as after a patch."""
+        moved = {name for name in names if self.holders.get(name, shard) != shard}
+        others = {self.holders[name] for name in moved}
+        return moved & {entry.name for other in others for entry in self._indexed_entries(other)}
+
+    def _indexed_entries(self, shard: Path) -> list[Entry]:
+        return [entry for entry in read_header(shard) if self.holders.get(entry.name) == shard]
+
+    def entries(self, shard: Path) -> list[Entry]:
+        """The shard's tensors that belong to the model."""
+        entries = read_header(shard)
+        old = self.superseded(shard, (entry.name for entry in entries))
+        return [entry for entry in entries if entry.name not in old]
 
 
 @dataclass(frozen=True)
 class Share:
     """What one device gets of one shard: all of it, or one of several parts of about the same size."""
 
+    model: Model
     path: Path
     device: int
     part: int = 0
     parts: int = 1
 
     def entries(self) -> list[Entry]:
-        entries = read_header(self.path)
-        total = sum(entry.size for entry in entries)
-
-        def part_of(entry: Entry) -> int:
-            middle = entry.offset - entries[0].offset + entry.size // 2
-            return middle * self.parts // (total + 1)
-
-        return [entry for entry in entries if part_of(entry) == self.part]
+        entries = self.model.entries(self.path)
+        *starts, total = accumulate((entry.size for entry in entries), initial=0)
+        return [
+            entry
+            for entry, start in zip(entries, starts, strict=True)
+            if (start + entry.size // 2) * self.parts // (total + 1) == self.part
+        ]
 
 
 def find(source: Path) -> Model:
@@ -87,9 +105,11 @@ def _weight_map(index: Path) -> dict[str, str]:
 
 
 def _indexed(index: Path) -> Model:
-    shards = [index.parent / name for name in sorted(set(_weight_map(index).values()))]
+    weights = _weight_map(index)
+    paths = {name: index.parent / name for name in sorted(set(weights.values()))}
+    shards = list(dict.fromkeys(paths.values()))
     _refuse_missing(shards, index)
-    return Model(shards, index)
+    return Model(shards, index, {tensor: paths[name] for tensor, name in weights.items()})
 
 
 def check(model: Model) -> None:
@@ -97,25 +117,26 @@ def check(model: Model) -> None:
     holders: dict[str, Path] = {}
     has_bytes = False
     for shard in model.shards:
-        for entry in read_header(shard):
+        for entry in model.entries(shard):
             has_bytes |= entry.size > 0
             if (other := holders.setdefault(entry.name, shard)) != shard:
                 raise InputError(
                     f"{other} and {shard.name} both hold the tensor '{entry.name}'. Name one model's file."
                 )
-    for name, shard_name in _weight_map(model.index).items() if model.index else ():
+    for name, shard in model.holders.items():
         if name not in holders:
-            raise InputError(f"{model.index} puts the tensor '{name}' into {shard_name}, which does not hold it.")
+            raise InputError(f"{model.index} puts the tensor '{name}' into {shard.name}, which does not hold it.")
     if not has_bytes:
         raise InputError(f"{model.shards[0]} holds no tensor with any data.")
 
 
-def spread(shards: Sequence[Path], devices: int) -> list[Share]:
+def spread(model: Model, devices: int) -> list[Share]:
     """Whole shards where there are enough, the largest first, each to the device that has least."""
+    shards = model.shards
     if len(shards) < devices:
-        return [Share(path, device, device, devices) for path in shards for device in range(devices)]
+        return [Share(model, path, device, device, devices) for path in shards for device in range(devices)]
     loads, shares = [0] * devices, []
     for path in sorted(shards, key=lambda path: -path.stat().st_size):
-        shares.append(Share(path, device := loads.index(min(loads))))
+        shares.append(Share(model, path, device := loads.index(min(loads))))
         loads[device] += path.stat().st_size
     return sorted(shares, key=lambda share: share.path)

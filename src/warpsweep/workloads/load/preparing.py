@@ -17,12 +17,12 @@ from warpsweep.workloads.program import Devices
 from warpsweep.workloads.protocol import SkippedError
 
 
-def shards_of(params: Params) -> list[Path]:
+def model_of(params: Params) -> model.Model:
     if params.file != GENERATED:
-        return model.find(Path(params.file).expanduser()).shards
+        return model.find(Path(params.file).expanduser())
     from warpsweep.workloads.load.generated import generated_file
 
-    return [generated_file(params.size)]
+    return model.Model([generated_file(params.size)])
 
 
 def refuse_missing_packages(params: Params) -> None:
@@ -52,15 +52,15 @@ def prepare(params: Params, devices: Devices) -> None:
     from warpsweep.workloads.load import references
 
     if params.file != GENERATED:
-        model.check(model.find(Path(params.file).expanduser()))
-    size = params.size if params.file == GENERATED else sum(path.stat().st_size for path in shards_of(params))
+        model.check(model_of(params))
+    size = params.size if params.file == GENERATED else sum(path.stat().st_size for path in model_of(params).shards)
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
     gpus = selection.visible_gpus(read_inventory(), visible)[: devices.gpus]
     if not devices.gpus:
         refuse_too_large(size, memory.limit_bytes(), "the job's memory")
     elif all(gpu.memory_bytes for gpu in gpus):
         refuse_too_large(size, sum(gpu.memory_bytes or 0 for gpu in gpus), "GPU memory. Use more GPUs")
-    shards = shards_of(params)
+    shards = model_of(params).shards
     for shard in shards:
         protocol.report_input(shard)
     if disk := _once_in_a_job(["disk", *map(str, shards)], lambda: references.disk_rate(shards)):

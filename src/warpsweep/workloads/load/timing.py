@@ -16,13 +16,13 @@ from warpsweep.workloads import protocol
 from warpsweep.workloads.load import Params
 from warpsweep.workloads.load.check import check
 from warpsweep.workloads.load.loaders import Loader, SafetensorsLoader, Tensors
-from warpsweep.workloads.load.model import Share, spread
+from warpsweep.workloads.load.model import Model, Share, spread
 from warpsweep.workloads.load.preparing import refuse_too_large
 from warpsweep.workloads.program import Devices
 from warpsweep.workloads.protocol import Laps, Proof, SkippedError, report_metric
 
 
-def run(params: Params, devices: Devices, shards: Sequence[Path], laps: Laps) -> None:
+def run(params: Params, devices: Devices, model: Model, laps: Laps) -> None:
     if devices.gpus > torch.cuda.device_count():
         raise SkippedError(f"torch {torch.__version__} sees {torch.cuda.device_count()} GPUs. Is it built for CUDA?")
     gpus = [f"cuda:{gpu}" for gpu in range(devices.gpus)]
@@ -31,27 +31,27 @@ def run(params: Params, devices: Devices, shards: Sequence[Path], laps: Laps) ->
         torch.zeros(1).to(gpu)
         torch.cuda.synchronize(gpu)
     laps.end("context")
-    shares = spread(shards, len(gpus) or 1)
+    shares = spread(model, len(gpus) or 1)
     free_before = [torch.cuda.mem_get_info(gpu)[0] for gpu in gpus]
     for number, free in enumerate(free_before):
         refuse_too_large(
             _size_on(number, shares), min(free, devices.gpu_memory or free), "memory that is free on a GPU"
         )
-    loader = _loader(params, gpus or ["cpu"], shards)
+    loader = _loader(params, gpus or ["cpu"], model.shards)
     laps.end("loader")
     try:
         tensors = _timed(loader, shares, gpus)
     except torch.OutOfMemoryError as error:
         raise MemoryError(str(error).partition(" If reserved")[0]) from None
     except (RuntimeError, SafetensorError) as error:
-        raise InputError(f"The {params.loader} loader cannot load {shards[0]}: {error}") from error
+        raise InputError(f"The {params.loader} loader cannot load {model.shards[0]}: {error}") from error
     report_metric("startup_s", sum(laps.parts.values()), "s", "lower")
     for part, seconds in laps.parts.items():
         report_metric(f"startup.{part}_s", seconds, "s", "lower")
     for proof in loader.proofs() + _report_gpus(tensors, free_before, devices.gpu_memory):
         protocol.report_proof(proof)
     if protocol.run_kind() in ("check", "by hand"):
-        check(tensors, shards)
+        check(tensors, model)
         protocol.report_proof(Proof("the answer", "verified", "Every tensor has the bytes that safetensors reads."))
 
 

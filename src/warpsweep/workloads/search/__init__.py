@@ -56,6 +56,21 @@ def _input_files(params: workloads.Params) -> list[str]:
     return [str(file) for source in sources for file in mmseqs_files.files_of(source) or [source]]
 
 
+def _files_read(params: workloads.Params) -> list[str]:
+    files = []
+    for side in (side for side in _SIDES if params[side] != GENERATED):
+        source = Path(str(params[side])).expanduser()
+        with_index = (
+            side == "target"
+            and params.get("mmseqs_command") == "search"
+            and mmseqs_files.is_database(source)
+            # Otherwise a GPU gets a padded copy, which has no index.
+            and (not params["gpus"] or mmseqs_files.is_padded(source))
+        )
+        files += mmseqs_files.files_read(source, with_index=with_index) or [source]
+    return list(map(str, files))
+
+
 def _probe_input(path: str) -> None:
     if path.endswith(mmseqs_files.TYPE):
         mmseqs_files.refuse_other_types(Path(path.removesuffix(mmseqs_files.TYPE)))
@@ -91,6 +106,7 @@ WORKLOAD = workloads.Workload(
     main_metric=_main_metric,
     gpu_packages=lambda params: () if _is_mmseqs(params) else ("cupy",),
     input_files=_input_files,
+    files_read=_files_read,
     programs=lambda params: [str(params["mmseqs"])] if _is_mmseqs(params) else [],
     probe_input=_probe_input,
     why_skipped=_why_skipped,

@@ -17,6 +17,8 @@ _PROBED_RECORDS = 200
 _RECORDS_A_PART = 20_000
 # Fewer residues than this can be all A, C, G, T and N by chance.
 _ENOUGH_TO_JUDGE = 30
+# IUPAC's codes, and I for inosine.
+_AMBIGUOUS_BASES = b"RYSWKMBDHVI"
 _DROPPED = b" \t\n\v\f\x1a-.0123456789"
 _LETTERS = bytes(range(ord("A"), ord("Z") + 1))
 _UPPER = bytes.maketrans(_LETTERS.lower(), _LETTERS)
@@ -34,7 +36,7 @@ def read_fasta(path: Path, at_most: int | None = None) -> Iterator[tuple[list[st
             while part := list(islice(records, _RECORDS_A_PART)):
                 sequences = [sequence for _, sequence in part]
                 sample = sample or b"".join(islice(filter(None, sequences), _PROBED_RECORDS))
-                if len(sample) >= _ENOUGH_TO_JUDGE and len(sample.translate(None, b"ACGTUN")) < 0.05 * len(sample):
+                if _is_nucleotides(sample):
                     raise ValueError("holds nucleotides, and the search needs proteins")
                 yield [name for name, _ in part], sequences
     except EOFError:
@@ -51,6 +53,18 @@ def read_fasta(path: Path, at_most: int | None = None) -> Iterator[tuple[list[st
 
 def probe(path: Path) -> None:
     list(read_fasta(path, _PROBED_RECORDS))
+
+
+def _is_nucleotides(letters: bytes) -> bool:
+    # X is an unknown or modified residue in both alphabets.
+    known = letters.replace(b"X", b"")
+    if len(known) < _ENOUGH_TO_JUDGE:
+        return False
+    others = known.translate(None, b"ACGTUN")
+    # A repetitive protein such as silk can consist of ambiguity codes and some bases, but lacks one of the four.
+    has_all_bases = all(base in known.replace(b"U", b"T") for base in b"ACGT")
+    are_ambiguous_bases = has_all_bases and not others.translate(None, _AMBIGUOUS_BASES)
+    return len(others) < (0.3 if are_ambiguous_bases else 0.05) * len(known)
 
 
 def _blocks(raw: BinaryIO) -> Iterator[bytes]:

@@ -150,8 +150,8 @@ class Mmseqs:
             # This card needs its kernels compiled. They load on demand, so it takes the whole search to cache them.
             if self._params.jit == "cached" and not self._params.server and caches.entries():
                 self._search_and_discard()
-        for side in (self._queries, self._targets):
-            for file in mmseqs_files.files_of(side.path):
+        for side, with_index in ((self._queries, False), (self._targets, self._params.mmseqs_command == "search")):
+            for file in mmseqs_files.files_read(side.path, with_index=with_index):
                 protocol.report_input(file)
 
     def serve(self) -> None:

@@ -27,13 +27,21 @@ def database_with(path: Path) -> Path | None:
 
 
 def files_of(database: Path) -> list[Path]:
-    """What a search reads; none if this is no database. The data may come in numbered parts."""
+    """The files that identify it; none if this is no database. The data may come in numbered parts."""
     if not is_database(database):
         return []
     found = glob.glob(glob.escape(str(database)) + ".*")  # noqa: PTH207
     parts = sorted(Path(name) for name in found if re.fullmatch(r"\.(?:idx|[0-9]+)", name.removeprefix(str(database))))
     whole = [] if _beside(database, ".0") in parts else [database]
     return [*whole, *parts, _beside(database, ".index"), _beside(database, TYPE)]
+
+
+def files_read(database: Path, *, with_index: bool) -> list[Path]:
+    """`search` reads its targets from the index of `createindex` alone, if there is one. Nothing else opens that."""
+    index = _beside(database, ".idx")
+    if with_index and is_database(index):
+        return [*files_of(index), _beside(database, TYPE)]
+    return [file for file in files_of(database) if file != index]
 
 
 def _type_of(database: Path) -> int:
