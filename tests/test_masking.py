@@ -19,7 +19,8 @@ def empty_registry():
 
 def test_secret_names():
     names = """HF_TOKEN env.WANDB_API_KEY --api-key apiKey accessToken PGPASSWORD DB_PASS MYSQL_PWD GITHUB_PAT token
-        AWS_SECRET_ACCESS_KEY client_secret OPENAI_KEY MY_KEY API_KEY_2 HF_TOKEN_READ X-Api-Key db.password"""
+        AWS_SECRET_ACCESS_KEY client_secret OPENAI_KEY MY_KEY API_KEY_2 HF_TOKEN_READ X-Api-Key db.password
+        CI_BUILD_TOKEN ID_TOKEN TOKEN_S3 SLURM_JWT"""
     assert [name for name in names.split() if not is_secret_name(name)] == []
 
 
@@ -160,3 +161,13 @@ def test_a_ready_line_needs_no_newline():
     masker = StreamMasker()
     given = masker.feed(f"API_KEY={SECRET} ready".encode())
     assert re.fullmatch(f"API_KEY={MASK} ready", (given + masker.peek()).decode())
+
+
+def test_secrets_can_be_handed_to_another_process():
+    masking.remember_values({"DB_PASSWORD": "correct horse/battery"})
+    known = masking.remembered()
+    masking.forget()
+    assert mask("got correct horse/battery") == "got correct horse/battery"
+    masking.remember([*known, "short", "123456789"])
+    assert "horse" not in mask("got correct horse/battery and correct%20horse%2Fbattery")
+    assert mask("short 123456789") == "short 123456789"
