@@ -10,9 +10,15 @@ from warpsweep.model.measurement import PatternMatch
 
 # How far a number and its unit may reach beyond the captured text. The largest float has 309 digits.
 _REACH = 450
-# What a group such as (\S+) may hold besides its number and unit: a label, brackets, dots that lead up to it.
-_BEFORE = re.compile(r"""(?:.*[=:(\[{"'|~$\u2248]|.*\.\.|-|)\s*""")
-_AFTER = re.compile(r"""[%x\u00d7]?(?:[\s.,;:!)\]}"'|]*|(?:[,;)\]|]+[^\W\d]|\u00b1|\+/?-).*)""")
+# What a group such as (\S+) may hold besides its number and unit.
+_BEFORE = re.compile(r"""(?:[=:(\[{"'|~$\u2248\s]*|\.{2,}|-)\s*""")
+_AFTER = re.compile(r"""[%x\u00d7]?(?:[\s.,;:!)\]}"'|]*|(?:\u00b1|\+/?-)[0-9.]+\S*)""")
+# And, on a side where the pattern has no text of its own, a label or further fields.
+_LABEL = re.compile(r"""(?:.*[=:(\[|]|.*\.\.)[\s"']*""")
+_FIELDS = re.compile(r"%?[,;)\]|]+[^\W\d].*")
+_WINDOWS_NOT_FINITE = re.compile(r"\.#(?:INF|IND|QNAN|SNAN)")
+# The digits of fp16 in "fp16,250.5" are no group of thousands.
+_END_OF_A_NAME = re.compile(r"(?<=[^\W\d])[0-9]+[,_]")
 _HEXADECIMAL = re.compile(r"\b0[xX][0-9a-fA-F]+(?:\.[0-9a-fA-F]*)?(?:[pP][-+]?[0-9]+)?\b")
 _MEMORY_WORD = re.compile(r" (?:(?:huge ?)?page|block|sector|byte)", re.IGNORECASE)
 
@@ -40,8 +46,7 @@ class Capture:
         number = self._whole_number()
         value, resolution = number.read()
         unit, unit_end = ("s", number.end) if number.is_duration else unit_at(self.line, number.end)
-        before, after = self.line[self.start : number.start], self.line[unit_end : self.end]
-        if not _BEFORE.fullmatch(before) or not _AFTER.fullmatch(after):
+        if not self._holds_only(number.start, unit_end) or _WINDOWS_NOT_FINITE.match(self.line, number.end):
             raise self._no_number()
         self._check_commas(number, unit)
         if suffix := number.parts.get("suffix"):
@@ -53,6 +58,16 @@ class Capture:
             following, _ = unit_at(self.line, number.end + 1) if self.line[number.end + 1 :][:1] == " " else ("", 0)
             unit = letter + following if following and units.is_known(letter + following) else ""
         return PatternMatch(value=value, unit=unit, resolution=resolution)
+
+    def _holds_only(self, start: int, end: int) -> bool:
+        """Whether the rest of the captured text leaves no doubt that this part of it is meant."""
+        match, before, after = self._match, self.line[self.start : start], self.line[end : self.end]
+        is_open_left = not match.string[match.start() : self._offset + self.start].strip()
+        is_open_right = not match.string[self._offset + self.end : match.end()].strip()
+        return bool(
+            (_BEFORE.fullmatch(before) or (is_open_left and not is_open_right and _LABEL.fullmatch(before)))
+            and (_AFTER.fullmatch(after) or (is_open_right and not is_open_left and _FIELDS.fullmatch(after)))
+        )
 
     def _no_number(self) -> ValueError:
         return ValueError(f"'{mask(self.text[:1000])[:60]}' is not a finite number")
@@ -75,6 +90,9 @@ class Capture:
         number = self._number_within(left, right)
         if number.start > self.start and self.text[0] in "-." and self._follows_its_label():
             left = self.start
+        if name := _END_OF_A_NAME.match(self.line, number.start, self.start):
+            left = name.end()
+            number = self._number_within(left, right)
         if number.start < self.start and self._is_boundary(self.start - 1, number):
             left = self.start
         if number.end > self.end and self._is_boundary(self.end, number):
@@ -94,11 +112,12 @@ class Capture:
 
     def _check_commas(self, number: Printed, unit: str) -> None:
         """A comma that the pattern neither takes nor spells out may separate two fields."""
-        if "," not in number.parts.get("mantissa", "") or "," in self.text or unit or "exponent" in number.parts:
+        if "," not in number.parts.get("mantissa", "") or "," in self.text:
             return
         before, after = self.line[: number.start], self.line[number.end :]
-        is_in_a_row = before.endswith(",") or re.match(r",\S", after) or not (before + after).strip()
-        if is_in_a_row or (number.has_decimal_comma and not after.lstrip().startswith("%")):
+        is_in_a_list = before.endswith(("(", "[")) or re.match(r",\S", after) or not (before + after).strip()
+        is_measurement = unit or "exponent" in number.parts or after.lstrip().startswith("%")
+        if re.search(r"[^\s,],$", before) or (not is_measurement and (is_in_a_list or number.has_decimal_comma)):
             raise ValueError(
                 f"'{number.text}' is ambiguous: it may be one number or several. "
                 "Write the comma in the pattern: inside the group for one number, outside it for several"
@@ -117,12 +136,11 @@ class Capture:
             if character == "," and not number.is_list and self.line.startswith(", ", number.end):
                 return False
         # `time.*:(\S+)` spells out a colon, but not the one inside 1:02.50.
-        if character != "," and self._matches_with(number.start, self.start, "", self.end, number.end):
+        if character not in ",_" and self._matches_with(number.start, self.start, "", self.end, number.end):
             return False
-        others = " " if character.isspace() else "kM".replace(character, "") if character in units.DECIMAL else ""
-        if character == " ":
-            others = ""
-        return not any(self._matches_with(position, position + 1, other) for other in "#x0" + others)
+        # It is spelled out if no other character can stand in its place.
+        others = "#x0" + (" " if character.isspace() else "kM" if character in units.DECIMAL else "")
+        return not any(self._matches_with(position, position + 1, other) for other in others if other != character)
 
     def _matches_with(self, start: int, end: int, new: str, cut_start: int = 0, cut_end: int = 0) -> bool:
         """Whether the pattern captures the same with `new` from `start` to `end`, and with a later part cut out."""

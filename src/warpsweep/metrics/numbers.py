@@ -10,10 +10,13 @@ from warpsweep.metrics import units
 
 # The hyphen, the minus sign and the en dash.
 SIGN = r"[-+\u2212\u2013]"
+# In "inf norm" and "L-inf: 3", inf is part of a label.
+_INFINITY = r"inf(?:inity)?(?![ _-]?(?:norm|err|time)|[)|]* ?[=:])"
 NOT_FINITE = (
-    rf"(?<![^\W_]){SIGN}?(?:(?i:[qs]?nanq?(?:\(\w*\))?|inf(?:inity)?)(?:(?![^\W_])|(?=[mnu]?s\b|[kKMGT]i?B\b|it/))"
-    r"|\u221e|1\.#(?:INF|IND|QNAN|SNAN)\w*)"
+    rf"(?<!\w)(?<!\w-){SIGN}?(?:(?i:[qs]?nanq?(?:\(\w*\))?|{_INFINITY})(?:(?!\w)|(?=[mnu]?s\b|[kKMGT]i?B\b|it/))"
+    r"|\u221e)"
 )
+NO_VALUE = r"\b(?i:n/?a|none|null)\b"
 # Fortran fills a field with stars when the number does not fit.
 OVERFLOW = r"(?<!\*)\*{3,40}(?!\*)"
 # Besides commas and dots: underscores, apostrophes, and spaces that are thin or do not break.
@@ -60,12 +63,13 @@ _DECIMAL_COMMA = re.compile(r"[0-9]+,[0-9]+")
 
 _WORD = r"[^\W\d_]+"
 _UNIT = re.compile(
-    rf"(?: ?(?:\u00b1|\+/?-) ?[0-9.]+)?[ \t\u00a0\u202f\u2009]{{0,8}}(?P<bracket>[(\[])?"
+    r"(?:\.(?= ?(?:[mnu]?s|\w+/s)\b))?(?: ?(?:\u00b1|\+/?-) ?[0-9.]+)?"
+    r"[ \t\u00a0\u202f\u2009]{0,8}(?P<bracket>[(\[])?"
     rf"(?P<unit>(?:{_WORD}|(?=/))(?:/{_WORD})*(?:(?: per | / )(?:s|sec|second|min|minute|hour)\b)?)"
     r"(?![\w=/]|-\w)(?(bracket)[)\]])"
 )
-# In "avg 5 min 3" and "n 5 h: 3", the word labels the next number.
-_LABEL = re.compile(r" +(?:[Mm]in\b\.?\s*[:=]?|[hB] ?[:=]) *-?[0-9]")
+# In "avg 5 min 3" and "loss 5 tokens/s: 3", the word labels the next number.
+_LABEL = re.compile(r" +(?:[Mm]in\b\.?\s*[:=]?|(?:[hB]|\w+/\w+) ?[:=]) *-?[0-9]")
 
 
 @dataclass(frozen=True)
@@ -163,7 +167,7 @@ def _is_a_time(match: re.Match[str], line: str, offset: int) -> bool:
     """Neither "gpu 0:45.2 GB/s" nor "max 5 min 3 s" holds a duration."""
     if match["clock"]:
         unit, _ = unit_at(line, offset + match.end())
-        return not unit or units.is_time(unit)
+        return not unit or (units.convert(1, unit, "s") or 0) >= 1
     return " min " not in match[0] or not _STATISTIC.search(line, 0, offset + match.start())
 
 

@@ -4,7 +4,7 @@ import math
 import re
 
 from warpsweep.metrics.capture import Capture, number_span
-from warpsweep.metrics.numbers import ANY_NUMBER, NOT_FINITE, OVERFLOW
+from warpsweep.metrics.numbers import ANY_NUMBER, NO_VALUE, NOT_FINITE, OVERFLOW
 from warpsweep.metrics.searching import (
     Match,
     Pattern,
@@ -18,8 +18,8 @@ from warpsweep.model.measurement import PatternMatch
 
 CUT_MARK = re.compile(r" \[warpsweep: about [0-9,]+ bytes of output are left out here\]")
 _CUT_START = " [warpsweep: about "
-_NO_VALUE = re.compile(f"{NOT_FINITE}|{OVERFLOW}")
-_ANY_VALUE = re.compile(rf"{NOT_FINITE}|{OVERFLOW}|{ANY_NUMBER}|\s")
+_NO_NUMBER = re.compile(f"{NOT_FINITE}|{NO_VALUE}|{OVERFLOW}")
+_ANY_VALUE = re.compile(rf"{_NO_NUMBER.pattern}|{ANY_NUMBER}|\s")
 
 _PLAIN = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eEdD][+-]?[0-9]+)?")
 _MORE_DIGITS = re.compile(r"(?:[.,]|[eE][+-]?)[0-9]+|[\u00a0\u202f\u2009'][0-9]{3}\b")
@@ -100,7 +100,9 @@ def _match_last(pattern: Pattern, output: str) -> PatternMatch | None:
     found = Capture(last).read()
     if matches:
         matches += first_matches(pattern.exact, pattern.literal, output, matches[0].start())
-    return found.model_copy(update={"has_other_values": any(_differs(match, found) for match in matches)})
+    # Reading a match costs far more than comparing its surroundings.
+    distinct = {output[max(0, match.start() - 20) : match.end() + 20]: match for match in matches if match is not last}
+    return found.model_copy(update={"has_other_values": any(_differs(match, found) for match in distinct.values())})
 
 
 def _missed_match(pattern: Pattern, output: str, last: Match | None) -> Match | None:
@@ -109,7 +111,7 @@ def _missed_match(pattern: Pattern, output: str, last: Match | None) -> Match | 
         return None
     for match in reversed(last_matches(pattern.widened, pattern.literal, output, last.start() if last else 0)):
         capture = Capture(match)
-        is_missing = _NO_VALUE.fullmatch(capture.text) is not None
+        is_missing = _NO_NUMBER.fullmatch(capture.text) is not None
         if last and not is_missing and match.start() < last.end():
             return None
         if _is_in_place(pattern, match, capture, last):
@@ -121,12 +123,15 @@ def _missed_match(pattern: Pattern, output: str, last: Match | None) -> Match | 
 
 def _is_in_place(pattern: Pattern, match: Match, capture: Capture, last: Match | None) -> bool:
     """Whether it stands where the pattern's number does. Stars may be a banner, and an integer may be a count."""
+    is_word = re.fullmatch(NO_VALUE, capture.text) is not None
+    if is_word and (not last or match.start() < last.end()):
+        return False
     if last and _wording(capture) == _wording(Capture(last)):
         return not capture.text.startswith("*") or bool(_wording(capture))
     if capture.text.startswith("*"):
         ends_a_word = not match.string[match.end() : match.end() + 1].isalpha()
         return pattern.has_label and ends_a_word and capture.line.count("*") == len(capture.text)
-    return pattern.has_label and not (last and capture.text.isdecimal())
+    return pattern.has_label and not is_word and not (last and capture.text.isdecimal())
 
 
 def _wording(capture: Capture) -> str:

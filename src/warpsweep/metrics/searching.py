@@ -8,7 +8,7 @@ from itertools import islice
 
 import regex
 
-from warpsweep.metrics.numbers import ANY_NUMBER, NOT_FINITE, OVERFLOW
+from warpsweep.metrics.numbers import ANY_NUMBER, NO_VALUE, NOT_FINITE, OVERFLOW
 
 Match = regex.Match[str]
 # A search may take this much processor time, and more in a long text.
@@ -122,7 +122,7 @@ def compile_pattern(pattern: str) -> Pattern:
     try:
         takes_numbers = any(regex.fullmatch(flags + group, sample, timeout=_LIMIT_S) for sample in _SAMPLE_NUMBERS)
         # A number starts where a run of digits does, which also keeps the search linear.
-        others = rf"(?-ix:{NOT_FINITE}|{OVERFLOW}" + (rf"|(?<![0-9]){ANY_NUMBER})" if takes_numbers else ")")
+        others = rf"(?-ix:{NOT_FINITE}|{NO_VALUE}|{OVERFLOW}" + (rf"|(?<![0-9]){ANY_NUMBER})" if takes_numbers else ")")
         guard = _start_guard(tokens)
         guarded_group = f"{guard}{group}" if start <= 1 else group
         widened = regex.compile(
