@@ -13,13 +13,12 @@ from pathlib import Path
 
 import torch
 
-from warpsweep import workloads
 from warpsweep.metrics.json_lines import read_reported
+from warpsweep.plugins import WORKLOADS
+from warpsweep.sdk import Devices, SkippedError
 from warpsweep.workloads._fleet import launch
 from warpsweep.workloads._fleet.device import Gpu
 from warpsweep.workloads._fleet.product import Product
-from warpsweep.workloads.program import Devices
-from warpsweep.workloads.protocol import SkippedError
 
 TARGET = 0.95
 ROUNDS = 3
@@ -68,9 +67,9 @@ def plain_pinned_copy():
 
 def workload_rate(name, **params):
     """In this process: importing torch for each run would take most of the time."""
-    file, workload = Path(os.environ["WARPSWEEP_METRICS"]), workloads.get(name)
+    file, workload = Path(os.environ["WARPSWEEP_METRICS"]), WORKLOADS.get(name).value
     file.unlink(missing_ok=True)
-    launch.carry_out(name, workload.params(**params), Devices(gpus=1, gpu_memory=None))
+    launch.run_once(name, workload.params(**params), Devices(gpus=1, gpu_memory=None))
     return read_reported(file).metrics[workload.main_metric([])].value
 
 

@@ -13,7 +13,7 @@ from support.tools import need_program
 
 from warpsweep.cli.inspect import inspect_files
 from warpsweep.errors import InputError
-from warpsweep.metrics.readers.files import read_file
+from warpsweep.metrics.files import read_file
 
 SAMPLES = ROOT.parent / "shared/samples"
 HPCG = "HPCG-Benchmark\nFinal Summary::HPCG result is VALID with a GFLOP/s rating of=12.75\n"

@@ -10,11 +10,12 @@ from typing import Literal
 import pytest
 from support.tools import need, need_program
 
-from warpsweep import doctor, workloads
+from warpsweep import doctor, sdk
 from warpsweep.doctor import checks, cluster, devices, packages, storage, tools
 from warpsweep.hardware.filesystems import file_system
 from warpsweep.hardware.gpus import read_inventory
 from warpsweep.hardware.inventory import Gpu, Inventory
+from warpsweep.plugins import WORKLOADS, Plugin
 
 CARDS = (Gpu(index=0, model="NVIDIA H100", uuid="GPU-a"), Gpu(index=1, model="NVIDIA H100", uuid="M", mig="1g.10gb"))
 NODE = devices.Machine(Inventory(gpus=CARDS, driver="570.1", cuda="12.8"), [])
@@ -145,8 +146,8 @@ def test_packages_are_those_of_the_workloads_and_must_fit_the_driver(tmp_path, m
     def needed(params):
         return ["planted", *(["absent_package"] if params["loader"] == "other" else [])]
 
-    monkeypatch.setattr(workloads, "names", lambda: ["w"])
-    monkeypatch.setattr(workloads, "get", lambda _: workloads.Workload(1, Params, str, gpu_packages=needed))
+    workload = sdk.Workload(1, Params, str, gpu_packages=needed)
+    monkeypatch.setattr(WORKLOADS, "usable", lambda: [Plugin("w", "w", workload)])
     (tmp_path / "planted.py").write_text("raise SystemExit('It must not be imported.')")
     (tmp_path / "planted_cuda13x-2.0.dist-info").mkdir()
     (tmp_path / "planted_cuda13x-2.0.dist-info/METADATA").write_text("Name: planted-cuda13x\nVersion: 2.0\n")

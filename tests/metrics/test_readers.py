@@ -1,3 +1,4 @@
+import io
 import json
 import math
 
@@ -5,12 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from warpsweep.metrics.readers.files import READERS
 from warpsweep.metrics.readers.hpcg import read_hpcg, settings_in
 from warpsweep.metrics.readers.hpl import read_hpl
 from warpsweep.metrics.readers.loadgen import read_loadgen
 from warpsweep.metrics.readers.mllog import read_mllog
-from warpsweep.metrics.reading import most_telling
+from warpsweep.plugins import READERS, read_with
+from warpsweep.sdk.reader import most_telling
 
 
 def hpl_run(gflops, *verdicts, row="WR11C2R4  2000  128  2  2  1.50  {:.4e}"):
@@ -88,6 +89,10 @@ DISGUISES = {
 }
 
 
+def read(kind, log):
+    return read_with(READERS.get(kind), io.StringIO(log, newline=None))
+
+
 def values(reading):
     return {name: measure.value for name, measure in reading.metrics.items()}
 
@@ -95,7 +100,7 @@ def values(reading):
 @pytest.mark.parametrize("disguise", DISGUISES)
 @pytest.mark.parametrize(("kind", "log", "expected"), GOOD, ids=[kind for kind, _, _ in GOOD])
 def test_a_result_is_found_amid_other_output(kind, log, expected, disguise):
-    reading = READERS[kind]("".join(map(DISGUISES[disguise], f"Job 17 starts\n{log}Job ends".splitlines())))
+    reading = read(kind, "".join(map(DISGUISES[disguise], f"Job 17 starts\n{log}Job ends".splitlines())))
     assert (reading.kind, reading.status, values(reading)) == (kind, "ok", expected)
 
 
@@ -146,7 +151,7 @@ def test_hpl_gives_the_best_run_that_passed(runs):
 @pytest.mark.parametrize(("kind", "log", "expected"), GOOD, ids=[kind for kind, _, _ in GOOD])
 def test_a_log_cut_anywhere_gives_no_other_number(kind, log, expected):
     for length in range(len(log)):
-        assert values(READERS[kind](log[:length])).items() <= expected.items(), log[:length]
+        assert values(read(kind, log[:length])).items() <= expected.items(), log[:length]
 
 
 junk = st.text(max_size=4) | st.sampled_from(["e999", "9" * 400, "nan", "-", "\n", "\x1b[", "[" * 2000, ",", '"'])
@@ -160,7 +165,7 @@ def test_a_damaged_log_gives_a_cause_or_finite_numbers(kind, data):
         st.lists(st.tuples(st.integers(0, len(log)), st.integers(0, 9), junk), max_size=4)
     ):
         log = log[:at] + text + log[at + dropped :]
-    reading = READERS[kind](log)
+    reading = read(kind, log)
     assert (reading.status == "ok") == bool(reading.metrics) == (not reading.reason)
     assert all(0 < value < math.inf for name, value in values(reading).items() if name != "failed_count")
 

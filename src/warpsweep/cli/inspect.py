@@ -1,13 +1,13 @@
 """`warpsweep inspect`: summarises files that other programs made."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from warpsweep.cli.summaries import describe_ranks, describe_reading, describe_trace
 from warpsweep.errors import InputError
-from warpsweep.metrics.readers.files import read_file
-from warpsweep.metrics.reading import Measure, Reading
+from warpsweep.metrics.files import read_file
+from warpsweep.sdk.reader import Measurement, Reading
 from warpsweep.text import legible, printable
 from warpsweep.traces.nsys import Trace
 from warpsweep.traces.nsys.metrics import imbalance_metrics, reading_of
@@ -41,8 +41,14 @@ def _describe(path: Path, content: Trace | Reading, reading: Reading) -> list[st
 
 def _as_json(reading: Reading) -> dict[str, object]:
     reason = {"reason": reading.reason} if reading.status != "ok" else {}
-    return {"kind": reading.kind, "status": reading.status, **reason, "metrics": _values(reading.metrics)}
+    rows = [{"at": found.row, "metrics": _values([found])} for found in reading.measurements if found.row]
+    metrics: dict[str, object] = {"metrics": _values(reading.metrics.values()), **({"rows": rows} if rows else {})}
+    return {"kind": reading.kind, "status": reading.status, **reason, **metrics}
 
 
-def _values(metrics: Mapping[str, Measure]) -> dict[str, float]:
-    return {name: measure.value for name, measure in metrics.items()}
+def _values(measurements: Iterable[Measurement]) -> dict[str, float]:
+    """Counts and bytes are printed as whole numbers."""
+    return {
+        found.metric: int(found.value) if found.unit in ("", "B") and found.value.is_integer() else found.value
+        for found in measurements
+    }

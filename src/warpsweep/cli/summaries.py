@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from warpsweep.metrics.reading import Measure, Reading
 from warpsweep.report.terminal import aligned
+from warpsweep.sdk.reader import Measurement, Reading
 from warpsweep.traces.ncu import KernelProfile, Profile
 from warpsweep.traces.nsys import Trace
 from warpsweep.traces.nsys.metrics import are_of_one_job, imbalance_s, seconds_by_rank
@@ -31,7 +31,7 @@ _NCU_COLUMNS = {
 
 
 def describe_reading(reading: Reading) -> list[str]:
-    rows = [(name, _with_unit(measure)) for name, measure in reading.metrics.items()]
+    rows = [(_with_row(measurement), _with_unit(measurement)) for measurement in reading.measurements]
     lines = ["", *aligned(rows)] if rows else []
     if isinstance(reading, Profile):
         header = ("kernel", "count", "time", *_NCU_COLUMNS.values(), "registers", "occupancy limited by")
@@ -124,8 +124,13 @@ def _rank_name(rank: Rank) -> str:
     return f"rank {'unknown' if rank.number is None else rank.number}"
 
 
-def _with_unit(measure: Measure) -> str:
-    return _time(measure.value) if measure.unit == "s" else f"{_number(measure.value)} {measure.unit}"
+def _with_row(measurement: Measurement) -> str:
+    return " ".join([measurement.metric, *(f"{axis}={value}" for axis, value in measurement.row.items())])
+
+
+def _with_unit(measurement: Measurement) -> str:
+    value, unit = measurement.value, measurement.unit
+    return _time(value) if unit == "s" else f"{_number(value)} {unit}"
 
 
 def _time(seconds: float | None) -> str:

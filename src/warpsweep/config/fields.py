@@ -15,10 +15,11 @@ from pydantic import (
     model_validator,
 )
 
-from warpsweep import templates, units, workloads
+from warpsweep import templates, units
 from warpsweep.config import axes
 from warpsweep.config.document import Scalar
 from warpsweep.errors import ConfigError, suggest
+from warpsweep.plugins import WORKLOADS
 
 _SCALAR_SCHEMA = {"type": ["string", "number", "boolean", "null"]}
 
@@ -111,7 +112,7 @@ class Closed(BaseModel):
 def _explain_unknown(key: str, known: list[str]) -> str:
     if "sweeps" in known and key in ("name", "benchmarks", "precisions"):
         return f"unknown key '{key}'. If this is a config of nvprobe, `warpsweep import nvprobe FILE` converts it."
-    of_workloads = (axis for name in workloads.names() for axis in axes.names_of(workloads.get(name).params))
+    of_workloads = (axis for workload in WORKLOADS.usable() for axis in axes.names_of(workload.value.params))
     if "params" in known and key in ("env", *axes.COMMON_AXES.keys() - {axes.CASE}, *of_workloads):
         return f"'{key}' is an axis: put it under 'params' or 'grid'" + (", as env.NAME." if key == "env" else ".")
     return f"unknown key '{key}'. {suggest(key, known)}"

@@ -35,7 +35,7 @@ from warpsweep.config.fields import (
 )
 from warpsweep.config.profiling import Profile, by_name
 from warpsweep.model.measurement import Better, Reduction, is_reserved_metric
-from warpsweep.model.point import Reader
+from warpsweep.plugins import READERS
 
 MAX_REPEATS = 10_000
 _SWEEP_NAME = re.compile(r"\w(?:[\w\u0300-\u036f .+-]{0,58}[\w\u0300-\u036f+-])?")
@@ -235,9 +235,12 @@ class Service(Action):
     timeout: Seconds | None = None
 
 
+_ReaderName = Annotated[str, AfterValidator(lambda name: READERS.get(name.lower()).name)]
+
+
 class MetricSpec(Closed):
     pattern: Annotated[str, AfterValidator(_with_one_group)] | None = None
-    reader: Annotated[Reader, BeforeValidator(lowered)] | None = None
+    reader: _ReaderName | None = None
     reduce: Annotated[Reduction, BeforeValidator(lowered)] | None = None
     unit: str = ""
     better: Annotated[Better, BeforeValidator(lowered)] | None = None
@@ -257,7 +260,7 @@ class Program(Closed):
     conda: str | None = None
     container: Annotated[str, Field(min_length=1)] | None = None
     launcher: Command | None = None
-    reader: Annotated[Reader, BeforeValidator(lowered)] | None = None
+    reader: _ReaderName | None = None
     workdir: str | None = None
     files: Texts = []
     depends: Texts = []

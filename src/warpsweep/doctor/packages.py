@@ -1,4 +1,4 @@
-"""The Python packages that the built-in workloads need. None is imported: that would take seconds."""
+"""The Python packages that the workloads need. None is imported: that would take seconds."""
 
 import importlib.util
 import re
@@ -9,8 +9,8 @@ from importlib import metadata
 from pathlib import Path
 from typing import Literal, get_args, get_origin
 
-from warpsweep import workloads
 from warpsweep.doctor.checks import Check
+from warpsweep.plugins import WORKLOADS
 from warpsweep.units import Value, as_text
 
 # How a distribution's name says which CUDA it is built for.
@@ -28,8 +28,8 @@ def checks(driver_cuda: str | None) -> list[Check]:
 def users_of_packages() -> dict[str, list[str]]:
     """For each package, the workloads that need it, with the setting that makes them if they do not always."""
     users: dict[str, list[str]] = {}
-    for name in workloads.names():
-        workload = workloads.get(name)
+    for plugin in WORKLOADS.usable():
+        name, workload = plugin.name, plugin.value
         usual = {"gpus": 1} | {axis: value for axis, value in vars(workload.params()).items() if value is not None}
         always = workload.gpu_packages(usual)
         for package in always:

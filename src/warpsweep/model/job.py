@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from warpsweep import templates
 from warpsweep.hardware.selection import Hardware
-from warpsweep.model.point import Goal, Reader
+from warpsweep.model.point import Goal
 from warpsweep.model.run import Conditions
 from warpsweep.model.stored import Stored
 
@@ -106,7 +106,7 @@ class Task(BaseModel):
     # Empty for the default.
     launcher: tuple[str, ...] = ()
     container: Container | None = None
-    reader: Reader | None = None
+    reader: str | None = None
     # Series in the same job that run whenever this one does.
     baselines: tuple[str, ...] = ()
     cache: Literal["cold", "warm"] | None = None

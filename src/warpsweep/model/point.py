@@ -1,14 +1,10 @@
 """A point, and what it needs in order to be done."""
 
-from typing import Literal
-
 from pydantic import BaseModel
 
 from warpsweep.model.profile import Profiler, Profiling
 from warpsweep.model.stored import Stored
 from warpsweep.units import Value
-
-Reader = Literal["hpl", "hpcg", "mlperf"]
 
 
 class Adaptive(BaseModel, frozen=True):

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from warpsweep import workloads
 from warpsweep.config import axes
 from warpsweep.config.document import scalar
 from warpsweep.nvprobe.keys import Keys
+from warpsweep.plugins import WORKLOADS
 
 
 class Text(str):
@@ -32,7 +32,7 @@ class Draft:
 
     def _takes(self, axis: str, value: object, keys: Keys, key: str) -> bool:
         try:
-            axes.read_value(axis, scalar(str(value), 0, quoted=True), workloads.get(self.workload).params)
+            axes.read_value(axis, scalar(str(value), 0, quoted=True), WORKLOADS.get(self.workload).value.params)
         except ValueError as error:
             keys.remark(key, f"as {self.workload}'s {axis}, {error}")
             return False

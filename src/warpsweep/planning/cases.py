@@ -6,14 +6,14 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from warpsweep import templates, workloads
+from warpsweep import sdk, templates
 from warpsweep.config import axes
 from warpsweep.config.document import Scalar
 from warpsweep.config.file import Place
 from warpsweep.config.schema import Action, Program, Ready, Sweep
 from warpsweep.errors import ConfigError, suggest
 from warpsweep.model.job import Service, Step
-from warpsweep.model.point import Reader
+from warpsweep.plugins import WORKLOADS, Plugin, PluginError
 from warpsweep.units import Value
 
 _WAYS_TO_RUN = ("workload", "command", "shell")
@@ -38,11 +38,15 @@ class Case:
         return self.sweep_place.at("cases", self.name or "", key) if own else self.sweep_place.at(key)
 
     @cached_property
-    def workload(self) -> workloads.Workload | None:
-        name = self.program.workload
-        if name is not None and name not in workloads.names():
-            raise self.place("workload").error(f"there is no workload '{name}'. {suggest(name, workloads.names())}")
-        return workloads.get(name) if name is not None else None
+    def plugin(self) -> Plugin[sdk.Workload] | None:
+        try:
+            return None if self.program.workload is None else WORKLOADS.get(self.program.workload)
+        except PluginError as error:
+            raise self.place("workload").error(str(error)) from None
+
+    @cached_property
+    def workload(self) -> sdk.Workload | None:
+        return self.plugin.value if self.plugin else None
 
     @cached_property
     def own_params(self) -> type | None:
@@ -84,7 +88,7 @@ class Case:
         return tuple((metric, spec.pattern) for metric, spec in self.program.metrics.items() if spec.pattern)
 
     @cached_property
-    def reader(self) -> Reader | None:
+    def reader(self) -> str | None:
         named = {self.program.reader, *(spec.reader for spec in self.program.metrics.values())} - {None}
         if len(named) > 1:
             raise self.place("metrics").error("a program's output has one reader.")
@@ -107,7 +111,7 @@ class Case:
         if self.workload and self.workload.has_server(params):
             if own:
                 raise self.place("service").error("the workload's own server is this point's service already.")
-            ready = re.escape(workloads.READY)
+            ready = re.escape(sdk.READY)
             return Service(step=self.step(params), ready_pattern=ready, timeout_s=max(run_timeout_s, _SERVICE_START_S))
         if own is None:
             return None
@@ -118,16 +122,15 @@ class Case:
         )
 
     def step(self, params: Mapping[str, Value]) -> Step:
-        if self.own_params is None:
+        if self.plugin is None or self.own_params is None:
             return self._step
         own = {axis: value for axis, value in params.items() if axis in axes.names_of(self.own_params)}
-        module = f"{workloads.__name__}.{self.program.workload}"
         settings = templates.escape(json.dumps(own, sort_keys=True))
         devices = [f"--gpus={params['gpus']}"]
         if params.get("gpu_memory", axes.NONE) != axes.NONE:
             devices.append(f"--gpu-memory={params['gpu_memory']}")
         # -P keeps a user's own search.py or numpy.py out of the import path.
-        return Step(words=(f"{{{templates.PYTHON}}}", "-P", "-m", module, *devices, settings))
+        return Step(words=(f"{{{templates.PYTHON}}}", "-P", "-m", self.plugin.module, *devices, settings))
 
     def read(self, axis: str, typed: Scalar | None, place: Place) -> Value:
         try:

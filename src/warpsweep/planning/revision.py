@@ -13,6 +13,7 @@ from warpsweep.model.job import BuildSpec, CondaEnvironment, Container, Step, Wa
 from warpsweep.planning.cases import Case
 from warpsweep.planning.grid import Point
 from warpsweep.planning.scripts import Mentions, is_known, is_script, looks_like_a_script, mentions
+from warpsweep.plugins import READERS
 from warpsweep.store.files import digest
 from warpsweep.store.identity import MISSING, identify
 
@@ -88,6 +89,10 @@ class InputReader:
             "workdir": program.workdir or "",
             "workload version": str(case.workload.version) if case.workload else "",
         }
+        for noun, plugin in (("workload", case.plugin), ("reader", READERS.get(case.reader) if case.reader else None)):
+            if plugin and plugin.code:
+                parts[f"{noun}'s code"] = plugin.code.hash
+                watched += (self._watch(str(plugin.code.path), by_content=True),)
         setup_values = _setup_values(case, setup_step, values)
         build = None
         if case.build:

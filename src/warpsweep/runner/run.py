@@ -10,14 +10,13 @@ from warpsweep.errors import describe_os_error
 from warpsweep.metrics.json_lines import Reported, read_reported
 from warpsweep.model.job import Step, Task
 from warpsweep.model.run import Evidence, Run
-from warpsweep.runner import result
+from warpsweep.runner import reader, result
 from warpsweep.runner.clock import OutOfTimeError
 from warpsweep.runner.context import JobContext
 from warpsweep.runner.environment import devices, program_env
 from warpsweep.runner.errors import EndedError, failed, refuse_contradictions
 from warpsweep.runner.launch.launcher import launcher_for, on_each_node
 from warpsweep.runner.launch.ranks import Ranks
-from warpsweep.runner.observers import reader
 from warpsweep.runner.observers.page_cache import all_nodes, control
 from warpsweep.runner.observers.profilers.ncu import Ncu
 from warpsweep.runner.observers.profilers.nsys import Nsys

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import psutil
 
-from warpsweep.workloads import protocol
+from warpsweep import sdk
 
 # CUDA opens it. A program that only asks NVML does not.
 _CUDA_DEVICE = "/dev/nvidia-uvm"
@@ -26,12 +26,12 @@ class CudaWatcher(threading.Thread):
             self._has_seen = any(_uses_cuda(child.pid) for child in psutil.Process().children(recursive=True))
             pause_s = min(1.3 * pause_s, 5)
 
-    def proof(self) -> protocol.Proof:
+    def proof(self) -> sdk.Evidence:
         self._stopped.set()
         if self._has_seen:
-            return protocol.Proof("use of a GPU", "verified", "The program had CUDA open.")
+            return sdk.Evidence("use of a GPU", "verified", "The program had CUDA open.")
         detail = "The program was never seen with CUDA open. If it is built for CPUs, set 'gpus: 0'."
-        return protocol.Proof("use of a GPU", "unverified", detail)
+        return sdk.Evidence("use of a GPU", "unverified", detail)
 
 
 def _uses_cuda(pid: int) -> bool:

@@ -3,8 +3,8 @@
 import shlex
 from typing import Literal
 
-from warpsweep import workloads
-from warpsweep.units import parse_time, plural
+from warpsweep import sdk
+from warpsweep.sdk import parse_time, plural
 
 # What each rank sees: all GPUs of its node, for a program that picks one by its rank, or its own alone.
 VisibleGpus = Literal["node", "own"]
@@ -30,16 +30,16 @@ def seconds_in(duration: str) -> float:
     return seconds
 
 
-def ranks_of(params: workloads.Params) -> int:
+def ranks_of(params: sdk.Values) -> int:
     return int(params.get("ranks", 1))
 
 
-def why_gpus_would_idle(params: workloads.Params) -> str | None:
+def why_gpus_would_idle(params: sdk.Values) -> str | None:
     gpus, ranks = int(params["gpus"]) * int(params.get("nodes", 1)), ranks_of(params)
     if gpus > ranks:
         return f"A rank uses one GPU, so {plural(ranks, 'rank')} cannot use {gpus}. Set 'ranks: {gpus}'."
     return None
 
 
-def ignored(params: workloads.Params) -> list[str]:
+def ignored(params: sdk.Values) -> list[str]:
     return [] if params["gpus"] and ranks_of(params) > 1 else ["visible_gpus"]

@@ -16,10 +16,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, TextIO, TypeVar
 
-from warpsweep.errors import InputError
-from warpsweep.metrics.reading import Reading, most_telling
-from warpsweep.text import quoted, readable
-from warpsweep.workloads import protocol
+from warpsweep import sdk
+from warpsweep.sdk import InputError, quoted, readable
+from warpsweep.sdk.reader import Reading, most_telling
 from warpsweep.workloads.cuda_watcher import CudaWatcher
 from warpsweep.workloads.site_params import VisibleGpus
 
@@ -39,12 +38,12 @@ _CRASH_REPORT = re.compile(
 
 def folder() -> Path:
     """Started by hand, it must not overwrite the input files in the user's own folder."""
-    return protocol.run_dir().absolute() if "WARPSWEEP_RUN_DIR" in os.environ else protocol.folder("SCRATCH")
+    return sdk.run_dir().absolute() if "WARPSWEEP_RUN_DIR" in os.environ else sdk.scratch_dir()
 
 
 def write_input(path: Path, text: str) -> None:
     """Rank 0 writes it, and the others wait for it."""
-    if protocol.rank() == 0:
+    if sdk.rank() == 0:
         draft = path.with_name(f".{path.name}")
         draft.write_text(text)
         draft.replace(path)
@@ -52,7 +51,7 @@ def write_input(path: Path, text: str) -> None:
     # By the listing, since NFS remembers for a while that a name was missing.
     while path not in path.parent.iterdir():
         if time.monotonic() > give_up_at:
-            raise InputError(f"Rank {protocol.rank()} does not see {path}. All nodes must share the results folder.")
+            raise InputError(f"Rank {sdk.rank()} does not see {path}. All nodes must share the results folder.")
         time.sleep(0.05)
 
 
@@ -73,7 +72,7 @@ class Finished:
         found = [(read(path, reader), path) for path in (*filter(Path.is_file, files), self.output)]
         reading, path = min(found, key=lambda pair: most_telling(pair[0]))
         if reading.status == "invalid":
-            raise protocol.WrongAnswerError(reading.reason)
+            raise sdk.WrongAnswerError(reading.reason)
         self.refuse_failure()
         if reading.status == "failed":
             raise InputError(f"{reading.reason}{self._complaint()}")
@@ -108,7 +107,7 @@ def run(words: Sequence[str], cwd: Path | None, gpus: int, visible: VisibleGpus)
     program = words[0] if container else _found(words[0])
     if visible == "node" and (of_node := variables.get("WARPSWEEP_NODE_GPUS")):
         variables["CUDA_VISIBLE_DEVICES"] = of_node
-    watcher = CudaWatcher() if gpus and protocol.rank() == 0 else None
+    watcher = CudaWatcher() if gpus and sdk.rank() == 0 else None
     with tempfile.NamedTemporaryFile(prefix="warpsweep-output-", buffering=0) as copy:
         reader, writer = os.pipe()
         copier = threading.Thread(target=_pass_on, args=(reader, copy), daemon=True)
@@ -127,26 +126,26 @@ def run(words: Sequence[str], cwd: Path | None, gpus: int, visible: VisibleGpus)
             watcher.start()
         finished = Finished(Path(program).name, process.wait(), time.perf_counter() - started, Path(copy.name))
         copier.join(_OUTPUT_PATIENCE_S)
-        if protocol.rank() != 0:
+        if sdk.rank() != 0:
             finished.refuse_failure()
             yield None
             return
         yield finished
-    protocol.report_wall_time(finished.wall_s)
+    sdk.report_wall_time(finished.wall_s)
     if watcher:
-        protocol.report_proof(watcher.proof())
+        sdk.report_evidence(watcher.proof())
 
 
 def report(reading: Reading, names: Iterable[str]) -> None:
     for name in names:
-        measure = reading.metrics[name]
-        protocol.report_metric(name, measure.value, measure.unit, measure.better)
+        measurement = reading.metrics[name]
+        sdk.report_metric(name, measurement.value, measurement.unit, measurement.better)
 
 
 def report_setting(label: str, holds: bool | None, detail: str) -> None:
     """`holds` is None where the program does not say. A program may ignore its input file, and say nothing of that."""
-    unsure = protocol.Proof(label, "unverified", "The program's output does not say.")
-    protocol.report_proof(unsure if holds is None else protocol.Proof.of(label, holds, detail))
+    unsure = sdk.Evidence(label, "unverified", "The program's output does not say.")
+    sdk.report_evidence(unsure if holds is None else sdk.Evidence.of(label, holds, detail))
 
 
 def _found(name: str) -> str:

@@ -3,10 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from warpsweep.sdk import WrongAnswerError
 from warpsweep.workloads.embedding import Params, inputs, layout
 from warpsweep.workloads.embedding.check import CHECKED_STEPS, check_steps
 from warpsweep.workloads.embedding.inputs import Runs
-from warpsweep.workloads.protocol import WrongAnswerError
 
 SMALL = Params(tables=3, rows=1500, dim=8, batch=1400, bag=5)
 

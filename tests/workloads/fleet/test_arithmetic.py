@@ -68,9 +68,9 @@ def test_a_result_that_was_never_written_is_invalid(run, torch, monkeypatch, fun
 
 
 def test_fp32_under_the_label_tf32_is_skipped(torch):
+    from warpsweep.sdk import SkippedError
     from warpsweep.workloads._fleet.device import Cpu
     from warpsweep.workloads._fleet.product import Product
-    from warpsweep.workloads.protocol import SkippedError
 
     product = Product(Cpu(), "tf32", 64)
     product.compute()
@@ -113,8 +113,8 @@ def test_attention_runs_the_backend_that_it_names(run, torch, asked, taken, caus
 
 
 def test_a_backend_that_torch_refuses_is_not_replaced(torch):
+    from warpsweep.sdk import SkippedError
     from warpsweep.workloads.attention import Params, backends
-    from warpsweep.workloads.protocol import SkippedError
 
     with pytest.raises(SkippedError, match=r"The cudnn backend cannot run this point in bf16\. torch says: \w+"):
         backends.choose(Params(backend="cudnn"), torch.empty(1, 1, 16, 8))

@@ -7,8 +7,8 @@ import sys
 
 import pytest
 
-from warpsweep import workloads
 from warpsweep.errors import InputError
+from warpsweep.plugins import WORKLOADS
 
 NAMES = ["attention", "bandwidth", "burn", "conv2d", "matmul", "memtest"]
 
@@ -18,8 +18,8 @@ def plan(study, name, grid):
 
 
 def test_the_shared_package_is_no_workload():
-    assert set(NAMES) <= set(workloads.names())
-    assert "_fleet" not in workloads.names()
+    assert set(NAMES) <= set(WORKLOADS.names())
+    assert "_fleet" not in WORKLOADS.names()
 
 
 @pytest.mark.parametrize(

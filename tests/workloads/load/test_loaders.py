@@ -9,12 +9,12 @@ import pytest
 import torch
 from support.models import awkward_tensors, write_model, write_shards
 
+from warpsweep.sdk import WrongAnswerError
 from warpsweep.workloads.load import Params, generated, model
 from warpsweep.workloads.load.by_kvikio import KvikioLoader, lay_out
 from warpsweep.workloads.load.check import check
 from warpsweep.workloads.load.header import read_header
 from warpsweep.workloads.load.loaders import SafetensorsLoader, as_bytes
-from warpsweep.workloads.protocol import WrongAnswerError
 
 
 @pytest.fixture

@@ -9,13 +9,12 @@ import pytest
 from support.tools import need_program
 
 from warpsweep.errors import InputError
-from warpsweep.workloads.program import Devices
-from warpsweep.workloads.protocol import SkippedError, WrongAnswerError
+from warpsweep.sdk import Devices, SkippedError, WrongAnswerError
 from warpsweep.workloads.seaice import Params, ranges
 from warpsweep.workloads.seaice.check import check, shortened
 from warpsweep.workloads.seaice.ice import Ice
 from warpsweep.workloads.seaice.physics import Forcing, State, simulate
-from warpsweep.workloads.seaice.run import carry_out, describe_cards
+from warpsweep.workloads.seaice.run import describe_cards, run_once
 from warpsweep.workloads.seaice.scene import Scene
 from warpsweep.workloads.seaice.stepping import advance
 from warpsweep.workloads.seaice.team import Team, expected_ranks, takes_gpu_memory
@@ -35,7 +34,7 @@ def advanced(params, gpus=0):
 
 
 def reported(capsys, params, devices):
-    carry_out(params, devices)
+    run_once(params, devices)
     return [json.loads(line) for line in capsys.readouterr().out.splitlines()]
 
 
@@ -116,7 +115,7 @@ def test_preparing_refuses_a_halo_that_cannot_be_had(monkeypatch, params, messag
     monkeypatch.setenv("WARPSWEEP_RUN_KIND", "prepare")
     monkeypatch.setenv("WARPSWEEP_RANKS", "16")
     with pytest.raises(InputError, match=message):
-        carry_out(params, Devices(0, None))
+        run_once(params, Devices(0, None))
 
 
 def test_only_ranks_need_mpi4py_and_nothing_needs_nvtx(monkeypatch, capsys, request):
@@ -130,7 +129,7 @@ def test_only_ranks_need_mpi4py_and_nothing_needs_nvtx(monkeypatch, capsys, requ
     assert reported(capsys, Params(), Devices(0, None)) == []
     monkeypatch.setenv("WARPSWEEP_RANKS", "2")
     with pytest.raises(SkippedError, match=r"Install warpsweep\[mpi\]"):
-        carry_out(Params(), Devices(0, None))
+        run_once(Params(), Devices(0, None))
 
 
 def test_preparing_does_not_start_mpi(monkeypatch):
@@ -153,7 +152,7 @@ def test_mpi_is_used_only_under_a_launcher(monkeypatch, variable, value, ranks):
 def test_a_grid_beyond_the_nodes_memory_is_skipped(monkeypatch):
     monkeypatch.setattr("os.sysconf", {"SC_PHYS_PAGES": 2**20, "SC_PAGE_SIZE": 4096}.get)
     with pytest.raises(SkippedError, match="the node's memory is 4 GiB"):
-        carry_out(Params(size=32_768), Devices(0, None))
+        run_once(Params(size=32_768), Devices(0, None))
 
 
 def test_an_mpi_is_cuda_aware_only_if_it_says_so():

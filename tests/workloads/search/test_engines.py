@@ -6,7 +6,7 @@ import pytest
 from support.proteins import packed, proteins, random_sequence, real_proteins
 from support.tools import need_program
 
-from warpsweep.workloads.protocol import WrongAnswerError
+from warpsweep.sdk import WrongAnswerError
 from warpsweep.workloads.search.check import check
 from warpsweep.workloads.search.proteins import MATRIX, generate, load
 from warpsweep.workloads.search.reference import CpuEngine, score_all, score_pair

@@ -7,10 +7,8 @@ import math
 import re
 from dataclasses import dataclass, field
 
-from warpsweep.metrics.reading import Measure, Reading
-from warpsweep.text import NUMBER, Text, lines_of
+from warpsweep.sdk.reader import NUMBER, Reader, Reading, Text, lines_of, measured
 
-KIND = "hpcg"
 _BANNERS = ("HPCG-Benchmark", "HPCG-NVIDIA")
 MARKS = (*_BANNERS, "HPCG result is", " GF_per")
 _OFFICIAL_S = 1800
@@ -59,19 +57,18 @@ def read_hpcg(text: Text) -> Reading:
 def _judge(report: _Report) -> Reading:
     if report.is_invalid or report.failed_tests:
         tests = f" Failed: {', '.join(sorted(report.failed_tests))}." if report.failed_tests else ""
-        return Reading(KIND, "invalid", f"HPCG calls its result invalid.{tests}")
+        return Reading("invalid", f"HPCG calls its result invalid.{tests}")
     if report.older_gflops and not report.gflops:
-        metrics = {"gflops": Measure(report.older_gflops, "GFLOP/s", "higher")}
-        return Reading(KIND, "ok", metrics=metrics, notes=[_NO_VERDICT], lacks_verdict=True)
+        rating = measured("gflops", report.older_gflops, "GFLOP/s", "higher")
+        return Reading("ok", measurements=[rating], notes=[_NO_VERDICT], lacks_verdict=True)
     if not report.gflops:
         return Reading(
-            KIND,
             "failed",
             "The log holds no rating of HPCG: the run did not finish, or the log is cut short. "
             "The reference HPCG writes its rating to a file HPCG-Benchmark_*.txt.",
         )
     notes = [f"It ran for {report.short_s} s; an official result needs {_OFFICIAL_S:,} s."] if report.short_s else []
-    return Reading(KIND, "ok", metrics={"gflops": Measure(report.gflops, "GFLOP/s", "higher")}, notes=notes)
+    return Reading("ok", measurements=[measured("gflops", report.gflops, "GFLOP/s", "higher")], notes=notes)
 
 
 def settings_in(text: Text) -> dict[str, int]:
@@ -85,3 +82,6 @@ def settings_in(text: Text) -> dict[str, int]:
             is_grid = older[4] == "process grid"
             settings |= {"processes": math.prod(sides)} if is_grid else {"nx": nx, "ny": ny, "nz": nz}
     return settings
+
+
+READER = Reader(read_hpcg, MARKS)

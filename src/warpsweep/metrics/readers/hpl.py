@@ -5,11 +5,17 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from warpsweep.metrics.reading import Measure, Reading
-from warpsweep.text import NUMBER, Text, lines_of, quoted
-from warpsweep.units import plural
+from warpsweep.sdk.reader import (
+    NUMBER,
+    Reader,
+    Reading,
+    Text,
+    lines_of,
+    measured,
+    plural,
+    quoted,
+)
 
-KIND = "hpl"
 MARKS = ("HPLinpack", "HPL-NVIDIA", "HPL-MxP", "HPL MxP", "HPL ERROR", "||Ax-b||", "T/V    ")
 # The variant, N, NB, P, Q, the time and the rate. What follows the rate differs between builds.
 _ROW = re.compile(
@@ -59,12 +65,12 @@ def read_hpl(text: Text) -> Reading:
         notes.append(f"{plural(outcomes['failed'], 'other run')} failed the residual check.")
     if outcomes["unfinished"]:
         notes.append(f"The log lacks the rate or the residual check of {plural(outcomes['unfinished'], 'other run')}.")
-    metrics = {
-        "gflops": Measure(gflops, "GFLOP/s", "higher"),
-        "passed_count": Measure(outcomes["passed"]),
-        "failed_count": Measure(outcomes["failed"], better="lower"),
-    }
-    return Reading(KIND, "ok", metrics=metrics, notes=notes)
+    measurements = [
+        measured("gflops", gflops, "GFLOP/s", "higher"),
+        measured("passed_count", outcomes["passed"]),
+        measured("failed_count", outcomes["failed"], better="lower"),
+    ]
+    return Reading("ok", measurements=measurements, notes=notes)
 
 
 def problems_in(text: Text) -> list[tuple[int, ...]]:
@@ -99,11 +105,14 @@ def _runs(text: Text, remarks: _Remarks) -> Iterator[_Run]:
 
 def _without_result(outcomes: Counter[str], remarks: _Remarks) -> Reading:
     if outcomes["failed"]:
-        return Reading(KIND, "invalid", f"{plural(outcomes['failed'], 'run')} failed the residual check; none passed.")
+        return Reading("invalid", f"{plural(outcomes['failed'], 'run')} failed the residual check; none passed.")
     if outcomes["unfinished"] and remarks.checks_are_off:
-        return Reading(KIND, "invalid", "No residual was checked. Set a positive threshold in HPL.dat.")
+        return Reading("invalid", "No residual was checked. Set a positive threshold in HPL.dat.")
     if remarks.error:
-        return Reading(KIND, "failed", f"HPL gave no result, and said {remarks.error}.")
+        return Reading("failed", f"HPL gave no result, and said {remarks.error}.")
     if outcomes["unfinished"]:
-        return Reading(KIND, "failed", "No run of HPL has both a rate and a residual check: the log may be cut short.")
-    return Reading(KIND, "failed", "The log holds no result of HPL: the run did not finish, or the log is cut short.")
+        return Reading("failed", "No run of HPL has both a rate and a residual check: the log may be cut short.")
+    return Reading("failed", "The log holds no result of HPL: the run did not finish, or the log is cut short.")
+
+
+READER = Reader(read_hpl, MARKS)

@@ -3,10 +3,8 @@
 import re
 from dataclasses import dataclass, field
 
-from warpsweep.metrics.reading import Measure, Reading, seconds
-from warpsweep.text import NUMBER, Text, lines_of
+from warpsweep.sdk.reader import NUMBER, Measurement, Reader, Reading, Text, duration, lines_of, measured
 
-KIND = "loadgen"
 _START, _END = "MLPerf Results Summary", "Test Parameters Used"
 # An accuracy run writes only the closing lines.
 MARKS = (_START, "errors encountered during test")
@@ -71,17 +69,17 @@ def read_loadgen(text: Text) -> Reading:
         elif summary and not summary.is_complete:
             summary.take(line)
     if summary is None:
-        return Reading(KIND, "failed", "The log holds no summary of LoadGen. An accuracy run writes none.")
+        return Reading("failed", "The log holds no summary of LoadGen. An accuracy run writes none.")
     if summary.verdict == "INVALID":
         unmet = f" Not satisfied: {', '.join(sorted(summary.unmet))}." if summary.unmet else ""
-        return Reading(KIND, "invalid", f"LoadGen calls its result invalid.{unmet}")
-    metrics = _metrics(summary)
-    if not summary.verdict or not metrics or summary.stops_in_a_line:
-        return Reading(KIND, "failed", "LoadGen's summary is cut short, or lacks its verdict or its numbers.")
+        return Reading("invalid", f"LoadGen calls its result invalid.{unmet}")
+    measurements = _measurements(summary)
+    if not summary.verdict or not measurements or summary.stops_in_a_line:
+        return Reading("failed", "LoadGen's summary is cut short, or lacks its verdict or its numbers.")
     notes = [f"The scenario is {summary.scenario}."] if summary.scenario else []
     if not summary.is_complete:
         notes.append("The summary's end is missing, and some numbers may be too.")
-    return Reading(KIND, "ok", metrics=metrics, notes=notes)
+    return Reading("ok", measurements=measurements, notes=notes)
 
 
 def settings_in(text: Text) -> tuple[str, dict[str, float]]:
@@ -99,12 +97,15 @@ def settings_in(text: Text) -> tuple[str, dict[str, float]]:
     return scenario, settings
 
 
-def _metrics(summary: _Summary) -> dict[str, Measure]:
+def _measurements(summary: _Summary) -> list[Measurement]:
     # LoadGen prints 0 for what it did not measure.
     found = {name: summary.values[name] for name in _LABELS if summary.values.get(name)}
     if summary.estimates_tokens:
         found.pop("early_stopping_s", None)
-    return {
-        name: Measure(value, _RATES[name][1], "higher") if name in _RATES else seconds(value / 1e9)
+    return [
+        measured(name, value, _RATES[name][1], "higher") if name in _RATES else duration(name, value / 1e9)
         for name, value in found.items()
-    }
+    ]
+
+
+READER = Reader(read_loadgen, MARKS)

@@ -7,10 +7,9 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from warpsweep.metrics.reading import Reading, seconds
-from warpsweep.text import NUMBER, Text, lines_of, quoted
+from warpsweep.sdk.reader import NUMBER, Reader, Reading, Text, duration, lines_of, quoted
 
-KIND = "mllog"
+TIME_TO_TRAIN = "time_to_train_s"
 _MARK = ":::MLL"
 MARKS = (_MARK,)
 _KEYS = ("run_start", "run_stop", "loadgen_version")
@@ -29,9 +28,7 @@ def read_mllog(text: Text) -> Reading:
     try:
         for event in _events(text):
             if event.key == "loadgen_version":
-                return Reading(
-                    KIND, "failed", "This is LoadGen's detailed log. The result is in mlperf_log_summary.txt."
-                )
+                return Reading("failed", "This is LoadGen's detailed log. The result is in mlperf_log_summary.txt.")
             if event.key == "run_start" and (start is None or stop):
                 start, stop, status = event, None, None
             elif event.key == "run_stop":
@@ -39,20 +36,20 @@ def read_mllog(text: Text) -> Reading:
                 if status in (None, "success"):  # One rank that gives up is enough.
                     status = (event.metadata or {}).get("status", status)
     except ValueError as error:
-        return Reading(KIND, "failed", str(error))
+        return Reading("failed", str(error))
     return _judge(start, stop, status)
 
 
 def _judge(start: _Event | None, stop: _Event | None, status: object) -> Reading:
     if status not in (None, "success"):
-        return Reading(KIND, "invalid", f"The training run ended as {quoted(str(status))}.")
+        return Reading("invalid", f"The training run ended as {quoted(str(status))}.")
     if start is None or stop is None:
         missing = "run_start" if start is None else "run_stop"
-        return Reading(KIND, "failed", f"The log has no {missing}: the run did not finish, or the log is cut short.")
+        return Reading("failed", f"The log has no {missing}: the run did not finish, or the log is cut short.")
     if stop.time_ms <= start.time_ms:
-        return Reading(KIND, "failed", "The log's run_stop is not later than its run_start.")
+        return Reading("failed", "The log's run_stop is not later than its run_start.")
     notes = [] if status else ["Its run_stop does not say whether the run reached its target."]
-    return Reading(KIND, "ok", metrics={"time_to_train_s": seconds((stop.time_ms - start.time_ms) / 1000)}, notes=notes)
+    return Reading("ok", measurements=[duration(TIME_TO_TRAIN, (stop.time_ms - start.time_ms) / 1000)], notes=notes)
 
 
 def _events(text: Text) -> Iterator[_Event]:
@@ -71,3 +68,6 @@ def _events(text: Text) -> Iterator[_Event]:
             except (ValueError, TypeError, RecursionError):
                 raise ValueError(f"The event on line {number:,} is cut short or damaged: {quoted(entry)}.") from None
             yield event
+
+
+READER = Reader(read_mllog, MARKS)

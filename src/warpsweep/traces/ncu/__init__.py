@@ -1,5 +1,5 @@
 """Summarises what `ncu --csv` prints."""
 
-from warpsweep.traces.ncu.summary import KIND, MARKS, KernelProfile, Profile, read_ncu
+from warpsweep.traces.ncu.summary import READER, KernelProfile, Profile, read_ncu
 
-__all__ = ["KIND", "MARKS", "KernelProfile", "Profile", "read_ncu"]
+__all__ = ["READER", "KernelProfile", "Profile", "read_ncu"]

@@ -3,14 +3,13 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
-from warpsweep.metrics.reading import Measure, Reading, seconds
+from warpsweep.sdk.reader import Measurement, Reader, Reading, duration, measured
 from warpsweep.text import Text, quoted
 from warpsweep.traces.ncu.layouts import Launches
 from warpsweep.traces.ncu.numbers import Locale
 from warpsweep.traces.ncu.quantities import DURATION, PERCENTAGES, REGISTERS, quantities_of, what_limits
 
-KIND = "ncu"
-MARKS = ("==PROF==", "ERR_NVGPUCTRPERM", "Kernel Name")
+_MARKS = ("==PROF==", "ERR_NVGPUCTRPERM", "Kernel Name")
 
 
 @dataclass
@@ -62,24 +61,24 @@ def read_ncu(text: Text) -> Profile:
             whole.add(launch.count, quantities)
             kernels[launch.kernel].add(launch.count, quantities)
     except ValueError as error:
-        return Profile(KIND, "failed", str(error))
+        return Profile("failed", str(error))
     if not kernels:
-        return Profile(KIND, "failed", _why_none(launches))
+        return Profile("failed", _why_none(launches))
     notes = [f"ncu said {quoted(launches.complaint)}."] if launches.complaint else []
     if whole.total_s is None:
         notes.append("Not every launch has a duration, so the kernels' time is unknown.")
     longest_first = sorted(kernels.items(), key=lambda item: -(item[1].total_s or 0))
-    return Profile(KIND, "ok", metrics=_metrics(whole), notes=notes, kernels=dict(longest_first))
+    return Profile("ok", measurements=_measurements(whole), notes=notes, kernels=dict(longest_first))
 
 
-def _metrics(whole: KernelProfile) -> dict[str, Measure]:
-    metrics = {"kernel_count": Measure(whole.count)}
+def _measurements(whole: KernelProfile) -> list[Measurement]:
+    found = [measured("kernel_count", whole.count)]
     if whole.total_s is not None:
-        metrics["kernel_s"] = seconds(round(whole.total_s, 12))
-    metrics |= {name: Measure(value, "%", "higher") for name, value in whole.percentages.items()}
+        found.append(duration("kernel_s", round(whole.total_s, 12)))
+    found += [measured(name, value, "%", "higher") for name, value in whole.percentages.items()]
     if whole.registers is not None:
-        metrics[REGISTERS] = Measure(whole.registers)
-    return metrics | {f"limited_count.{name}": Measure(count) for name, count in whole.limited.most_common()}
+        found.append(measured(REGISTERS, whole.registers))
+    return found + [measured(f"limited_count.{name}", count) for name, count in whole.limited.most_common()]
 
 
 def _why_none(launches: Launches) -> str:
@@ -90,3 +89,6 @@ def _why_none(launches: Launches) -> str:
     if launches.has_header:
         return "ncu's table has no rows: the file is cut short."
     return "The output holds no table of ncu. It is cut short, or ncu ran without --csv."
+
+
+READER = Reader(read_ncu, _MARKS, files=("*.csv", "*.txt", "*.log"))

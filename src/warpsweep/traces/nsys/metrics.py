@@ -1,10 +1,10 @@
 """A trace's numbers, under their public names."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean
 
-from warpsweep.metrics.reading import Measure, Reading, seconds
+from warpsweep.sdk.reader import Measurement, Reading, duration, measured
 from warpsweep.traces.nsys.trace import COMPUTING, GPU_WORK, Rank, Trace
 
 KIND = "nsys"
@@ -12,14 +12,14 @@ UNTIMED = "untimed_records"
 
 
 def reading_of(trace: Trace) -> Reading:
-    metrics = _gpu_metrics(trace) | _transfer_metrics(trace) | _host_metrics(trace) | _mpi_metrics(trace.ranks)
+    measurements = [*_gpu_metrics(trace), *_transfer_metrics(trace), *_host_metrics(trace), *_mpi_metrics(trace.ranks)]
     notes = ["Kernels inside CUDA graphs are not listed: they count as busy time only."] if trace.graphs.count else []
     if not trace.kernels and not trace.graphs.count and COMPUTING.isdisjoint(trace.untimed):
         notes.append("The trace holds no kernels.")
     if trace.untimed:
-        metrics[UNTIMED] = Measure(sum(trace.untimed.values()), better="lower")
+        measurements.append(measured(UNTIMED, sum(trace.untimed.values()), better="lower"))
         notes.append(_untimed_note(trace.untimed))
-    return Reading(KIND, "ok", metrics=metrics, notes=notes)
+    return Reading("ok", measurements=measurements, notes=notes, kind=KIND)
 
 
 def _untimed_note(untimed: Mapping[str, int]) -> str:
@@ -46,58 +46,58 @@ def are_of_one_job(ranks: Sequence[Rank]) -> bool:
     return len(ranks) > 1 and len(numbers) == len(set(numbers))
 
 
-def imbalance_metrics(ranks: Sequence[Rank]) -> dict[str, Measure]:
+def imbalance_metrics(ranks: Sequence[Rank]) -> list[Measurement]:
     if not are_of_one_job(ranks):
-        return {}
-    return {f"imbalance_s.{name}": seconds(imbalance_s(times)) for name, times in seconds_by_rank(ranks).items()}
+        return []
+    return [duration(f"imbalance_s.{name}", imbalance_s(times)) for name, times in seconds_by_rank(ranks).items()]
 
 
-def _gpu_metrics(trace: Trace) -> dict[str, Measure]:
-    metrics = {"kernel_count": Measure(sum(kernel.calls for kernel in trace.kernels))}
+def _gpu_metrics(trace: Trace) -> Iterator[Measurement]:
+    yield measured("kernel_count", sum(kernel.calls for kernel in trace.kernels))
     # With only graphs, or only kernels without times, the kernels' time is unknown, not zero.
     if trace.kernels or (not trace.graphs.count and COMPUTING.isdisjoint(trace.untimed)):
-        metrics["kernel_s"] = seconds(trace.kernel_s)
+        yield duration("kernel_s", trace.kernel_s)
     if trace.graphs.count:
-        metrics |= {"graph_count": Measure(trace.graphs.count), "graph_s": seconds(trace.graphs.seconds)}
-    metrics["gpu_busy_s"] = seconds(trace.gpu_busy_s)
+        yield measured("graph_count", trace.graphs.count)
+        yield duration("graph_s", trace.graphs.seconds)
+    yield duration("gpu_busy_s", trace.gpu_busy_s)
     for gpu in trace.gpus:
-        metrics[f"gpu_busy_s.{gpu.number}"] = seconds(gpu.busy_s)
+        yield duration(f"gpu_busy_s.{gpu.number}", gpu.busy_s)
         if gpu.idle_s is not None:
-            metrics[f"gpu_idle_s.{gpu.number}"] = seconds(gpu.idle_s)
+            yield duration(f"gpu_idle_s.{gpu.number}", gpu.idle_s)
         if gpu.first_kernel_s is not None:
-            metrics[f"first_kernel_s.{gpu.number}"] = seconds(gpu.first_kernel_s)
-    return metrics
+            yield duration(f"first_kernel_s.{gpu.number}", gpu.first_kernel_s)
 
 
-def _transfer_metrics(trace: Trace) -> dict[str, Measure]:
-    metrics: dict[str, Measure] = {}
+def _transfer_metrics(trace: Trace) -> Iterator[Measurement]:
     if trace.copies:
-        metrics |= {"copy_s": seconds(trace.copy_s), "copy_overlap_s": Measure(trace.copy_overlap_s, "s", "higher")}
+        yield duration("copy_s", trace.copy_s)
+        yield measured("copy_overlap_s", trace.copy_overlap_s, "s", "higher")
     named = [("copy", f".{direction}", copies) for direction, copies in trace.copies.items()]
     for noun, suffix, transfers in [*named, ("memset", "", trace.memsets)]:
         if transfers.bytes:
-            metrics[f"{noun}_bytes{suffix}"] = Measure(transfers.bytes, "B")
+            yield measured(f"{noun}_bytes{suffix}", transfers.bytes, "B")
         if transfers.gb_per_s is not None:
-            metrics[f"{noun}_gb_per_s{suffix}"] = Measure(transfers.gb_per_s, "GB/s", "higher")
-    return metrics
+            yield measured(f"{noun}_gb_per_s{suffix}", transfers.gb_per_s, "GB/s", "higher")
 
 
-def _host_metrics(trace: Trace) -> dict[str, Measure]:
+def _host_metrics(trace: Trace) -> list[Measurement]:
     times = {"traced_s": trace.traced_s} if trace.traced_s else {}
     times |= {f"breakdown_s.{part}": part_s for part, part_s in trace.breakdown_s.items()}
     if trace.api and trace.wait_busy_s is not None and trace.wait_idle_s is not None:
         times |= {"wait_busy_s": trace.wait_busy_s, "wait_idle_s": trace.wait_idle_s}
     times |= {f"api_s.{call}": total_s for call, total_s in trace.api_s.items()}
     times |= {f"nvtx_s.{name}": total.seconds for name, total in trace.nvtx.items()}
-    return {name: seconds(value) for name, value in times.items()}
+    return [duration(name, value) for name, value in times.items()]
 
 
-def _mpi_metrics(ranks: Sequence[Rank]) -> dict[str, Measure]:
-    metrics = {"rank": Measure(ranks[0].number)} if len(ranks) == 1 and ranks[0].number is not None else {}
+def _mpi_metrics(ranks: Sequence[Rank]) -> Iterator[Measurement]:
+    if len(ranks) == 1 and ranks[0].number is not None:
+        yield measured("rank", ranks[0].number)
     for call, total_s in _mpi_s(ranks).items():
-        metrics[f"mpi_s.{call}"] = seconds(total_s)
-        metrics[f"mpi_count.{call}"] = Measure(sum(rank.calls[call].count for rank in ranks if call in rank.calls))
-    return metrics | imbalance_metrics(ranks)
+        yield duration(f"mpi_s.{call}", total_s)
+        yield measured(f"mpi_count.{call}", sum(rank.calls[call].count for rank in ranks if call in rank.calls))
+    yield from imbalance_metrics(ranks)
 
 
 def _mpi_s(ranks: Sequence[Rank]) -> dict[str, float]:

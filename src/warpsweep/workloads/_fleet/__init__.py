@@ -4,7 +4,7 @@ import importlib.util
 from collections.abc import Callable, Collection
 from typing import Any, Literal
 
-from warpsweep import workloads
+from warpsweep import sdk
 
 FloatPrecision = Literal["fp64", "fp32", "tf32", "fp16", "bf16"]
 Precision = Literal[FloatPrecision, "fp8", "int8"]
@@ -13,7 +13,7 @@ NO_TORCH = "The workload needs torch, which is not installed. Install warpsweep 
 
 def iterations() -> Any:
     """The parameter that says how many calls are timed."""
-    return workloads.checked(None, ge=1, le=10**7)
+    return sdk.param(None, ge=1, le=10**7)
 
 
 def has_torch() -> bool:
@@ -25,11 +25,11 @@ def workload(
     version: int,
     params: type,
     metric: str,
-    most_gpus: Callable[[workloads.Params], int] = lambda _: 1,
-    why_skipped: Callable[[workloads.Params], str | None] = lambda _: None,
-    ignored: Callable[[workloads.Params], Collection[str]] = lambda _: (),
-) -> workloads.Workload:
-    return workloads.Workload(
+    most_gpus: Callable[[sdk.Values], int] = lambda _: 1,
+    why_skipped: Callable[[sdk.Values], str | None] = lambda _: None,
+    ignored: Callable[[sdk.Values], Collection[str]] = lambda _: (),
+) -> sdk.Workload:
+    return sdk.Workload(
         version=version,
         params=params,
         main_metric=lambda _: metric,
@@ -41,7 +41,7 @@ def workload(
     )
 
 
-def _why_skipped(point: workloads.Params, most_gpus: int) -> str | None:
+def _why_skipped(point: sdk.Values, most_gpus: int) -> str | None:
     gpus = int(point["gpus"])
     if gpus > most_gpus:
         return (

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from warpsweep.workloads import protocol
+from warpsweep import sdk
 from warpsweep.workloads._fleet import Precision
 from warpsweep.workloads._fleet.device import Device
 
@@ -42,7 +42,7 @@ def switch_to(precision: Precision, device: Device) -> Format:
     chosen = FORMATS[precision]
     if device.capability and device.capability < chosen.capability:
         needed, found = (".".join(map(str, pair)) for pair in (chosen.capability, device.capability))
-        raise protocol.SkippedError(f"{precision} needs compute capability {needed}, and {device.name} has {found}.")
+        raise sdk.SkippedError(f"{precision} needs compute capability {needed}, and {device.name} has {found}.")
     # Left alone, torch runs fp32 convolutions in tf32, and its plain 16-bit attention in fp32.
     torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = precision == "tf32"
     torch.backends.cuda.allow_fp16_bf16_reduction_math_sdp(True)
@@ -81,25 +81,25 @@ def check(precision: Precision, result: torch.Tensor, sample: Array, reference: 
     """Returns the relative error of `sample`, which is a part of `result`."""
     for extreme in (result.amin().item(), result.amax().item()):
         if not math.isfinite(extreme) or extreme == unwritten(result.dtype):
-            raise protocol.WrongAnswerError(f"The result holds {extreme}: a part of it is wrong, or was never written.")
+            raise sdk.WrongAnswerError(f"The result holds {extreme}: a part of it is wrong, or was never written.")
     error = float(np.sqrt(np.square(sample - reference).sum() / np.square(reference).sum()))
     tolerance = FORMATS[precision].tolerance
     if not error <= tolerance:
-        raise protocol.WrongAnswerError(
+        raise sdk.WrongAnswerError(
             f"The result is wrong, or not {precision}: its relative error is {error:.2g}, above {tolerance:g}."
         )
     if precision == "tf32" and error <= FORMATS["fp32"].tolerance:
-        raise protocol.SkippedError(
+        raise sdk.SkippedError(
             f"The library ran fp32 in place of tf32: the relative error is only {error:.2g}. "
             "It does so for some small shapes, and under NVIDIA_TF32_OVERRIDE=0."
         )
     operands = str(FORMATS[precision].operands).removeprefix("torch.")
     detail = f"The operands are {operands}, and a sample's relative error is at most {tolerance:g}."
-    protocol.report_proof(protocol.Proof(f"precision: {precision}", "verified", detail))
+    sdk.report_evidence(sdk.Evidence(f"precision: {precision}", "verified", detail))
     return error
 
 
 def report_rate(operations: int, call_s: float, error: float) -> None:
-    protocol.report_metric("tflops", operations / call_s / 1e12, "TFLOP/s", "higher")
-    protocol.report_metric("call_s", call_s, "s", "lower")
-    protocol.report_metric("relative_error", error, "", "lower")
+    sdk.report_metric("tflops", operations / call_s / 1e12, "TFLOP/s", "higher")
+    sdk.report_metric("call_s", call_s, "s", "lower")
+    sdk.report_metric("relative_error", error, "", "lower")

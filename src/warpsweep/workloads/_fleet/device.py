@@ -8,8 +8,8 @@ from typing import Any
 import psutil
 import torch
 
-from warpsweep.units import format_size, parse_size, plural
-from warpsweep.workloads import program, protocol
+from warpsweep import sdk
+from warpsweep.sdk import format_size, parse_size, plural
 
 # For the libraries' workspaces, and what the allocator rounds up.
 _GPU_RESERVE = 64 * 2**20
@@ -52,15 +52,15 @@ class Device(ABC):
         free, total = self.memory()
         need = f"It needs {format_size(needed)} of memory"
         if needed > total:
-            raise protocol.SkippedError(f"{need}, and {self.name} has {format_size(total)}. Choose a smaller size.")
+            raise sdk.SkippedError(f"{need}, and {self.name} has {format_size(total)}. Choose a smaller size.")
         if self.budget and needed > self.budget:
-            raise protocol.SkippedError(f"{need}, and 'gpu_memory' allows {format_size(self.budget)}.")
+            raise sdk.SkippedError(f"{need}, and 'gpu_memory' allows {format_size(self.budget)}.")
         if needed > free:
             raise MemoryError(f"{need}, and only {format_size(free)} of {format_size(total)} is free on {self.name}.")
 
     def room(self) -> int:
         """The most that `require` grants to each of the run's clients."""
-        share = self.memory()[0] // protocol.clients()
+        share = self.memory()[0] // sdk.clients()
         return min(share, self.budget or share) - (_GPU_RESERVE if self.is_gpu else 0)
 
     def note_if_cached(self, touched: int) -> bool | None:
@@ -68,7 +68,7 @@ class Device(ABC):
         if not self.cache_bytes:
             return None
         if fits := touched <= self.cache_bytes:
-            protocol.report_note(
+            sdk.report_note(
                 f"The data fits in the {self.cache_name} of {format_size(self.cache_bytes)}, "
                 "so the result says little about the memory."
             )
@@ -78,7 +78,7 @@ class Device(ABC):
         if self.budget:
             peak = torch.cuda.max_memory_reserved(self.place)
             label, detail = f"gpu_memory: {format_size(self.budget)}", f"torch held at most {format_size(peak)}."
-            protocol.report_proof(protocol.Proof.of(label, peak <= self.budget, detail))
+            sdk.report_evidence(sdk.Evidence.of(label, peak <= self.budget, detail))
 
 
 class Cpu(Device):
@@ -125,19 +125,19 @@ class Gpu(Device):
         torch.cuda._sleep(int(seconds * _CYCLES_PER_S))
 
 
-def open_device(devices: program.Devices) -> Device:
+def open_device(devices: sdk.Devices) -> Device:
     torch.manual_seed(0)
     if not devices.gpus:
         threads = plural(torch.get_num_threads(), "thread")
-        protocol.report_note(f"It runs on the CPU, with {threads} and torch {torch.__version__}.")
+        sdk.report_note(f"It runs on the CPU, with {threads} and torch {torch.__version__}.")
         return Cpu()
     if not torch.backends.cuda.is_built():
-        raise protocol.SkippedError(
+        raise sdk.SkippedError(
             f"torch {torch.__version__} was built without CUDA. Install warpsweep with its cuda12 or cuda13 extra."
         )
     # Its error names the cause, such as too old a driver.
     torch.cuda.init()
     if (visible := torch.cuda.device_count()) < devices.gpus:
-        raise protocol.SkippedError(f"It needs {devices.gpus} GPUs, and torch sees {visible}.")
-    protocol.report_note(f"It runs with torch {torch.__version__} and CUDA {torch.version.cuda}.")
+        raise sdk.SkippedError(f"It needs {devices.gpus} GPUs, and torch sees {visible}.")
+    sdk.report_note(f"It runs with torch {torch.__version__} and CUDA {torch.version.cuda}.")
     return Gpu(0, devices.gpu_memory)

@@ -4,22 +4,27 @@ import importlib
 from functools import partial
 from typing import Any
 
-from warpsweep import workloads
-from warpsweep.workloads import _fleet, program, protocol
+from warpsweep import sdk
+from warpsweep.workloads import _fleet
 
 _LONGEST_CAUSE = 500
 
 
+def _workload(name: str) -> sdk.Workload:
+    workload: sdk.Workload = importlib.import_module(f"warpsweep.workloads.{name}").WORKLOAD
+    return workload
+
+
 def main(name: str) -> None:
-    program.main(f"The {name} workload", workloads.get(name).params, partial(carry_out, name))
+    sdk.main(f"The {name} workload", _workload(name).params, partial(run_once, name))
 
 
-def carry_out(name: str, params: Any, devices: program.Devices) -> None:
+def run_once(name: str, params: Any, devices: sdk.Devices) -> None:
     # A run by hand has not been planned.
     point = {axis: value for axis, value in vars(params).items() if value is not None} | {"gpus": devices.gpus}
-    if reason := workloads.get(name).why_skipped(point) or (None if _fleet.has_torch() else _fleet.NO_TORCH):
-        raise protocol.SkippedError(reason)
-    if protocol.run_kind() == "prepare":
+    if reason := _workload(name).why_skipped(point) or (None if _fleet.has_torch() else _fleet.NO_TORCH):
+        raise sdk.SkippedError(reason)
+    if sdk.run_kind() == "prepare":
         return
     import torch
 
@@ -27,13 +32,13 @@ def carry_out(name: str, params: Any, devices: program.Devices) -> None:
 
     try:
         device = open_device(devices)
-        importlib.import_module(f"{workloads.__name__}.{name}.run").run(params, device)
+        importlib.import_module(f"warpsweep.workloads.{name}.run").run(params, device)
         device.prove_budget()
     except torch.OutOfMemoryError as error:
         raise MemoryError(_cause(error)) from error
     except RuntimeError as error:
         # A sick card shows here first, as an ECC error or a failed launch. The log gets the whole of it.
-        protocol.report_status("failed", f"torch stopped: {_cause(error)}")
+        sdk.report_status("failed", f"torch stopped: {_cause(error)}")
         raise
 
 

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import torch
 
-from warpsweep.workloads import protocol
+from warpsweep import sdk
 from warpsweep.workloads._fleet import Precision, arithmetic
 from warpsweep.workloads._fleet.device import Device
 
@@ -38,7 +38,7 @@ class Product:
         self.result = torch.full((rows, size), filling, dtype=chosen.result, device=device.place)
         function, name = _function(precision, device)
         self.compute = partial(function, self._left, self._right, out=self.result)
-        protocol.report_note(f"{rows:,} x {size:,} times {size:,} x {size:,}, by {name} on {_library(device)}.")
+        sdk.report_note(f"{rows:,} x {size:,} times {size:,} x {size:,}, by {name} on {_library(device)}.")
 
     def check(self) -> float:
         """Returns the relative error."""

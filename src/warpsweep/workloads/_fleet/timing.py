@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from warpsweep.workloads import protocol
+from warpsweep import sdk
 from warpsweep.workloads._fleet.device import Device
 
 _WARM_UP_CALLS = 3
@@ -44,12 +44,12 @@ def seconds_per_call(
     _time_batch(device, call, 1)
     warm_up = _time_batch(device, call, _WARM_UP_CALLS)
     calls = min(_LARGEST_BATCH, max(1, round(_BATCH_S * warm_up.calls / warm_up.device_s)))
-    is_alone = protocol.clients() == 1
+    is_alone = sdk.clients() == 1
     pause_s = min(_LONGEST_PAUSE_S, 2 * calls * warm_up.launching_s / warm_up.calls)
     pause_s = pause_s if hides_launches and is_alone else 0
     shortest_s = _SHORTEST_WITH_CLIENTS_S if not is_alone else 0 if device.is_gpu else _SHORTEST_ON_CPU_S
 
-    earliest_end = protocol.start_together() + shortest_s
+    earliest_end = sdk.start_together() + shortest_s
     batches: list[_Batch] = []
     if iterations:
         batches += (_time_batch(device, call, min(calls, left), pause_s) for left in range(iterations, 0, -calls))

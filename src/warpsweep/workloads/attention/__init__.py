@@ -3,23 +3,23 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from warpsweep import workloads
+from warpsweep import sdk
 from warpsweep.workloads import _fleet
 
 
 @dataclass(frozen=True)
 class Params:
     precision: _fleet.FloatPrecision = "bf16"
-    size: int | None = workloads.checked(None, ge=16, le=10**7)
-    batch: int = workloads.checked(1, ge=1, le=10**6)
-    heads: int = workloads.checked(16, ge=1, le=10**4)
-    head_size: int = workloads.checked(128, ge=8, le=4096, multiple_of=8)
+    size: int | None = sdk.param(None, ge=16, le=10**7)
+    batch: int = sdk.param(1, ge=1, le=10**6)
+    heads: int = sdk.param(16, ge=1, le=10**4)
+    head_size: int = sdk.param(128, ge=8, le=4096, multiple_of=8)
     causal: bool = False
     backend: Literal["auto", "cudnn", "flash", "efficient", "math"] = "auto"
     iterations: int | None = _fleet.iterations()
 
 
-def _why_skipped(params: workloads.Params) -> str | None:
+def _why_skipped(params: sdk.Values) -> str | None:
     backend = params["backend"]
     if not params["gpus"] and backend in ("cudnn", "efficient"):
         return f"The {backend} backend needs a GPU, and the point has gpus: 0."

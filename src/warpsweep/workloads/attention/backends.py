@@ -5,7 +5,7 @@ import warnings
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from warpsweep.workloads import protocol
+from warpsweep import sdk
 from warpsweep.workloads.attention import Params
 
 # In the order in which `auto` tries them.
@@ -27,9 +27,9 @@ def choose(params: Params, operand: torch.Tensor) -> str:
     for name in automatic if params.backend == "auto" else [params.backend]:
         if (refusal := _refusal(name, operand, params.causal)) is None:
             detail = "torch takes it for these operands, and every other backend is switched off."
-            protocol.report_proof(protocol.Proof(f"backend: {name}", "verified", detail))
+            sdk.report_evidence(sdk.Evidence(f"backend: {name}", "verified", detail))
             return name
-    raise protocol.SkippedError(f"The {name} backend cannot run this point in {params.precision}. {refusal}")
+    raise sdk.SkippedError(f"The {name} backend cannot run this point in {params.precision}. {refusal}")
 
 
 def _refusal(name: str, operand: torch.Tensor, causal: bool) -> str | None:

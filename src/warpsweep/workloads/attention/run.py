@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch.nn.attention import sdpa_kernel
 
-from warpsweep.workloads import protocol
+from warpsweep import sdk
 from warpsweep.workloads._fleet import arithmetic, timing
 from warpsweep.workloads._fleet.device import Device
 from warpsweep.workloads.attention import Params, backends
@@ -28,9 +28,9 @@ def run(params: Params, device: Device) -> None:
     score_bytes = (3 * heads + 2) * size**2 * dtype.itemsize if backend == "math" else 0
     device.require(6 * operand_bytes + score_bytes)
     device.note_if_cached(4 * operand_bytes + score_bytes)
-    protocol.report_note(f"Sequences of {size:,}, by torch's {backend} backend.")
+    sdk.report_note(f"Sequences of {size:,}, by torch's {backend} backend.")
     if backend == "efficient" and params.precision == "fp32":
-        protocol.report_note("From Ampere on, this backend builds each fp32 product from three of tf32.")
+        sdk.report_note("From Ampere on, this backend builds each fp32 product from three of tf32.")
     operands = [arithmetic.random_operand(shape, dtype, device) for _ in range(3)]
     latest: list[torch.Tensor] = []
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from warpsweep import workloads
+from warpsweep import sdk
 from warpsweep.workloads import _fleet
 
 _WITH_HOST = ("host_to_device", "device_to_host")
@@ -13,12 +13,12 @@ BETWEEN_DEVICES = "between_devices"
 @dataclass(frozen=True)
 class Params:
     operation: Literal["copy", "scale", "add", "triad", "host_to_device", "device_to_host", "between_devices"] = "copy"
-    size: int | None = workloads.size(None, ge=8, le=2**50, multiple_of=8)
+    size: int | None = sdk.size_param(None, ge=8, le=2**50, multiple_of=8)
     pinned: bool = True
     iterations: int | None = _fleet.iterations()
 
 
-def _why_skipped(params: workloads.Params) -> str | None:
+def _why_skipped(params: sdk.Values) -> str | None:
     operation, gpus = params["operation"], params["gpus"]
     if operation == BETWEEN_DEVICES and gpus != 2:
         return f"{operation} needs gpus: 2, and the point has gpus: {gpus}."

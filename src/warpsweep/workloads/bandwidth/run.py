@@ -7,8 +7,8 @@ from functools import partial
 
 import torch
 
-from warpsweep.units import format_size
-from warpsweep.workloads import protocol
+from warpsweep import sdk
+from warpsweep.sdk import format_size
 from warpsweep.workloads._fleet import timing, words
 from warpsweep.workloads._fleet.device import Cpu, Device, Gpu
 from warpsweep.workloads.bandwidth import BETWEEN_DEVICES, Params
@@ -47,7 +47,7 @@ def run(params: Params, device: Device) -> None:
     arrays = [] if is_within else [_array_elsewhere(params, device, size)]
     arrays += [_array(size, device) for _ in range(arrays_here)]
     result, *inputs = reversed(arrays) if params.operation == "host_to_device" else arrays
-    protocol.report_note(f"Each array has {format_size(size)}.")
+    sdk.report_note(f"Each array has {format_size(size)}.")
 
     contents = [_whole_numbers(device, seed) for seed in range(kernel.inputs)]
     for array, content in zip(inputs, contents, strict=True):
@@ -57,14 +57,14 @@ def run(params: Params, device: Device) -> None:
     call = partial(kernel.compute, result, *inputs)
     call_s = timing.seconds_per_call(device, call, params.iterations, hides_launches=is_within)
     if wrong := words.compare(result, lambda indices: kernel.expect(*(content(indices) for content in contents))):
-        raise protocol.WrongAnswerError(
+        raise sdk.WrongAnswerError(
             f"{params.operation} left {wrong.words:,} of {len(result):,} words wrong, "
             f"the first at byte {wrong.first_byte:,}."
         )
-    protocol.report_metric("gb_per_s", arrays_here * size / call_s / 1e9, "GB/s", "higher")
-    protocol.report_metric("call_s", call_s, "s", "lower")
+    sdk.report_metric("gb_per_s", arrays_here * size / call_s / 1e9, "GB/s", "higher")
+    sdk.report_metric("call_s", call_s, "s", "lower")
     if is_within and (fits := device.note_if_cached(arrays_here * size)) is not None:
-        protocol.report_metric("fits_in_cache", int(fits), "", None)
+        sdk.report_metric("fits_in_cache", int(fits), "", None)
 
 
 def _whole_numbers(device: Device, seed: int) -> words.Contents:
@@ -81,7 +81,7 @@ def _array_elsewhere(params: Params, device: Device, size: int) -> torch.Tensor:
         peer = Gpu(1, device.budget)
         peer.require(size)
         is_direct = torch.cuda.can_device_access_peer(device.place.index, peer.place.index)
-        protocol.report_note(f"The copy goes {'straight to the second GPU' if is_direct else 'through the host'}.")
+        sdk.report_note(f"The copy goes {'straight to the second GPU' if is_direct else 'through the host'}.")
         return _array(size, peer)
     host = Cpu()
     # torch pins a power of two.
@@ -89,5 +89,5 @@ def _array_elsewhere(params: Params, device: Device, size: int) -> torch.Tensor:
     array = _array(size, host, pinned=params.pinned)
     detail = f"CUDA reports the host's array as {'pinned' if array.is_pinned() else 'pageable'}."
     label = f"pinned: {str(params.pinned).lower()}"
-    protocol.report_proof(protocol.Proof.of(label, array.is_pinned() == params.pinned, detail))
+    sdk.report_evidence(sdk.Evidence.of(label, array.is_pinned() == params.pinned, detail))
     return array

@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-from warpsweep import workloads
-from warpsweep.model.traits import Traits
-from warpsweep.units import parse_time
+from warpsweep import sdk
+from warpsweep.sdk import Traits, parse_time
 from warpsweep.workloads import _fleet
 
 _SHORTEST_S, _LONGEST_S = 0.1, 7 * 86400
@@ -21,9 +20,9 @@ def _is_a_duration(text: str) -> None:
 
 @dataclass(frozen=True)
 class Params:
-    duration: str = workloads.checked("60s", check=_is_a_duration)
+    duration: str = sdk.param("60s", check=_is_a_duration)
     precision: _fleet.Precision = "bf16"
-    size: int | None = workloads.checked(None, ge=32, le=10**7, multiple_of=16)
+    size: int | None = sdk.param(None, ge=32, le=10**7, multiple_of=16)
 
 
 WORKLOAD = replace(

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import torch
 
-from warpsweep.units import format_number, format_time, parse_time
-from warpsweep.workloads import protocol
+from warpsweep import sdk
+from warpsweep.sdk import format_number, format_time, parse_time
 from warpsweep.workloads._fleet.device import Device
 from warpsweep.workloads._fleet.product import Product
 from warpsweep.workloads.burn import Params
@@ -58,7 +58,7 @@ def run(params: Params, device: Device) -> None:
         return product.operations * sum(one.products for one in some) / sum(one.busy_s for one in some) / 1e12
 
     stretches: list[_Stretch] = []
-    began = protocol.start_together()
+    began = sdk.start_together()
     for end_s in (duration_s * (part + 1) / _STRETCHES for part in range(_STRETCHES)):
         # One slow product may last for several.
         if stretches and stretches[-1].ended_s >= end_s:
@@ -72,12 +72,12 @@ def run(params: Params, device: Device) -> None:
 
     if errors := sum(stretch.wrong for stretch in stretches):
         since_s = next(stretch.ended_s for stretch in stretches if stretch.wrong)
-        raise protocol.WrongAnswerError(
+        raise sdk.WrongAnswerError(
             f"{errors:,} of {sum(stretch.products for stretch in stretches):,} products differ from the first. "
             f"The errors began within {format_time(since_s)}."
         )
     rates = list(map(tflops, stretches))
-    protocol.report_metric("tflops", tflops(*stretches), "TFLOP/s", "higher")
+    sdk.report_metric("tflops", tflops(*stretches), "TFLOP/s", "higher")
     for name, value in (("first", rates[0]), ("last", rates[-1]), ("lowest", min(rates))):
-        protocol.report_metric(f"{name}_tflops", value, "TFLOP/s", "higher")
-    protocol.report_metric("errors", errors, "", "lower")
+        sdk.report_metric(f"{name}_tflops", value, "TFLOP/s", "higher")
+    sdk.report_metric("errors", errors, "", "lower")

@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass
 
-from warpsweep import workloads
+from warpsweep import sdk
 from warpsweep.workloads import _fleet
 
 
 @dataclass(frozen=True)
 class Params:
     precision: _fleet.FloatPrecision = "bf16"
-    size: int | None = workloads.checked(None, ge=4, le=10**6)
-    batch: int = workloads.checked(1, ge=1, le=10**6)
-    channels: int = workloads.checked(256, ge=1, le=10**5)
+    size: int | None = sdk.param(None, ge=4, le=10**6)
+    batch: int = sdk.param(1, ge=1, le=10**6)
+    channels: int = sdk.param(256, ge=1, le=10**5)
     iterations: int | None = _fleet.iterations()
 
 

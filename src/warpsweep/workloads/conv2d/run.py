@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from warpsweep.workloads import protocol
+from warpsweep import sdk
 from warpsweep.workloads._fleet import arithmetic, timing
 from warpsweep.workloads._fleet.device import Device
 from warpsweep.workloads.conv2d import Params
@@ -32,9 +32,7 @@ def run(params: Params, device: Device) -> None:
         for count, length in ((params.batch, side), (channels, _FILTER_SIZE))
     )
     torch.backends.cudnn.benchmark = True
-    protocol.report_note(
-        f"{params.batch:,} x {channels:,} x {size:,} x {size:,} outputs, by {_backend(images, filters)}."
-    )
+    sdk.report_note(f"{params.batch:,} x {channels:,} x {size:,} x {size:,} outputs, by {_backend(images, filters)}.")
     latest: list[torch.Tensor] = []
 
     def convolve() -> None:

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, fields
 from typing import Any, Literal
 
-from warpsweep import workloads
-from warpsweep.units import format_size
+from warpsweep import sdk
+from warpsweep.sdk import format_size
 from warpsweep.workloads import _fleet
 
 LEARNING_RATE = 0.1
@@ -26,14 +26,14 @@ def check_dim(dim: int) -> None:
 @dataclass(frozen=True)
 class Params:
     engine: Literal["builtin", "torch"] = "builtin"
-    tables: int = workloads.checked(8, ge=1, le=10**4)
-    rows: int = workloads.checked(100_000, ge=1)
-    dim: int = workloads.checked(256, check=check_dim)
-    batch: int = workloads.checked(16_384, ge=1)
-    bag: int = workloads.checked(20, ge=1)
-    alpha: float = workloads.checked(1.15, ge=0, le=10)
+    tables: int = sdk.param(8, ge=1, le=10**4)
+    rows: int = sdk.param(100_000, ge=1)
+    dim: int = sdk.param(256, check=check_dim)
+    batch: int = sdk.param(16_384, ge=1)
+    bag: int = sdk.param(20, ge=1)
+    alpha: float = sdk.param(1.15, ge=0, le=10)
     precision: Literal["fp32", "fp16"] = "fp32"
-    segment_length: int = workloads.checked(1024, ge=LONG_RUN, le=_MOST_INDICES)
+    segment_length: int = sdk.param(1024, ge=LONG_RUN, le=_MOST_INDICES)
     deterministic: bool = False
 
     @property
@@ -74,12 +74,12 @@ def why_skipped(params: Params, gpus: int) -> str | None:
     return None if gpus or _fleet.has_torch() else _fleet.NO_TORCH
 
 
-def _own(point: workloads.Params) -> Params:
+def _own(point: sdk.Values) -> Params:
     values: dict[str, Any] = {field.name: point[field.name] for field in fields(Params) if field.name in point}
     return Params(**values)
 
 
-def _memory_bytes(point: workloads.Params) -> int:
+def _memory_bytes(point: sdk.Values) -> int:
     params, gpus = _own(point), int(point["gpus"])
     if why_skipped(params, gpus):
         return 0
@@ -88,7 +88,7 @@ def _memory_bytes(point: workloads.Params) -> int:
     return tensors + _HOST_BYTES_AN_INDEX * params.batch * params.bag
 
 
-WORKLOAD = workloads.Workload(
+WORKLOAD = sdk.Workload(
     version=1,
     params=Params,
     main_metric=lambda _: "backward_s",

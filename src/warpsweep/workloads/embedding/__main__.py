@@ -1,7 +1,7 @@
 """One run of the backward pass: python -m warpsweep.workloads.embedding --gpus=1 '{"segment_length": 4096}'"""
 
-from warpsweep.workloads import program
+from warpsweep import sdk
 from warpsweep.workloads.embedding import Params
-from warpsweep.workloads.embedding.run import carry_out
+from warpsweep.workloads.embedding.run import run_once
 
-program.main("The embedding", Params, carry_out)
+sdk.main("The embedding", Params, run_once)

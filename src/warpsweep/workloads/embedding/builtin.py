@@ -5,14 +5,21 @@ import zlib
 import cupy
 from cupy.cuda import runtime
 
-from warpsweep.errors import InputError
-from warpsweep.units import format_size, plural
-from warpsweep.workloads import protocol
+from warpsweep import sdk
+from warpsweep.sdk import (
+    Evidence,
+    InputError,
+    SkippedError,
+    format_size,
+    plural,
+    report_evidence,
+    report_metric,
+    report_note,
+)
 from warpsweep.workloads.embedding import Params, inputs, layout
 from warpsweep.workloads.embedding.check import CHECKED_STEPS, check_steps
 from warpsweep.workloads.embedding.gpu import Tables, needed_bytes
 from warpsweep.workloads.embedding.timing import time_step
-from warpsweep.workloads.protocol import Proof, SkippedError, report_metric, report_note, report_proof
 
 # For the kernels' code, and what the driver rounds up.
 _RESERVE = 32 * 2**20
@@ -27,12 +34,12 @@ def run(params: Params, budget: int | None) -> None:
         report_note(why)
     if tables.inputs.moved_bytes <= (cache := cupy.cuda.Device().attributes["L2CacheSize"]):
         report_note(f"The data fits in the L2 cache of {format_size(cache)}, so the rates say little about the memory.")
-    if protocol.run_kind() == "check":
+    if sdk.run_kind() == "check":
         _check(tables)
     _measure(tables)
     if budget:
         detail = f"The engine allocated {format_size(tables.memory.size)}, beside CUDA's context."
-        report_proof(Proof.of(f"gpu_memory: {format_size(budget)}", tables.memory.size <= budget, detail))
+        report_evidence(Evidence.of(f"gpu_memory: {format_size(budget)}", tables.memory.size <= budget, detail))
 
 
 def _require_room(params: Params, budget: int | None) -> None:
@@ -79,14 +86,14 @@ def _check(tables: Tables) -> None:
         take_checked_steps(tables)
         second = checksum(tables)
         detail = f"The results of two tries have the checksums {first:08x} and {second:08x}."
-        report_proof(Proof.of("deterministic: true", first == second, detail))
+        report_evidence(Evidence.of("deterministic: true", first == second, detail))
     else:
         (segments, split_runs), expected = tables.tally(), tables.inputs.runs.segments(params.segment_length)
         detail = (
             f"The kernels split {plural(split_runs, 'run')}, and gave blocks {plural(segments, 'segment')}. "
             f"The indices call for {expected:,}."
         )
-        report_proof(Proof.of(f"segment_length: {params.segment_length}", segments == expected, detail))
+        report_evidence(Evidence.of(f"segment_length: {params.segment_length}", segments == expected, detail))
 
 
 def _measure(tables: Tables) -> None:

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from warpsweep.sdk import WrongAnswerError
 from warpsweep.workloads.embedding import EPSILON, LEARNING_RATE
 from warpsweep.workloads.embedding.inputs import PATTERN_ROWS, Inputs
-from warpsweep.workloads.protocol import WrongAnswerError
 
 # The second step finds a state to add to, and whatever the first has left in the workspace.
 CHECKED_STEPS = 2

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from warpsweep.workloads import protocol
+from warpsweep import sdk
+from warpsweep.sdk import prepared
 from warpsweep.workloads.embedding import LONG_RUN, WORKLOAD, Params
-from warpsweep.workloads.prepared import prepared
 
 # Weights and gradients repeat after so many rows, so a run need not read or draw gigabytes. It is a prime, so that
 # a mistake by a whole table, batch or tile lands on other values.
@@ -118,5 +118,5 @@ def load(params: Params) -> Inputs:
     folder = folder_of(params)
     indices = np.memmap(folder / _INDICES, np.int32, "r", shape=(params.tables, params.batch, params.bag))
     drawn = "uniform" if params.alpha <= 1 else "Zipf"
-    protocol.report_note(f"The weights, the gradients and the {drawn} indices are generated.")
+    sdk.report_note(f"The weights, the gradients and the {drawn} indices are generated.")
     return Inputs(params, np.asarray(indices), Runs(dict(json.loads((folder / _RUNS).read_text()))))

@@ -6,13 +6,12 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from warpsweep.units import format_size
-from warpsweep.workloads import protocol
+from warpsweep import sdk
+from warpsweep.sdk import Devices, format_size
 from warpsweep.workloads._fleet.device import Device, open_device
 from warpsweep.workloads._fleet.timing import seconds_per_call
 from warpsweep.workloads.embedding import Params, inputs
 from warpsweep.workloads.embedding.check import Reader, check_gradient
-from warpsweep.workloads.program import Devices
 
 # For torch's sort, and its other lists.
 _BYTES_AN_INDEX = 96
@@ -77,7 +76,7 @@ def _passes_that_fit(params: Params, device: Device) -> list[str]:
     device.require(min(needed.values()))
     room = max(device.room(), min(needed.values()))
     for kind in (kind for kind, size in needed.items() if size > room):
-        protocol.report_note(f"torch's {kind} pass was left out: its {format_size(needed[kind])} do not fit.")
+        sdk.report_note(f"torch's {kind} pass was left out: its {format_size(needed[kind])} do not fit.")
     return [kind for kind, size in needed.items() if size <= room]
 
 
@@ -87,17 +86,17 @@ def _measure(params: Params, device: Device) -> None:
     bags, seconds = Bags(given, device.place), {}
     for kind in kinds:
         bags.forward(kind)
-        if protocol.run_kind() == "check":
+        if sdk.run_kind() == "check":
             check_gradient(given, _reader_of(bags.backward()))
-            protocol.report_note(f"torch's {kind} gradient agrees with the float64 reference.")
+            sdk.report_note(f"torch's {kind} gradient agrees with the float64 reference.")
         # torch's passes wait for the GPU themselves, so a pause would hide nothing.
         seconds[kind] = seconds_per_call(device, bags.backward, None, hides_launches=False)
-    protocol.report_note(
+    sdk.report_note(
         "torch has no optimizer here. Its backward_s is the faster of its dense and its coalesced sparse backward pass."
     )
-    protocol.report_metric("backward_s", min(seconds.values()), "s", "lower")
+    sdk.report_metric("backward_s", min(seconds.values()), "s", "lower")
     for kind, taken_s in seconds.items():
-        protocol.report_metric(f"torch_{kind}_s", taken_s, "s", "lower")
+        sdk.report_metric(f"torch_{kind}_s", taken_s, "s", "lower")
 
 
 def run(params: Params, devices: Devices) -> None:

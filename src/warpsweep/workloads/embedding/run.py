@@ -2,25 +2,25 @@
 
 import importlib.util
 
-from warpsweep.errors import InputError
-from warpsweep.workloads import _fleet, protocol
+from warpsweep import sdk
+from warpsweep.sdk import Devices, InputError
+from warpsweep.workloads import _fleet
 from warpsweep.workloads.embedding import LONG_RUN, Params, check_dim, inputs, why_skipped
-from warpsweep.workloads.program import Devices
 
 
-def carry_out(params: Params, devices: Devices) -> None:
+def run_once(params: Params, devices: Devices) -> None:
     _refuse_what_planning_would(params, devices.gpus)
-    if protocol.run_kind() == "prepare":
-        protocol.report_input(inputs.folder_of(params))
+    if sdk.run_kind() == "prepare":
+        sdk.report_input(inputs.folder_of(params))
     elif params.engine == "torch":
         if not _fleet.has_torch():
-            raise protocol.SkippedError(_fleet.NO_TORCH)
+            raise sdk.SkippedError(_fleet.NO_TORCH)
         from warpsweep.workloads.embedding import peer
 
         peer.run(params, devices)
     else:
         if not importlib.util.find_spec("cupy"):
-            raise protocol.SkippedError("The builtin engine needs CuPy. Install warpsweep[cuda12] or [cuda13].")
+            raise sdk.SkippedError("The builtin engine needs CuPy. Install warpsweep[cuda12] or [cuda13].")
         from warpsweep.workloads.embedding import builtin
 
         builtin.run(params, devices.gpu_memory)
@@ -36,4 +36,4 @@ def _refuse_what_planning_would(params: Params, gpus: int) -> None:
         if getattr(params, name) < least:
             raise InputError(f"'{name}' must be at least {least}.")
     if reason := why_skipped(params, gpus):
-        raise protocol.SkippedError(reason)
+        raise sdk.SkippedError(reason)

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import cupy
 
-from warpsweep.workloads import protocol
+from warpsweep import sdk
 from warpsweep.workloads.embedding.gpu import Tables
 
 _STEPS_A_BATCH = 10
@@ -50,8 +50,8 @@ def _time_batch(tables: Tables, hold_s: float) -> tuple[Step, float]:
 def time_step(tables: Tables) -> Step:
     """Each batch is queued while the GPU is held, since Python is slower than the kernels of a small problem."""
     _, queueing_s = _time_batch(tables, 0)
-    is_alone = protocol.clients() == 1
-    earliest_end = protocol.start_together() + (_SHORTEST_S if is_alone else _SHORTEST_WITH_CLIENTS_S)
+    is_alone = sdk.clients() == 1
+    earliest_end = sdk.start_together() + (_SHORTEST_S if is_alone else _SHORTEST_WITH_CLIENTS_S)
     batches: list[Step] = []
     while len(batches) < _FEWEST_BATCHES or time.monotonic() < earliest_end:
         batch, queueing_s = _time_batch(tables, min(_LONGEST_HOLD_S, 2 * queueing_s) if is_alone else 0)

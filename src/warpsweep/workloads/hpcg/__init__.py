@@ -4,7 +4,7 @@ import math
 import re
 from dataclasses import dataclass
 
-from warpsweep import workloads
+from warpsweep import sdk
 from warpsweep.workloads import site_params
 
 
@@ -24,14 +24,14 @@ def sides_of(local_grid: str) -> list[int]:
 
 @dataclass(frozen=True)
 class Params:
-    binary: str = workloads.checked("xhpcg", check=site_params.is_named)
-    flags: str = workloads.checked("", check=site_params.are_words)
-    local_grid: str = workloads.checked("104", check=sides_of)
-    duration: str = workloads.checked("60s", check=site_params.seconds_in)
+    binary: str = sdk.param("xhpcg", check=site_params.is_named)
+    flags: str = sdk.param("", check=site_params.are_words)
+    local_grid: str = sdk.param("104", check=sides_of)
+    duration: str = sdk.param("60s", check=site_params.seconds_in)
     visible_gpus: site_params.VisibleGpus = "node"
 
 
-WORKLOAD = workloads.Workload(
+WORKLOAD = sdk.Workload(
     version=1,
     params=Params,
     main_metric=lambda _: "gflops",

@@ -1,7 +1,7 @@
 """One run of HPCG: python -m warpsweep.workloads.hpcg --gpus=0 '{"binary": "xhpcg", "local_grid": "32"}'"""
 
-from warpsweep.workloads import program
+from warpsweep import sdk
 from warpsweep.workloads.hpcg import Params
-from warpsweep.workloads.hpcg.run import carry_out
+from warpsweep.workloads.hpcg.run import run_once
 
-program.main("HPCG", Params, carry_out)
+sdk.main("HPCG", Params, run_once)

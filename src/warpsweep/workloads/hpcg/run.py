@@ -3,14 +3,15 @@
 import math
 import shlex
 
+from warpsweep import sdk
 from warpsweep.metrics.readers.hpcg import read_hpcg, settings_in
-from warpsweep.units import plural
-from warpsweep.workloads import program, protocol, site_params, site_program
+from warpsweep.sdk import plural
+from warpsweep.workloads import site_params, site_program
 from warpsweep.workloads.hpcg import Params, sides_of
 
 
-def carry_out(params: Params, devices: program.Devices) -> None:
-    if protocol.run_kind() == "prepare":
+def run_once(params: Params, devices: sdk.Devices) -> None:
+    if sdk.run_kind() == "prepare":
         return
     folder, sides = site_program.folder(), sides_of(params.local_grid)
     seconds = math.ceil(site_params.seconds_in(params.duration))
@@ -25,10 +26,10 @@ def carry_out(params: Params, devices: program.Devices) -> None:
             _check_settings(sides, site_program.read(source, settings_in))
             site_program.report(reading, ["gflops"])
             if reading.lacks_verdict:
-                protocol.report_note(reading.notes[0])
+                sdk.report_note(reading.notes[0])
             # The reader's note holds the run's time, so it would differ for each run.
             elif reading.notes:
-                protocol.report_note("HPCG ran for less than the 30 minutes that an official result needs.")
+                sdk.report_note("HPCG ran for less than the 30 minutes that an official result needs.")
 
 
 def _check_settings(sides: list[int], stated: dict[str, int]) -> None:
@@ -38,6 +39,6 @@ def _check_settings(sides: list[int], stated: dict[str, int]) -> None:
     site_program.report_setting("local_grid", asked.items() <= stated.items() if asked else None, detail)
     processes = stated.get("processes", 0)
     detail = f"HPCG ran on {plural(processes, 'rank')}."
-    if processes < protocol.ranks():
+    if processes < sdk.ranks():
         detail += " Is it built with the launcher's MPI?"
-    site_program.report_setting("HPCG's ranks", processes == protocol.ranks() if processes else None, detail)
+    site_program.report_setting("HPCG's ranks", processes == sdk.ranks() if processes else None, detail)

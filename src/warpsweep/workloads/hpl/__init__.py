@@ -4,7 +4,7 @@ import math
 import re
 from dataclasses import dataclass
 
-from warpsweep import workloads
+from warpsweep import sdk
 from warpsweep.workloads import site_params
 
 AUTO = "auto"
@@ -22,22 +22,22 @@ def grid_for(process_grid: str, ranks: int) -> tuple[int, int]:
 
 @dataclass(frozen=True)
 class Params:
-    binary: str = workloads.checked("xhpl", check=site_params.is_named)
-    flags: str = workloads.checked("", check=site_params.are_words)
-    problem_size: int = workloads.checked(10_240, ge=1, le=10**9)
-    block_size: int = workloads.checked(256, ge=1, le=2**16)
-    process_grid: str = workloads.checked(AUTO, check=lambda grid: grid_for(grid, 1))
+    binary: str = sdk.param("xhpl", check=site_params.is_named)
+    flags: str = sdk.param("", check=site_params.are_words)
+    problem_size: int = sdk.param(10_240, ge=1, le=10**9)
+    block_size: int = sdk.param(256, ge=1, le=2**16)
+    process_grid: str = sdk.param(AUTO, check=lambda grid: grid_for(grid, 1))
     visible_gpus: site_params.VisibleGpus = "node"
 
 
-def _why_skipped(params: workloads.Params) -> str | None:
+def _why_skipped(params: sdk.Values) -> str | None:
     ranks, grid = site_params.ranks_of(params), str(params["process_grid"])
     if (needed := math.prod(grid_for(grid, ranks))) != ranks:
         return f"A process grid of {grid} needs 'ranks: {needed}', and the point has {ranks}."
     return site_params.why_gpus_would_idle(params)
 
 
-WORKLOAD = workloads.Workload(
+WORKLOAD = sdk.Workload(
     version=1,
     params=Params,
     main_metric=lambda _: "gflops",

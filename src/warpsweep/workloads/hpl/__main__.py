@@ -1,7 +1,7 @@
 """One run of HPL: python -m warpsweep.workloads.hpl --gpus=0 '{"binary": "hpcc", "problem_size": 1000}'"""
 
-from warpsweep.workloads import program
+from warpsweep import sdk
 from warpsweep.workloads.hpl import Params
-from warpsweep.workloads.hpl.run import carry_out
+from warpsweep.workloads.hpl.run import run_once
 
-program.main("HPL", Params, carry_out)
+sdk.main("HPL", Params, run_once)

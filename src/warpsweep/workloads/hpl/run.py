@@ -2,10 +2,11 @@
 
 import shlex
 
+from warpsweep import sdk
 from warpsweep.hardware.memory import limit_bytes
 from warpsweep.metrics.readers.hpl import problems_in, read_hpl
-from warpsweep.units import format_size, plural
-from warpsweep.workloads import program, protocol, site_program
+from warpsweep.sdk import format_size, plural
+from warpsweep.workloads import site_program
 from warpsweep.workloads.hpl import Params, grid_for
 
 # HPC Challenge has names of its own for both.
@@ -47,16 +48,16 @@ def _one_value(name: str, value: int) -> list[tuple[object, str]]:
     return [(1, "values on the next line"), (value, name)]
 
 
-def carry_out(params: Params, devices: program.Devices) -> None:
-    share_bytes = 8 * params.problem_size**2 // protocol.ranks()
+def run_once(params: Params, devices: sdk.Devices) -> None:
+    share_bytes = 8 * params.problem_size**2 // sdk.ranks()
     if not devices.gpus and share_bytes > limit_bytes():
-        raise protocol.SkippedError(
+        raise sdk.SkippedError(
             f"The matrix takes {format_size(share_bytes)} for each rank, and the job has "
             f"{format_size(limit_bytes())}. Lower 'problem_size', or raise 'memory'."
         )
-    if protocol.run_kind() == "prepare":
+    if sdk.run_kind() == "prepare":
         return
-    folder, grid = site_program.folder(), grid_for(params.process_grid, protocol.ranks())
+    folder, grid = site_program.folder(), grid_for(params.process_grid, sdk.ranks())
     for name in _INPUTS:
         site_program.write_input(folder / name, input_text(params, *grid))
     words = [params.binary, *shlex.split(params.flags)]
@@ -64,7 +65,7 @@ def carry_out(params: Params, devices: program.Devices) -> None:
         if finished:
             reading, source = finished.result(read_hpl, (folder / name for name in _OUTPUTS))
             if failed := int(reading.metrics["failed_count"].value):
-                raise protocol.WrongAnswerError(f"{plural(failed, 'run')} of HPL failed the residual check.")
+                raise sdk.WrongAnswerError(f"{plural(failed, 'run')} of HPL failed the residual check.")
             _check_problems(params, grid, site_program.read(source, problems_in))
             site_program.report(reading, ["gflops"])
 
@@ -82,4 +83,4 @@ def _check_problems(params: Params, grid: tuple[int, int], solved: list[tuple[in
     detail += " That is not what its input file says: does it read another?" if wrong else ""
     site_program.report_setting("the problem's sizes", not wrong if solved else None, detail)
     if solved and not wrong and solved[0][0] != size:
-        protocol.report_note(f"HPL rounded the problem size of {size:,} down to {solved[0][0]:,}.")
+        sdk.report_note(f"HPL rounded the problem size of {size:,} down to {solved[0][0]:,}.")

@@ -4,11 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from warpsweep import workloads
-from warpsweep.model.traits import Column, DetailTable, ReferenceExemption, Traits
-from warpsweep.templates import ENV_PREFIX
+from warpsweep import sdk
+from warpsweep.sdk import ENV_PREFIX, Column, DetailTable, ReferenceExemption, Traits, identity_of
 from warpsweep.workloads.load import model
-from warpsweep.workloads.prepared import identity_of
 
 GENERATED = "generated"
 _PAGE = 4096
@@ -25,11 +23,11 @@ def _whole_pages(size: int) -> None:
 @dataclass(frozen=True)
 class Params:
     file: str = GENERATED
-    size: int = workloads.size(2 * 2**30, ge=2**20, le=2**42)
+    size: int = sdk.size_param(2 * 2**30, ge=2**20, le=2**42)
     loader: Literal["mmap", "pread", "kvikio"] = "mmap"
     gds_compat: Literal["ON", "AUTO", "OFF"] = "ON"
-    threads: int = workloads.checked(16, ge=1, le=256)
-    task_size: int = workloads.size(4 * 2**20, check=_whole_pages, ge=_PAGE, le=2**30)
+    threads: int = sdk.param(16, ge=1, le=256)
+    task_size: int = sdk.size_param(4 * 2**20, check=_whole_pages, ge=_PAGE, le=2**30)
     direct: bool = False
 
     @property
@@ -49,7 +47,7 @@ class Params:
         }
 
 
-def _input_files(params: workloads.Params) -> list[str]:
+def _input_files(params: sdk.Values) -> list[str]:
     if params["file"] == GENERATED:
         return []
     found = model.find(Path(str(params["file"])).expanduser())
@@ -60,7 +58,7 @@ def _input_files(params: workloads.Params) -> list[str]:
     return list(map(str, files))
 
 
-def _why_skipped(params: workloads.Params) -> str | None:
+def _why_skipped(params: sdk.Values) -> str | None:
     if params["loader"] != "kvikio":
         return None
     if params["gds_compat"] == "OFF" and not params["gpus"]:
@@ -70,13 +68,13 @@ def _why_skipped(params: workloads.Params) -> str | None:
     return None
 
 
-def _ignored(params: workloads.Params) -> list[str]:
+def _ignored(params: sdk.Values) -> list[str]:
     # cuFile's own reads are always direct.
     of_loader = _OF_KVIKIO if params["loader"] != "kvikio" else ["direct"] if params["gds_compat"] == "OFF" else []
     return [*of_loader, *([] if params["file"] == GENERATED else ["size"])]
 
 
-def _memory_bytes(params: workloads.Params) -> int:
+def _memory_bytes(params: sdk.Values) -> int:
     """Room for a generated file in the page cache, and for the tensors of a load into host memory."""
     generated = int(params.get("size", 0))
     on_disk = generated + sum(Path(path).stat().st_size for path in _input_files(params))
@@ -100,7 +98,7 @@ _TABLE = DetailTable(
 # The disk is no limit to a warm file, unless that is read past the cache.
 _WARM_FILE = ReferenceExemption("disk", "cache", "warm", unless_most=("disk_bytes", "bytes"))
 
-WORKLOAD = workloads.Workload(
+WORKLOAD = sdk.Workload(
     version=1,
     params=Params,
     main_metric=lambda _: "gb_per_s",

@@ -1,17 +1,17 @@
 """One load: python -m warpsweep.workloads.load --gpus=1 '{"file": "model.safetensors", "loader": "kvikio"}'"""
 
-from warpsweep.workloads import program, protocol
+from warpsweep import sdk
 from warpsweep.workloads.load import GENERATED, Params, preparing
 
 
-def _carry_out(params: Params, devices: program.Devices) -> None:
-    laps = protocol.Laps()
+def _carry_out(params: Params, devices: sdk.Devices) -> None:
+    laps = sdk.Laps()
     preparing.refuse_missing_packages(params)
-    if protocol.run_kind() == "prepare":
+    if sdk.run_kind() == "prepare":
         preparing.prepare(params, devices)
         return
     if params.file == GENERATED:
-        protocol.report_note("The model is generated: random bytes, in tensors shaped like a language model's.")
+        sdk.report_note("The model is generated: random bytes, in tensors shaped like a language model's.")
     model = preparing.model_of(params)
     # Only now: it imports torch, which takes seconds.
     from warpsweep.workloads.load import timing
@@ -20,4 +20,4 @@ def _carry_out(params: Params, devices: program.Devices) -> None:
     timing.run(params, devices, model, laps)
 
 
-program.main("The load", Params, _carry_out)
+sdk.main("The load", Params, _carry_out)

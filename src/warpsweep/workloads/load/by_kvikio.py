@@ -9,15 +9,15 @@ from typing import Any
 
 import torch
 
+from warpsweep import sdk
 from warpsweep.hardware.filesystems import device_read_bytes
 from warpsweep.hardware.selection import usable_cpus
-from warpsweep.workloads import protocol
+from warpsweep.sdk import Evidence, SkippedError
 from warpsweep.workloads.load import Params
 from warpsweep.workloads.load.cufile import PrivateCuFile, judge_path
 from warpsweep.workloads.load.header import Entry
 from warpsweep.workloads.load.loaders import Tensors
 from warpsweep.workloads.load.model import Share
-from warpsweep.workloads.protocol import Proof, SkippedError
 
 # What cudaMalloc gives, and so what kernels may count on.
 _ALIGNMENT = 256
@@ -74,7 +74,7 @@ class KvikioLoader:
         if params.direct:
             self._refuse_buffered(shards)
         if params.threads > (cpus := len(usable_cpus())):
-            protocol.report_note(f"kvikio's {params.threads} threads shared {cpus} CPUs. 'cpus' asks for more.")
+            sdk.report_note(f"kvikio's {params.threads} threads shared {cpus} CPUs. 'cpus' asks for more.")
         self._monitor = kvikio.SummaryMonitor()
 
     def _open_cufile(self, cufile: PrivateCuFile, shards: Sequence[Path]) -> None:
@@ -90,7 +90,7 @@ class KvikioLoader:
             why = cufile.explain(error, shards[0])
             if self._params.gds_compat == "OFF":
                 raise SkippedError(f"GPUDirect Storage does not work here. {why}") from None
-            protocol.report_note(f"cuFile did not start. {why}")
+            sdk.report_note(f"cuFile did not start. {why}")
 
     def _refuse_buffered(self, shards: Sequence[Path]) -> None:
         for shard in shards:
@@ -128,7 +128,7 @@ class KvikioLoader:
             raise RuntimeError(f"a read of {read.size:,} bytes gave {size:,}")
         self._bytes += size
 
-    def proofs(self) -> list[Proof]:
+    def proofs(self) -> list[Evidence]:
         carried = {name.upper(): one["bytes_transferred"] for name, one in self._monitor.get().by_backend.items()}
         if self._has_opened_cufile:
             # That writes its counters to the log.
@@ -137,10 +137,10 @@ class KvikioLoader:
         path = judge_path(self._params.gds_compat, carried.get("POSIX", 0), carried.get("GDS", 0), counters)
         return [path, *([self._direct_proof()] if self._params.direct else [])]
 
-    def _direct_proof(self) -> Proof:
+    def _direct_proof(self) -> Evidence:
         if self._device_bytes is not None and self._device_bytes >= _DIRECT_SHARE * self._bytes:
-            return Proof("direct", "verified", "The device served the bytes, whatever the page cache held.")
-        return Proof("direct", "unverified", "The kernel counted fewer reads from the device than the tensors hold.")
+            return Evidence("direct", "verified", "The device served the bytes, whatever the page cache held.")
+        return Evidence("direct", "unverified", "The kernel counted fewer reads from the device than the tensors hold.")
 
 
 def _tensor(entry: Entry, buffer: torch.Tensor, place: int) -> torch.Tensor:

@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 import torch
 from safetensors import safe_open
 
+from warpsweep.sdk import WrongAnswerError
 from warpsweep.workloads.load.loaders import as_bytes
 from warpsweep.workloads.load.model import Model
-from warpsweep.workloads.protocol import WrongAnswerError
 
 _THREADS = 8
 # Bounds the extra memory on the device.

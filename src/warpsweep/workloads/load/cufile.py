@@ -7,9 +7,9 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from warpsweep import sdk
 from warpsweep.hardware import gds
-from warpsweep.workloads import protocol
-from warpsweep.workloads.protocol import Proof
+from warpsweep.sdk import Evidence
 
 # The level at which cuFile counts for each GPU.
 _COUNTING = 3
@@ -26,7 +26,7 @@ class PrivateCuFile:
     """Make it before cuFile starts. It keeps the site's settings; `is_strict` forbids cuFile's POSIX fallback."""
 
     def __init__(self, *, is_strict: bool) -> None:
-        folder = Path(tempfile.mkdtemp(prefix="cufile-", dir=protocol.folder("SCRATCH")))
+        folder = Path(tempfile.mkdtemp(prefix="cufile-", dir=sdk.scratch_dir()))
         self._log = folder / "cufile.log"
         settings = gds.site_settings()
         settings.setdefault("logging", {}).update(dir=str(folder), level="INFO")
@@ -64,21 +64,21 @@ def read_counters(log: str) -> Counters | None:
     return Counters(sum(int(line["n"]) for line in lines), sum(int(line["posix"]) for line in lines))
 
 
-def judge_path(mode: str, posix_bytes: int, cufile_bytes: int, counters: Counters | None) -> Proof:
+def judge_path(mode: str, posix_bytes: int, cufile_bytes: int, counters: Counters | None) -> Evidence:
     """The bytes are kvikio's counts, in which cuFile's fallback passes for GDS."""
     if not (posix_bytes or cufile_bytes):
-        return Proof("path: unknown", "unverified", "kvikio has counted no read.")
+        return Evidence("path: unknown", "unverified", "kvikio has counted no read.")
     if not cufile_bytes:
-        return Proof.of("path: POSIX", mode != "OFF", f"{mode} used kvikio's POSIX reads, not GDS.")
+        return Evidence.of("path: POSIX", mode != "OFF", f"{mode} used kvikio's POSIX reads, not GDS.")
     if mode == "ON":
-        return Proof.of("path: cuFile", False, "ON should keep to kvikio's POSIX reads, but cuFile was used.")
+        return Evidence.of("path: cuFile", False, "ON should keep to kvikio's POSIX reads, but cuFile was used.")
     if posix_bytes:
         share = f"{posix_bytes / (posix_bytes + cufile_bytes):.0%}"
-        return Proof.of("path: mixed", mode != "OFF", f"{mode} used kvikio's POSIX reads for {share} of the bytes.")
+        return Evidence.of("path: mixed", mode != "OFF", f"{mode} used kvikio's POSIX reads for {share} of the bytes.")
     if counters and counters.by_fallback:
         how_far = "" if counters.by_fallback >= counters.reads else " for some of its reads"
         detail = f"{mode} used cuFile, which fell back to POSIX{how_far}. That is not GDS."
-        return Proof.of("path: cuFile fallback", mode != "OFF", detail)
+        return Evidence.of("path: cuFile fallback", mode != "OFF", detail)
     if not (counters and counters.reads):
-        return Proof("path: cuFile", "unverified", "cuFile left no counters, so it may have fallen back to POSIX.")
-    return Proof("path: DMA", "verified", f"{mode} used GDS: cuFile counted no POSIX read among its reads.")
+        return Evidence("path: cuFile", "unverified", "cuFile left no counters, so it may have fallen back to POSIX.")
+    return Evidence("path: DMA", "verified", f"{mode} used GDS: cuFile counted no POSIX read among its reads.")

@@ -8,9 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from warpsweep.errors import InputError
-from warpsweep.units import format_size
-from warpsweep.workloads.prepared import prepared
+from warpsweep.sdk import InputError, format_size, prepared
 
 _NAME = "model.safetensors"
 _LAYERS = 32

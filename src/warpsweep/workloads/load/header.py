@@ -6,8 +6,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from warpsweep.errors import InputError
-from warpsweep.text import legible
+from warpsweep.sdk import InputError, legible
 
 # The format's own limit.
 _LARGEST_HEADER = 100_000_000

@@ -6,8 +6,8 @@ from typing import Literal, Protocol
 import torch
 from safetensors import safe_open
 
+from warpsweep.sdk import Evidence
 from warpsweep.workloads.load.model import Share
-from warpsweep.workloads.protocol import Proof
 
 Tensors = dict[str, torch.Tensor]
 
@@ -15,7 +15,7 @@ Tensors = dict[str, torch.Tensor]
 class Loader(Protocol):
     def load(self, shares: Sequence[Share]) -> Tensors: ...
 
-    def proofs(self) -> list[Proof]:
+    def proofs(self) -> list[Evidence]:
         """Of the way that the bytes have taken. Call it once, after the load."""
 
 
@@ -38,9 +38,9 @@ class SafetensorsLoader:
             tensors |= {name: _copied(tensor) for name, tensor in loaded.items()} if is_lazy else loaded
         return tensors
 
-    def proofs(self) -> list[Proof]:
+    def proofs(self) -> list[Evidence]:
         detail = f"safetensors' {self._backend} reads through the page cache, never by GDS."
-        return [Proof(f"path: {self._backend}", "verified", detail)]
+        return [Evidence(f"path: {self._backend}", "verified", detail)]
 
 
 def as_bytes(tensor: torch.Tensor) -> torch.Tensor:

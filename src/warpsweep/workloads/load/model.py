@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 from pathlib import Path
 
-from warpsweep.errors import InputError
+from warpsweep.sdk import InputError
 from warpsweep.workloads.load.header import Entry, read_header
 
 _LARGEST_INDEX = 100_000_000

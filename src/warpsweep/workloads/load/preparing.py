@@ -9,12 +9,10 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from warpsweep import sdk
 from warpsweep.hardware import memory, selection
-from warpsweep.units import format_size
-from warpsweep.workloads import protocol
+from warpsweep.sdk import Devices, SkippedError, format_size
 from warpsweep.workloads.load import GENERATED, Params, model
-from warpsweep.workloads.program import Devices
-from warpsweep.workloads.protocol import SkippedError
 
 
 def model_of(params: Params) -> model.Model:
@@ -62,16 +60,16 @@ def prepare(params: Params, devices: Devices) -> None:
         refuse_too_large(size, sum(gpu.memory_bytes or 0 for gpu in gpus), "GPU memory. Use more GPUs")
     shards = model_of(params).shards
     for shard in shards:
-        protocol.report_input(shard)
+        sdk.report_input(shard)
     if disk := _once_in_a_job(["disk", *map(str, shards)], lambda: references.disk_rate(shards)):
-        protocol.report_reference("disk", "gb_per_s", disk[0], f"Direct reads of 4 MiB, {disk[1]} at a time.")
+        sdk.report_reference("disk", "gb_per_s", disk[0], f"Direct reads of 4 MiB, {disk[1]} at a time.")
     if devices.gpus:
         link = _once_in_a_job(["link", visible, devices.gpus], lambda: references.link_rate(devices.gpus))
-        protocol.report_reference("link", "gb_per_s", link, "Copies from pinned host memory to the GPUs.")
+        sdk.report_reference("link", "gb_per_s", link, "Copies from pinned host memory to the GPUs.")
 
 
 def _once_in_a_job(key: Sequence[object], measure: Callable[[], Any]) -> Any:
-    kept = protocol.folder("SCRATCH") / f"reference-{hashlib.sha256(json.dumps(key).encode()).hexdigest()[:16]}"
+    kept = sdk.scratch_dir() / f"reference-{hashlib.sha256(json.dumps(key).encode()).hexdigest()[:16]}"
     if not kept.exists():
         kept.write_text(json.dumps(measure()))
     return json.loads(kept.read_text())

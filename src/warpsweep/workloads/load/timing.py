@@ -9,17 +9,14 @@ import psutil
 import torch
 from safetensors import SafetensorError
 
-from warpsweep.errors import InputError
+from warpsweep import sdk
 from warpsweep.hardware.filesystems import device_read_bytes
-from warpsweep.units import format_size
-from warpsweep.workloads import protocol
+from warpsweep.sdk import Devices, Evidence, InputError, Laps, SkippedError, format_size, report_metric
 from warpsweep.workloads.load import Params
 from warpsweep.workloads.load.check import check
 from warpsweep.workloads.load.loaders import Loader, SafetensorsLoader, Tensors
 from warpsweep.workloads.load.model import Model, Share, spread
 from warpsweep.workloads.load.preparing import refuse_too_large
-from warpsweep.workloads.program import Devices
-from warpsweep.workloads.protocol import Laps, Proof, SkippedError, report_metric
 
 
 def run(params: Params, devices: Devices, model: Model, laps: Laps) -> None:
@@ -49,10 +46,10 @@ def run(params: Params, devices: Devices, model: Model, laps: Laps) -> None:
     for part, seconds in laps.parts.items():
         report_metric(f"startup.{part}_s", seconds, "s", "lower")
     for proof in loader.proofs() + _report_gpus(tensors, free_before, devices.gpu_memory):
-        protocol.report_proof(proof)
-    if protocol.run_kind() in ("check", "by hand"):
+        sdk.report_evidence(proof)
+    if sdk.run_kind() in ("check", "by hand"):
         check(tensors, model)
-        protocol.report_proof(Proof("the answer", "verified", "Every tensor has the bytes that safetensors reads."))
+        sdk.report_evidence(Evidence("the answer", "verified", "Every tensor has the bytes that safetensors reads."))
 
 
 def _size_on(device: int, shares: Sequence[Share]) -> int:
@@ -70,7 +67,7 @@ def _loader(params: Params, devices: Sequence[str], shards: Sequence[Path]) -> L
 
 def _timed(loader: Loader, shares: Sequence[Share], gpus: Sequence[str]) -> Tensors:
     idle_bytes = psutil.Process().memory_info().rss
-    protocol.start_together()
+    sdk.start_together()
     read_before, cpu_before, started = device_read_bytes(), time.process_time(), time.perf_counter()
     tensors = loader.load(shares)
     for gpu in gpus:
@@ -89,7 +86,7 @@ def _timed(loader: Loader, shares: Sequence[Share], gpus: Sequence[str]) -> Tens
     return tensors
 
 
-def _report_gpus(tensors: Tensors, free_before: Sequence[int], budget: int | None) -> list[Proof]:
+def _report_gpus(tensors: Tensors, free_before: Sequence[int], budget: int | None) -> list[Evidence]:
     if not free_before:
         return []
     gpus = range(len(free_before))
@@ -98,13 +95,13 @@ def _report_gpus(tensors: Tensors, free_before: Sequence[int], budget: int | Non
     taken = [
         max(torch.cuda.max_memory_reserved(gpu), free_before[gpu] - torch.cuda.mem_get_info(gpu)[0]) for gpu in gpus
     ]
-    if protocol.clients() > 1:
+    if sdk.clients() > 1:
         taken = [torch.cuda.max_memory_reserved(gpu) for gpu in gpus]
     report_metric("gpu_extra_bytes", sum(taken) - sum(held), "B", "lower")
     proofs = []
     if len(held) > 1:
-        proofs.append(Proof.of("the spread", all(held), f"The GPUs got {', '.join(map(format_size, held))}."))
+        proofs.append(Evidence.of("the spread", all(held), f"The GPUs got {', '.join(map(format_size, held))}."))
     if budget:
         detail = f"The load took {'no more' if max(taken) <= budget else 'more'} than that on a GPU."
-        proofs.append(Proof.of(f"gpu_memory: {format_size(budget)}", max(taken) <= budget, detail))
+        proofs.append(Evidence.of(f"gpu_memory: {format_size(budget)}", max(taken) <= budget, detail))
     return proofs

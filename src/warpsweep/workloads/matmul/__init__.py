@@ -2,19 +2,19 @@
 
 from dataclasses import dataclass
 
-from warpsweep import workloads
+from warpsweep import sdk
 from warpsweep.workloads import _fleet
 
 
 @dataclass(frozen=True)
 class Params:
     precision: _fleet.Precision = "bf16"
-    size: int | None = workloads.checked(None, ge=16, le=10**7)
-    batch: int = workloads.checked(1, ge=1, le=10**6)
+    size: int | None = sdk.param(None, ge=16, le=10**7)
+    batch: int = sdk.param(1, ge=1, le=10**6)
     iterations: int | None = _fleet.iterations()
 
 
-def _why_skipped(params: workloads.Params) -> str | None:
+def _why_skipped(params: sdk.Values) -> str | None:
     if params["gpus"] and params["precision"] in ("fp8", "int8") and "size" in params:
         size = int(params["size"])
         if size % 16 or size < 32:

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 
-from warpsweep import workloads
+from warpsweep import sdk
 from warpsweep.workloads import _fleet
 
 
 @dataclass(frozen=True)
 class Params:
-    size: int | None = workloads.size(None, ge=8, le=2**50, multiple_of=8)
-    passes: int = workloads.checked(1, ge=1, le=10**5)
+    size: int | None = sdk.size_param(None, ge=8, le=2**50, multiple_of=8)
+    passes: int = sdk.param(1, ge=1, le=10**5)
 
 
 WORKLOAD = _fleet.workload(version=1, params=Params, metric="tested_bytes")

@@ -2,8 +2,8 @@
 
 import torch
 
-from warpsweep.units import format_size, plural
-from warpsweep.workloads import protocol
+from warpsweep import sdk
+from warpsweep.sdk import format_size, plural
 from warpsweep.workloads._fleet import words
 from warpsweep.workloads._fleet.device import Device
 from warpsweep.workloads.memtest import Params
@@ -50,7 +50,7 @@ def run(params: Params, device: Device) -> None:
     device.require(size + words.scratch_bytes(size))
     device.note_if_cached(size)
     # No client takes its share before all have seen what is free.
-    protocol.start_together()
+    sdk.start_together()
     buffer = torch.empty(size // words.WORD_BYTES, dtype=torch.int64, device=device.place)
     errors, first = 0, None
     for turn in range(params.passes):
@@ -62,8 +62,6 @@ def run(params: Params, device: Device) -> None:
                 errors += wrong.words
                 first = first or f"at byte {wrong.first_byte:,}, with the pattern '{name}' in pass {turn + 1}"
     if errors:
-        raise protocol.WrongAnswerError(
-            f"{format_size(size)} gave {plural(errors, 'wrong word')}. The first is {first}."
-        )
-    protocol.report_metric("tested_bytes", size, "B", None)
-    protocol.report_metric("errors", errors, "", "lower")
+        raise sdk.WrongAnswerError(f"{format_size(size)} gave {plural(errors, 'wrong word')}. The first is {first}.")
+    sdk.report_metric("tested_bytes", size, "B", None)
+    sdk.report_metric("errors", errors, "", "lower")

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from warpsweep import templates, workloads
-from warpsweep.errors import InputError, suggest
+from warpsweep import sdk, templates
+from warpsweep.sdk import InputError, suggest
 from warpsweep.workloads import site_params
 
 AUTO, TRAINING = "auto", "Training"
@@ -36,21 +36,21 @@ def _is_a_command(command: str) -> None:
 
 @dataclass(frozen=True)
 class Params:
-    command: str = workloads.checked("", check=_is_a_command)
+    command: str = sdk.param("", check=_is_a_command)
     scenario: Literal["auto", "Offline", "Server", "SingleStream", "MultiStream", "Training"] = "auto"
-    target_qps: float | None = workloads.checked(None, gt=0, le=1e9)
-    min_queries: int | None = workloads.checked(None, ge=1, le=10**12)
-    duration: str = workloads.checked("", check=lambda duration: duration and site_params.seconds_in(duration))
+    target_qps: float | None = sdk.param(None, gt=0, le=1e9)
+    min_queries: int | None = sdk.param(None, ge=1, le=10**12)
+    duration: str = sdk.param("", check=lambda duration: duration and site_params.seconds_in(duration))
     visible_gpus: site_params.VisibleGpus = "node"
 
 
-def _main_metric(points: Sequence[workloads.Params]) -> str:
+def _main_metric(points: Sequence[sdk.Values]) -> str:
     """None is named for `auto`: a run reports its headline first, and the first metric is then the main one."""
     headlines = {HEADLINES.get(str(params["scenario"]), "") for params in points}
     return headlines.pop() if len(headlines) == 1 else ""
 
 
-def _input_files(params: workloads.Params) -> list[str]:
+def _input_files(params: sdk.Values) -> list[str]:
     if not params["command"]:
         raise InputError("mlperf needs the parameter 'command': what starts the site's benchmark.")
     if params["scenario"] == AUTO and SCENARIO in _placeholders_in(str(params["command"])):
@@ -58,12 +58,12 @@ def _input_files(params: workloads.Params) -> list[str]:
     return []
 
 
-def _programs(params: workloads.Params) -> list[str]:
+def _programs(params: sdk.Values) -> list[str]:
     first, *rest = templates.split(str(params["command"]))
     return [first, *(word if "/" in word else f"./{word}" for word in rest if word.endswith((".py", ".sh")))]
 
 
-def _ignored(params: workloads.Params) -> list[str]:
+def _ignored(params: sdk.Values) -> list[str]:
     meaningless = {
         TRAINING: ["target_qps", "min_queries", "duration"],
         **{scenario: ["target_qps"] for scenario in ("SingleStream", "MultiStream")},
@@ -71,7 +71,7 @@ def _ignored(params: workloads.Params) -> list[str]:
     return site_params.ignored(params) + meaningless.get(str(params["scenario"]), [])
 
 
-WORKLOAD = workloads.Workload(
+WORKLOAD = sdk.Workload(
     version=1,
     params=Params,
     main_metric=_main_metric,

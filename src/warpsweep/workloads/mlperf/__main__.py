@@ -1,7 +1,7 @@
 """One run of MLPerf: python -m warpsweep.workloads.mlperf --gpus=1 '{"command": "./harness --logs {run_dir}"}'"""
 
-from warpsweep.workloads import program
+from warpsweep import sdk
 from warpsweep.workloads.mlperf import Params
-from warpsweep.workloads.mlperf.run import carry_out
+from warpsweep.workloads.mlperf.run import run_once
 
-program.main("MLPerf", Params, carry_out)
+sdk.main("MLPerf", Params, run_once)

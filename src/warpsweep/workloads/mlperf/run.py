@@ -5,17 +5,16 @@ import sys
 from pathlib import Path
 from typing import TextIO
 
-from warpsweep import templates
-from warpsweep.errors import InputError
+from warpsweep import sdk, templates
 from warpsweep.metrics.readers import loadgen, mllog
-from warpsweep.metrics.reading import Reading
-from warpsweep.workloads import program, protocol, site_params, site_program
+from warpsweep.sdk import InputError
+from warpsweep.sdk.reader import Reading
+from warpsweep.workloads import site_params, site_program
 from warpsweep.workloads.mlperf import AUTO, HEADLINES, SCENARIO, TRAINING, USER_CONF, Params
 
 _SUMMARY = "*mlperf_log_*summary*.txt"
 _AXES = {"target_qps": "target_qps", "min_query_count": "min_queries", "min_duration": "duration"}
 _NOTHING = Reading(
-    "mlperf",
     "failed",
     "There is no LoadGen summary and no training log, in the output or in the run's folder. "
     "Have the command write its logs to {run_dir}. An accuracy run writes no summary.",
@@ -29,8 +28,8 @@ def _settings(params: Params) -> dict[str, float]:
     return {name: value for name, value in given.items() if value}
 
 
-def carry_out(params: Params, devices: program.Devices) -> None:
-    if protocol.run_kind() == "prepare":
+def run_once(params: Params, devices: sdk.Devices) -> None:
+    if sdk.run_kind() == "prepare":
         return
     if not params.command:
         raise InputError("mlperf needs the parameter 'command'.")
@@ -67,7 +66,7 @@ def _report(params: Params, finished: site_program.Finished, folder: Path) -> No
     # A file that holds nothing of the kind must not speak for one that is cut short.
     telling = [path for path in (*summaries, *logs, finished.output) if path.is_file() and _is_telling(path)]
     reading, source = finished.result(_read, telling)
-    if reading.kind == loadgen.KIND:
+    if mllog.TIME_TO_TRAIN not in reading.metrics:
         if len(tests := [path for path in summaries if site_program.read(path, _read).status == "ok"]) > 1:
             raise InputError(f"The command ran {len(tests)} tests of LoadGen, and a point is one. Make each a point.")
         scenario, echoed = site_program.read(source, loadgen.settings_in)
@@ -80,7 +79,7 @@ def _report(params: Params, finished: site_program.Finished, folder: Path) -> No
         _check_setting(name, wanted, scenario, echoed)
     site_program.report(reading, sorted(reading.metrics, key=lambda name: name != HEADLINES.get(scenario)))
     for note in reading.notes:
-        protocol.report_note(note)
+        sdk.report_note(note)
 
 
 def _is_telling(path: Path) -> bool:

@@ -3,22 +3,22 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from warpsweep import workloads
-from warpsweep.errors import InputError
+from warpsweep import sdk
+from warpsweep.sdk import InputError
 
 
 @dataclass(frozen=True)
 class Params:
     # The kernels count a field's cells in 32 bits.
-    size: int = workloads.checked(1024, ge=4, le=32_768)
-    steps: int = workloads.checked(10, ge=1, le=10**6)
-    substeps: int = workloads.checked(150, ge=1, le=10**4)
+    size: int = sdk.param(1024, ge=4, le=32_768)
+    steps: int = sdk.param(10, ge=1, le=10**6)
+    substeps: int = sdk.param(150, ge=1, le=10**4)
     # The check's cost grows with its cube.
-    exchange_every: int = workloads.checked(1, ge=1, le=300)
+    exchange_every: int = sdk.param(1, ge=1, le=300)
     scaling: Literal["strong", "weak"] = "strong"
 
 
-def _why_skipped(params: workloads.Params) -> str | None:
+def _why_skipped(params: sdk.Values) -> str | None:
     gpus = int(params["gpus"]) * int(params.get("nodes", 1))
     if gpus > int(params.get("ranks", 1)):
         return f"Each rank uses one GPU, so some of the {gpus} would be idle. Set 'ranks' to {gpus} or more."
@@ -33,7 +33,7 @@ def _why_skipped(params: workloads.Params) -> str | None:
     return None
 
 
-WORKLOAD = workloads.Workload(
+WORKLOAD = sdk.Workload(
     version=1,
     params=Params,
     main_metric=lambda _: "step_s",

@@ -1,7 +1,7 @@
 """One rank of the sea-ice model: python -m warpsweep.workloads.seaice --gpus=1 '{"size": 512}'"""
 
-from warpsweep.workloads import program
+from warpsweep import sdk
 from warpsweep.workloads.seaice import Params
-from warpsweep.workloads.seaice.run import carry_out
+from warpsweep.workloads.seaice.run import run_once
 
-program.main("The sea-ice model", Params, carry_out)
+sdk.main("The sea-ice model", Params, run_once)

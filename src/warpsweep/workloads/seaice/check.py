@@ -4,8 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from warpsweep.units import plural
-from warpsweep.workloads.protocol import WrongAnswerError
+from warpsweep.sdk import WrongAnswerError, plural
 from warpsweep.workloads.seaice import Params
 from warpsweep.workloads.seaice.ice import Ice
 from warpsweep.workloads.seaice.physics import Field, Forcing, State, simulate

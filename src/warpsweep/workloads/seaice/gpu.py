@@ -7,7 +7,7 @@ import cupy
 import cupyx
 import numpy as np
 
-from warpsweep.errors import InputError
+from warpsweep.sdk import InputError
 from warpsweep.workloads.seaice import physics
 from warpsweep.workloads.seaice.ice import Array, Buffer, Ice
 from warpsweep.workloads.seaice.physics import Field

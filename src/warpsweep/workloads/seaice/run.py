@@ -2,10 +2,17 @@
 
 import os
 
-from warpsweep.units import format_size, plural
-from warpsweep.workloads import protocol
-from warpsweep.workloads.program import Devices
-from warpsweep.workloads.protocol import Proof, SkippedError, report_metric, report_note, report_proof
+from warpsweep import sdk
+from warpsweep.sdk import (
+    Devices,
+    Evidence,
+    SkippedError,
+    format_size,
+    plural,
+    report_evidence,
+    report_metric,
+    report_note,
+)
 from warpsweep.workloads.seaice import Params, ranges
 from warpsweep.workloads.seaice.check import check, shortened
 from warpsweep.workloads.seaice.ice import Ice
@@ -15,9 +22,9 @@ from warpsweep.workloads.seaice.team import Team, expected_ranks, joined, load_m
 from warpsweep.workloads.seaice.tiles import Tile, X, Y, tile_of
 
 
-def carry_out(params: Params, devices: Devices) -> None:
+def run_once(params: Params, devices: Devices) -> None:
     expected = expected_ranks()
-    if protocol.run_kind() == "prepare":
+    if sdk.run_kind() == "prepare":
         tile_of(params, 0, expected or 1)
         if expected:
             load_mpi(start=False)
@@ -25,10 +32,10 @@ def carry_out(params: Params, devices: Devices) -> None:
     with joined() as team:
         if expected and team.size != expected:
             detail = f"MPI counts {plural(team.size, 'rank')}. The launcher may not suit the MPI that mpi4py loads."
-            report_proof(Proof.of(f"ranks: {expected}", False, detail))
+            report_evidence(Evidence.of(f"ranks: {expected}", False, detail))
             return
         if expected:
-            report_proof(Proof.of(f"ranks: {expected}", True, f"MPI counts {plural(team.size, 'rank')}."))
+            report_evidence(Evidence.of(f"ranks: {expected}", True, f"MPI counts {plural(team.size, 'rank')}."))
         _run(params, devices, team)
 
 
@@ -41,10 +48,10 @@ def _run(params: Params, devices: Devices, team: Team) -> None:
     )
     if not ranges.are_marked():
         report_note("A trace shows no phases, since the nvtx package is not installed.")
-    is_check = protocol.run_kind() == "check"
+    is_check = sdk.run_kind() == "check"
     params = shortened(params) if is_check else params
     if team.rank == 0:
-        protocol.start_together()
+        sdk.start_together()
     _report(advance(ice, team, params), tile, params)
     if devices.gpus and devices.gpu_memory:
         _report_budget(devices.gpu_memory)
@@ -96,7 +103,7 @@ def _report_budget(budget: int) -> None:
     from warpsweep.workloads.seaice.gpu import allocated_bytes
 
     detail = f"A rank allocated {format_size(allocated_bytes())}, beside CUDA's context."
-    report_proof(Proof.of(f"gpu_memory: {format_size(budget)}", allocated_bytes() <= budget, detail))
+    report_evidence(Evidence.of(f"gpu_memory: {format_size(budget)}", allocated_bytes() <= budget, detail))
 
 
 def _report(cost: Cost, tile: Tile, params: Params) -> None:

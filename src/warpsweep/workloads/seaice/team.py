@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from warpsweep.workloads.protocol import SkippedError
+from warpsweep.sdk import SkippedError
 
 _Item = TypeVar("_Item")
 # Not SLURM_NTASKS, which a batch script has too.

@@ -3,8 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from warpsweep.errors import InputError
-from warpsweep.units import plural
+from warpsweep.sdk import InputError, plural
 from warpsweep.workloads.seaice import Params
 
 Y, X = 0, 1

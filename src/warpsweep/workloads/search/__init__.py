@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from warpsweep import workloads
-from warpsweep.errors import InputError
-from warpsweep.templates import ENV_PREFIX
+from warpsweep import sdk
+from warpsweep.sdk import ENV_PREFIX, InputError
 from warpsweep.workloads.search import fasta, jit, mmseqs_files
 
 GENERATED = "generated"
@@ -28,27 +27,27 @@ class Params:
     engine: Literal["builtin", "mmseqs"] = "builtin"
     query: str = GENERATED
     target: str = GENERATED
-    queries: int | None = workloads.checked(None, ge=1, le=10**7)
-    targets: int | None = workloads.checked(None, ge=1, le=10**9)
+    queries: int | None = sdk.param(None, ge=1, le=10**7)
+    targets: int | None = sdk.param(None, ge=1, le=10**9)
     jit: Literal["cached", "cold", "forced"] = "cached"
     server: bool = False
     kernel: Literal["auto", "dpx", "half2"] = "auto"
     keep_hits: bool = False
     mmseqs: str = "mmseqs"
     mmseqs_command: Literal["ungappedprefilter", "search"] = "ungappedprefilter"
-    mmseqs_flags: str = workloads.checked("", check=_own_flags_only)
+    mmseqs_flags: str = sdk.param("", check=_own_flags_only)
 
 
-def _is_mmseqs(params: workloads.Params) -> bool:
+def _is_mmseqs(params: sdk.Values) -> bool:
     return params["engine"] == "mmseqs"
 
 
-def _main_metric(points: Sequence[workloads.Params]) -> str:
+def _main_metric(points: Sequence[sdk.Values]) -> str:
     """MMseqs2 does not say where its start-up ends."""
     return "wall_s" if any(map(_is_mmseqs, points)) else "tcups"
 
 
-def _input_files(params: workloads.Params) -> list[str]:
+def _input_files(params: sdk.Values) -> list[str]:
     sources = [Path(str(params[side])).expanduser() for side in _SIDES if params[side] != GENERATED]
     for source in sources:
         if (whole := mmseqs_files.database_with(source)) not in (None, source):
@@ -56,7 +55,7 @@ def _input_files(params: workloads.Params) -> list[str]:
     return [str(file) for source in sources for file in mmseqs_files.files_of(source) or [source]]
 
 
-def _files_read(params: workloads.Params) -> list[str]:
+def _files_read(params: sdk.Values) -> list[str]:
     files = []
     for side in (side for side in _SIDES if params[side] != GENERATED):
         source = Path(str(params[side])).expanduser()
@@ -78,7 +77,7 @@ def _probe_input(path: str) -> None:
         fasta.probe(Path(path))
 
 
-def _why_skipped(params: workloads.Params) -> str | None:
+def _why_skipped(params: sdk.Values) -> str | None:
     if taken := [name for name in jit.VARIABLES if ENV_PREFIX + name in params and params["gpus"]]:
         return f"The search sets {taken[0]} itself. Use 'jit'."
     for side, count in _SIDES.items():
@@ -94,13 +93,13 @@ def _why_skipped(params: workloads.Params) -> str | None:
     return None
 
 
-def _ignored(params: workloads.Params) -> list[str]:
+def _ignored(params: sdk.Values) -> list[str]:
     of_other_engine = ["kernel"] if _is_mmseqs(params) else ["mmseqs", "mmseqs_command", "mmseqs_flags"]
     # A server has compiled its kernels before any run.
     return of_other_engine + ([] if params["gpus"] else ["jit", "kernel"]) + (["jit"] if params["server"] else [])
 
 
-WORKLOAD = workloads.Workload(
+WORKLOAD = sdk.Workload(
     version=2,
     params=Params,
     main_metric=_main_metric,

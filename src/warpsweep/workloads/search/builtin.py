@@ -9,8 +9,8 @@ from typing import Protocol
 
 import numpy as np
 
-from warpsweep.workloads import READY, protocol
-from warpsweep.workloads.protocol import Laps
+from warpsweep import sdk
+from warpsweep.sdk import READY, Laps
 from warpsweep.workloads.search import GENERATED, Params, client
 from warpsweep.workloads.search.check import check, write_hits
 from warpsweep.workloads.search.database import Database, open_database
@@ -39,9 +39,9 @@ class Builtin:
     def prepare(self) -> None:
         params = self.params
         for file in self._database().files + ([] if params.query == GENERATED else [Path(params.query).expanduser()]):
-            protocol.report_input(file)
+            sdk.report_input(file)
         devices = os.environ.get("CUDA_VISIBLE_DEVICES", "").replace("/", "_")[:200]
-        compiled = protocol.folder("SCRATCH") / f"search-{params.jit}-{params.kernel}-{devices}"
+        compiled = sdk.scratch_dir() / f"search-{params.jit}-{params.kernel}-{devices}"
         if self.gpus and params.jit != "cold" and not compiled.exists():
             Builtin(Params(jit=params.jit, kernel=params.kernel, targets=1), self.gpus, None)._start_engine(Laps())
             compiled.touch()
@@ -54,13 +54,13 @@ class Builtin:
             laps.end("read")
             return engine, About(residues, None, ["This ran on the CPU, with NumPy."], [])
         laps.end("read")
-        caches = JitCaches(self.params.jit, protocol.folder("SCRATCH"))
+        caches = JitCaches(self.params.jit, sdk.scratch_dir())
         from warpsweep.workloads.search.gpu import GpuEngine
 
         laps.end("import")
         gpus = GpuEngine(database, range(self.gpus), budget=self.gpu_memory, kernel=self.params.kernel, laps=laps)
         proofs = gpus.proofs + (
-            [caches.proof(through_cupy=True)] if protocol.is_prepared() and not self.params.server else []
+            [caches.proof(through_cupy=True)] if sdk.is_prepared() and not self.params.server else []
         )
         return gpus, About(residues, gpus.gpu_bytes, gpus.notes, proofs)
 
@@ -69,7 +69,7 @@ class Builtin:
         engine, about = self._start_engine(Laps())
         with socket.socket(socket.AF_UNIX) as listener:
             listener.bind(client.address())
-            listener.listen(protocol.clients())
+            listener.listen(sdk.clients())
             print(READY, flush=True)
             while True:
                 with listener.accept()[0] as connection, connection.makefile("rwb") as stream:
@@ -85,7 +85,7 @@ class Builtin:
         queries = self._queries()
         engine, about = self._start_engine(laps)
         hits = time_search(lambda: engine.search(queries), int(queries.lengths.sum()), about, laps)
-        if protocol.run_kind() == "check":
+        if sdk.run_kind() == "check":
             self._check(queries, hits)
 
     def check_served(self, hits: list[bytes]) -> None:
@@ -95,9 +95,9 @@ class Builtin:
     def _check(self, queries: Proteins, hits: Hits) -> None:
         targets = self._database().by_index
         print(f"{check(queries, targets, hits, on_gpu=bool(self.gpus)):,} sampled pairs agree with the reference.")
-        protocol.report_note("A sample of the scores was checked, and equals the reference's.")
-        if self.params.keep_hits and protocol.is_first_client():
-            write_hits(protocol.run_dir() / "hits.tsv", queries, targets, hits)
+        sdk.report_note("A sample of the scores was checked, and equals the reference's.")
+        if self.params.keep_hits and sdk.is_first_client():
+            write_hits(sdk.run_dir() / "hits.tsv", queries, targets, hits)
 
 
 def _answer(engine: _Engine, sequences: list[bytes]) -> tuple[list[bytes], list[float]]:

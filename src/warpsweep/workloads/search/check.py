@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from warpsweep.workloads.protocol import WrongAnswerError
+from warpsweep.sdk import WrongAnswerError
 from warpsweep.workloads.search.proteins import Hits, Proteins, encode
 from warpsweep.workloads.search.reference import score_all, score_pair
 

@@ -5,7 +5,7 @@ import socket
 from pathlib import Path
 from typing import Any
 
-from warpsweep.workloads import protocol
+from warpsweep import sdk
 from warpsweep.workloads.search import GENERATED, Params
 from warpsweep.workloads.search.fasta import read_fasta
 from warpsweep.workloads.search.timing import time_search
@@ -13,7 +13,7 @@ from warpsweep.workloads.search.timing import time_search
 
 def address() -> str:
     """In a private folder, so each side may trust the other's pickles."""
-    return str(protocol.folder("SERVICE") / "search")
+    return str(sdk.service_dir() / "search")
 
 
 def _ask(question: object) -> Any:
@@ -37,12 +37,12 @@ def _read_queries(params: Params) -> list[bytes]:
 
 
 def run_as_client(params: Params, gpus: int) -> None:
-    laps = protocol.Laps()
+    laps = sdk.Laps()
     laps.end("import")
     queries, about = _read_queries(params), _ask(None)
     laps.end("read")
     hits = time_search(lambda: _ask(queries), sum(map(len, queries)), about, laps)
-    if protocol.run_kind() == "check":
+    if sdk.run_kind() == "check":
         from warpsweep.workloads.search.builtin import Builtin
 
         Builtin(params, gpus, None).check_served(hits)

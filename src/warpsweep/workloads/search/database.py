@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from warpsweep.workloads.prepared import prepared
+from warpsweep.sdk import prepared
 from warpsweep.workloads.search.proteins import WORD, Proteins, identity_of_source, load_in_parts, starts_of
 
 _FORMAT = 1

@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
-from warpsweep.errors import InputError
+from warpsweep.sdk import InputError
 
 MAX_LENGTH = 1_000_000
 _BLOCK = 2**20

@@ -8,8 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from warpsweep.units import format_size, plural
-from warpsweep.workloads.protocol import Laps, Proof, SkippedError
+from warpsweep.sdk import Evidence, Laps, SkippedError, format_size, plural
 from warpsweep.workloads.search import BEST_HITS
 from warpsweep.workloads.search.database import Database
 from warpsweep.workloads.search.layout import batches_of
@@ -97,13 +96,13 @@ class GpuEngine:
         return notes
 
     @property
-    def proofs(self) -> list[Proof]:
+    def proofs(self) -> list[Evidence]:
         if self._budget is None:
             return []
         slabs = sum(len(shard.plan.slabs) for shard in self.shards if not shard.plan.is_resident)
         way = f"were streamed in {plural(slabs, 'part')}" if slabs else "fit, and were not streamed"
         detail = f"The engine allocated {format_size(self.gpu_bytes)}, beside CUDA's context. The targets {way}."
-        return [Proof.of(f"gpu_memory: {format_size(self._budget)}", self.gpu_bytes <= self._budget, detail)]
+        return [Evidence.of(f"gpu_memory: {format_size(self._budget)}", self.gpu_bytes <= self._budget, detail)]
 
 
 def _weakest(cards: list[Card], kernel: str) -> Card:

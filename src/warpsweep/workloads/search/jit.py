@@ -4,7 +4,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from warpsweep.workloads.protocol import Proof
+from warpsweep.sdk import Evidence
 
 VARIABLES = (
     *("CUDA_CACHE_DISABLE", "CUDA_CACHE_PATH", "CUDA_DISABLE_PTX_JIT", "CUDA_FORCE_JIT", "CUDA_FORCE_PTX_JIT"),
@@ -30,7 +30,7 @@ class JitCaches:
     def entries(self) -> set[Path]:
         return {path for path in self._folder.rglob("*") if path.is_file() and path.name != "index"}
 
-    def proof(self, *, through_cupy: bool) -> Proof:
+    def proof(self, *, through_cupy: bool) -> Evidence:
         """Once the kernels are loaded."""
         entries = self.entries()
         from_cupy = [path for path in entries if path.parent.name == "cupy"]
@@ -46,5 +46,5 @@ class JitCaches:
             return self._said(False, "CuPy loaded machine code, so the driver had nothing to compile.")
         return self._said(True, "The driver had to compile PTX, and its cache stayed empty.")
 
-    def _said(self, holds: bool, detail: str) -> Proof:
-        return Proof.of(f"jit: {self._mode}", holds, detail)
+    def _said(self, holds: bool, detail: str) -> Evidence:
+        return Evidence.of(f"jit: {self._mode}", holds, detail)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from warpsweep.errors import InputError
+from warpsweep.sdk import InputError
 from warpsweep.workloads.search.proteins import Proteins
 
 LANES = 64

@@ -16,10 +16,8 @@ from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 
-from warpsweep.errors import InputError
-from warpsweep.workloads import READY, protocol
-from warpsweep.workloads.prepared import identity_of, prepared
-from warpsweep.workloads.protocol import Proof, SkippedError, WrongAnswerError
+from warpsweep import sdk
+from warpsweep.sdk import READY, Evidence, InputError, SkippedError, WrongAnswerError, identity_of, prepared
 from warpsweep.workloads.search import BEST_HITS, GENERATED, Params, Side, mmseqs_files
 from warpsweep.workloads.search.jit import JitCaches
 
@@ -136,7 +134,7 @@ class Mmseqs:
         return self._call(command, *paths, *self._options())
 
     def _search_and_discard(self) -> None:
-        with tempfile.TemporaryDirectory(dir=protocol.folder("SCRATCH")) as work:
+        with tempfile.TemporaryDirectory(dir=sdk.scratch_dir()) as work:
             self._search(Path(work))
 
     def prepare(self) -> None:
@@ -145,17 +143,17 @@ class Mmseqs:
                 raise self._no_gpu_build()
             # A CPU-only build lists --gpu too. Only a search tells, and a tiny one does so before any long work.
             trial = Mmseqs(Params(mmseqs=self._params.mmseqs, queries=1, targets=10), self._gpus)
-            caches = JitCaches(self._params.jit, protocol.folder("SCRATCH"))
+            caches = JitCaches(self._params.jit, sdk.scratch_dir())
             trial._search_and_discard()
             # This card needs its kernels compiled. They load on demand, so it takes the whole search to cache them.
             if self._params.jit == "cached" and not self._params.server and caches.entries():
                 self._search_and_discard()
         for side, with_index in ((self._queries, False), (self._targets, self._params.mmseqs_command == "search")):
             for file in mmseqs_files.files_read(side.path, with_index=with_index):
-                protocol.report_input(file)
+                sdk.report_input(file)
 
     def serve(self) -> None:
-        JitCaches("cached", protocol.folder("SCRATCH"))
+        JitCaches("cached", sdk.scratch_dir())
         options = self._options()
         given = {flag: value for flag, value in pairwise(options) if flag in _SHARED_WITH_SERVER}
         shared = [word for option in ({"--prefilter-mode": "1"} | given).items() for word in option]
@@ -167,26 +165,26 @@ class Mmseqs:
 
     def run(self) -> None:
         params, queries, targets = self._params, self._queries, self._targets
-        caches = JitCaches(params.jit, protocol.folder("SCRATCH")) if self._gpus else None
-        with tempfile.TemporaryDirectory(dir=protocol.folder("SCRATCH")) as work:
-            started = protocol.start_together()
+        caches = JitCaches(params.jit, sdk.scratch_dir()) if self._gpus else None
+        with tempfile.TemporaryDirectory(dir=sdk.scratch_dir()) as work:
+            started = sdk.start_together()
             output = self._search(Path(work))
             process_s = time.monotonic() - started
-            if protocol.run_kind() == "check":
+            if sdk.run_kind() == "check":
                 self._check(Path(work))
-        protocol.report_wall_time(process_s)
+        sdk.report_wall_time(process_s)
         # A whole search scores only some of the cells, and aligns some again.
         if params.mmseqs_command == "ungappedprefilter":
-            teracells = protocol.clients() * queries.residues * targets.residues / 1e12
-            protocol.report_metric("process_tcups", teracells / process_s, "TCUPS", "higher")
+            teracells = sdk.clients() * queries.residues * targets.residues / 1e12
+            sdk.report_metric("process_tcups", teracells / process_s, "TCUPS", "higher")
         processing_s, settings = read_log(output)
         if processing_s is not None and params.mmseqs_command == "ungappedprefilter":
-            protocol.report_metric("processing_s", processing_s, "s", "lower")
-        protocol.report_note(f"This is MMseqs2 {self._version}{'' if self._gpus else ', on the CPU'}.")
+            sdk.report_metric("processing_s", processing_s, "s", "lower")
+        sdk.report_note(f"This is MMseqs2 {self._version}{'' if self._gpus else ', on the CPU'}.")
         for proof in _proofs(settings, on_gpu=bool(self._gpus), server=params.server):
-            protocol.report_proof(proof)
-        if caches and protocol.is_prepared() and not params.server:
-            protocol.report_proof(caches.proof(through_cupy=False))
+            sdk.report_evidence(proof)
+        if caches and sdk.is_prepared() and not params.server:
+            sdk.report_evidence(caches.proof(through_cupy=False))
 
     def _check(self, work: Path) -> None:
         from warpsweep.workloads.search.mmseqs_check import check_hits
@@ -199,14 +197,14 @@ class Mmseqs:
         check_hits(table, self._params)
 
 
-def _proofs(settings: dict[str, str], *, on_gpu: bool, server: bool) -> list[Proof]:
+def _proofs(settings: dict[str, str], *, on_gpu: bool, server: bool) -> list[Evidence]:
     proofs = []
     for label, setting, is_claimed in (("MMseqs2 on a GPU", "Use GPU", on_gpu), ("server", "Use GPU server", server)):
         if is_claimed and setting not in settings:
-            proofs.append(Proof(label, "unverified", f"Its log does not list '{setting}'."))
+            proofs.append(Evidence(label, "unverified", f"Its log does not list '{setting}'."))
         elif is_claimed:
             proofs.append(
-                Proof.of(label, settings[setting] == "1", f"MMseqs2's log says '{setting}: {settings[setting]}'.")
+                Evidence.of(label, settings[setting] == "1", f"MMseqs2's log says '{setting}: {settings[setting]}'.")
             )
     return proofs
 

@@ -5,7 +5,7 @@ from itertools import count as counting
 from itertools import islice
 from pathlib import Path
 
-from warpsweep.workloads import protocol
+from warpsweep import sdk
 from warpsweep.workloads.search import Params, Side, mmseqs_files
 from warpsweep.workloads.search.check import HITS_HEADER, as_field
 from warpsweep.workloads.search.database import open_database
@@ -40,14 +40,12 @@ def check_hits(table: Path, params: Params) -> None:
     targets = None if _is_prepared(params.target) else open_database(params.target, params.targets).by_index
     if queries and targets and params.mmseqs_command == "ungappedprefilter" and not params.mmseqs_flags:
         _compare(table, queries, targets)
-        protocol.report_note(
-            f"A sample of MMseqs2's scores was checked, and equals the reference's up to {_SATURATED}."
-        )
+        sdk.report_note(f"A sample of MMseqs2's scores was checked, and equals the reference's up to {_SATURATED}.")
     else:
-        protocol.report_note("MMseqs2 has answered every query. With these settings, its scores are not checked.")
-    if params.keep_hits and protocol.is_first_client():
+        sdk.report_note("MMseqs2 has answered every query. With these settings, its scores are not checked.")
+    if params.keep_hits and sdk.is_first_client():
         query_name, target_name = _namer(queries), _namer(targets)
-        with (protocol.run_dir() / "hits.tsv").open("w", encoding="utf-8") as file:
+        with (sdk.run_dir() / "hits.tsv").open("w", encoding="utf-8") as file:
             file.write(HITS_HEADER)
             file.writelines(f"{query_name(query)}\t{target_name(hit)}\t{score}\n" for query, hit, score in _rows(table))
 
@@ -67,10 +65,10 @@ def _compare(table: Path, queries: Proteins, targets: Proteins) -> None:
         if query in sample:
             sample[query][int(hit)] = int(score)
     if not any(sample.values()):
-        raise protocol.WrongAnswerError("MMseqs2 has found no hit for any of the sampled queries.")
+        raise sdk.WrongAnswerError("MMseqs2 has found no hit for any of the sampled queries.")
     for query, hits in sample.items():
         expected = score_all(queries[int(query)], encode([], [targets.letters(target) for target in hits]))
         for (target, found), wanted in zip(hits.items(), expected.tolist(), strict=True):
             if min(found, _SATURATED) != min(wanted, _SATURATED):
                 pair = f"{queries.name(int(query))} against {targets.name(target)}"
-                raise protocol.WrongAnswerError(f"MMseqs2 scored {pair} {found}; the reference gives {wanted}.")
+                raise sdk.WrongAnswerError(f"MMseqs2 scored {pair} {found}; the reference gives {wanted}.")

@@ -4,7 +4,7 @@ import glob
 import re
 from pathlib import Path
 
-from warpsweep.errors import InputError
+from warpsweep.sdk import InputError
 
 TYPE = ".dbtype"
 _AMINO_ACIDS = 0

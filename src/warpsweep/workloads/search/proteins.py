@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from warpsweep.workloads.prepared import identity_of
+from warpsweep.sdk import identity_of
 from warpsweep.workloads.search import GENERATED, Side
 from warpsweep.workloads.search.fasta import read_fasta
 

@@ -9,8 +9,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from warpsweep.errors import InputError
-from warpsweep.units import format_size
+from warpsweep.sdk import InputError, format_size
 from warpsweep.workloads.search import BEST_HITS
 from warpsweep.workloads.search.database import Database
 from warpsweep.workloads.search.proteins import WORD

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from warpsweep.workloads import protocol
-from warpsweep.workloads.protocol import report_metric
+from warpsweep import sdk
+from warpsweep.sdk import report_metric
 
 _Hits = TypeVar("_Hits")
 
@@ -20,7 +20,7 @@ class About:
     residues: int
     gpu_bytes: int | None
     notes: list[str]
-    proofs: list[protocol.Proof]
+    proofs: list[sdk.Evidence]
     # Where that is another process.
     host_bytes: int | None = None
 
@@ -33,14 +33,14 @@ def peak_host_bytes() -> int | None:
 
 
 def time_search(
-    search: Callable[[], tuple[_Hits, list[float]]], query_residues: int, about: About, laps: protocol.Laps
+    search: Callable[[], tuple[_Hits, list[float]]], query_residues: int, about: About, laps: sdk.Laps
 ) -> _Hits:
-    started = protocol.start_together()
+    started = sdk.start_together()
     hits, busy_s = search()
     ended = time.monotonic()
 
     # All clients do the same work from the same moment, so the slowest one's rate is their total throughput.
-    teracells = protocol.clients() * query_residues * about.residues / 1e12
+    teracells = sdk.clients() * query_residues * about.residues / 1e12
     report_metric("startup_s", sum(laps.parts.values()), "s", "lower")
     report_metric("kernel_s", max(busy_s), "s", "lower")
     report_metric("search_s", ended - started, "s", "lower")
@@ -53,8 +53,8 @@ def time_search(
         report_metric("gpu_bytes", about.gpu_bytes, "B", "lower")
         for gpu, seconds in enumerate(busy_s):
             report_metric(f"gpu{gpu}.busy_s", seconds, "s", None)
-    for note in about.notes + ["tcups is the total of all clients."] * (protocol.clients() > 1):
-        protocol.report_note(note)
+    for note in about.notes + ["tcups is the total of all clients."] * (sdk.clients() > 1):
+        sdk.report_note(note)
     for proof in about.proofs:
-        protocol.report_proof(proof)
+        sdk.report_evidence(proof)
     return hits

@@ -53,7 +53,7 @@ class Ncu(Profiler):
         self._keep(self._report, run, has_leaked=self._has_leaked())
         if profile.status != "ok":
             raise failed(profile.reason)
-        run.metrics = {COUNTERS_PREFIX + name: Metric(**vars(measure)) for name, measure in profile.metrics.items()}
+        run.metrics = {COUNTERS_PREFIX + found.metric: Metric(**vars(found)) for found in profile.measurements}
         run.counters = [
             KernelCounters(
                 name=name,

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from warpsweep.errors import InputError
-from warpsweep.metrics.reading import Measure
 from warpsweep.model.measurement import TRACE_PREFIX, WALL_TIME, Metric
 from warpsweep.model.profile import Kernel, Lane
 from warpsweep.model.run import Run
 from warpsweep.runner.errors import failed
 from warpsweep.runner.observers.profilers.profiler import Profiler
+from warpsweep.sdk.reader import Measurement, duration
 from warpsweep.traces.nsys import Trace, read_trace
 from warpsweep.traces.nsys.metrics import imbalance_metrics, reading_of
 
@@ -53,10 +53,10 @@ class Nsys(Profiler):
             for name in [name for name in metrics if name == "rank" or (ranks[1:] and name.startswith(_OF_A_CARD))]:
                 del metrics[name]
             if not ends_early and (seconds := self._report(rank).with_suffix(".seconds")).exists():
-                metrics[WALL_TIME] = Measure(float(seconds.read_text()), "s", "lower")
+                metrics[WALL_TIME] = duration(WALL_TIME, float(seconds.read_text()))
         joined = mean_over_ranks(each)
         imbalance = imbalance_metrics([rank for trace in traces for rank in trace.ranks])
-        joined |= {name: Metric(**vars(measure)) for name, measure in imbalance.items()}
+        joined |= {measurement.metric: Metric(**vars(measurement)) for measurement in imbalance}
         run.metrics = {TRACE_PREFIX + name: metric for name, metric in joined.items()}
         run.kernels = kernels_of_all(traces)
         run.timeline = timeline_of_all(traces[:_MOST_RANKS_IN_A_TIMELINE], ranks)
@@ -86,7 +86,7 @@ class Nsys(Profiler):
         return f"nsys wrote no report{': the program ended within the delay' * ('--delay' in flags)}."
 
 
-def mean_over_ranks(each: Sequence[dict[str, Measure]]) -> dict[str, Metric]:
+def mean_over_ranks(each: Sequence[dict[str, Measurement]]) -> dict[str, Metric]:
     """Means, so that a breakdown still adds up. A rank that never made a call has spent nothing in it."""
     joined = {}
     for name, first in {name: measure for metrics in reversed(each) for name, measure in metrics.items()}.items():

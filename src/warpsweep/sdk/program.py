@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import NoReturn, TypeVar
 
 from warpsweep.errors import InputError, describe_os_error
-from warpsweep.workloads import protocol
+from warpsweep.sdk import protocol
 
 _Params = TypeVar("_Params")
 
@@ -20,15 +20,15 @@ class Devices:
     gpu_memory: int | None
 
 
-def main(subject: str, params_type: type[_Params], carry_out: Callable[[_Params, Devices], None]) -> None:
-    """Reads `--gpus=1 '{"name": "value"}'`, and turns what `carry_out` raises into the run's status."""
+def main(subject: str, params_type: type[_Params], run_once: Callable[[_Params, Devices], None]) -> None:
+    """Reads `--gpus=1 '{"name": "value"}'`, and turns what `run_once` raises into the run's status."""
     parser = argparse.ArgumentParser(description=f"{subject}: one run.")
     parser.add_argument("--gpus", type=int, required=True)
     parser.add_argument("--gpu-memory", type=int, help="bytes on each GPU")
     parser.add_argument("params", type=lambda text: params_type(**json.loads(text)), help="a JSON object")
     arguments = parser.parse_args()
     try:
-        carry_out(arguments.params, Devices(arguments.gpus, arguments.gpu_memory))
+        run_once(arguments.params, Devices(arguments.gpus, arguments.gpu_memory))
     except protocol.SkippedError as error:
         protocol.report_status("skipped", str(error))
     except protocol.WrongAnswerError as error:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from warpsweep.errors import InputError
 from warpsweep.locks import locked
-from warpsweep.workloads import protocol
+from warpsweep.sdk import protocol
 
 _SIZES = ".sizes"
 
@@ -20,7 +20,7 @@ def identity_of(paths: Iterable[Path]) -> list[object]:
 
 def prepared(kind: str, key: object, make: Callable[[Path], None]) -> Path:
     """The folder that `make` has filled for `key`. It appears whole or not at all, and is made again if damaged."""
-    cache = protocol.folder("CACHE")
+    cache = protocol.cache_dir()
     folder = cache / f"{kind}-{hashlib.sha256(json.dumps(key).encode()).hexdigest()[:16]}"
     if _is_whole(folder):
         return folder

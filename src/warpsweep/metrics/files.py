@@ -2,28 +2,18 @@
 
 import json
 import stat
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import TextIO
 
 from warpsweep.errors import InputError
-from warpsweep.metrics.readers import hpcg, hpl, loadgen, mllog
-from warpsweep.metrics.reading import Reading
-from warpsweep.text import LONGEST_LINE, Text, without_escapes
-from warpsweep.traces import ncu
+from warpsweep.plugins import READERS, Plugin, read_with
+from warpsweep.sdk.reader import Reader, Reading
+from warpsweep.text import LONGEST_LINE, without_escapes
 from warpsweep.traces.nsys import Trace, read_trace
 from warpsweep.traces.nsys.export import SQLITE_MAGIC
 from warpsweep.traces.nsys.report import REPORT_MAGIC, read_report
 
-READERS: dict[str, Callable[[Text], Reading]] = {
-    hpl.KIND: hpl.read_hpl,
-    hpcg.KIND: hpcg.read_hpcg,
-    loadgen.KIND: loadgen.read_loadgen,
-    mllog.KIND: mllog.read_mllog,
-    ncu.KIND: ncu.read_ncu,
-}
-_MARKS = {module.KIND: module.MARKS for module in (hpl, hpcg, loadgen, mllog, ncu)}
 _PACKED = (b"\x1f\x8b", b"PK\x03\x04", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"BZh9")
 _NCU_REPORT_MAGIC = b"NVR\0"
 _HEAD_SIZE = 64
@@ -59,23 +49,31 @@ def _head(path: Path) -> bytes:
 
 def _read_text(path: Path, file: TextIO) -> Reading:
     readings = []
-    for kind in _kinds_in(file):
+    for reader in _readers_for(file):
         file.seek(0)
-        readings.append(READERS[kind](file))
+        readings.append(read_with(reader, file))
     if not readings:
-        raise InputError(
-            f"{path} is of no known kind, or is cut short. Known: an nsys report or its SQLite export, ncu's CSV, "
-            "and the output of HPL, HPCG, MLPerf's LoadGen and MLPerf Training."
-        )
+        raise InputError(f"{path} is of no known kind, or is cut short. {_known_kinds()}")
     # A job's log may hold several programs' output, or merely name one.
     first, *others = [reading for reading in readings if reading.status != "failed"] or readings[:1]
     notes = [f"The file also holds a result of the kind {other.kind}, which is not shown." for other in others]
     return replace(first, notes=[*first.notes, *notes])
 
 
-def _kinds_in(file: TextIO) -> list[str]:
-    found: set[str] = set()
+def _readers_for(file: TextIO) -> list[Plugin[Reader]]:
+    """Those whose marks the file holds, in the order of their first marks."""
+    readers = {reader.name: reader for reader in READERS.usable()}
+    found: list[Plugin[Reader]] = []
     while block := file.read(LONGEST_LINE) + file.readline(LONGEST_LINE):
         text = without_escapes(block)
-        found |= {kind for kind, marks in _MARKS.items() if kind not in found and any(mark in text for mark in marks)}
-    return [kind for kind in READERS if kind in found]
+        places = [(text.find(mark), name) for name, reader in readers.items() for mark in reader.value.marks]
+        found += [readers.pop(name) for place, name in sorted(places) if place >= 0 and name in readers]
+    return found
+
+
+def _known_kinds() -> str:
+    usable = {reader.name: reader.value for reader in READERS.usable()}
+    known = ", ".join(name for name, reader in usable.items() if reader.marks)
+    broken = ", ".join(name for name in READERS.names() if name not in usable)
+    unloaded = f" These readers cannot be loaded, and a config that names one says why: {broken}." if broken else ""
+    return f"Known: an nsys report or its SQLite export, and the output of {known}.{unloaded}"

@@ -6,22 +6,12 @@ import os
 import shutil
 import tempfile
 import time
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Literal
 
 _POLL_S = 0.0005
-
-
-class Program(Protocol):
-    def prepare(self) -> None:
-        """Once in each job, untimed."""
-
-    def serve(self) -> None:
-        """As the point's service, until it is ended."""
-
-    def run(self) -> None: ...
 
 
 class SkippedError(Exception):
@@ -33,15 +23,15 @@ class WrongAnswerError(Exception):
 
 
 @dataclass(frozen=True)
-class Proof:
+class Evidence:
     """What a program saw of one of its labels."""
 
-    evidence: str
+    label: str
     verdict: Literal["verified", "unverified", "contradicted"]
     detail: str
 
     @classmethod
-    def of(cls, label: str, holds: bool, detail: str) -> "Proof":
+    def of(cls, label: str, holds: bool, detail: str) -> "Evidence":
         return cls(label, "verified" if holds else "contradicted", detail)
 
 
@@ -67,8 +57,8 @@ def report_note(note: str) -> None:
     _append({"note": note})
 
 
-def report_proof(proof: Proof) -> None:
-    _append(asdict(proof))
+def report_evidence(evidence: Evidence) -> None:
+    _append({"evidence": evidence.label, "verdict": evidence.verdict, "detail": evidence.detail})
 
 
 def report_reference(name: str, metric: str, value: float, detail: str) -> None:
@@ -98,7 +88,22 @@ def run_dir() -> Path:
     return Path(os.environ.get("WARPSWEEP_RUN_DIR", "."))
 
 
-def folder(kind: Literal["CACHE", "SCRATCH", "SERVICE"]) -> Path:
+def cache_dir() -> Path:
+    """Lasts from job to job."""
+    return _folder("CACHE")
+
+
+def scratch_dir() -> Path:
+    """Is removed when the job ends."""
+    return _folder("SCRATCH")
+
+
+def service_dir() -> Path:
+    """Is shared by the point's service and its clients."""
+    return _folder("SERVICE")
+
+
+def _folder(kind: Literal["CACHE", "SCRATCH", "SERVICE"]) -> Path:
     """A program that was started by hand gets a temporary one."""
     if given := os.environ.get(f"WARPSWEEP_{kind}_DIR"):
         Path(given).mkdir(parents=True, exist_ok=True)
@@ -133,7 +138,7 @@ def start_together() -> float:
     """Waits for the run's other clients. Returns the time.monotonic() at which the last one was ready."""
     if clients() == 1:
         return time.monotonic()
-    gate = folder("SCRATCH") / f"gate-{os.environ['WARPSWEEP_STARTED']}"
+    gate = scratch_dir() / f"gate-{os.environ['WARPSWEEP_STARTED']}"
     gate.mkdir(exist_ok=True)
     (gate / f"{time.monotonic()!r}_{os.getpid()}").touch()
     while len(arrived := list(gate.iterdir())) < clients():
@@ -142,7 +147,7 @@ def start_together() -> float:
 
 
 class Laps:
-    """Takes a start-up apart. Each lap goes to one part, so the parts add up to the whole."""
+    """A stopwatch for the parts of a start-up. Each lap counts for one part, so the parts add up to the whole."""
 
     def __init__(self) -> None:
         # From the launch, so that the interpreter's own start counts too.

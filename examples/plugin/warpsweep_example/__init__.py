@@ -1,0 +1,1 @@
+"""A workload and a reader for warpsweep."""

@@ -1,0 +1,17 @@
+"""Either kind of MLPerf log: LoadGen's summary, or a training log."""
+
+from typing import TextIO
+
+from warpsweep.metrics.readers.loadgen import read_loadgen
+from warpsweep.metrics.readers.mllog import read_mllog
+from warpsweep.sdk.reader import Reader, Reading, most_telling
+
+
+def read_mlperf(text: TextIO) -> Reading:
+    summary = read_loadgen(text)
+    text.seek(0)
+    return min(summary, read_mllog(text), key=most_telling)
+
+
+# No marks: `inspect` finds the two kinds under their own names.
+READER = Reader(read_mlperf)

@@ -1,0 +1,31 @@
+"""Takes a run's measurements from its output and its files, with the reader that the config names."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from warpsweep.model.measurement import Metric
+from warpsweep.model.run import Run
+from warpsweep.plugins import READERS, PluginError, read_with
+from warpsweep.runner.errors import EndedError
+from warpsweep.sdk.reader import most_telling
+
+
+def read_into(run: Run, name: str, logs: Sequence[Path], run_dir: Path) -> None:
+    try:
+        reader = READERS.get(name)
+    except PluginError as error:
+        raise EndedError("failed", f"On the node, {error}") from None
+    written = sorted({path for pattern in reader.value.files for path in run_dir.rglob(pattern)})
+    readings = []
+    for path in filter(Path.is_file, (*logs, *written)):
+        with path.open(encoding="utf-8", errors="replace") as file:
+            readings.append(read_with(reader, file))
+    if not readings:
+        raise EndedError(
+            "failed", f"There is no {name} result: the program printed nothing, and wrote no text to {{run_dir}}."
+        )
+    reading = min(readings, key=most_telling)
+    if reading.status != "ok":
+        raise EndedError(reading.status, reading.reason)
+    run.metrics |= {measurement.metric: Metric(**vars(measurement)) for measurement in reading.measurements}
+    run.notes += reading.notes
