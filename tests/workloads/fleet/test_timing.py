@@ -47,7 +47,7 @@ def test_iterations_are_the_calls_after_the_warm_up(timing, iterations):
 
 def test_with_clients_the_time_spent_waiting_counts(timing, monkeypatch):
     monkeypatch.setenv("WARPSWEEP_CLIENTS", "2")
-    monkeypatch.setattr(timing.protocol, "start_together", lambda: 0)
+    monkeypatch.setattr(timing.sdk, "start_together", lambda: 0)
     device = Scripted({9: 0.021})
     assert timing.seconds_per_call(device, device.call, 20) == pytest.approx(0.002)
     assert not device.pauses
