@@ -14,6 +14,8 @@ class Manifest(BaseModel, frozen=True):
 
     # The identity of each file. It is empty for a file that was looked for, and did not exist.
     files: dict[str, str] = {}
+    # For each folder under `files` or `depends`, the identity of all that lies in linked folders below it.
+    linked: dict[str, str] = {}
     # What each name stood for on the PATH that the study was started with.
     programs: dict[str, str] = {}
     # For each site-packages folder, the version of each package that was loaded from it.
@@ -26,7 +28,7 @@ class Manifest(BaseModel, frozen=True):
     overridden: tuple[str, ...] = ()
     # Files that the run wrote, and so are no input of any run. A folder ends with a slash.
     written: tuple[str, ...] = ()
-    # Files that appeared during the run, and that it probably wrote. Deleting one is no change.
+    # Those among `files` that the run has probably written. Deleting one is no change.
     created: tuple[str, ...] = ()
     # What a Slurm node had mounted at these folders. A machine that has something else there cannot judge their files.
     mounts: dict[str, str] = {}
