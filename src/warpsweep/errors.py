@@ -1,12 +1,16 @@
 """Errors that are shown to the user as a message, without a traceback."""
 
 import difflib
+import errno
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+from warpsweep.masking import mask
+
 EXIT_FAILED = 1
 EXIT_WRONG_INPUT = 2
+_NOT_ALLOWED = (errno.EACCES, errno.EPERM, errno.EROFS)
 
 
 class InputError(Exception):
@@ -42,5 +46,6 @@ def exiting_on_errors() -> Iterator[None]:
         sys.exit(EXIT_FAILED)
     except (InputError, OSError) as error:
         message = describe_os_error(error) if isinstance(error, OSError) else error
-        print(f"warpsweep: {message}", file=sys.stderr)
-        sys.exit(EXIT_WRONG_INPUT if isinstance(error, InputError) else EXIT_FAILED)
+        print(f"warpsweep: {mask(str(message))}", file=sys.stderr)
+        is_not_allowed = isinstance(error, OSError) and error.errno in _NOT_ALLOWED
+        sys.exit(EXIT_WRONG_INPUT if isinstance(error, InputError) or is_not_allowed else EXIT_FAILED)

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from functools import partial
 from typing import TextIO
 
+from warpsweep.masking import mask
+
 Text = str | TextIO
 # A number as C prints it, and all of it. The bounds keep it finite, and a search through a long line linear.
 NUMBER = r"(?<![\w.,])[0-9]{1,20}(?:\.[0-9]{0,20})?(?:[eE][+-]?[0-9]{1,2})?(?![\w.]|,[0-9])"
@@ -44,8 +46,8 @@ def lines_of(text: Text) -> Iterator[str]:
 
 
 def printable(text: str) -> str:
-    """A program's or a config's control characters must not reach the terminal."""
-    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)
+    """A program's or a config's control characters must not reach the terminal, and neither must its secrets."""
+    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in mask(text))
 
 
 def legible(message: str) -> str:

@@ -4,15 +4,13 @@ from contextlib import chdir
 from pathlib import Path
 
 import pytest
-from support.records import plant
+from support.records import plant, run_of
 from support.tools import wait_for
 
 from warpsweep.cli.plan import print_plan
 from warpsweep.cli.status import print_status
 from warpsweep.execution.slurm.cluster import parse_cluster
 from warpsweep.model.job import JobSpec, Progress
-from warpsweep.model.measurement import Metric
-from warpsweep.model.run import Conditions, Run, new_run_name
 from warpsweep.planning import planner, sites
 from warpsweep.store.files import save
 from warpsweep.store.folder import Results
@@ -34,10 +32,7 @@ def time_once(study, seconds, which=lambda _: True):
     plan, results = study.plan(under_slurm=True), Results(study.results)
     for series, record in ((series, record) for series, record in plan.records.items() if which(record.params)):
         results.open_series(series, record)
-        named = {"name": new_run_name("timed", 1), "kind": "timed", "status": "ok", "invocation": "i", "job": "j"}
-        metrics = {"wall_s": Metric(value=seconds)}
-        results.save_run(series, Run(**named, conditions=Conditions(timeout_s=1), metrics=metrics))
-    save(results.study_file, plan.study)
+        results.add_record(series, run_of(1, metrics={"wall_s": seconds}, fingerprint=None))
 
 
 @pytest.fixture

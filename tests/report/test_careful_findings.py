@@ -4,10 +4,9 @@ from random import Random
 
 import pytest
 from support.planted import H100, H200, config, timed
-from support.records import plant
+from support.records import measured, plant
 
 from warpsweep.analysis.outcome import read_outcome
-from warpsweep.model.measurement import Metric
 from warpsweep.report.findings import facts_of, findings_of
 from warpsweep.report.remarks import remarks_on
 from warpsweep.report.verdicts import show_change, show_interval
@@ -27,7 +26,7 @@ def rates(study, grid, rate_of, more="", *, repeats=6, others=lambda _: {}, mode
 
     def runs(point):
         values = [] if (rate := rate_of(point)) is None else [rate * random.gauss(1, 1e-5) for _ in range(repeats)]
-        metrics = ({"rate": Metric(value=value, unit="GB/s", better="higher")} | others(point) for value in values)
+        metrics = ({"rate": measured(value, unit="GB/s", better="higher")} | others(point) for value in values)
         return [{"round": turn, "model": model(point), "metrics": one} for turn, one in enumerate(metrics)]
 
     return plant(study, config(grid, more, repeats), runs)

@@ -57,7 +57,7 @@ def test_each_rank_has_its_gpu_log_and_metrics_and_reduce_joins_them(study):
     assert [(row["mpi.rank"], float(row["value"])) for row in rows] == [("0", 1), ("1", 4), ("2", 9)]
     walls = [float(row["value"]) for row in study.table("sweeps/a/ranks.tsv", metric="wall_s")]
     assert (len(walls), max(walls)) == (3, float(study.table(sweep="a", metric="wall_s")[0]["median"]))
-    logs = sorted(path.read_text().split("\n")[0] for path in study.results.glob(f"points/{rows[0]['point']}/*/*.log"))
+    logs = sorted(log.split("\n")[0] for log in study.logs(rows[0]["point"]))
     assert logs == [f"{rank} of 3 has {rank + 4} of 4,5,6" for rank in range(3)]
     assert study.by("sweep") == {
         "a": "ok",

@@ -32,7 +32,7 @@ def test_a_service_lives_as_long_as_its_point_and_beside_no_other(study, ready):
     assert [path.read_text().strip() for path in study.results.glob("points/*/*/*.service.log")] == ["listening"] * 2
 
     study.write("server.py", SERVER + "    # changed")
-    assert {standing.why for standing in study.plan().standings.values()} == {"changed: server.py"}
+    assert {state.why for state in study.plan().states.values()} == {"changed: server.py"}
 
 
 def test_services_that_misbehave(study):

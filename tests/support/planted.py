@@ -2,8 +2,7 @@
 
 from random import Random
 
-from support.records import plant
-from warpsweep.model.measurement import Metric
+from support.records import measured, plant
 from warpsweep.model.profile import Kernel, KernelCounters, Lane
 
 H100, H200 = "NVIDIA H100 80GB HBM3", "NVIDIA H200"
@@ -41,8 +40,8 @@ def fleet(study, slow=None, *, repeats=6, wall_s=66, seed=0):
     def runs(point):
         model, tflops, watts = (H100, 600, 700) if point["node"] in ("n1", "n2") else (H200, 660, 550)
         own = tflops * random.gauss(1, 0.005) * (slow or {}).get((point["node"], point["gpu_index"]), 1)
-        rates = (Metric(value=own * random.gauss(1, 0.002), unit="TFLOP/s", better="higher") for _ in range(repeats))
-        energy = Metric(value=watts * 60, unit="J")
+        rates = (measured(own * random.gauss(1, 0.002), unit="TFLOP/s", better="higher") for _ in range(repeats))
+        energy = measured(watts * 60, unit="J")
         return [{"model": model, "metrics": {"tflops": rate, "wall_s": wall_s, "energy_j": energy}} for rate in rates]
 
     text = f"""

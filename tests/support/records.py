@@ -6,9 +6,8 @@ from statistics import fmean
 
 from warpsweep.hardware.inventory import Gpu
 from warpsweep.model.machine import Fingerprint
-from warpsweep.model.measurement import Metric
-from warpsweep.model.run import Conditions, Run, new_run_name
-from warpsweep.store.files import save
+from warpsweep.model.measurement import Measurement
+from warpsweep.model.run import Conditions, Run, new_record_name
 from warpsweep.store.folder import Results
 
 STUDIES = Path(__file__).parents[1] / "data/studies"
@@ -28,27 +27,39 @@ def node(model):
     return Fingerprint(gpus=gpus, driver="1" if model else None, cpus=1, **unknown, **texts)
 
 
-def metric(name, value):
+def measured(value, unit="", better=None, **more):
+    """For `plant`, which gives it its name."""
+    return Measurement(metric="", value=value, unit=unit, better=better, **more)
+
+
+def _measurement(name, value):
     """A list has each rank's value."""
-    if isinstance(value, Metric):
-        return value
+    if isinstance(value, Measurement):
+        return value.model_copy(update={"metric": name})
     each = value if isinstance(value, list) else []
     unit = "s" * name.endswith("_s") or "s" * (name.startswith("nsys.") and "_s." in name)
-    return Metric(value=fmean(each) if each else value, unit=unit, each=each)
+    return Measurement(metric=name, value=fmean(each) if each else value, unit=unit, each=each)
+
+
+def run_of(sequence, *, metrics=None, model=None, **fields):
+    """`fields` are those of a Run, of its process and of its profile."""
+    fields = {"kind": "timed", "status": "ok", "invocation": "i", "job": "j", "fingerprint": node(model)} | fields
+    own = {
+        "name": new_record_name(fields["kind"], sequence),
+        "conditions": Conditions(timeout_s=1),
+        "measurements": [_measurement(name, value) for name, value in (metrics or {}).items()],
+        "process": fields,
+        "profile": fields,
+    }
+    return Run.model_validate(own | fields)
 
 
 def plant(study, config, runs_of):
-    """`runs_of(params)` gives a dict of Run fields for each run; `metrics` has numbers or Metrics, `model` a GPU."""
+    """`runs_of(params)` gives the arguments of `run_of` for each run. `metrics` has numbers, and `model` is a GPU."""
     plan, results = study.configure(config).plan(), Results(study.results)
     for series, record in plan.records.items():
         results.open_series(series, record)
         for sequence, fields in enumerate(runs_of(record.params), start=1):
-            values = fields.pop("metrics", {})
-            metrics = {name: metric(name, value) for name, value in values.items()}
-            run = {"kind": "timed", "status": "ok", "fingerprint": node(fields.pop("model", None))} | fields
-            name, conditions = new_run_name(run["kind"], sequence), Conditions(timeout_s=1)
-            results.save_run(
-                series, Run(name=name, invocation="i", job="j", conditions=conditions, metrics=metrics, **run)
-            )
-    save(results.study_file, plan.study)
+            results.add_record(series, run_of(sequence, **fields), durable=False)
+    results.save_study(plan.study)
     return results

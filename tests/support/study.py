@@ -1,7 +1,6 @@
 """A study folder that tests drive as a user would."""
 
 import csv
-import json
 import os
 import signal
 import subprocess
@@ -16,6 +15,12 @@ from warpsweep.store.folder import Results
 from warpsweep.workflow import BUNDLED
 
 ROOT = Path(__file__).parents[2]
+
+
+def _flat(record):
+    fields = record.model_dump(mode="json")
+    metrics = {measurement["metric"]: measurement for measurement in fields.get("measurements", [])}
+    return fields | fields.get("process", {}) | fields.get("profile", {}) | {"metrics": metrics}
 
 
 class Study:
@@ -91,8 +96,22 @@ class Study:
     def by(self, axis, column="status"):
         return {row[axis]: row[column] for row in self.table() if row["metric"] in ("wall_s", "")}
 
+    def stored(self):
+        """Each series with each of its records."""
+        results = Results(self.results)
+        every = (series for point in results.point_ids() for series in sorted(results.all_series(point)))
+        return [(series, record) for series in every for record in results.records(series)]
+
     def records(self, kind="timed"):
-        return [json.loads(path.read_text()) for path in sorted(self.results.glob(f"points/*/*/*-{kind}-*.json"))]
+        """As flat dicts."""
+        return [_flat(record) for _, record in self.stored() if f"-{kind}-" in record.name]
+
+    def logs(self, point=""):
+        """The text of every log of a run, packed or not."""
+        results = Results(self.results)
+        runs = ((series, run) for series, run in self.stored() if series.startswith(point) and hasattr(run, "process"))
+        found = (results.read_log(series, run, copy) for series, run in runs for copy in range(run.process.copies))
+        return [log.decode() for log in found if log]
 
     def lines(self, name):
         path = self.folder / name

@@ -13,15 +13,15 @@ except ModuleNotFoundError as error:
     )
 
 invocation = Invocation(workflow)
-ask = RuleInputs(invocation)
+given = RuleInputs(invocation)
 
 
 wildcard_constraints:
-    job=ask.job_pattern,
+    job=given.job_pattern,
 
 
-def receipts_of_chain(wildcards):
-    return ask.receipts(wildcards, checkpoints.measure.get)
+def results_of_chain(wildcards):
+    return given.results_of_chain(wildcards, checkpoints.measure.get)
 
 
 def own_conda_environment(wildcards):

@@ -1,21 +1,21 @@
 # The plan itself is made while the graph is built. This file is new for each invocation, so the report is too.
 rule planned:
     output:
-        temp(touch(f"{ask.markers}.planned")),
+        temp(touch(f"{given.markers}.planned")),
     localrule: True
 
 
 rule create_conda_environment:
     output:
-        touch(f"{ask.markers}.conda-{{key}}"),
+        touch(f"{given.markers}.conda-{{key}}"),
     log:
-        f"{ask.markers}-conda-{{key}}.log",
+        f"{given.markers}-conda-{{key}}.log",
     localrule: True
     conda:
         own_conda_environment
     params:
-        python=ask.python,
-        environment=ask.conda_environment,
+        python=given.python,
+        environment=given.conda_environment,
     shell:
         "{params.python} -m warpsweep.runner.environment.conda {params.environment.file:q} {params.environment.prefix:q}"
         " >{log:q} 2>&1"

@@ -1,15 +1,15 @@
 rule report:
     input:
-        ask.finished_chains,
+        given.finished_chains,
     output:
-        report=ask.report,
+        report=given.report,
     log:
-        f"{ask.jobs}/report.log",
+        f"{given.jobs}/report.log",
     localrule: True
     conda:
         own_conda_environment
     params:
-        python=ask.python,
+        python=given.python,
         results=subpath(output.report, parent=True),
     shell:
         "{params.python} -m warpsweep.report {params.results:q} >{log:q} 2>&1"

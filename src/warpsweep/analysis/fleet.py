@@ -187,7 +187,7 @@ def _per_watt(card: Card) -> list[float]:
     if point.sweep.program != "burn" or "duration" not in point.point.params:
         return []
     duration_s = parse_time(str(point.point.params["duration"]))
-    runs = (run for run in point.timed if run.fingerprint and run.clients == 1)
+    runs = (run for run in point.timed if run.fingerprint and run.process.clients == 1)
     alike = (run.metrics for run in runs if run.fingerprint and run.fingerprint.gpu_model == card.figure.gpu_model)
     return [
         metrics[card.figure.metric].value * duration_s / metrics[ENERGY].value

@@ -9,14 +9,14 @@ from typing import get_args
 from warpsweep.analysis.acceptance import unmet
 from warpsweep.analysis.clients import over_clients
 from warpsweep.analysis.ranks import over_ranks
-from warpsweep.model.measurement import ENERGY, PROFILERS_PREFIXES, TRACE_PREFIX, WALL_TIME, Metric, Reduction
+from warpsweep.model.measurement import ENERGY, PROFILERS_PREFIXES, TRACE_PREFIX, WALL_TIME, Measurement, Reduction
 from warpsweep.model.pairs import Round, round_of
 from warpsweep.model.run import Run, Status
 from warpsweep.model.study import Study, StudyPoint, StudySweep
 from warpsweep.stats import ALPHA, ALPHA_WHEN_STOPPING_EARLY
 from warpsweep.stats.median import Summary, summarise
 from warpsweep.store.folder import Results
-from warpsweep.store.state import History
+from warpsweep.store.history import History
 from warpsweep.units import plural
 
 _SLOWEST: Reduction = "max"
@@ -45,9 +45,13 @@ class Figure:
 
 
 class PointOutcome:
-    def __init__(self, results: Results, sweep: StudySweep, point: StudyPoint) -> None:
+    def __init__(
+        self, results: Results, sweep: StudySweep, point: StudyPoint, newer: "PointOutcome | None" = None
+    ) -> None:
         self.sweep = sweep
         self.point = point
+        # The later attempt, after --forceall or on another site, that has no better result yet.
+        self.newer = newer
         self.history = History(results, point.series, point.goal)
         self.timed = self.history.good("timed")
         is_skipped = point.skip_reason is not None and not self.history.is_complete
@@ -60,6 +64,9 @@ class PointOutcome:
 
     @property
     def reason(self) -> str:
+        if self.newer:
+            earlier = f"These are earlier runs of the same code. The latest attempt is {self.newer.status}:"
+            return " ".join([*self.unmet, earlier, self.newer.reason])
         if self.status == "ok":
             return " ".join(self.unmet)
         if self.status == "skipped":
@@ -96,7 +103,7 @@ class PointOutcome:
     def traces(self) -> list[Run]:
         return [run for run in self.profiles if run.kind == "nsys"]
 
-    def metrics_of(self, run: Run) -> dict[str, Metric]:
+    def metrics_of(self, run: Run) -> dict[str, Measurement]:
         """With the units that the config declares, so that correcting one needs no new run."""
         declared = self.sweep.metrics
         metrics = {
@@ -107,25 +114,26 @@ class PointOutcome:
         }
         if run.kind == "nsys":
             return metrics | self._overhead(run)
-        if run.ranks and run.kind != "ncu":
+        if run.process.ranks and run.kind != "ncu":
             ways = {name: own.reduce for name, own in declared.items()} | {WALL_TIME: _SLOWEST}
             return {name: over_ranks(one, ways.get(name) or self.sweep.reduce) for name, one in metrics.items()}
-        return over_clients(metrics, run.clients) if "clients" in self.point.params else metrics
+        return over_clients(metrics, run.process.clients) if "clients" in self.point.params else metrics
 
-    def _overhead(self, trace: Run) -> dict[str, Metric]:
+    def _overhead(self, trace: Run) -> dict[str, Measurement]:
         """How many times as long the program took while it was traced."""
         traced = trace.metrics.get(TRACE_PREFIX + WALL_TIME)
         untraced = [run.metrics[WALL_TIME].value for run in self.timed if WALL_TIME in run.metrics]
         if traced is None or not untraced:
             return {}
         ratio = max(traced.each or [traced.value]) / statistics.median(untraced)
-        return {f"{TRACE_PREFIX}overhead": Metric(value=ratio, unit="x", better="lower")}
+        name = f"{TRACE_PREFIX}overhead"
+        return {name: Measurement(metric=name, value=ratio, unit="x", better="lower")}
 
     @cached_property
     def figures(self) -> list[Figure]:
         """None for an invalid point: what was contradicted is not a result."""
         found: dict[tuple[str, ...], Figure] = {}
-        alpha = ALPHA_WHEN_STOPPING_EARLY if self.history.latest("settled") else ALPHA
+        alpha = ALPHA_WHEN_STOPPING_EARLY if self.history.stops else ALPHA
         for run in [] if self.status == "invalid" else self.timed + self.profiles:
             model, driver = (run.fingerprint.gpu_model, run.fingerprint.driver or "") if run.fingerprint else ("", "")
             for name, metric in self.metrics_of(run).items():
@@ -199,8 +207,18 @@ def describe_counts(counts: dict[Status, int]) -> str:
     return ", ".join(f"{count:,} {status}" for status, count in counts.items())
 
 
-def read_outcome(results: Results, study: Study) -> StudyOutcome:
-    sweeps = [
-        SweepOutcome(sweep, [PointOutcome(results, sweep, point) for point in sweep.points]) for sweep in study.sweeps
-    ]
+def read_outcome(results: Results, study: Study, *, shows_earlier_series: bool = True) -> StudyOutcome:
+    """Without `shows_earlier_series`, each point has what its latest attempt gave, and nothing else."""
+
+    def outcome_of(sweep: StudySweep, point: StudyPoint) -> PointOutcome:
+        latest = PointOutcome(results, sweep, point)
+        series = point.earlier_series if shows_earlier_series else None
+        if series is None or latest.status in ("ok", "invalid"):
+            return latest
+        record = results.point_record(series)
+        update = {"series": series, "revision": record.revision if record else point.revision, "skip_reason": None}
+        earlier = PointOutcome(results, sweep, point.model_copy(update=update), newer=latest)
+        return earlier if earlier.status == "ok" or len(earlier.timed) > len(latest.timed) else latest
+
+    sweeps = [SweepOutcome(sweep, [outcome_of(sweep, point) for point in sweep.points]) for sweep in study.sweeps]
     return StudyOutcome(study, sweeps)

@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Callable, Sequence
 
 from warpsweep.analysis.metrics import direction
-from warpsweep.model.measurement import Metric, Reduction
+from warpsweep.model.measurement import Measurement, Reduction
 
 _WAYS: dict[Reduction, Callable[[Sequence[float]], float]] = {
     "max": max,
@@ -14,7 +14,7 @@ _WAYS: dict[Reduction, Callable[[Sequence[float]], float]] = {
 }
 
 
-def over_ranks(metric: Metric, way: Reduction | None) -> Metric:
+def over_ranks(metric: Measurement, way: Reduction | None) -> Measurement:
     """By default the worst rank counts, since all wait for it. Where no way is better, the mean does."""
     if not metric.each:
         return metric

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from warpsweep.analysis.outcome import PointOutcome, SweepOutcome
-from warpsweep.model.measurement import TRACE_PREFIX, Metric
+from warpsweep.model.measurement import TRACE_PREFIX, Measurement
 from warpsweep.model.run import Run
 
 # They are paid once, whatever the program does in between.
@@ -17,14 +17,14 @@ class Traced:
     run: Run
 
     @cached_property
-    def _metrics(self) -> dict[str, Metric]:
+    def _metrics(self) -> dict[str, Measurement]:
         return {name.removeprefix(TRACE_PREFIX): one for name, one in self.point.metrics_of(self.run).items()}
 
     def get(self, name: str) -> float | None:
         """Older records lack many."""
         return self._metrics[name].value if name in self._metrics else None
 
-    def _family(self, name: str) -> dict[str, Metric]:
+    def _family(self, name: str) -> dict[str, Measurement]:
         start = f"{name}."
         return {key.removeprefix(start): one for key, one in self._metrics.items() if key.startswith(start)}
 
@@ -59,7 +59,7 @@ class Traced:
         """Each rank's seconds, the longest call first, without MPI's start and end."""
         family = self._family("mpi_s")
         calls = (call for call in self.each("mpi_s") if call not in _MPI_START_AND_END)
-        return {call: family[call].each or [family[call].value] for call in calls}
+        return {call: list(family[call].each or [family[call].value]) for call in calls}
 
     @property
     def mpi_by_rank(self) -> list[float]:

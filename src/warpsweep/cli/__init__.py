@@ -116,6 +116,21 @@ def export(
 
 
 @app.command()
+def log(
+    point: Annotated[list[str], typer.Argument(metavar="POINT", help="Its id, or a sweep and axes: train batch=32")],
+    results: ResultsDir = _RESULTS,
+    run: Annotated[
+        str | None, typer.Option(help="A number of timings.tsv, a run's name, or a kind such as warmup or nsys.")
+    ] = None,
+    rank: Annotated[int, typer.Option("--rank", "--client", help="The rank or client.")] = 0,
+) -> None:
+    """Print a run's output: by default that of the run that went wrong, or else of the last timed one."""
+    from warpsweep.cli.log import print_log
+
+    print_log(results, point, run, rank)
+
+
+@app.command()
 def compare(
     before: Annotated[Path, typer.Argument(metavar="A", help="The earlier results folder.")],
     after: Annotated[Path, typer.Argument(metavar="B", help="The results folder to judge.")],
@@ -134,13 +149,14 @@ def compare(
 @app.command()
 def clean(
     results: ResultsDir = _RESULTS,
-    keep_traces: Annotated[bool, typer.Option("--keep-traces", help="Remove stale revisions only.")] = False,
+    keep_traces: Annotated[bool, typer.Option("--keep-traces", help="Keep the current points' raw traces.")] = False,
+    revisions: Annotated[bool, typer.Option("--revisions", help="Remove old revisions' numbers too.")] = False,
     yes: Annotated[bool, typer.Option("--yes", help="Remove without asking.")] = False,
 ) -> None:
-    """List stale revisions and raw traces, and remove them once you agree."""
+    """List raw traces and the logs and files of old revisions, and remove them once you agree."""
     from warpsweep.cli.clean import clean_results
 
-    clean_results(results, keep_traces=keep_traces, agreed=yes)
+    clean_results(results, keep_traces=keep_traces, with_numbers=revisions, agreed=yes)
 
 
 @app.command()

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from warpsweep.execution.slurm.commands import call, parse_duration
-from warpsweep.execution.snakemake.resubmission import read_progress
 from warpsweep.model.job import JobSpec
-from warpsweep.model.measurement import WALL_TIME
+from warpsweep.model.stored import FORMAT, Stored
 from warpsweep.store.files import load
-from warpsweep.store.folder import JobFolder, Results
-from warpsweep.store.state import History
+from warpsweep.store.folder import Results
+from warpsweep.store.history import History
+from warpsweep.store.job_folder import JobFolder
 
 _NO_REASON = ("None", "")
 
@@ -35,7 +35,9 @@ class Job:
 def active_jobs(results: Results) -> list[Job]:
     """Raises SlurmError where jobs were submitted, and Slurm cannot say what has become of them."""
     folders = (JobFolder(spec.parent) for spec in sorted(results.jobs.glob("*/spec.json")))
-    unfinished = [folder for folder in folders if not folder.receipt.exists()]
+    unfinished = [
+        folder for folder in folders if not folder.result.exists() and load(folder.spec, Stored).format == FORMAT
+    ]
     queued = _queue() if any(folder.slurm_id.exists() for folder in unfinished) else {}
     snakemake_pid, jobs = _holder_of(results), []
     for folder in unfinished:
@@ -47,7 +49,7 @@ def active_jobs(results: Results) -> list[Job]:
         if job is None and (spec.snakemake_pid != snakemake_pid or spec.adopts):
             continue
         job = job or _outside_the_queue(folder, spec)
-        job.now = progress.label if job.has_started and (progress := read_progress(folder)) else ""
+        job.now = progress.label if job.has_started and (progress := folder.read_progress()) else ""
         _add_work(job, spec, results)
         jobs.append(job)
     return sorted(jobs, key=lambda job: not job.has_started)
@@ -98,7 +100,7 @@ def _add_work(job: Job, spec: JobSpec, results: Results) -> None:
         work = history.work_left(spec.invocation, task.held_profilers)
         warmed = sum(run.kind == "warmup" and run.job == spec.id for run in history.runs)
         runs = len(work) + (max(0, task.warmup - warmed) if work.timed else 0)
-        times = [run.metrics[WALL_TIME].value for run in history.runs if WALL_TIME in run.metrics]
+        times = history.wall_times()
         job.runs += runs
         job.left_s += runs * statistics.median(times) if times else 0
         job.untimed_points += bool(runs and not times)

@@ -10,15 +10,16 @@ from warpsweep.errors import EXIT_FAILED, InputError, suggest
 from warpsweep.report.comparison import as_page, as_text
 from warpsweep.store.files import replacing
 from warpsweep.store.folder import Results
+from warpsweep.store.ownership import refuse_foreign
 from warpsweep.text import printable
 from warpsweep.units import parse_share
 
 
-def _read(root: Path) -> StudyOutcome:
+def _read(root: Path, *, shows_earlier_series: bool) -> StudyOutcome:
     results = Results(root)
     if not results.study_file.is_file():
         raise InputError(f"{root} is no results folder: it has no study.json.")
-    outcome = read_outcome(results, results.study())
+    outcome = read_outcome(results, results.study(), shows_earlier_series=shows_earlier_series)
     for problem in results.damaged.values():
         print(f"warpsweep: {printable(problem)}", file=sys.stderr)
     return outcome
@@ -29,7 +30,10 @@ def compare_folders(before: Path, after: Path, threshold: str, metrics: Sequence
         share = parse_share(threshold)
     except ValueError as error:
         raise InputError(f"--threshold: {error}") from None
-    old, new = _read(before), _read(after)
+    page = page or after / "compare.html"
+    refuse_foreign(page, "Give --html another path.")
+    # B is judged by its latest attempt, or a --forceall that failed would pass.
+    old, new = _read(before, shows_earlier_series=True), _read(after, shows_earlier_series=False)
     for root, study in ((before, old), (after, new)):
         known = {figure.metric for sweep in study.sweeps for point in sweep.points for figure in point.figures}
         if known and (absent := [metric for metric in metrics if metric not in known]):
@@ -40,7 +44,6 @@ def compare_folders(before: Path, after: Path, threshold: str, metrics: Sequence
         why = "is ok in both" if comparison.shared else "has the same command or workload, and the same values, in both"
         raise InputError(f"there is nothing to compare: no point {why}.")
     print(f"A: {printable(str(before))}\nB: {printable(str(after))}\n\n{as_text(comparison)}", flush=True)
-    page = page or after / "compare.html"
     with replacing(page) as draft:
         draft.write_text(as_page(comparison, str(before), str(after)), encoding="utf-8")
     print(f"Page: {page}")

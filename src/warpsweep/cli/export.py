@@ -32,7 +32,7 @@ def _json_lines(sweeps: Sequence[SweepOutcome]) -> Iterator[str]:
 
 def _as_object(one: ListedRun) -> dict[str, object]:
     point = one.point
-    own = {"name", "kind", "started", "status", "reason", "command", "notes", "evidence", "telemetry", "fingerprint"}
+    own = {"name", "kind", "started", "status", "reason", "notes", "evidence", "telemetry", "fingerprint"}
     return {
         "sweep": point.sweep.name,
         "point": point.point.id,
@@ -41,7 +41,10 @@ def _as_object(one: ListedRun) -> dict[str, object]:
         "point_status": point.status,
         "run": one.number,
         "job": one.job,
-        "metrics": {name: metric.model_dump(exclude={"each"}) for name, metric in one.metrics.items()},
+        "command": one.run.process.command,
+        "metrics": {
+            name: metric.model_dump(include={"value", "unit", "better"}) for name, metric in one.metrics.items()
+        },
         **one.run.model_dump(mode="json", include=own),
     }
 

@@ -1,4 +1,4 @@
-"""`warpsweep.planning`: what a run would do, as text or JSON."""
+"""`warpsweep plan`: what a run would do, as text or JSON."""
 
 import json
 import sys
@@ -7,13 +7,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from warpsweep.cli import cost
+from warpsweep.masking import mask
+from warpsweep.memory import collect_garbage_rarely
 from warpsweep.model.study import StudySweep
 from warpsweep.planning.packing import Batch
 from warpsweep.planning.planner import Options, Plan, earlier_study, make_plan
 from warpsweep.report.terminal import aligned
-from warpsweep.store.collector import skip_collecting_at_exit
 from warpsweep.store.folder import Results
-from warpsweep.store.snapshot import Snapshot
+from warpsweep.store.masked import masked_study
 from warpsweep.text import printable
 from warpsweep.units import format_size, format_time, plural
 
@@ -21,8 +22,8 @@ _MOST_ROWS = 40
 
 
 def print_plan(config: Path, results: Path, under_slurm: bool | None, sweeps: Sequence[str], *, as_json: bool) -> None:
-    skip_collecting_at_exit()
-    folder = Snapshot(Results(results))
+    collect_garbage_rarely()
+    folder = Results(results)
     if under_slurm is None:
         earlier = earlier_study(folder)
         under_slurm = earlier is not None and earlier.under_slurm
@@ -33,7 +34,7 @@ def print_plan(config: Path, results: Path, under_slurm: bool | None, sweeps: Se
 
 
 def _selected(plan: Plan) -> list[StudySweep]:
-    return [sweep for sweep in plan.study.sweeps if sweep.name in plan.study.selected]
+    return [sweep for sweep in masked_study(plan.study).sweeps if sweep.name in plan.study.selected]
 
 
 def _as_json(plan: Plan) -> dict[str, object]:
@@ -44,8 +45,8 @@ def _as_json(plan: Plan) -> dict[str, object]:
             "params": point.params,
             "revision": point.revision,
             "repeats": point.goal.repeats,
-            "state": plan.standings[point.series].state,
-            "why": plan.standings[point.series].why,
+            "state": plan.states[point.series].state,
+            "why": mask(plan.states[point.series].why),
         }
         for sweep in _selected(plan)
         for point in sweep.points
@@ -67,13 +68,13 @@ def _as_json(plan: Plan) -> dict[str, object]:
 def _as_text(plan: Plan) -> str:
     lines = []
     for sweep in _selected(plan):
-        standings = [plan.standings[point.series] for point in sweep.points]
-        counts = ", ".join(f"{count:,} {state}" for state, count in Counter(one.state for one in standings).items())
+        states = [plan.states[point.series] for point in sweep.points]
+        counts = ", ".join(f"{count:,} {state}" for state, count in Counter(one.state for one in states).items())
         rows = [
             (point.id, sweep.label(point), one.state, one.why)
-            for point, one in zip(sweep.points[:_MOST_ROWS], standings, strict=False)
+            for point, one in zip(sweep.points[:_MOST_ROWS], states, strict=False)
         ]
-        lines += [f"{sweep.name}: {plural(len(standings), 'point')} ({counts})", *_listed(rows, len(standings)), ""]
+        lines += [f"{sweep.name}: {plural(len(states), 'point')} ({counts})", *_listed(rows, len(states)), ""]
     where = "through Slurm" if plan.study.under_slurm else "on this machine (for the cluster, add --profile slurm)"
     if not plan.batches:
         return "\n".join([*lines, f"Nothing to measure {where}."])

@@ -16,7 +16,7 @@ _MOST_ROWS = 40
 def print_status(root: Path) -> None:
     results = Results(root)
     study = results.study()
-    outcome = read_outcome(results, study)
+    outcome = read_outcome(results, study, shows_earlier_series=False)
     print(describe_sweeps(outcome.sweeps))
     for notice in (*study.notices, *results.damaged.values()):
         print(printable(notice))

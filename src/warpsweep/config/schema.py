@@ -2,7 +2,7 @@
 
 import builtins
 import re
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import (
     AfterValidator,
@@ -34,6 +34,7 @@ from warpsweep.config.fields import (
     text_means,
 )
 from warpsweep.config.profiling import Profile, by_name
+from warpsweep.metrics.units import convert, parse_quantity
 from warpsweep.model.measurement import Better, Reduction, is_reserved_metric
 from warpsweep.plugins import READERS
 
@@ -157,11 +158,20 @@ def _repeats(node: object) -> int | AdaptiveRepeats:
     )
 
 
+def _quantity(node: object) -> tuple[float, str]:
+    if not isinstance(node, str):
+        raise ValueError("a number is needed.")
+    return parse_quantity(node)
+
+
+_Quantity = Annotated[tuple[float, str], PlainValidator(_quantity, float | str)]
+
+
 class Bounds(Closed):
     """What a metric's median must keep to."""
 
-    min: Number | None = None
-    max: Number | None = None
+    min: _Quantity | None = None
+    max: _Quantity | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -174,9 +184,18 @@ class Bounds(Closed):
     def _some_in_order(self) -> Self:
         if self.min is None and self.max is None:
             raise ValueError("give 'min', 'max' or both.")
-        if self.min is not None and self.max is not None and self.min > self.max:
+        if self.min and self.max and self.min[0] > self.limits()["max"]:
             raise ValueError("'min' is above 'max'.")
         return self
+
+    def limits(self) -> dict[str, Any]:
+        """`min`, `max` and their `unit`, which is the first one's."""
+        given = {name: limit for name, limit in (("min", self.min), ("max", self.max)) if limit}
+        first_unit = next(iter(given.values()))[1]
+        limits = {name: convert(value, unit, first_unit) for name, (value, unit) in given.items()}
+        if None in limits.values():
+            raise ValueError("give 'min' and 'max' units of the same kind, or neither one.")
+        return limits | {"unit": first_unit}
 
 
 class Settings(Closed):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from warpsweep.analysis.outcome import PointOutcome, SweepOutcome
 from warpsweep.model.machine import Fingerprint
-from warpsweep.model.measurement import Metric
+from warpsweep.model.measurement import Measurement
 from warpsweep.model.run import Run
 
 # With their kinds of value. A name that the tables do not reserve has a dot, so that no axis can take it.
@@ -47,7 +47,7 @@ class ListedRun:
     number: int | None
 
     @property
-    def metrics(self) -> dict[str, Metric]:
+    def metrics(self) -> dict[str, Measurement]:
         return self.point.metrics_of(self.run) if self.run.status == "ok" and self.run.metrics else {}
 
     @property
@@ -69,8 +69,7 @@ def runs_of(sweeps: Iterable[SweepOutcome]) -> Iterator[ListedRun]:
         for run in point.history.runs:
             is_counted = run.kind in ("warmup", "timed")
             count += is_counted
-            if run.kind != "settled":
-                yield ListedRun(point, run, count if is_counted else None)
+            yield ListedRun(point, run, count if is_counted else None)
 
 
 def fingerprint_cells(node: Fingerprint | None) -> tuple[object, ...]:

@@ -92,8 +92,8 @@ def timings_table(sweep: SweepOutcome) -> pd.DataFrame:
 def kernels_table(sweep: SweepOutcome) -> pd.DataFrame:
     def rows(outcome: PointOutcome) -> Iterator[Row]:
         for trace in outcome.traces:
-            all_s = sum(kernel.total_s for kernel in trace.kernels)
-            for kernel in trace.kernels:
+            all_s = sum(kernel.total_s for kernel in trace.profile.kernels)
+            for kernel in trace.profile.kernels:
                 derived = {
                     "mean_s": kernel.total_s / kernel.calls,
                     "kernel_share": kernel.total_s / all_s if all_s else None,
@@ -105,7 +105,7 @@ def kernels_table(sweep: SweepOutcome) -> pd.DataFrame:
 
 def counters_table(sweep: SweepOutcome) -> pd.DataFrame:
     def rows(outcome: PointOutcome) -> Iterator[Row]:
-        for kernel in (kernel for run in outcome.profiles for kernel in run.counters):
+        for kernel in (kernel for run in outcome.profiles for kernel in run.profile.counters):
             own = {"registers": kernel.registers, "limited_by": ",".join(kernel.limited_by), **kernel.percentages}
             start = {"kernel_name": kernel.name, "calls": kernel.launches, "total_s": kernel.total_s}
             yield _start(outcome) | start | {COUNTERS_PREFIX + name: value for name, value in own.items()}
@@ -124,10 +124,10 @@ def ranks_table(sweep: SweepOutcome) -> pd.DataFrame:
 
 def by_rank(outcome: PointOutcome) -> dict[tuple[str, str], list[float]]:
     """By name and unit, for the metrics that every rank has: each rank's median."""
-    runs: dict[tuple[str, str], list[list[float]]] = {}
+    runs: dict[tuple[str, str], list[Sequence[float]]] = {}
     for run in outcome.timed + outcome.traces if outcome.figures else ():
         for name, metric in outcome.metrics_of(run).items():
-            if len(values := metric.each or [metric.value]) == run.ranks:
+            if len(values := metric.each or [metric.value]) == run.process.ranks:
                 runs.setdefault((name, metric.unit), []).append(values)
     return {key: [statistics.median(rank) for rank in zip(*values, strict=True)] for key, values in runs.items()}
 

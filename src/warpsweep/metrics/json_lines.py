@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from warpsweep.model.measurement import Better, Metric, Reference, is_reserved_metric
+from warpsweep.model.measurement import Better, Measurement, Reference, is_reserved_metric
 from warpsweep.model.run import Evidence, Verdict
 
 MAX_BYTES = 8 * 2**20
@@ -58,7 +58,7 @@ class StatusLine(_Line):
 
 @dataclass
 class Reported:
-    metrics: dict[str, Metric] = field(default_factory=dict)
+    metrics: dict[str, Measurement] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     evidence: list[Evidence] = field(default_factory=list)
     references: list[Reference] = field(default_factory=list)
@@ -130,4 +130,6 @@ def _take(reported: Reported, keys: dict[str, object], line: str) -> None:
         metric = _MetricLine.model_validate_json(line)
         if is_reserved_metric(metric.metric):
             raise ValueError("uses a name that warpsweep measures itself")
-        reported.metrics[metric.metric] = Metric(value=metric.value, unit=metric.unit, better=metric.better)
+        reported.metrics[metric.metric] = Measurement(
+            metric=metric.metric, value=metric.value, unit=metric.unit, better=metric.better
+        )

@@ -13,27 +13,27 @@ from warpsweep.model.point import Goal
 from warpsweep.model.run import Conditions
 from warpsweep.model.stored import Stored
 
-# Time that a Slurm job keeps back, to end the run in flight and to write its receipt.
+# Time that a Slurm job keeps back, to end the run in flight and to write its result.
 JOB_MARGIN_S = 15.0
 
 
 class Step(BaseModel, frozen=True):
-    """Either the words of a command, with placeholders, or a shell script."""
+    """Either the arguments of a command, with placeholders, or a shell script."""
 
-    words: tuple[str, ...] = ()
+    argv: tuple[str, ...] = ()
     shell: str | None = None
 
     @property
     def text(self) -> str:
         """The same however an editor has left the ends of the lines."""
         if self.shell is None:
-            return shlex.join(self.words)
+            return shlex.join(self.argv)
         return "\n".join(line.rstrip() for line in self.shell.strip().split("\n"))
 
     def names(self, name: str) -> bool:
         """As {name}, or in a shell as $name, ${name} or $((name))."""
         if self.shell is None:
-            return any(name in templates.names(word) for word in self.words)
+            return any(name in templates.names(word) for word in self.argv)
         return re.search(rf"\$(?:\{{?|\(\([^)]*\b){re.escape(name)}\b", self.shell) is not None
 
 
@@ -81,6 +81,40 @@ class Container(BaseModel, frozen=True):
     by_workload: bool = False
 
 
+class Program(BaseModel):
+    """What is started for each run."""
+
+    step: Step
+    values: dict[str, str]
+    workdir: str | None = None
+    before: Step | None = None
+    clients: int = 1
+    # Empty for the default.
+    launcher: tuple[str, ...] = ()
+    is_workload: bool = False
+    reader: str | None = None
+
+
+class Environment(BaseModel, frozen=True):
+    """What is made ready, untimed, before a point's first run."""
+
+    setup: tuple[str, ...] = ()
+    setup_values: dict[str, str] = {}
+    conda: CondaEnvironment | None = None
+    container: Container | None = None
+    build: BuildSpec | None = None
+
+
+class Inputs(BaseModel, frozen=True):
+    """The files that the config names, and the state that they must be in."""
+
+    watched: tuple[Watched, ...] = ()
+    # Those under `files`. A workload names its own on the node, once it has prepared them.
+    files: tuple[str, ...] = ()
+    cache: Literal["cold", "warm"] | None = None
+    drop_caches: Step | None = None
+
+
 class Task(BaseModel):
     """Everything that a node needs in order to measure one point."""
 
@@ -90,29 +124,13 @@ class Task(BaseModel):
     warmup: int
     conditions: Conditions
     hardware: Hardware
-    program: Step
-    values: dict[str, str]
-    workdir: str | None = None
-    setup: tuple[str, ...] = ()
-    setup_values: dict[str, str] = {}
-    conda: CondaEnvironment | None = None
-    build: BuildSpec | None = None
-    before: Step | None = None
+    program: Program
+    environment: Environment = Environment()
+    inputs: Inputs = Inputs()
     service: Service | None = None
     mps: Mps | None = None
-    clients: int = 1
-    gpu_memory: int | None = None
-    is_workload: bool = False
-    # Empty for the default.
-    launcher: tuple[str, ...] = ()
-    container: Container | None = None
-    reader: str | None = None
     # Series in the same job that run whenever this one does.
     baselines: tuple[str, ...] = ()
-    cache: Literal["cold", "warm"] | None = None
-    drop_caches: Step | None = None
-    files: tuple[str, ...] = ()
-    watched: tuple[Watched, ...] = ()
     # Profilers that an earlier invocation could not run, where nothing has changed since.
     held_profilers: tuple[str, ...] = ()
 
@@ -145,6 +163,10 @@ class JobSpec(Stored):
     starts_with: str | None = None
     # The previous job ran out of time before it finished a run.
     is_short_of_time: bool = False
+    # --forceall: what was built by an earlier invocation is built again.
+    is_forced: bool = False
+    # Secrets are masked in this copy. The job reads the private one beside it.
+    is_masked: bool = False
     snakemake_pid: int
 
     def snakemake_is_alive(self) -> bool:
@@ -165,6 +187,6 @@ class JobResult(Stored):
     """A job's output for Snakemake. Runs are no outputs, since Snakemake deletes those of a failed job."""
 
     ended: Literal["done", "out of time", "cut off"]
-    # The last record written for each series, so that a reader can wait for a slow file system.
-    last_runs: dict[str, str] = {}
+    # The size of the job's journal by its name, so that a reader can wait for a slow file system.
+    journal_sizes: dict[str, int] = {}
     slurm_state: str = ""

@@ -48,7 +48,7 @@ class GpuTelemetry(BaseModel):
     peak_memory_bytes: int | None = None
     other_processes: int
     # Empty for a short run.
-    course: list[Bucket] = []
+    time_series: list[Bucket] = []
 
 
 class Telemetry(BaseModel):

@@ -55,10 +55,3 @@ class Reference(BaseModel):
     metric: str
     value: float = Field(gt=0, allow_inf_nan=False)
     detail: str = ""
-
-
-class Metric(BaseModel):
-    value: float = Field(allow_inf_nan=False)
-    unit: str = ""
-    better: Better | None = None
-    each: list[float] = []

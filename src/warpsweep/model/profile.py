@@ -46,3 +46,16 @@ class Lane(BaseModel):
     end_s: float
     # A digit for each step: the ninths of it that were taken, rounded up.
     shares: str
+
+
+class Profile(BaseModel, frozen=True):
+    """What a profiled run has beside its measurements."""
+
+    # None for the profiler's defaults.
+    options: Profiling | None = None
+    kernels: list[Kernel] = []
+    counters: list[KernelCounters] = []
+    timeline: list[Lane] = []
+
+
+NO_PROFILE = Profile()

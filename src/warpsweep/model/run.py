@@ -1,24 +1,22 @@
-"""One run of a point's program."""
+"""What is recorded of a point: its runs, events outside a run, and the end of its adaptive repeats."""
 
 import secrets
 import time
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Literal, get_args
 
-from pydantic import BaseModel, Field, FiniteFloat
+from pydantic import BaseModel, Field
 
 from warpsweep.model.machine import Fingerprint, Telemetry
-from warpsweep.model.measurement import ENERGY, WALL_TIME, Metric, Reference
+from warpsweep.model.measurement import ENERGY, WALL_TIME, Measurement, PatternMatch, Reference
 from warpsweep.model.point import Adaptive
-from warpsweep.model.profile import Kernel, KernelCounters, Lane, Profiling
-from warpsweep.model.stored import Stored
+from warpsweep.model.profile import NO_PROFILE, Profile, Profiler
 from warpsweep.units import Value
 
 Status = Literal["ok", "failed", "timeout", "invalid", "skipped", "pending"]
-# An `event` is something that befell a point outside a run: a failed build, a cancelled job. `settled` ends adaptive
-# repeats.
-RunKind = Literal["warmup", "timed", "check", "nsys", "ncu", "event", "settled"]
+RunKind = Literal["warmup", "timed", "check", "nsys", "ncu"]
 Verdict = Literal["verified", "unverified", "contradicted"]
+
 # The label of a service's evidence.
 SERVICE = "the service"
 
@@ -41,49 +39,81 @@ class Conditions(BaseModel, frozen=True):
     profilers_found: tuple[str, ...] = ()
 
 
-class Settlement(BaseModel):
-    goal: Adaptive
-    reached: float | None
+class Process(BaseModel):
+    """How the program was started, and how it ended."""
 
-
-class Run(Stored):
-    name: str
-    kind: RunKind
-    status: Status
-    reason: str = ""
-    invocation: str
-    job: str
-    round: int | None = None
-    started: datetime = Field(default_factory=lambda: datetime.now(UTC))
-    conditions: Conditions
-    fingerprint: Fingerprint | None = None
     command: list[str] = []
     clients: int = 1
     ranks: int | None = None
     exit_code: int | None = None
-    metrics: dict[str, Metric] = {}
-    # For each pattern: its number, or why there was none.
-    matches: dict[str, FiniteFloat | str] = {}
-    evidence: list[Evidence] = []
-    references: list[Reference] = []
-    notes: list[str] = []
-    kernels: list[Kernel] = []
-    counters: list[KernelCounters] = []
-    timeline: list[Lane] = []
-    profiling: Profiling | None = None
-    telemetry: Telemetry | None = None
-    settlement: Settlement | None = None
 
     @property
     def copies(self) -> int:
         """Of the program, each with a log of its own."""
         return self.ranks or self.clients
 
+
+class Attempt(BaseModel):
+    """What runs and events have in common."""
+
+    name: str
+    status: Status
+    reason: str = ""
+    invocation: str
+    job: str
+    started: datetime = Field(default_factory=lambda: datetime.now(UTC))
+    conditions: Conditions
+    fingerprint: Fingerprint | None = None
+    process: Process = Field(default_factory=Process)
+    evidence: list[Evidence] = []
+    notes: list[str] = []
+    # The ids of the manifests of what it used.
+    manifests: tuple[str, ...] = ()
+
+
+class Event(Attempt):
+    """Something that kept a point from running, such as a failed build or a cancelled job."""
+
+    kind: Literal["event"] = "event"
+
+
+class Run(Attempt):
+    kind: RunKind
+    round: int | None = None
+    measurements: list[Measurement] = []
+    # For each pattern, and each client or rank: its number, or why there was none.
+    matches: dict[str, list[PatternMatch | str]] = {}
+    references: list[Reference] = []
+    telemetry: Telemetry | None = None
+    profile: Profile = Field(default_factory=lambda: NO_PROFILE)
+    # Format 1 accepted part of a number, and a run without a declared metric. Such runs are checked when read.
+    is_format_1: bool = False
+
+    @property
+    def metrics(self) -> dict[str, Measurement]:
+        """The measurements of the whole run, by name."""
+        return {measurement.metric: measurement for measurement in self.measurements if not measurement.row}
+
+    @property
+    def is_profiled(self) -> bool:
+        return self.kind in get_args(Profiler)
+
     @property
     def first_own_metric(self) -> str:
         return next((name for name in self.metrics if name not in (WALL_TIME, ENERGY)), WALL_TIME)
 
 
-def new_run_name(kind: RunKind, sequence: int) -> str:
-    """Sorts in the order of the runs even where nodes' clocks differ; two writers never share one."""
+class StopRecord(BaseModel):
+    """Adaptive repeats have ended, at this precision."""
+
+    name: str
+    goal: Adaptive
+    reached: float | None
+
+
+Record = Run | Event | StopRecord
+
+
+def new_record_name(kind: str, sequence: int) -> str:
+    """Sorts in the order of the records even where nodes' clocks differ; two writers never share one."""
     return f"{sequence:05d}-{kind}-{time.strftime('%Y%m%dT%H%M%S', time.gmtime())}-{secrets.token_hex(2)}"

@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel
 
-FORMAT = 1
+FORMAT = 2
 
 
 class Stored(BaseModel):

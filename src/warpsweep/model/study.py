@@ -43,6 +43,8 @@ class Expectation(BaseModel):
     metric: str
     min: float | None = None
     max: float | None = None
+    # Of the limits. Empty for the metric's own.
+    unit: str = ""
 
 
 class StudyPoint(BaseModel):
@@ -55,10 +57,14 @@ class StudyPoint(BaseModel):
     # The id of the point that it is compared with: its own, if it is a baseline.
     baseline: str | None = None
     expect: list[Expectation] = []
+    # Good runs of the same code, from before --forceall or another site. They are shown until `series` is complete.
+    earlier_series: str | None = None
 
 
 class StudySweep(BaseModel):
     name: str
+    # The path of its config, from the folder that holds the results folder. Format 1 has none.
+    config: str = ""
     program: str
     axes: list[str]
     varied: list[str]
@@ -77,10 +83,13 @@ class StudySweep(BaseModel):
 
 class Study(Stored):
     under_slurm: bool
-    config_text: str
+    # The text of each config that has a sweep here, by its path.
+    configs: dict[str, str]
     # The sweeps that the last run selected. Only these decide its exit code.
     selected: list[str]
     sweeps: list[StudySweep]
+    # Sweeps that a later one of the same name, from another config, has replaced in the tables.
+    replaced: list[StudySweep] = []
     # What befell the last run's jobs and records.
     notices: list[str] = []
     # For each GPU model, by words of its name.

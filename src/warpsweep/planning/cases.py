@@ -13,6 +13,7 @@ from warpsweep.config.file import Place
 from warpsweep.config.schema import Action, Program, Ready, Sweep
 from warpsweep.errors import ConfigError, suggest
 from warpsweep.model.job import Service, Step
+from warpsweep.model.point import WantedMetric
 from warpsweep.plugins import WORKLOADS, Plugin, PluginError
 from warpsweep.units import Value
 
@@ -21,7 +22,7 @@ _SERVICE_START_S = 600.0
 
 
 def step_of(action: Action | Program | Ready) -> Step:
-    return Step(shell=action.shell) if action.command is None else Step(words=tuple(templates.split(action.command)))
+    return Step(shell=action.shell) if action.command is None else Step(argv=tuple(templates.split(action.command)))
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ class Case:
     def identity(self) -> object:
         if self.workload:
             return {"workload": self.program.workload}
-        return {"command": self._step.words} if self._step.words else {"shell": self._step.text}
+        return {"command": self._step.argv} if self._step.argv else {"shell": self._step.text}
 
     @cached_property
     def _step(self) -> Step:
@@ -79,13 +80,14 @@ class Case:
 
     @cached_property
     def builds_in_place(self) -> bool:
-        workdir = Step(words=(self.program.workdir or "",))
+        workdir = Step(argv=(self.program.workdir or "",))
         users = (self.build, self.before, *self.service_steps, workdir, None if self.workload else self._step)
         return not any(step.names(templates.BUILD_DIR) for step in users if step)
 
     @cached_property
-    def patterns(self) -> tuple[tuple[str, str], ...]:
-        return tuple((metric, spec.pattern) for metric, spec in self.program.metrics.items() if spec.pattern)
+    def wanted_metrics(self) -> tuple[WantedMetric, ...]:
+        declared = self.program.metrics.items()
+        return tuple(WantedMetric(name=name, pattern=spec.pattern, unit=spec.unit) for name, spec in declared)
 
     @cached_property
     def reader(self) -> str | None:
@@ -130,7 +132,7 @@ class Case:
         if params.get("gpu_memory", axes.NONE) != axes.NONE:
             devices.append(f"--gpu-memory={params['gpu_memory']}")
         # -P keeps a user's own search.py or numpy.py out of the import path.
-        return Step(words=(f"{{{templates.PYTHON}}}", "-P", "-m", self.plugin.module, *devices, settings))
+        return Step(argv=(f"{{{templates.PYTHON}}}", "-P", "-m", self.plugin.module, *devices, settings))
 
     def read(self, axis: str, typed: Scalar | None, place: Place) -> Value:
         try:
@@ -139,18 +141,27 @@ class Case:
             raise (place.error(str(error)) if typed is None else ConfigError(typed.line, f"{axis}: {error}")) from None
 
     def uses(self, axis: str, setup: Collection[str]) -> bool:
+        return bool(self.workload) or axes.is_common(axis) or self.names(axis, setup)
+
+    def names(self, axis: str, setup: Collection[str]) -> bool:
         program = self.program
-        paths = Step(words=(program.workdir or "", program.conda or "", program.container or "", *program.files))
+        paths = Step(argv=(program.workdir or "", program.conda or "", program.container or "", *program.files))
         steps = (
             self._step,
             self.build,
             self.before,
             *self.service_steps,
             paths,
-            Step(words=tuple(templates.split(program.launcher)) if program.launcher else ()),
+            Step(argv=tuple(templates.split(program.launcher)) if program.launcher else ()),
             Step(shell="\n".join((*setup, *program.setup))),
         )
-        return bool(self.workload) or axes.is_common(axis) or any(step.names(axis) for step in steps if step)
+        return any(step.names(axis) for step in steps if step)
+
+    def runs_without(self, missing: Collection[str]) -> bool:
+        """Whether a point can lack these axes: a workload has defaults, but a program that names one needs it."""
+        if self.workload:
+            return True
+        return not any(self.names(axis, ()) for axis in missing)
 
     def check_axis(self, axis: str, place: Place) -> None:
         try:
@@ -185,7 +196,7 @@ class Case:
     def check_step(self, key: str, step: Step | None, known: Collection[str]) -> None:
         if step is None:
             return
-        self._check_words(key, step.words, known)
+        self._check_words(key, step.argv, known)
         for name in re.findall(r"(?<![$\\])\{([\w.]+)\}", step.shell or ""):
             if name in known:
                 variable = name.removeprefix(templates.ENV_PREFIX)

@@ -141,7 +141,11 @@ class Grid:
         return named | varied | {axis: value for axis, value in fixed.items() if axis not in varied}
 
     def _product(self) -> Iterator[tuple[Case, Params]]:
+        # Without a grid, the included points are all that there are, unless they only vary the sweep's `params`.
+        included = {axis for entry in self._sweep.include for axis in entry} - {axes.CASE}
         for case in self._cases:
+            if not self._values and not case.runs_without(included - case.program.params.keys()):
+                continue
             fixed = self._read(case, case.program.params, case.place("params"))
             columns = {
                 axis: [case.read(axis, typed, self._place.at("grid", axis)) for typed in values]

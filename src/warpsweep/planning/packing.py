@@ -45,7 +45,12 @@ class Pending:
         """Of a length that nothing bounds. A workload prepares its input files."""
         task = self.task
         return bool(
-            task.build or task.before or task.cache or task.service or task.mps or (task.is_workload and task.watched)
+            task.environment.build
+            or task.program.before
+            or task.inputs.cache
+            or task.service
+            or task.mps
+            or (task.program.is_workload and task.inputs.watched)
         )
 
     @property

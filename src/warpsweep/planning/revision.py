@@ -21,7 +21,7 @@ CONDA_PREFIXES = Path(".snakemake/warpsweep-conda")
 
 
 @dataclass(frozen=True)
-class Inputs:
+class RevisionInputs:
     """What a point reads, and the parts of its revision that follow from that."""
 
     parts: dict[str, str]
@@ -44,7 +44,7 @@ class InputReader:
         self._probed: set[str] = set()
         self._built_in_place: dict[tuple[str, str], str] = {}
 
-    def read(self, point: Point, values: Mapping[str, str], setup: Sequence[str]) -> Inputs:
+    def read(self, point: Point, values: Mapping[str, str], setup: Sequence[str]) -> RevisionInputs:
         case, program = point.case, point.case.program
 
         def named(entries: Sequence[str], key: str, *, by_content: bool) -> list[Watched]:
@@ -116,7 +116,7 @@ class InputReader:
             Container(image=image_file[0].path if image_file else image, by_workload=by_workload) if image else None
         )
         parts = {name: part for name, part in parts.items() if part}
-        return Inputs(parts, watched, paths, conda, container, build, setup_values)
+        return RevisionInputs(parts, watched, paths, conda, container, build, setup_values)
 
     def _refuse_rival_builds(self, point: Point, build: BuildSpec, folder: str) -> None:
         """Points run interleaved, so with two builds of one program in one place, the last would serve both."""
@@ -186,7 +186,7 @@ class InputReader:
         """Not an error: the file may exist on the nodes alone."""
         case = point.case
         if case.program.command and not (case.build or case.before or case.program.setup or case.program.container):
-            local = program.reads[:1] if case.step(point.params).words[0].startswith("./") else []
+            local = program.reads[:1] if case.step(point.params).argv[0].startswith("./") else []
             named = {*local, *filter(looks_like_a_script, program.reads[:2])} - written
             self.missing |= {path for path in named if not os.path.exists(path)}  # noqa: PTH110
 

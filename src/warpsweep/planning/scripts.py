@@ -43,7 +43,7 @@ def mentions(step: Step | None, values: Mapping[str, str], folder: str = "") -> 
     if step is None:
         return _NOTHING
     if step.shell is None:
-        words = [_filled(word, values) for word in step.words]
+        words = [_filled(word, values) for word in step.argv]
     else:
         script = _SHELL_VARIABLE.sub(lambda match: values.get(match[1], match[0]), step.shell)
         words = [*_SHELL_WORD.findall(script), "", *_QUOTED.findall(script)]

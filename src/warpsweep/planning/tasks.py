@@ -15,7 +15,7 @@ from warpsweep.config.file import ConfigFile, Place
 from warpsweep.config.profiling import NcuOptions, NsysOptions, profiling_of
 from warpsweep.config.schema import AdaptiveRepeats, Override, Settings, Slurm, Sweep
 from warpsweep.hardware.selection import Hardware
-from warpsweep.model.job import Mps, Step, Task
+from warpsweep.model.job import Environment, Inputs, Mps, Program, Step, Task
 from warpsweep.model.point import Adaptive, Goal, PointRecord
 from warpsweep.model.profile import Profiler
 from warpsweep.model.run import Conditions
@@ -25,8 +25,8 @@ from warpsweep.planning.requests import ResourceRequest
 from warpsweep.planning.revision import InputReader
 from warpsweep.planning.sites import Placement, Site
 from warpsweep.store.files import digest
-from warpsweep.store.folder import Results
 from warpsweep.store.identity import expand
+from warpsweep.store.masked import masked_values
 from warpsweep.templates import ENV_PREFIX
 from warpsweep.units import Value, as_text, parse_percent
 
@@ -63,14 +63,14 @@ class _Layers:
 class TaskMaker:
     """Makes the tasks of one sweep."""
 
-    def __init__(self, file: ConfigFile, name: str, site: Site, inputs: InputReader, results: Results) -> None:
+    def __init__(self, file: ConfigFile, config_key: str, name: str, site: Site, inputs: InputReader) -> None:
         self._config = file.config
         self._root = file.place
         self._name = name
         self._sweep: Sweep = file.config.sweeps[name]
         self._site = site
         self._inputs = inputs
-        self._results = results
+        self._config_key = config_key
         self._layers: dict[tuple[int, ...], _Layers] = {}
         self._placements: dict[object, Placement] = {}
         self._cards: dict[object, dict[str, int]] = {}
@@ -79,7 +79,8 @@ class TaskMaker:
         self._size_gib = cache(_size_gib)
         self._is_on_path = cache(shutil.which)
 
-    def make(self, point: Point, varied: Sequence[str], metric: str | None, *, anew: bool) -> PlacedTask:
+    def make(self, point: Point, varied: Sequence[str], metric: str | None) -> PlacedTask:
+        """The task has the first series of its revision, until its state is looked up."""
         case, params = point.case, point.params
         values = {axis: as_text(value) for axis, value in params.items()}
         setup = (*self._config.setup, *case.program.setup)
@@ -97,7 +98,7 @@ class TaskMaker:
             raise case.place("workload").error(
                 "this workload does not run over ranks. For copies of it, use 'clients'."
             )
-        if hardware.ranks and (first := Path(*case.step(params).words[:1]).name) in ("mpirun", "mpiexec", "srun"):
+        if hardware.ranks and (first := Path(*case.step(params).argv[:1]).name) in ("mpirun", "mpiexec", "srun"):
             raise case.place("command").error(
                 f"with 'ranks', warpsweep starts {first} or its like itself. Name only your program, "
                 "and put any flags of the launcher under 'launcher'."
@@ -124,12 +125,14 @@ class TaskMaker:
         profilers = tuple(chosen)
         repeats, adaptive = _repeats(settings.repeats, metric)
         task = Task(
-            series=self._results.current_series(point.id, revision, anew=anew),
-            label=f"{self._name} {label_of(params, varied)}".strip(),
+            series=f"{point.id}/{revision}",
+            label=" ".join(
+                [self._name, label_of(masked_values({axis: params[axis] for axis in varied if axis in params}), varied)]
+            ).strip(),
             goal=_shared_goal(
                 repeats=repeats,
                 adaptive=adaptive,
-                patterns=case.patterns,
+                metrics=case.wanted_metrics,
                 check=case.workload is not None and case.workload.has_check_run,
                 profilers=profilers,
                 profiling=tuple(filter(None, starmap(profiling_of, chosen.items()))),
@@ -142,31 +145,44 @@ class TaskMaker:
                 profilers_found=tuple(filter(self._is_on_path, profilers)),
             ),
             hardware=hardware,
-            program=case.step(params),
-            values=values,
-            workdir=case.program.workdir,
-            setup=setup,
-            setup_values=inputs.setup_values,
-            conda=inputs.conda,
-            build=inputs.build and inputs.build.model_copy(update={"key": digest([inputs.build.key, placement.site])}),
-            before=case.before,
+            program=Program(
+                step=case.step(params),
+                values=values,
+                workdir=case.program.workdir,
+                before=case.before,
+                clients=params.get("clients", 1),
+                launcher=tuple(templates.split(case.program.launcher)) if case.program.launcher else (),
+                is_workload=case.workload is not None,
+                reader=case.reader,
+            ),
+            environment=Environment(
+                setup=setup,
+                setup_values=inputs.setup_values,
+                conda=inputs.conda,
+                container=inputs.container,
+                build=inputs.build
+                and inputs.build.model_copy(update={"key": digest([inputs.build.key, placement.site])}),
+            ),
+            inputs=Inputs(
+                watched=inputs.watched,
+                files=inputs.files,
+                cache="cold" if cache_state == "cold" else "warm" if cache_state == "warm" else None,
+                drop_caches=drop_caches,
+            ),
             service=case.service(params, timeout_s),
             mps=_mps(params, gpu_memory),
-            clients=params.get("clients", 1),
-            gpu_memory=gpu_memory,
-            is_workload=case.workload is not None,
-            launcher=tuple(templates.split(case.program.launcher)) if case.program.launcher else (),
-            container=inputs.container,
-            reader=case.reader,
-            cache="cold" if cache_state == "cold" else "warm" if cache_state == "warm" else None,
-            drop_caches=drop_caches,
-            files=inputs.files,
-            watched=inputs.watched,
         )
         record = PointRecord(
-            id=point.id, revision=revision, sweep=self._name, program=case.title, params=params, revision_parts=parts
+            id=point.id,
+            revision=revision,
+            config=self._config_key,
+            sweep=self._name,
+            metrics=case.wanted_metrics,
+            program=case.title,
+            params=params,
+            revision_parts=parts,
         )
-        expect = [Expectation(metric=name, **bounds.given()) for name, bounds in (settings.expect or {}).items()]
+        expect = [Expectation(metric=name, **bounds.limits()) for name, bounds in (settings.expect or {}).items()]
         return PlacedTask(
             task, record, placement, settings.points_per_job, skip_reason or placement.skip_reason, expect
         )
@@ -276,7 +292,7 @@ def _repeats(given: int | AdaptiveRepeats | None, metric: str | None) -> tuple[i
 def _drop_caches(given: str | None) -> Step | None:
     if given is None or given.lower() == axes.NONE:
         return None
-    return Step(shell=_DROP_ALL) if given.lower() == "system" else Step(words=tuple(templates.split(given)))
+    return Step(shell=_DROP_ALL) if given.lower() == "system" else Step(argv=tuple(templates.split(given)))
 
 
 def _mps(params: Params, gpu_memory: Value | None) -> Mps | None:

@@ -8,11 +8,13 @@ from warpsweep.analysis.outcome import read_outcome
 from warpsweep.export import database, tables
 from warpsweep.report.charts import charts_for, file_names
 from warpsweep.report.drawing import draw
-from warpsweep.report.findings import facts_of, findings_of
+from warpsweep.report.findings import facts_of, findings_of, leading
 from warpsweep.report.page import Section, render_page
 from warpsweep.report.stamp import Stamp, digest_of, read_stamp
+from warpsweep.report.terminal import finding_lines
 from warpsweep.store.files import replacing, save
 from warpsweep.store.folder import Results
+from warpsweep.store.ownership import refuse_foreign_files
 
 
 def build_report(results: Results) -> None:
@@ -20,6 +22,8 @@ def build_report(results: Results) -> None:
     # Taken first: a run that ends while the report is built then makes it out of date.
     stamp = Stamp(digest=digest_of(results, study))
     outcome = read_outcome(results, study)
+    refuse_foreign_files(results.root, [sweep.name for sweep in study.sweeps])
+    earlier_files = set(read_stamp(results).files)
 
     def listed(path: Path) -> Path:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -46,14 +50,15 @@ def build_report(results: Results) -> None:
         tables.write_tsv(timings.pop(one.sweep.name), listed(folder / "timings.tsv"))
         if any(point.traces for point in one.points):
             tables.write_tsv(tables.kernels_table(one), listed(folder / "kernels.tsv"))
-        if any(run.counters for point in one.points for run in point.profiles):
+        if any(run.profile.counters for point in one.points for run in point.profiles):
             tables.write_tsv(tables.counters_table(one), listed(folder / "counters.tsv"))
-        if any(run.ranks for point in one.points if point.figures for run in point.history.runs):
+        if any(run.process.ranks for point in one.points if point.figures for run in point.history.runs):
             tables.write_tsv(tables.ranks_table(one), listed(folder / "ranks.tsv"))
         if scaling:
             tables.write_tsv(tables.scaling_table(one, scaling), listed(folder / "scaling.tsv"))
         facts = facts_of(one, study.prices, analyses[one.sweep.name])
         findings = findings_of(facts)
+        stamp.findings[one.sweep.name] = finding_lines(one, leading(findings, len(outcome.sweeps)))
         charts = charts_for(facts, findings)
         sections.append(Section(facts, findings, list(map(draw, charts, file_names(charts)))))
         for plot in sections[-1].plots:
@@ -61,7 +66,7 @@ def build_report(results: Results) -> None:
             write(folder / f"{plot.file_name}.pdf", plot.pdf)
     write(results.report, render_page(results, outcome, sections).encode())
 
-    for file in set(read_stamp(results).files) - set(stamp.files):
+    for file in earlier_files - set(stamp.files):
         if (path := results.root / file).resolve().is_relative_to((results.root / "sweeps").resolve()):
             path.unlink(missing_ok=True)
             with suppress(OSError):  # Unless it holds more.

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from warpsweep.analysis.outcome import PointOutcome
 from warpsweep.model.machine import Fingerprint, GpuTelemetry
-from warpsweep.model.run import Evidence, Run
-from warpsweep.store.folder import Results, read_end
+from warpsweep.model.run import Attempt, Evidence, Run
+from warpsweep.store.logs import end_of, read_end
 from warpsweep.units import format_size
 
 _MOST_FILES = 8
@@ -23,23 +23,42 @@ class Details:
     sensors: list[str]
     # By name, relative to the results folder.
     files: dict[str, str]
+    # It prints a log that is packed.
+    log_command: str
+
+
+@dataclass(frozen=True)
+class LogEnd:
+    text: str
+    # From the results folder. None where the log is packed, and `command` prints it.
+    path: str | None
+    command: str
 
 
 def details_of(point: PointOutcome) -> Details:
     """The command, the sensors and the log are those of the run that went wrong, or else of the last timed one."""
     history, folder = point.history, f"points/{point.point.series}"
-    runs = [*history.good("check"), *point.timed, *filter(None, [point.problem])] or history.runs
-    last, results = runs[-1], history.results
-    logs = ((copy, results.log_of(history.series, last, copy)) for copy in range(min(last.copies, _MOST_FILES)))
-    files = {"all records": f"{folder}/", "run": f"{folder}/{last.name}.json"}
-    files |= {f"log {copy}" if last.copies > 1 else "log": f"{folder}/{log.name}" for copy, log in logs if log.exists()}
+    attempts = [*history.good("check"), *point.timed, *filter(None, [point.problem])] or history.attempts
+    last, results = attempts[-1], history.results
+    copies = last.process.copies
+    logs = ((copy, results.log_path(history.series, last, copy)) for copy in range(min(copies, _MOST_FILES)))
+    files = {f"log {copy}" if copies > 1 else "log": f"{folder}/{log.name}" for copy, log in logs if log.exists()}
     for run in point.profiles:
         reports = sorted(results.run_dir(history.series, run.name).glob(f"*.{run.kind}-rep"))
         files |= {report.name: f"{folder}/{run.name}/{report.name}" for report in reports[:_MOST_FILES]}
-    evidence = {(one.label, one.verdict): one for run in runs for one in run.evidence}
-    nodes = {machine_key(run.fingerprint): run.fingerprint for run in runs if run.fingerprint}
-    sensors = list(filter(None, map(_readings, last.telemetry.gpus if last.telemetry else [])))
-    return Details(point, shlex.join(last.command), list(evidence.values()), list(nodes.values()), sensors, files)
+    evidence = {(one.label, one.verdict): one for run in attempts for one in run.evidence}
+    nodes = {machine_key(run.fingerprint): run.fingerprint for run in attempts if run.fingerprint}
+    gpus = last.telemetry.gpus if isinstance(last, Run) and last.telemetry else []
+    sensors = list(filter(None, map(_readings, gpus)))
+    return Details(
+        point,
+        shlex.join(last.process.command),
+        list(evidence.values()),
+        list(nodes.values()),
+        sensors,
+        files,
+        log_command(point) if results.has_packed_log(history.series, last) else "",
+    )
 
 
 def _readings(gpu: GpuTelemetry) -> str:
@@ -61,7 +80,14 @@ def machine_key(node: Fingerprint) -> object:
     return node.host, tuple(gpu.uuid for gpu in node.gpus), node.driver, node.kernel, node.git_commit
 
 
-def log_end(results: Results, point: PointOutcome, run: Run) -> tuple[str, str] | None:
-    """The log's path from the results folder, and its last lines."""
-    path = results.log_file(point.point.series, run.name)
-    return (os.path.relpath(path, results.root), end) if (end := read_end(path)) else None
+def log_command(point: PointOutcome) -> str:
+    return f"warpsweep log {point.point.id}"
+
+
+def log_end(point: PointOutcome, attempt: Attempt) -> LogEnd | None:
+    results, series = point.history.results, point.point.series
+    if results.has_packed_log(series, attempt):
+        end = end_of(results.read_log(series, attempt) or b"")
+        return LogEnd(end, None, f"{log_command(point)} --run {attempt.name}") if end else None
+    path = results.log_path(series, attempt)
+    return LogEnd(end, os.path.relpath(path, results.root), log_command(point)) if (end := read_end(path)) else None

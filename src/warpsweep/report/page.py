@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from warpsweep.analysis.outcome import PointOutcome, StudyOutcome, SweepOutcome, count_statuses
-from warpsweep.report.details import details_of, log_end, machine_key
+from warpsweep.report.details import LogEnd, details_of, log_end, machine_key
 from warpsweep.report.drawing import Plot
 from warpsweep.report.findings import Facts, Finding, leading
 from warpsweep.report.html import environment
@@ -40,7 +40,7 @@ class Doubt:
 
 def render_page(results: Results, outcome: StudyOutcome, sections: Sequence[Section]) -> str:
     points = [point for sweep in outcome.sweeps for point in sweep.points]
-    problems = group_problems(points)
+    problems = group_problems(point.newer or point for point in points)
     with_logs = (point for problem in problems[:_MOST_CAUSES] for point in problem.points[:_MOST_LOGS])
     remarks = [remarks_on(sweep) for sweep in outcome.sweeps]
     doubts: dict[str, Doubt] = {}
@@ -63,9 +63,9 @@ def render_page(results: Results, outcome: StudyOutcome, sections: Sequence[Sect
             notices=[*outcome.study.notices, *results.damaged.values()],
             problems=problems[:_MOST_CAUSES],
             causes_left_out=max(0, len(problems) - _MOST_CAUSES),
-            log_ends={id(point): log_end(results, point, point.problem) for point in with_logs if point.problem},
+            log_ends={id(point): log_end(point, point.problem) for point in with_logs if point.problem},
             doubts=list(doubts.values()),
-            trace_logs=list(filter(None, (_failed_profile(results, sweep) for sweep in outcome.sweeps))),
+            trace_logs=list(filter(None, (_failed_profile(sweep) for sweep in outcome.sweeps))),
             sweeps=views,
             machines=_machines(points),
             key=id,
@@ -89,10 +89,11 @@ def _fixed(outcome: SweepOutcome) -> dict[str, Value]:
 def _sweep_view(section: Section, anchor: str, share: float) -> dict[str, object]:
     outcome = section.facts.sweep
     sweep = outcome.sweep
-    tried = [point for point in outcome.points if point.history.runs and (point.figures or point.status != "skipped")]
+    tried = [
+        point for point in outcome.points if point.history.attempts and (point.figures or point.status != "skipped")
+    ]
     detailed = tried[: max(_FEWEST, int(share * _MOST_DETAILS))]
-    links = {point.point.id: f"points/{point.point.series}/" for point in tried}
-    links |= {point.point.id: f"#{anchor}-{point.point.id}" for point in detailed}
+    links = {point.point.id: f"#{anchor}-{point.point.id}" for point in detailed}
     tables = tables_for(section.facts, links, max(_FEWEST, round(share * _MOST_ROWS)))
     # A finding leads to its plot, or else to its table.
     targets = {"evidence": ("evidence", f"{anchor}-evidence")}
@@ -114,12 +115,12 @@ def _sweep_view(section: Section, anchor: str, share: float) -> dict[str, object
     }
 
 
-def _failed_profile(results: Results, sweep: SweepOutcome) -> tuple[str, tuple[str, str]] | None:
+def _failed_profile(sweep: SweepOutcome) -> tuple[str, LogEnd] | None:
     """The sweep's name, and the log of the first profiled run that went wrong."""
     for point in sweep.points:
         for profiler in (name for name in point.point.goal.profilers if not point.history.good(name)):
             run = point.history.latest(profiler)
-            if run and run.status != "skipped" and (end := log_end(results, point, run)):
+            if run and run.status != "skipped" and (end := log_end(point, run)):
                 return sweep.sweep.name, end
     return None
 

@@ -10,11 +10,11 @@ from warpsweep.model.run import Status
 _WORST_FIRST: tuple[Status, ...] = ("invalid", "failed", "timeout", "pending", "ok", "skipped")
 _NUMBER = re.compile(r"-?[0-9][0-9.,e+-]*")
 _NEXT_STEPS = {
-    "invalid": "Its numbers are no result. Mend the cause, and run with --config retry=all.",
-    "failed": "Mend the cause, and run again: only what is missing is measured.",
+    "invalid": "Its numbers are no result. Fix the cause, and run with --config retry=all.",
+    "failed": "Fix the cause, and run again: only what is missing is measured.",
     "timeout": "Raise 'timeout' or make the point smaller, and run again.",
     "pending": "Wait for the run, or start it again: it goes on where it stopped.",
-    "stale": "Run again to measure it anew. 'warpsweep.planning' says what has changed. The old runs stay on disk.",
+    "stale": "Run again to measure it anew. 'warpsweep plan' says what has changed. The old runs stay on disk.",
     "not as expected": "Unless a warning below explains it, look at the hardware, or at the limits in 'expect'.",
     "skipped": "Run these where the hardware and the programs are, or leave them out with 'exclude'.",
 }
@@ -35,8 +35,8 @@ class Problem:
 
 def _is_stale(point: PointOutcome) -> bool:
     results = point.history.results
-    is_new = point.status == "pending" and not point.history.runs
-    return is_new and any(results.run_names(series) for series in results.all_series(point.point.id))
+    is_new = point.status == "pending" and not point.history.attempts and not point.point.earlier_series
+    return is_new and bool(results.all_series(point.point.id))
 
 
 def group_problems(points: Iterable[PointOutcome]) -> list[Problem]:

@@ -4,13 +4,13 @@ from collections import Counter
 from dataclasses import dataclass
 
 from warpsweep.analysis.baseline import Judged, counterpart
-from warpsweep.analysis.clients import TOTAL
 from warpsweep.analysis.disturbances import disturbances_of
 from warpsweep.analysis.outcome import PointOutcome, SweepOutcome
 from warpsweep.analysis.traces import Traced
 from warpsweep.model.measurement import WALL_TIME
 from warpsweep.model.run import SERVICE
 from warpsweep.model.study import label_of
+from warpsweep.store.readings import TOTAL
 
 _MOST_OF_EACH = 24
 _HEAVY_TRACING = 2
@@ -76,7 +76,9 @@ def _on_traces(point: PointOutcome) -> list[tuple[str, str]]:
     said = [("warning", f"No {run.kind} trace: {run.reason}") for run in point.failed_profiles]
     said += [("warning", note) for trace in point.profiles for note in trace.notes]
     said += [("warning", _SLOWED) for run in point.traces if (Traced(point, run).get("overhead") or 0) > _HEAVY_TRACING]
-    return said + [("note", "Of several clients, the first is traced.") for trace in point.traces if trace.clients > 1]
+    return said + [
+        ("note", "Of several clients, the first is traced.") for trace in point.traces if trace.process.clients > 1
+    ]
 
 
 def _on_the_point(point: PointOutcome, outcome: SweepOutcome, main: str) -> list[tuple[str, str]]:
@@ -89,13 +91,12 @@ def _on_the_point(point: PointOutcome, outcome: SweepOutcome, main: str) -> list
         said.append(("note", "A point with a service takes its runs in a row, not in rounds with the others."))
     if len({frozenset(run.notes) for run in point.timed}) > 1:
         said.append(("warning", "A point's runs differ in their notes. If its program has changed, use --forceall."))
-    if any(run.clients > 1 for run in runs):
+    if any(run.process.clients > 1 for run in runs):
         said.append(("note", _CLIENTS + (_TOTALS if any(name.endswith(TOTAL) for name in outcome.metrics) else "")))
     if point.status == "ok" and any(run.kind in ("warmup", "timed") and run.status != "ok" for run in history.runs):
         said.append(("warning", "Some runs went wrong, and do not count; timings.tsv has them."))
-    end = history.latest("settled")
-    if (goal := point.point.goal.adaptive) and end and end.settlement:
-        reached = end.settlement.reached
+    if (goal := point.point.goal.adaptive) and history.stops:
+        reached = history.stops[-1].reached
         if reached is None or reached > goal.precision:
             limit = "'max' or 'budget'" if goal.budget_s else "'max'"
             said.append(("warning", f"The runs reached {limit} before the precision of {100 * goal.precision:g}%."))

@@ -6,28 +6,37 @@ from pathlib import Path
 from warpsweep import __version__
 from warpsweep.model.stored import Stored
 from warpsweep.model.study import Study
-from warpsweep.store.files import CorruptError, digest, load_if_present
+from warpsweep.store.files import CorruptError, digest, load_if_present, save
 from warpsweep.store.folder import Results
+from warpsweep.store.masked import masked_study
+
+_REPORTING_PACKAGES = ("analysis", "export", "metrics", "report", "stats", "store")
 
 
 class Stamp(Stored):
     digest: str = ""
     # What was written, relative to the results folder, so that files of a dropped sweep can be removed.
     files: list[str] = []
+    # For each sweep, the lines that end a run. They spare a run with nothing to do the whole analysis.
+    findings: dict[str, list[str]] = {}
 
 
 @cache
-def edition() -> str:
+def code_hash() -> str:
     """Of the code that makes a report. A `git pull` changes it without a new version."""
     package = Path(__file__).parents[1]
-    files = (path for part in ("analysis", "report", "stats") for path in sorted((package / part).rglob("*")))
+    files = (path for part in _REPORTING_PACKAGES for path in sorted((package / part).rglob("*")))
     sources = [path.read_text("utf-8") for path in files if path.suffix in (".py", ".html", ".css", ".js")]
     return digest([__version__, sources])
 
 
 def digest_of(results: Results, study: Study) -> str:
-    runs = [results.run_names(point.series) for sweep in study.sweeps for point in sweep.points]
-    return digest([edition(), study.model_dump_json(exclude={"selected"}), runs])
+    """`study` has its secrets masked, as the stored one has."""
+    shown = (
+        series for sweep in study.sweeps for point in sweep.points for series in (point.series, point.earlier_series)
+    )
+    runs = [[record.name for record in results.records(series)] for series in shown if series]
+    return digest([code_hash(), study.model_dump_json(exclude={"selected"}), runs])
 
 
 def read_stamp(results: Results) -> Stamp:
@@ -37,6 +46,13 @@ def read_stamp(results: Results) -> Stamp:
         return Stamp()
 
 
+def invalidate(results: Results) -> None:
+    """The next run builds the report again. The list of its files stays."""
+    save(results.report_stamp, read_stamp(results).model_copy(update={"digest": ""}), durable=False)
+
+
 def is_current(results: Results, study: Study) -> bool:
     stamp = read_stamp(results)
-    return stamp.digest == digest_of(results, study) and all((results.root / file).exists() for file in stamp.files)
+    return stamp.digest == digest_of(results, masked_study(study)) and all(
+        (results.root / file).exists() for file in stamp.files
+    )

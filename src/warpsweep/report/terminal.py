@@ -3,13 +3,17 @@
 import os
 from collections.abc import Sequence
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from warpsweep.analysis.outcome import PointOutcome, SweepOutcome, describe_counts
-from warpsweep.model.run import Run
+from warpsweep.model.run import Event, Run
+from warpsweep.report.details import log_end
 from warpsweep.report.problems import group_problems, name_of
-from warpsweep.store.folder import read_end
 from warpsweep.text import printable
 from warpsweep.units import plural
+
+if TYPE_CHECKING:
+    from warpsweep.report.findings import Finding
 
 _MOST_CAUSES = 8
 
@@ -20,12 +24,13 @@ def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     return ["  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in cells]
 
 
-def _last_words(point: PointOutcome, run: Run | None) -> list[str]:
-    log = run and point.history.results.log_file(point.point.series, run.name)
-    if not run or not log or not (end := read_end(log)):
+def _last_words(point: PointOutcome, run: Run | Event | None) -> list[str]:
+    if run is None or (found := log_end(point, run)) is None:
         return []
-    lines = [line for line in end.splitlines() if line != run.reason][-3:]
-    return [*(printable(f"  | {line[:200]}") for line in lines), printable(f"  {os.path.relpath(log)}")]
+    lines = [line for line in found.text.splitlines() if line != run.reason][-3:]
+    root = point.history.results.root
+    place = os.path.relpath(root / found.path) if found.path else found.command
+    return [*(printable(f"  | {line[:200]}") for line in lines), printable(f"  {place}")]
 
 
 def _missing_profiles(sweeps: Sequence[SweepOutcome]) -> list[str]:
@@ -45,7 +50,7 @@ def _runs_wanted(point: PointOutcome) -> int:
     goal = point.point.goal
     if goal.adaptive is None:
         return goal.repeats
-    return max(goal.repeats, len(point.timed)) if point.history.is_settled else goal.adaptive.most
+    return max(goal.repeats, len(point.timed)) if point.history.needs_no_extra_repeats else goal.adaptive.most
 
 
 def describe_findings(sweeps: Sequence[SweepOutcome]) -> list[str]:
@@ -56,11 +61,13 @@ def describe_findings(sweeps: Sequence[SweepOutcome]) -> list[str]:
     from warpsweep.report.findings import facts_of, findings_of, leading
 
     study = measured[0].points[0].history.results.study()
-    lines = []
-    for one in measured:
-        if findings := leading(findings_of(facts_of(one, study.prices)), len(study.sweeps)):
-            lines += ["", printable(f"{one.sweep.name}:"), *(printable(f"  {found.text}") for found in findings)]
-    return lines
+    found = ((sweep, leading(findings_of(facts_of(sweep, study.prices)), len(study.sweeps))) for sweep in measured)
+    return [line for sweep, findings in found for line in finding_lines(sweep, findings)]
+
+
+def finding_lines(sweep: SweepOutcome, findings: Sequence["Finding"]) -> list[str]:
+    lines = [printable(f"  {finding.text}") for finding in findings]
+    return ["", printable(f"{sweep.sweep.name}:"), *lines] if lines else []
 
 
 def describe_sweeps(sweeps: Sequence[SweepOutcome], findings: list[str] | None = None) -> str:

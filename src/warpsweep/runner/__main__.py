@@ -9,6 +9,7 @@ from pathlib import Path
 
 from warpsweep.errors import exiting_on_errors
 from warpsweep.locks import locked
+from warpsweep.masking import remember_text, remember_values
 from warpsweep.model.job import JobSpec, Progress
 from warpsweep.runner.clock import start_clock
 from warpsweep.runner.context import JobContext
@@ -17,8 +18,9 @@ from warpsweep.runner.environment.builder import Builder
 from warpsweep.runner.process.descendants import end_descendants
 from warpsweep.runner.process.supervisor import Supervisor
 from warpsweep.runner.rounds import Rounds
-from warpsweep.store.files import load, save
-from warpsweep.store.folder import JobFolder
+from warpsweep.store.files import save
+from warpsweep.store.folder import Results
+from warpsweep.store.job_folder import JobFolder
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -32,7 +34,9 @@ def _stop(number: int, _frame: object) -> None:
 
 
 def measure(folder: JobFolder) -> None:
-    spec = load(folder.spec, JobSpec)
+    spec = folder.read_whole_spec()
+    _remember_secrets(spec)
+    results = Results(folder.results_root, writer=spec.id, only={task.series for task in spec.tasks})
     os.chdir(spec.study_dir)
     with ExitStack() as stack:
         # A warpsweep that is itself being measured must not wait for the one that measures it.
@@ -43,8 +47,24 @@ def measure(folder: JobFolder) -> None:
         stack.callback(end_descendants)
         clock, supervisor = start_clock(spec.request), Supervisor()
         base = program_env.inherited(under_slurm=spec.request is not None)
-        workshop = Builder(folder.results, spec.invocation, supervisor, clock, scratch, base)
-        save(folder.receipt, Rounds(JobContext(spec, folder.results, supervisor, workshop, clock, scratch)).measure())
+        builder = Builder(results, spec.invocation, supervisor, clock, scratch, base)
+        result = Rounds(JobContext(spec, results, supervisor, builder, clock, scratch)).measure()
+        result.journal_sizes = {results.journal.path.name: results.journal.size}
+        # Not after a signal: Slurm may start this job again. The workflow removes them then.
+        folder.remove_secrets()
+        save(folder.result, result)
+
+
+def _remember_secrets(spec: JobSpec) -> None:
+    remember_values(os.environ)
+    texts = set()
+    for task in spec.tasks:
+        remember_values(task.program.values)
+        build = task.environment.build
+        steps = (task.program.step, task.program.before, task.service and task.service.step, build and build.step)
+        texts |= {*task.environment.setup, *(step.text for step in steps if step)}
+    for text in texts:
+        remember_text(text)
 
 
 def _say_waiting(folder: JobFolder) -> None:

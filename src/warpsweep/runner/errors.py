@@ -6,6 +6,8 @@ from pathlib import Path
 from warpsweep.metrics.json_lines import Reported
 from warpsweep.model.run import Evidence, Status
 
+PAUSED = "The job was suspended during each try of a run, so none could be timed."
+
 
 class EndedError(Exception):
     """`log` is that of the step that has failed, where that is not the program. It becomes the run's."""

@@ -1,162 +1,110 @@
 """Carries out single runs of one point, and saves each as it ends."""
 
-import shlex
 import shutil
-import sys
-from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from contextlib import ExitStack
+from dataclasses import replace
 
-from warpsweep import templates
-from warpsweep.hardware.gpus import read_inventory
-from warpsweep.hardware.selection import UnavailableError
-from warpsweep.metrics.json_lines import Reported
 from warpsweep.model.job import Task
-from warpsweep.model.machine import Fingerprint
-from warpsweep.model.measurement import Reference
-from warpsweep.model.run import Run, RunKind, Settlement, new_run_name
-from warpsweep.runner.context import JobContext
-from warpsweep.runner.environment import container, devices, program_env
+from warpsweep.model.point import Adaptive
+from warpsweep.model.profile import NO_PROFILE, Profile
+from warpsweep.model.run import Attempt, Event, Process, Run, RunKind, StopRecord, new_record_name
+from warpsweep.runner.context import JobContext, PointContext, RunContext
 from warpsweep.runner.environment.fingerprint import take_fingerprint
-from warpsweep.runner.errors import EndedError, refuse_contradictions
-from warpsweep.runner.observers import mps
-from warpsweep.runner.observers.page_cache.all_nodes import turn_with_files
-from warpsweep.runner.observers.sidecars import Sidecars
-from warpsweep.runner.run import PAUSED, Trial, refuse_changed_files
-from warpsweep.store.state import History, Work
+from warpsweep.runner.environment.preparation import prepare_point
+from warpsweep.runner.errors import PAUSED, EndedError, refuse_contradictions
+from warpsweep.runner.observers.inputs import refuse_changed_files
+from warpsweep.runner.observers.registry import observers_for
+from warpsweep.runner.run import carry_out
+from warpsweep.store.history import History, Work
 
 _TRIES_WHEN_PAUSED = 3
 
 
-@dataclass(frozen=True)
-class _Ready:
-    variables: dict[str, str]
-    values: dict[str, str]
-    devices: devices.Devices
-    fingerprint: Fingerprint
-    # What `cache` acts on.
-    files: Sequence[str]
-    references: Sequence[Reference]
-
-
 class PointRunner:
-    def __init__(self, bench: JobContext, task: Task) -> None:
-        self._bench = bench
+    def __init__(self, job: JobContext, task: Task) -> None:
+        self._job = job
         self.task = task
-        self.history = History(bench.results, task.series, task.goal)
-        self._ready: _Ready | None = None
-        self._company: Sidecars | None = None
+        self.history = History(job.results, task.series, task.goal)
+        self._observers = observers_for(task)
+        self._prepared: PointContext | None = None
+        # The point as its observers have left it. None while they are stopped.
+        self._started: PointContext | None = None
+        self._to_stop = ExitStack()
 
     @property
     def work(self) -> Work:
-        return self.history.work_left(self._bench.spec.invocation, self.task.held_profilers)
+        return self.history.work_left(self._job.spec.invocation, self.task.held_profilers)
 
     @property
     def can_go_on(self) -> bool:
-        return not self.history.has_stopped(self._bench.spec.invocation)
+        return not self.history.has_given_up(self._job.spec.invocation)
 
     @property
-    def has_company(self) -> bool:
-        return self._company is not None
+    def is_started(self) -> bool:
+        return self._started is not None
 
-    def settle(self, settlement: Settlement) -> None:
-        self.history.add(self._new_run("settled").model_copy(update={"settlement": settlement}))
-
-    def _new_run(self, kind: RunKind) -> Run:
-        name, spec, task = new_run_name(kind, self.history.next_sequence), self._bench.spec, self.task
-        known = {"invocation": spec.invocation, "job": spec.id, "conditions": task.conditions, "clients": task.clients}
-        return Run(
-            name=name,
-            kind=kind,
-            status="ok",
-            ranks=task.hardware.ranks,
-            profiling=task.goal.profiling_for(kind),
-            **known,
-        )
+    def end_repeats(self, goal: Adaptive, reached: float | None) -> None:
+        name = new_record_name("stop", self.history.next_sequence)
+        self.history.add(StopRecord(name=name, goal=goal, reached=reached))
 
     def run(self, kind: RunKind, round_number: int | None = None, note: str | None = None) -> None:
+        self._job.results.make_series_folder(self.task.series)
         for tries_left in reversed(range(_TRIES_WHEN_PAUSED)):
-            run = self._attempt(kind, round_number, note)
-            if run.reason != PAUSED or not tries_left:
-                self.history.add(run)
+            attempt = self._attempt(self._new_run(kind, round_number, note))
+            if attempt.reason != PAUSED or not tries_left:
+                self.history.add(attempt)
                 return
-            for copy in range(run.copies):
-                self._log(run, copy).unlink(missing_ok=True)
+            for copy in range(attempt.process.copies):
+                self._job.results.log_path(self.task.series, attempt, copy).unlink(missing_ok=True)
 
-    def step_aside(self) -> None:
+    def stop_observers(self) -> None:
         """Ends the point's service and its MPS daemon. Its next run starts them again."""
-        company, self._company = self._company, None
-        if company:
-            company.leave()
+        self._started = None
+        self._to_stop.close()
 
-    def _attempt(self, kind: RunKind, round_number: int | None, note: str | None) -> Run:
-        run = self._new_run(kind)
-        run.round, run.notes = round_number, [note] if note else []
+    def _new_run(self, kind: RunKind, round_number: int | None, note: str | None) -> Run:
+        spec, task = self._job.spec, self.task
+        return Run(
+            name=new_record_name(kind, self.history.next_sequence),
+            kind=kind,
+            status="ok",
+            invocation=spec.invocation,
+            job=spec.id,
+            round=round_number,
+            conditions=task.conditions,
+            process=Process(clients=task.program.clients, ranks=task.hardware.ranks),
+            notes=[note] if note else [],
+            profile=Profile(options=task.goal.profiling_for(kind)) if kind in task.goal.profilers else NO_PROFILE,
+        )
+
+    def _attempt(self, run: Run) -> Run | Event:
         try:
             refuse_changed_files(self.task, "since the plan was made")
-            ready = self._ready = self._ready or self._prepare(run)
-            run.fingerprint, run.evidence = ready.fingerprint, list(ready.devices.evidence)
-            run.references = list(ready.references)
+            point = self._prepared = self._prepared or prepare_point(self._job, self.task)
+            run.fingerprint, run.evidence = point.fingerprint, list(point.devices.evidence)
+            run.references = list(point.references)
             refuse_contradictions(run.evidence)
-            Trial(self._bench, self.task, run, self._company_for(run, ready), ready.devices, ready.files).carry_out()
+            carry_out(RunContext(self._started or self._start_observers(point), run), self._observers)
         except EndedError as ended:
-            run.status, run.reason = ended.status, str(ended)
-            if ended.log and ended.log.exists() and ended.log != self._log(run):
-                shutil.copyfile(ended.log, self._log(run))
-            if ended.status == "pending" or self._company is None or not self._company.has_started:
-                run.kind = "event"
-            # A server may still be working for a client that was ended.
-            if run.reason != PAUSED:
-                self.step_aside()
+            return self._ended_early(run, ended)
         return run
 
-    def _prepare(self, run: Run) -> _Ready:
-        bench, task = self._bench, self.task
-        values = task.values | {templates.PYTHON: sys.executable}
-        run.fingerprint = take_fingerprint(bench.spec, [], None)
-        variables = dict(bench.workshop.environment_for(task))
-        if task.hardware.cpus:
-            threads = task.hardware.cpus // task.hardware.ranks_per_node
-            variables |= dict.fromkeys(program_env.THREAD_VARIABLES, str(threads))
-        variables |= program_env.of_axes(task.values)
-        try:
-            assigned = devices.assign(task.hardware, read_inventory(), variables, under_slurm=bool(bench.spec.request))
-            if task.mps:
-                mps.find_control(variables, assigned.gpus)
-        except UnavailableError as error:
-            raise EndedError("skipped", str(error)) from None
-        variables |= assigned.environment | {"WARPSWEEP_CLIENTS": str(task.clients)}
-        if "mps" in task.values:
-            variables = mps.away_from_any_daemon(variables, bench.scratch)
-        if task.hardware.ranks:
-            variables["WARPSWEEP_RANKS"] = str(task.hardware.ranks)
-        if task.container:
-            command = shlex.join(container.command_for(task, task.container.image, variables, bench.results.root))
-            if task.container.by_workload:
-                variables["WARPSWEEP_CONTAINER"] = command
-            else:
-                values |= {program_env.CONTAINER: command, templates.PYTHON: container.PYTHON}
-        if task.build:
-            where = {name: values[name] for name in (templates.PYTHON, program_env.CONTAINER) if name in values}
-            values[templates.BUILD_DIR] = str(bench.workshop.build_dir_for(task.build, where, variables, assigned.gpus))
-        prepared = Reported()
-        if task.is_workload:
-            variables |= bench.workshop.workload_folders
-            if all(one.verdict != "contradicted" for one in assigned.evidence):
-                # It may read its inputs, which another job may be holding cold.
-                inputs = [one.path for one in task.watched if task.cache and not one.by_content]
-                with turn_with_files(inputs, bench.clock):
-                    words = program_env.launch(task.program, values)[0]
-                    prepared = bench.workshop.prepare_workload(words, variables, task.conditions.timeout_s)
-        fingerprint = take_fingerprint(bench.spec, assigned.gpus, assigned.cpus)
-        return _Ready(variables, values, assigned, fingerprint, [*task.files, *prepared.inputs], prepared.references)
+    def _start_observers(self, prepared: PointContext) -> PointContext:
+        point = replace(prepared, variables=dict(prepared.variables), values=dict(prepared.values))
+        for observer in self._observers:
+            self._to_stop.callback(observer.stop)
+            observer.start(point)
+        self._started = point
+        return point
 
-    def _company_for(self, run: Run, ready: _Ready) -> Sidecars:
-        if self._company is None:
-            self._company = Sidecars(self._bench, self.task, ready.variables, ready.values)
-            self._company.start(ready.devices, self._log(run).with_suffix(".service.log"))
-        self._company.refuse_absence()
-        return self._company
-
-    def _log(self, run: Run, copy: int = 0) -> Path:
-        return self._bench.results.log_of(self.task.series, run, copy)
+    def _ended_early(self, run: Run, ended: EndedError) -> Run | Event:
+        run.status, run.reason = ended.status, str(ended)
+        run.fingerprint = run.fingerprint or take_fingerprint(self._job.spec, [], None)
+        log = self._job.results.log_path(self.task.series, run)
+        if ended.log and ended.log.exists() and ended.log != log:
+            shutil.copyfile(ended.log, log)
+        has_run = self.is_started and ended.status != "pending"
+        # A server may still be working for a client that was ended.
+        if run.reason != PAUSED:
+            self.stop_observers()
+        return run if has_run else Event(**{name: getattr(run, name) for name in Attempt.model_fields})

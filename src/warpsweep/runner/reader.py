@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from warpsweep.model.measurement import Metric
 from warpsweep.model.run import Run
 from warpsweep.plugins import READERS, PluginError, read_with
 from warpsweep.runner.errors import EndedError
@@ -27,5 +26,6 @@ def read_into(run: Run, name: str, logs: Sequence[Path], run_dir: Path) -> None:
     reading = min(readings, key=most_telling)
     if reading.status != "ok":
         raise EndedError(reading.status, reading.reason)
-    run.metrics |= {measurement.metric: Metric(**vars(measurement)) for measurement in reading.measurements}
+    others = [found for found in run.measurements if found.metric not in reading.metrics]
+    run.measurements = [*others, *reading.measurements]
     run.notes += reading.notes

@@ -2,73 +2,94 @@
 
 import statistics
 from collections.abc import Sequence
-from pathlib import Path
-from typing import get_args
 
 from warpsweep.metrics.json_lines import Reported
-from warpsweep.metrics.patterns import last_match
+from warpsweep.metrics.patterns import match_last
 from warpsweep.model.job import Task
-from warpsweep.model.measurement import WALL_TIME, Metric
-from warpsweep.model.profile import Profiler
+from warpsweep.model.measurement import WALL_TIME, Measurement
 from warpsweep.model.run import Evidence, Run
+from warpsweep.runner import reader
+from warpsweep.runner.context import RunContext
 from warpsweep.runner.errors import failed, raise_reported_status, refuse_contradictions
-from warpsweep.runner.process.supervisor import Outcome
+from warpsweep.runner.launch.copies import Finished, overflow_file
+from warpsweep.runner.process.log import whole_output
+from warpsweep.store.readings import in_unit
 from warpsweep.text import readable
 from warpsweep.units import format_size
 
 
-def judge(
-    run: Run, task: Task, outcome: Outcome, subject: str, clients: Sequence[Reported], logs: Sequence[Path]
-) -> None:
-    """Raises EndedError unless the run is good. `clients` may be ranks, and `subject` is whose failure it would be."""
-    run.exit_code = None if outcome.start_error else outcome.exit_code
-    run.notes += dict.fromkeys(
-        note for client in clients for note in client.notes if run.kind not in get_args(Profiler)
-    )
+def record_result(run: RunContext, finished: Finished) -> None:
+    """Raises EndedError unless the run is good."""
+    record, outcome, copies = run.record, finished.outcome, finished.reported
+    record.process.exit_code = None if outcome.start_error else outcome.exit_code
+    record.notes += dict.fromkeys(note for copy in copies for note in copy.notes if not record.is_profiled)
     if outcome.left_running:
-        run.notes.append("The program left processes running, which warpsweep ended.")
+        record.notes.append("The program left processes running, which warpsweep ended.")
     if outcome.omitted_bytes:
-        run.notes.append("The log lacks the middle of the output, and patterns cannot see that part.")
-    for client, log in zip(clients, logs, strict=True):
-        raise_reported_status(client, log)
-    if outcome.failure:
-        raise failed(f"{subject} {outcome.failure}.", logs[outcome.failed_launch])
-    for client, log in zip(clients, logs, strict=True):
-        if client.problem:
-            raise failed(client.problem, log)
-    run.evidence += {one.model_dump_json(): one for client in clients for one in client.evidence}.values()
-    run.references += clients[0].references
-    refuse_contradictions(run.evidence)
-    if run.kind in ("warmup", "timed"):
-        wrapped_s = [client.wrapped_s for client in clients if client.wrapped_s and task.is_workload]
-        each = [] if wrapped_s else list(outcome.each_wall_s)
-        run.metrics = {
-            WALL_TIME: Metric(value=max(wrapped_s, default=outcome.wall_s), unit="s", better="lower", each=each)
-        } | _joined(clients, of_all=not run.ranks)
-        if task.goal.patterns and run.copies == 1:
-            output = readable(logs[0].read_bytes()) if logs[0].exists() else ""
-            run.matches = {pattern: last_match(pattern, output) for _, pattern in task.goal.patterns}
+        record.notes.append("The log lacks the middle of the output, so a pattern that is added later cannot see that.")
+    _refuse_failure(run, finished)
+    record.evidence += {seen.model_dump_json(): seen for copy in copies for seen in copy.evidence}.values()
+    record.evidence += finished.evidence
+    record.references += copies[0].references
+    refuse_contradictions(record.evidence)
+    if record.kind in ("warmup", "timed"):
+        _add_measurements(run, finished)
 
 
-def _joined(clients: Sequence[Reported], *, of_all: bool) -> dict[str, Metric]:
+def _refuse_failure(run: RunContext, finished: Finished) -> None:
+    for number, copy in enumerate(finished.reported):
+        if copy.status:
+            raise_reported_status(copy, run.log(number))
+    if failure := finished.outcome.failure:
+        around = f", or {run.record.kind} around it," if run.record.is_profiled else ""
+        raise failed(f"{finished.subject}{around} {failure}.", run.log(finished.outcome.failed_launch))
+    for number, copy in enumerate(finished.reported):
+        if copy.problem:
+            raise failed(copy.problem, run.log(number))
+
+
+def _add_measurements(run: RunContext, finished: Finished) -> None:
+    record, program, outcome = run.record, run.task.program, finished.outcome
+    wrapped_s = [copy.wrapped_s for copy in finished.reported if copy.wrapped_s and program.is_workload]
+    each = () if wrapped_s else tuple(outcome.each_wall_s)
+    wall = Measurement(
+        metric=WALL_TIME, value=max(wrapped_s, default=outcome.wall_s), unit="s", better="lower", each=each
+    )
+    record.measurements = [wall, *_joined(finished.reported, of_all=not record.process.ranks)]
+    if program.reader:
+        reader.read_into(record, program.reader, list(map(run.log, range(record.process.copies))), run.folder)
+    for copy in range(record.process.copies) if run.task.goal.patterns else ():
+        output = readable(whole_output(run.log(copy), overflow_file(run, copy)))
+        for pattern in dict.fromkeys(run.task.goal.patterns):
+            record.matches.setdefault(pattern, []).append(match_last(pattern, output))
+
+
+def _joined(copies: Sequence[Reported], *, of_all: bool) -> list[Measurement]:
     """Clients all do the same, so a metric must come from each. Of ranks, often one speaks for all."""
-    if len(clients) == 1:
-        return clients[0].metrics
-    each: dict[str, list[Metric]] = {}
-    for name, metric in (item for client in clients for item in client.metrics.items()):
-        each.setdefault(name, []).append(metric)
-    return {
-        name: own[0].model_copy(
-            update={"value": statistics.fmean(values := [one.value for one in own]), "each": values}
-        )
-        for name, own in each.items()
-        if len(own) == len(clients) or not of_all
-    }
+    if len(copies) == 1:
+        return list(copies[0].metrics.values())
+    by_name: dict[str, list[Measurement]] = {}
+    for name, measurement in (item for copy in copies for item in copy.metrics.items()):
+        by_name.setdefault(name, []).append(measurement)
+    return [_mean_of(same) for same in by_name.values() if len(same) == len(copies) or not of_all]
 
 
-def note_unchecked_budget(run: Run, task: Task) -> None:
-    if task.gpu_memory and not task.mps and not any(one.label.startswith("gpu_memory") for one in run.evidence):
+def _mean_of(same: Sequence[Measurement]) -> Measurement:
+    first, values = same[0], []
+    for measurement in same:
+        if (converted := in_unit(measurement, first.unit)) is None:
+            raise failed(
+                f"The program's copies report '{first.metric}' in '{first.unit}' and in '{measurement.unit}', "
+                "which cannot be joined."
+            )
+        values.append(converted.value)
+    return first.model_copy(update={"value": statistics.fmean(values), "each": tuple(values)})
+
+
+def note_unchecked_budget(record: Run, task: Task) -> None:
+    budget = task.program.values.get("gpu_memory", "")
+    if budget.isdecimal() and not task.mps and not any(seen.label.startswith("gpu_memory") for seen in record.evidence):
         detail = "Only MPS can hold a program to it, and the program has not said that it keeps to it."
-        run.evidence.append(
-            Evidence(label=f"gpu_memory: {format_size(task.gpu_memory)}", verdict="unverified", detail=detail)
+        record.evidence.append(
+            Evidence(label=f"gpu_memory: {format_size(int(budget))}", verdict="unverified", detail=detail)
         )

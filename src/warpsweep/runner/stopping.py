@@ -6,34 +6,34 @@ from collections.abc import Sequence
 from warpsweep.model.measurement import WALL_TIME
 from warpsweep.model.pairs import Round, in_same_rounds, round_of
 from warpsweep.model.point import Adaptive
-from warpsweep.model.run import Run, Settlement
+from warpsweep.model.run import Run
 from warpsweep.runner.point import PointRunner
 from warpsweep.stats.stopping import precision_of_median, precision_of_ratio
 
 
-def settle(runners: Sequence[PointRunner]) -> None:
+def end_precise_repeats(runners: Sequence[PointRunner]) -> None:
     """Call between rounds."""
     by_series = {runner.task.series: runner for runner in runners}
     groups: dict[str, list[PointRunner]] = {}
     for runner in runners:
-        if runner.task.goal.adaptive and not runner.history.has_settlement and runner.can_go_on:
+        if runner.task.goal.adaptive and not runner.history.has_stop_record and runner.can_go_on:
             groups.setdefault(next(iter(runner.task.baselines), runner.task.series), []).append(runner)
     for series, members in groups.items():
-        _settle_group(members, by_series.get(series))
+        _end_group(members, by_series.get(series))
 
 
-def _settle_group(members: list[PointRunner], baseline: PointRunner | None) -> None:
-    if any(one.work.timed and len(one.history.good("timed")) < one.task.goal.repeats for one in members):
+def _end_group(members: list[PointRunner], baseline: PointRunner | None) -> None:
+    if any(runner.work.timed and len(runner.history.good("timed")) < runner.task.goal.repeats for runner in members):
         return
     baseline = baseline if baseline and baseline.can_go_on else None
     # A baseline's own median does not matter while others are compared with it.
-    judged = [one for one in members if one is not baseline] or members
-    reached = {one.task.series: _precision(one, None if one is baseline else baseline) for one in judged}
-    is_precise = all(reached[one.task.series] <= _goal(one).precision for one in judged)
-    if is_precise or any(map(_is_over_budget, members)) or not any(one.work.timed for one in judged):
-        for one in members:
-            precision = reached.get(one.task.series, max(reached.values()))
-            one.settle(Settlement(goal=_goal(one), reached=precision if math.isfinite(precision) else None))
+    compared = [runner for runner in members if runner is not baseline] or members
+    reached = {runner.task.series: _precision(runner, None if runner is baseline else baseline) for runner in compared}
+    is_precise = all(reached[runner.task.series] <= _goal(runner).precision for runner in compared)
+    if is_precise or any(map(_is_over_budget, members)) or not any(runner.work.timed for runner in compared):
+        for runner in members:
+            precision = reached.get(runner.task.series, max(reached.values()))
+            runner.end_repeats(_goal(runner), precision if math.isfinite(precision) else None)
 
 
 def _goal(runner: PointRunner) -> Adaptive:

@@ -6,6 +6,7 @@ import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -43,23 +44,23 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
-def save(path: Path, content: Stored, *, durable: bool = True) -> None:
-    with replacing(path) as draft, draft.open("wb") as file:
+def save(path: Path, content: Stored, *, durable: bool = True, mode: int = 0o666) -> None:
+    with replacing(path) as draft, open(draft, "wb", opener=partial(os.open, mode=mode)) as file:
         file.write(content.model_dump_json().encode())
         if durable:
             file.flush()
             os.fsync(file.fileno())
 
 
-def load(path: Path | str, kind: type[StoredT]) -> StoredT:
-    with open(path, "rb", buffering=0) as file:  # noqa: PTH123 - making a Path takes as long as reading a run
-        raw = file.readall()
+def load(path: Path, kind: type[StoredT]) -> StoredT:
+    raw = path.read_bytes()
     try:
         content = kind.model_validate_json(raw)
     except ValidationError as error:
-        _refuse_newer(path, _format_of(raw))
+        refuse_newer(path, raw)
         raise CorruptError(f"{path} is damaged: {error.errors()[0]['msg']}.") from None
-    _refuse_newer(path, content.format)
+    if content.format > FORMAT:
+        refuse_newer(path, raw)
     return content
 
 
@@ -70,14 +71,11 @@ def load_if_present(path: Path, kind: type[StoredT]) -> StoredT | None:
         return None
 
 
-def _format_of(raw: bytes) -> object:
+def refuse_newer(path: Path, raw: bytes) -> None:
     try:
         content = json.loads(raw)
-    except (ValueError, RecursionError):
-        return None
-    return content.get("format") if isinstance(content, dict) else None
-
-
-def _refuse_newer(path: Path | str, version: object) -> None:
+    except (ValueError, RecursionError):  # Then it is damaged, which the caller says.
+        return
+    version = content.get("format") if isinstance(content, dict) else None
     if isinstance(version, int) and version > FORMAT:
         raise InputError(f"{path} has format {version}, and this warpsweep reads up to {FORMAT}. Upgrade warpsweep.")

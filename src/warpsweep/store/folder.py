@@ -1,59 +1,41 @@
-"""The layout of a results folder.
+"""A results folder: its layout, and reading and adding records.
 
-A series is the runs of one point under one revision: points/<id>/<revision>. `--forceall` starts
-another, <revision>.2 and so on, and only the latest counts.
+A series is the runs of one point under one revision, and is named <id>/<revision>. `--forceall`, or a change to what
+the runs used, starts another: <revision>.2 and so on.
 """
 
 import os
 import socket
-from collections.abc import Iterator
-from contextlib import contextmanager
-from itertools import pairwise
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 
 from warpsweep.errors import InputError
 from warpsweep.locks import locked
+from warpsweep.masking import mask_output
+from warpsweep.model.manifest import Manifest
 from warpsweep.model.point import PointRecord
-from warpsweep.model.run import Run
+from warpsweep.model.run import Attempt, Record, Run
+from warpsweep.model.stored import Stored
 from warpsweep.model.study import Study
-from warpsweep.store.files import CorruptError, load, load_if_present, save
-from warpsweep.text import readable
-
-_POINT_FILE = "point.json"
-_LOG_END_BYTES = 2000
-_LOG_END_LINES = 15
-_SET_ASIDE = ".corrupt"
-
-
-def read_end(log: Path) -> str:
-    """The last lines of a log. A program that printed nothing has none."""
-    if not log.exists():
-        return ""
-    with log.open("rb") as file:
-        file.seek(max(0, file.seek(0, os.SEEK_END) - _LOG_END_BYTES))
-        return "\n".join(readable(file.read()).replace("\0", "").strip("\n").split("\n")[-_LOG_END_LINES:])
+from warpsweep.store import format1
+from warpsweep.store.files import load, save
+from warpsweep.store.index import Index
+from warpsweep.store.job_folder import JobFolder
+from warpsweep.store.journal import SET_ASIDE, Entry, JournalWriter, Line, read_packed_log
+from warpsweep.store.masked import masked_point, masked_record, masked_study
 
 
-def _load_run(path: str, name: str) -> Run:
-    run = load(path, Run)
-    if run.name != name:
-        raise CorruptError(f"{path} is damaged: it holds a run of another name.")
-    return run
-
-
-def _share_repeated_parts(runs: list[Run]) -> None:
-    """Most runs have the last one's machine and evidence. Their copies would be half of a large report's memory."""
-    for last, run in pairwise(runs):
-        own, earlier = vars(run), vars(last)
-        own |= {
-            name: earlier[name]
-            for name in ("fingerprint", "conditions", "evidence", "command")
-            if own[name] == earlier[name]
-        }
+def series_number(series: str) -> int:
+    number = series.rpartition(".")[2]
+    return int(number) if number.isdecimal() else 1
 
 
 class Results:
-    def __init__(self, root: Path) -> None:
+    """It shows the records as first read, until `refresh`. `writer` names the journal that it adds to."""
+
+    def __init__(self, root: Path, *, writer: str = "records", only: Collection[str] | None = None) -> None:
         self.root = root
         self.points = root / "points"
         self.jobs = root / "jobs"
@@ -62,18 +44,39 @@ class Results:
         self.study_file = root / "study.json"
         self.report = root / "report.html"
         self.report_stamp = root / ".report-stamp"
-        self.findings_file = root / ".findings"
         self.lock_file = root / ".lock"
-        # Damaged records that were met while reading, with what is wrong with each.
-        self.damaged: dict[Path, str] = {}
+        self.journal = JournalWriter(self.points, writer)
+        self._only = only
+
+    @cached_property
+    def _index(self) -> Index:
+        index = Index(self.points, self._only)
+        index.refresh()
+        return index
+
+    def refresh(self) -> None:
+        self._index.refresh()
+
+    def bytes_read_of(self, journal_name: str) -> int:
+        reader = self._index.journals.get(journal_name)
+        return reader.offset if reader else 0
+
+    @property
+    def damaged(self) -> dict[Path | Line, str]:
+        """The damaged records that were met while reading, with what is wrong with each."""
+        return self._index.damaged
 
     def study(self) -> Study:
-        study = load_if_present(self.study_file, Study)
-        if study is None:
+        if not self.study_file.exists():
             raise InputError(
                 f"{self.root} holds no results. Run the workflow first, or name the folder with --results."
             )
-        return study
+        if load(self.study_file, Stored).format == 1:
+            return masked_study(format1.read_study(self.study_file))
+        return load(self.study_file, Study)
+
+    def save_study(self, study: Study) -> None:
+        save(self.study_file, masked_study(study))
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
@@ -94,101 +97,106 @@ class Results:
             finally:
                 file.truncate(0)
 
-    def job(self, job_id: str) -> "JobFolder":
+    def job(self, job_id: str) -> JobFolder:
         return JobFolder(self.jobs / job_id)
 
     def stop_file(self, invocation: str) -> Path:
         """Exists once an invocation wants no more of its jobs submitted."""
         return self.jobs / f"{invocation}.stopped"
 
-    def _names_in(self, folder: str) -> list[str]:
-        """`folder` is relative to points/."""
-        try:
-            return sorted(os.listdir(f"{self.points}/{folder}"))  # noqa: PTH208 - several times faster than iterdir
-        except FileNotFoundError:
-            return []
+    def point_ids(self) -> list[str]:
+        return self._index.point_ids()
 
     def all_series(self, point_id: str) -> list[str]:
-        return [f"{point_id}/{name}" for name in self._names_in(point_id) if not name.startswith(".")]
+        """Those that hold a record, the one that was added to last at the end."""
+        filled = (series for series in self._index.series_of(point_id) if self._index.series(series).records)
+        return sorted(filled, key=lambda series: (self._last_started(series), series))
 
-    def current_series(self, point_id: str, revision: str, *, anew: bool = False) -> str:
-        """A series without a run does not count, so an interrupted --forceall hides nothing that it has not redone."""
-        first = f"{point_id}/{revision}"
-        own = [series for series in self.all_series(point_id) if series.startswith(first)]
-        if own == [first] and not anew:
-            return first
-        suffixes = (series.removeprefix(first) for series in own if self.run_names(series))
-        latest = max((int(suffix[1:]) if suffix[1:].isdecimal() else 1 for suffix in suffixes), default=0)
-        number = latest + 1 if anew else latest
-        return f"{first}.{number}" if number > 1 else first
-
-    def open_series(self, series: str, point: PointRecord) -> None:
-        (self.points / series).mkdir(parents=True, exist_ok=True)
-        if self.point_record(series) is None:
-            save(self.points / series / _POINT_FILE, point, durable=False)
+    def _last_started(self, series: str) -> float:
+        records = self._index.series(series).records.values()
+        return max((record.started.timestamp() for record in records if isinstance(record, Attempt)), default=0)
 
     def point_record(self, series: str) -> PointRecord | None:
-        path = self.points / series / _POINT_FILE
+        return self._index.series(series).point
+
+    def records(self, series: str) -> list[Record]:
+        records = self._index.series(series).records
+        return [records[name] for name in sorted(records)]
+
+    def manifest(self, manifest_id: str) -> Manifest | None:
+        return self._index.manifest(manifest_id)
+
+    def manifests(self) -> list[Manifest]:
+        return self._index.manifests()
+
+    def open_series(self, series: str, point: PointRecord) -> None:
+        if self.point_record(series) is None:
+            self._append(Entry(key=series, point=masked_point(point)), durable=False)
+
+    def add_manifest(self, manifest: Manifest) -> None:
+        """The record that names it follows, and is synced."""
+        if self.manifest(manifest.id) is None:
+            self._append(Entry(key=manifest.id, manifest=manifest), durable=False)
+
+    def add_record(self, series: str, record: Record, *, packs_logs: bool = False, durable: bool = True) -> None:
+        copies = range(record.process.copies) if packs_logs and isinstance(record, Run) else ()
+        paths = {copy: path for copy in copies if (path := self.log_path(series, record, copy)).exists()}  # type: ignore[arg-type]
+        logs = {copy: path.read_bytes() for copy, path in paths.items()}
+        self._append(Entry.of(series, masked_record(record)), logs, durable=durable)
+        for path in paths.values():
+            path.unlink()
+
+    def _append(self, entry: Entry, logs: dict[int, bytes] | None = None, *, durable: bool) -> None:
+        index = self._index
+        self.journal.append(entry, logs, durable=durable)
+        index.add(entry, self.journal.path)
+
+    def series_folder(self, series: str) -> Path:
+        """It exists only while it holds something: a failed run's log, or files that a run wrote."""
+        return self.points / series
+
+    def make_series_folder(self, series: str) -> None:
         try:
-            return load_if_present(path, PointRecord)
-        except CorruptError as error:
-            self.damaged[path] = str(error)
-            return None
+            self.series_folder(series).mkdir(parents=True, exist_ok=True)
+        except FileNotFoundError:  # Another job has just removed the point's empty folder.
+            self.series_folder(series).mkdir(parents=True, exist_ok=True)
 
-    def run_file(self, series: str, run_name: str) -> Path:
-        return self.points / series / f"{run_name}.json"
-
-    def log_file(self, series: str, run_name: str) -> Path:
-        return self.points / series / f"{run_name}.log"
-
-    def log_of(self, series: str, run: Run, copy: int) -> Path:
-        """The first client's or rank's log is the run's."""
-        return self.log_file(series, f"{run.name}.{'rank' if run.ranks else 'client'}{copy}" if copy else run.name)
+    def remove_empty_folders(self, series: str) -> None:
+        with suppress(OSError):  # It holds something.
+            self.series_folder(series).rmdir()
+            self.series_folder(series).parent.rmdir()
 
     def run_dir(self, series: str, run_name: str) -> Path:
         return self.points / series / run_name
 
-    def run_names(self, series: str) -> list[str]:
-        names = self._names_in(series)
-        return [name.removesuffix(".json") for name in names if name.endswith(".json") and name[0].isdecimal()]
+    def log_path(self, series: str, attempt: Attempt, copy: int = 0) -> Path:
+        """Where a log is while the program runs, and stays unless it is packed. The first copy's is the run's."""
+        whose = f".{'rank' if attempt.process.ranks else 'client'}{copy}" if copy else ""
+        return self.points / f"{series}/{attempt.name}{whose}.log"
 
-    def runs(self, series: str) -> list[Run]:
-        runs = []
-        for name in self.run_names(series):
-            path = f"{self.points}/{series}/{name}.json"
-            try:
-                runs.append(_load_run(path, name))
-            except CorruptError as error:
-                self.damaged[Path(path)] = str(error)
-        _share_repeated_parts(runs)
-        return runs
+    def has_packed_log(self, series: str, attempt: Attempt) -> bool:
+        return attempt.name in self._index.series(series).packed_logs
 
-    def save_run(self, series: str, run: Run) -> None:
-        save(self.run_file(series, run.name), run)
+    def read_log(self, series: str, attempt: Attempt, copy: int = 0) -> bytes | None:
+        """None where the program printed nothing, or the log has been removed."""
+        journal, places = self._index.series(series).packed_logs.get(attempt.name, (self.points, {}))
+        if copy in places:
+            return read_packed_log(journal, *places[copy])
+        try:
+            return mask_output(self.log_path(series, attempt, copy).read_bytes())
+        except FileNotFoundError:
+            return None
 
     def set_damaged_aside(self) -> list[str]:
-        """Rename the damaged records met so far, and say what was done."""
+        """A file is renamed. A journal is never changed, so its line is copied. Returns what was done."""
         said = []
-        for path, problem in self.damaged.items():
-            path.rename(path.with_name(path.name + _SET_ASIDE))
-            said.append(f"{problem} It is set aside as {path.name}{_SET_ASIDE}, and what it held is made again.")
+        for damaged, problem in self.damaged.items():
+            if isinstance(damaged, Line):
+                aside = damaged.journal.with_name(damaged.journal.name + SET_ASIDE)
+                with aside.open("ab") as file:
+                    file.write(damaged.text + b"\n")
+            else:
+                aside = damaged.rename(damaged.with_name(damaged.name + SET_ASIDE))
+            said.append(f"{problem} It is set aside as {aside.name}, and what it held is made again.")
         self.damaged.clear()
         return said
-
-
-class JobFolder:
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.spec = path / "spec.json"
-        self.receipt = path / "receipt.json"
-        self.progress = path / "progress.json"
-        self.log = path / "job.log"
-        self.script = path / "warpsweep-job.sh"
-        self.slurm_id = path / "slurm_id"
-
-    def log_end(self) -> str:
-        return read_end(self.log).strip()
-
-    @property
-    def results(self) -> Results:
-        return Results(self.path.parent.parent)

@@ -31,4 +31,4 @@ def test_a_job_is_cancelled_only_for_a_reason_that_lasts(tmp_path, monkeypatch, 
     monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
     assert statuses(results, "run") == f"7|{'COMPLETED' if is_cancelled else 'RUNNING'}\n"
     assert (tmp_path / "scancel.7").exists() == is_cancelled
-    assert not is_cancelled or reason in load(folder.receipt, JobResult).slurm_state
+    assert not is_cancelled or reason in load(folder.result, JobResult).slurm_state

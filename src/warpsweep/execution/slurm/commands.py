@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from warpsweep.errors import InputError
-from warpsweep.store.folder import JobFolder
+from warpsweep.store.job_folder import JobFolder
 
 # While the workflow runs, wrappers stand first on PATH; this holds the PATH that finds the real commands.
 REAL_PATH = "WARPSWEEP_REAL_PATH"

@@ -15,9 +15,11 @@ import time
 from itertools import pairwise
 
 from warpsweep.execution.slurm.commands import SlurmError, call, queue
+from warpsweep.masking import mask
 from warpsweep.model.job import JobResult, JobSpec, Request
-from warpsweep.store.files import load, replacing, save
-from warpsweep.store.folder import JobFolder, Results
+from warpsweep.store.files import replacing, save
+from warpsweep.store.folder import Results
+from warpsweep.store.job_folder import JobFolder
 
 NOT_SUBMITTED = "NOT_SUBMITTED"
 # The plugin puts the rule and its wildcard, our job's id, into the comment.
@@ -70,13 +72,13 @@ def submit_for_plugin(results: Results, arguments: list[str]) -> str:
     if job_id == comment:  # A rule of the user's own.
         return call("sbatch", *arguments, stdin=sys.stdin.read())
     folder = results.job(job_id)
-    spec = load(folder.spec, JobSpec)
+    spec = folder.read_whole_spec()
     try:
         slurm_id = spec.adopts or _submit(folder, spec, arguments)
     except SlurmError as error:
-        # Reported through the receipt, like any other job that did not finish, so that the rest goes on.
-        folder.log.write_text(f"{error}\n")
-        save(folder.receipt, JobResult(ended="cut off", slurm_state=NOT_SUBMITTED))
+        # Reported through the result, like any other job that did not finish, so that the rest goes on.
+        folder.log.write_text(mask(f"{error}\n"))
+        save(folder.result, JobResult(ended="cut off", slurm_state=NOT_SUBMITTED))
         slurm_id = str(10**12 + int.from_bytes(job_id.encode()) % 10**12)
     with replacing(folder.slurm_id) as draft:
         draft.write_text(slurm_id)
@@ -91,7 +93,7 @@ def _submit(folder: JobFolder, spec: JobSpec, arguments: list[str]) -> str:
     command = [sys.executable, "-P", "-m", "warpsweep.runner", str(folder.path)]
     folder.script.write_text(f"#!/bin/sh\nexec {shlex.join(command)}\n")
     give_up_at, pause_s = time.monotonic() + _PATIENCE_S, 0
-    while not folder.results.stop_file(spec.invocation).exists() and spec.snakemake_is_alive():
+    while not Results(folder.results_root).stop_file(spec.invocation).exists() and spec.snakemake_is_alive():
         try:
             waiting = queue() if pause_s else []
             # An sbatch that timed out may have been accepted all the same.

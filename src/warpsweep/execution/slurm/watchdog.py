@@ -1,7 +1,7 @@
 """RuleInputs the executor plugin's status queries, so that it never waits for a job that cannot end.
 
 Left alone, the plugin waits for ever on a job that was preempted, that squeue has forgotten, or that can never
-start. Here each of those gets a receipt that says so, and counts as complete: the workflow reads the receipt, and
+start. Here each of those gets a result that says so, and counts as complete: the workflow reads the result, and
 decides what to submit next.
 """
 
@@ -11,7 +11,8 @@ from warpsweep.execution.slurm.cluster import read_cluster
 from warpsweep.execution.slurm.commands import QueuedJob, SlurmError, call, queue
 from warpsweep.model.job import JobResult, JobSpec
 from warpsweep.store.files import load, save
-from warpsweep.store.folder import JobFolder, Results
+from warpsweep.store.folder import Results
+from warpsweep.store.job_folder import JobFolder
 
 FORGOTTEN = "FORGOTTEN"
 REFUSED = "REFUSED"
@@ -75,8 +76,8 @@ def _state(folder: JobFolder, job: QueuedJob | None) -> str:
         ending = HELD
     else:
         return "RUNNING"
-    # A job that completed has written its own receipt, and Snakemake waits until that shows.
+    # A job that completed has written its own result, and Snakemake waits until that shows.
     wrote_its_own = job is not None and job.state == "COMPLETED" and job.job_id == folder.path.name
-    if not wrote_its_own and not folder.receipt.exists():
-        save(folder.receipt, JobResult(ended="cut off", slurm_state=ending))
+    if not wrote_its_own and not folder.result.exists():
+        save(folder.result, JobResult(ended="cut off", slurm_state=ending))
     return "COMPLETED"

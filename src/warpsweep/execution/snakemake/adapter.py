@@ -27,7 +27,7 @@ _CHATTER = (
 )
 
 
-class Host:
+class SnakemakeAdapter:
     def __init__(self, workflow: Any) -> None:
         self._workflow = workflow
 

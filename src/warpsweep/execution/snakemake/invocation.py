@@ -17,56 +17,48 @@ import psutil
 
 from warpsweep.analysis.outcome import read_outcome
 from warpsweep.errors import EXIT_FAILED, InputError, describe_os_error, exiting_on_errors
-from warpsweep.execution.slurm.commands import SlurmError
-from warpsweep.execution.snakemake.adapter import Host
-from warpsweep.execution.snakemake.kept_findings import kept_findings
-from warpsweep.execution.snakemake.progress import Headway, ProgressDisplay
-from warpsweep.execution.snakemake.resubmission import Chain, read_progress
+from warpsweep.execution.slurm.commands import SlurmError, queue
+from warpsweep.execution.snakemake.adapter import SnakemakeAdapter
+from warpsweep.execution.snakemake.progress import ProgressDisplay, RunCounts
+from warpsweep.execution.snakemake.resubmission import Chain
 from warpsweep.execution.snakemake.wrappers import cancel_jobs, wrappers_on_path
+from warpsweep.memory import collect_garbage_rarely
 from warpsweep.model.job import JobSpec
 from warpsweep.planning.planner import Plan, make_plan
-from warpsweep.report.stamp import is_current
+from warpsweep.report.stamp import is_current, read_stamp
 from warpsweep.report.terminal import describe_sweeps
 from warpsweep.runner.environment.program_env import remember_users_own
-from warpsweep.store.collector import skip_collecting_at_exit, without_collecting
-from warpsweep.store.files import save
 from warpsweep.store.folder import Results
-from warpsweep.store.snapshot import Snapshot
+from warpsweep.store.job_folder import JobFolder
+from warpsweep.store.masked import masked_study
 from warpsweep.text import printable
 from warpsweep.units import plural
-
-_EXIT_INTERRUPTED = 130
 
 
 class Invocation:
     def __init__(self, workflow: Any) -> None:
-        self.host = Host(workflow)
+        self.snakemake = SnakemakeAdapter(workflow)
         with exiting_on_errors():
-            self.options = self.host.options_at_parse_time()
-        self._results = Results(self.options.results.absolute())
+            self.options = self.snakemake.options_at_parse_time()
         # As the rules spell it.
         self._report = Results(self.options.results).report
         self.id = f"{time.strftime('%Y%m%dT%H%M%S')}_{secrets.token_hex(2)}"
+        self._results = Results(self.options.results.absolute(), writer=self.id)
         self._held = ExitStack()
-        self._display = ProgressDisplay(self._headway)
-        skip_collecting_at_exit()
-
-    @cached_property
-    def _as_found(self) -> Snapshot:
-        """With nothing to do, the plan, the report's stamp and the last words all come from one reading."""
-        return Snapshot(self._results, keeps_runs=self.host.executes)
+        self._display = ProgressDisplay(self._run_counts)
+        collect_garbage_rarely()
 
     @cached_property
     def _plan(self) -> Plan:
         with exiting_on_errors():
-            options = self.host.complete(self.options)
-            if self.host.executes:
+            options = self.snakemake.complete(self.options)
+            if self.snakemake.executes:
                 try:
                     self._held.enter_context(self._results.claimed())
                 except OSError as error:
                     raise InputError(f"cannot write to the results folder: {describe_os_error(error)}.") from None
-                self.host.forget_killed_run(self._report)
-            plan = make_plan(options, self._as_found)
+                self.snakemake.forget_killed_run(self._report)
+            plan = make_plan(options, self._results)
         for warning in plan.warnings:
             self._say(warning)
         return plan
@@ -85,6 +77,7 @@ class Invocation:
                 git_commit=commit,
                 git_dirty=is_dirty,
                 adopts=batch.adopts,
+                is_forced=self.snakemake.complete(self.options).force,
                 snakemake_pid=os.getpid(),
             )
             chains[spec.id] = Chain(self._results, batch, [spec], self._notice)
@@ -92,17 +85,14 @@ class Invocation:
 
     @cached_property
     def has_work(self) -> bool:
-        """With nothing to do, Snakemake runs no handler, so the study's standing is told here."""
+        """With nothing to do, Snakemake runs no handler, so the run's last words are printed here."""
         plan = self._plan
-        if plan.batches and not self.host.executes:
-            self._say(f"A run would measure {_describe(plan)}. `warpsweep.planning` lists them.")
-        as_found = self._as_found
-        # Its runs would take memory for as long as the jobs last.
-        del self._as_found
-        if plan.batches or self._results.damaged or not is_current(as_found, plan.study):
+        if plan.batches and not self.snakemake.executes:
+            self._say(f"A run would measure {_describe(plan)}. `warpsweep plan` lists them.")
+        if plan.batches or self._results.damaged or not is_current(self._results, plan.study):
             return True
-        if self.host.executes:
-            self._conclude(as_found)
+        if self.snakemake.executes:
+            self._conclude()
         return False
 
     def start(self) -> None:
@@ -111,17 +101,20 @@ class Invocation:
             for said in results.set_damaged_aside():
                 self._say(said)
                 plan.study.notices.append(said)
+            self._remove_secrets()
             for chain in self.chains.values():
                 for task in chain.specs[0].tasks:
                     results.open_series(task.series, plan.records[task.series])
                 chain.write_spec()
-            save(results.study_file, plan.study)
+            results.save_study(plan.study)
             if plan.study.under_slurm:
                 self._held.enter_context(wrappers_on_path(results, self.id))
-        if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:
-            signal.signal(signal.SIGINT, self._interrupt)
+        # Snakemake's own handler for SIGTERM would let the running job measure to its end.
+        for number in (signal.SIGINT, signal.SIGTERM):
+            if signal.getsignal(number) != signal.SIG_IGN:
+                signal.signal(number, self._interrupt)
         remember_users_own()
-        self.host.watch_log(str(Results(self.options.results).jobs), self._display.make_way)
+        self.snakemake.watch_log(str(Results(self.options.results).jobs), self._display.make_way)
         if plan.batches:
             self._say(f"Measuring {_describe(plan)}.")
             for batch in (batch for batch in plan.batches if batch.adopts):
@@ -130,30 +123,31 @@ class Invocation:
 
     def finish(self) -> None:
         self._display.stop()
-        self.host.end_timers()
-        self._conclude(self._results)
+        self.snakemake.end_timers()
+        self._conclude()
 
     def fail(self) -> None:
         """A rule has failed. The report is still written."""
         self._display.stop()
         with exiting_on_errors():
             for folder in map(self._results.job, () if self._plan.study.under_slurm else self.chains):
-                if not folder.receipt.exists() and (said := folder.log_end()):
+                if not folder.result.exists() and (said := folder.log_end()):
                     self._notice(f"A job ended early. {said.splitlines()[-1].removeprefix('warpsweep: ')}")
             self._stop_jobs_and_report()
-        self._conclude(self._results, has_failed=True)
+        self._conclude(has_failed=True)
 
-    def _interrupt(self, _number: int, _frame: object) -> None:
+    def _interrupt(self, number: int, _frame: object) -> None:
         """Snakemake would show a crash, and its Slurm plugin can miss jobs and then sleep for three minutes."""
         signal.signal(signal.SIGINT, signal.SIG_DFL)
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
         logging.disable()
         self._display.stop()
         with suppress(SystemExit), exiting_on_errors():
             self._notice("The run was interrupted, and its jobs were stopped.")
             self._stop_jobs_and_report()
-            self.host.forget_killed_run(self._report)
-            self._conclude(self._results)
-        os._exit(_EXIT_INTERRUPTED)
+            self.snakemake.forget_killed_run(self._report)
+            self._conclude()
+        os._exit(128 + number)
 
     def _stop_jobs_and_report(self) -> None:
         if self._plan.study.under_slurm:
@@ -164,17 +158,37 @@ class Invocation:
                 self._say(f"Some jobs may still be in the queue. {error}")
         else:
             _stop_local_jobs()
+        self._remove_secrets()
         # Imported late, since seaborn takes a second.
         from warpsweep.report.build import build_report
 
+        self._results.refresh()
         build_report(self._results)
 
-    def _conclude(self, results: Results, *, has_failed: bool = False) -> None:
-        with exiting_on_errors(), self._held, without_collecting():
-            outcome = read_outcome(results, self._plan.study)
+    def _remove_secrets(self) -> None:
+        """Of jobs that have ended without removing their own. A killed Snakemake's jobs may still wait in the queue."""
+        folders = [JobFolder(path.parent) for path in self._results.jobs.glob("*/private-spec.json")]
+        try:
+            is_submitted = any(folder.slurm_id.exists() for folder in folders)
+            alive = {job.job_id for job in queue() if not job.has_ended} if is_submitted else set()
+        except SlurmError as error:
+            self._say(f"Some jobs may still need their private-spec.json, so those files stay. {error}")
+            return
+        for folder in (folder for folder in folders if folder.path.name not in alive):
+            folder.remove_secrets()
+
+    def _conclude(self, *, has_failed: bool = False) -> None:
+        """The exit code is that of this invocation's own sweeps and series, whatever else the tables show."""
+        with exiting_on_errors(), self._held:
+            self._results.refresh()
+            study = masked_study(self._plan.study)
+            study.sweeps = [sweep for sweep in study.sweeps if sweep.name in study.selected]
+            outcome = read_outcome(self._results, study, shows_earlier_series=False)
             problem = outcome.why_not_a_success()
-            standing = describe_sweeps(outcome.selected, kept_findings(results, outcome, self._say))
-            print(f"\n{standing}\n\n{problem + ' ' if problem else ''}Report: {self._report}", flush=True)
+            findings = read_stamp(self._results).findings
+            lines = [line for sweep in outcome.sweeps if sweep.metrics for line in findings.get(sweep.sweep.name, [])]
+            summary = describe_sweeps(outcome.sweeps, lines)
+            print(f"\n{summary}\n\n{problem + ' ' if problem else ''}Report: {self._report}", flush=True)
         if problem or has_failed:
             sys.exit(EXIT_FAILED)
 
@@ -186,19 +200,19 @@ class Invocation:
         """Say it, and keep it for the report."""
         self._say(message)
         self._plan.study.notices.append(message)
-        save(self._results.study_file, self._plan.study)
+        self._results.save_study(self._plan.study)
 
-    def _headway(self) -> Headway:
+    def _run_counts(self) -> RunCounts:
         done, running, waiting = 0, [], 0
         for chain in self.chains.values():
             if chain.has_ended:
                 done += chain.planned_runs
                 continue
-            reports = [read_progress(self._results.job(spec.id)) for spec in list(chain.specs)]
+            reports = [self._results.job(spec.id).read_progress() for spec in list(chain.specs)]
             done += min(chain.planned_runs, sum(report.runs_done for report in reports if report))
             waiting += reports[-1] is None
             running += [reports[-1].label] if reports[-1] and reports[-1].label else []
-        return Headway(done, sum(chain.planned_runs for chain in self.chains.values()), running, waiting)
+        return RunCounts(done, sum(chain.planned_runs for chain in self.chains.values()), running, waiting)
 
 
 def _stop_local_jobs() -> None:
@@ -212,7 +226,7 @@ def _stop_local_jobs() -> None:
 
 def _describe(plan: Plan) -> str:
     points = sum(len(batch.members) for batch in plan.batches)
-    return f"{points:,} of {plural(len(plan.standings), 'point')} in {plural(len(plan.batches), 'job')}"
+    return f"{points:,} of {plural(len(plan.states), 'point')} in {plural(len(plan.batches), 'job')}"
 
 
 def _git_state() -> tuple[str | None, bool | None]:

@@ -17,7 +17,7 @@ _PLAIN_LINE_EVERY_S = 15.0
 
 
 @dataclass(frozen=True)
-class Headway:
+class RunCounts:
     runs_done: int
     runs: int
     running: list[str]
@@ -34,7 +34,7 @@ class Headway:
 
 
 class ProgressDisplay(threading.Thread):
-    def __init__(self, look: Callable[[], Headway]) -> None:
+    def __init__(self, look: Callable[[], RunCounts]) -> None:
         super().__init__(daemon=True)
         self._look = look
         self._ended = threading.Event()

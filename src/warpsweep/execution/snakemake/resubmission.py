@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from warpsweep.execution.slurm.submit import NOT_SUBMITTED
 from warpsweep.execution.slurm.watchdog import FORGOTTEN, HELD, REFUSED
 from warpsweep.model.job import JobResult, JobSpec, Progress, Task
-from warpsweep.model.run import Run, Status, new_run_name
+from warpsweep.model.run import Event, Status, new_record_name
 from warpsweep.planning.packing import Batch
-from warpsweep.store.files import CorruptError, load, load_if_present, save
-from warpsweep.store.folder import JobFolder, Results
-from warpsweep.store.state import History
+from warpsweep.store.files import load
+from warpsweep.store.folder import Results
+from warpsweep.store.history import History
+from warpsweep.store.job_folder import JobFolder
 
 # Jobs in a row that may end without finishing a run before their points are left for the next invocation.
 MAX_JOBS_WITHOUT_PROGRESS = 3
@@ -29,19 +30,10 @@ _WHAT_HAPPENED = {
 }
 
 
-def read_progress(folder: JobFolder) -> Progress | None:
-    try:
-        return load_if_present(folder.progress, Progress)
-    except (CorruptError, OSError):  # It is not synced to disk, and a network file system may be replacing it.
-        return None
-
-
-def _cause(receipt: JobResult, log_end: str) -> str:
+def _cause(result: JobResult, log_end: str) -> str:
     """Without cgroups, Slurm reports its own memory kill as a cancelled or failed job, and says why in the log."""
-    was_killed = receipt.slurm_state in ("CANCELLED", "FAILED") and re.search(
-        r"(?i)exceeded \w* ?memory limit", log_end
-    )
-    return "OUT_OF_MEMORY" if was_killed else receipt.slurm_state
+    was_killed = result.slurm_state in ("CANCELLED", "FAILED") and re.search(r"(?i)exceeded \w* ?memory limit", log_end)
+    return "OUT_OF_MEMORY" if was_killed else result.slurm_state
 
 
 @dataclass
@@ -59,27 +51,26 @@ class Chain:
         return sum(member.runs for member in self.batch.members)
 
     def write_spec(self) -> None:
-        folder = self.results.job(self.specs[-1].id)
-        folder.path.mkdir(parents=True, exist_ok=True)
-        save(folder.spec, self.specs[-1])
+        self.results.job(self.specs[-1].id).write_spec(self.specs[-1])
 
     def go_on(self, latency_wait_s: float) -> None:
-        """Call once the last job has its receipt. Adds a job to the chain, or ends it."""
+        """Call once the last job has its result. Adds a job to the chain, or ends it."""
         spec = self.specs[-1]
         folder = self.results.job(spec.id)
-        receipt = load(folder.receipt, JobResult)
-        self._wait_until_visible(receipt, latency_wait_s)
-        if receipt.ended == "done":
+        result = load(folder.result, JobResult)
+        folder.remove_secrets()
+        self._wait_until_visible(result, latency_wait_s)
+        if result.ended == "done":
             self.has_ended = True
             return
-        in_flight = (read_progress(folder) or Progress()).series
+        in_flight = (folder.read_progress() or Progress()).series
         log_end = folder.log_end()
-        state = _cause(receipt, log_end)
+        state = _cause(result, log_end)
         if state == "OUT_OF_MEMORY":
             for task in (task for task in spec.tasks if task.series == in_flight):
                 self._record(task, "failed", "Slurm ended the job for using too much memory. Raise 'memory'.", log_end)
         left = self._unfinished(spec)
-        said = self._describe(folder, receipt, state, log_end)
+        said = self._describe(folder, result, state, log_end)
         # Whoever cancels a job means it. A request that Slurm refuses would be refused again.
         is_final = not spec.adopts and (state in ("CANCELLED", NOT_SUBMITTED) or state.startswith(REFUSED))
         if left and (is_final or self._jobs_without_progress >= MAX_JOBS_WITHOUT_PROGRESS):
@@ -87,7 +78,7 @@ class Chain:
             for task in left:
                 self._record(task, "pending", f"{said} Run again to go on.", log_end)
             left = []
-        if receipt.ended == "cut off" and not spec.adopts:
+        if result.ended == "cut off" and not spec.adopts:
             self.tell(said + (" Its work goes on in a new job." if left else ""))
         self.has_ended = not left
         if left:
@@ -97,7 +88,7 @@ class Chain:
                 "adopts": None,
                 "starts_with": in_flight,
                 "is_short_of_time": spec.is_short_of_time
-                or (receipt.ended == "out of time" and self._jobs_without_progress > 0),
+                or (result.ended == "out of time" and self._jobs_without_progress > 0),
                 # The whole time, in case a shortened request was too short.
                 "request": self.batch.members[0].request,
             }
@@ -120,13 +111,13 @@ class Chain:
         }
         return [task for task in spec.tasks if task.series in left]
 
-    def _describe(self, folder: JobFolder, receipt: JobResult, state: str, log_end: str) -> str:
+    def _describe(self, folder: JobFolder, result: JobResult, state: str, log_end: str) -> str:
         job = (
             "A job"
             if state == NOT_SUBMITTED or not folder.slurm_id.exists()
             else f"Slurm job {folder.slurm_id.read_text()}"
         )
-        if receipt.ended == "out of time":
+        if result.ended == "out of time":
             return f"{job} ran out of time."
         if state.startswith(REFUSED):
             return f"{job} could never have started {state.removeprefix(REFUSED).strip()}, and was cancelled."
@@ -136,29 +127,28 @@ class Chain:
 
     def _record(self, task: Task, status: Status, reason: str, log_end: str) -> None:
         spec, history = self.specs[-1], History(self.results, task.series, task.goal)
-        name = new_run_name("event", history.next_sequence)
-        if log_end:
-            self.results.log_file(task.series, name).write_text(log_end)
-        history.add(
-            Run(
-                name=name,
-                kind="event",
-                status=status,
-                reason=reason,
-                invocation=spec.invocation,
-                job=spec.id,
-                conditions=task.conditions,
-            )
+        event = Event(
+            name=new_record_name("event", history.next_sequence),
+            status=status,
+            reason=reason,
+            invocation=spec.invocation,
+            job=spec.id,
+            conditions=task.conditions,
         )
+        if log_end:
+            self.results.make_series_folder(task.series)
+            self.results.log_path(task.series, event).write_text(log_end)
+        history.add(event)
 
-    def _wait_until_visible(self, receipt: JobResult, patience_s: float) -> None:
-        """A shared file system may show the receipt before the runs that it follows."""
+    def _wait_until_visible(self, result: JobResult, patience_s: float) -> None:
+        """A shared file system may show a job's result before the end of its journal."""
         give_up_at = time.monotonic() + patience_s
-        for series, name in receipt.last_runs.items():
-            while name not in self.results.run_names(series):
-                if time.monotonic() > give_up_at:
-                    self.tell(
-                        f"Some runs of job {self.specs[-1].id} do not show here yet. `warpsweep report` will add them."
-                    )
-                    return
-                time.sleep(0.5)
+        while True:
+            self.results.refresh()
+            if all(self.results.bytes_read_of(name) >= size for name, size in result.journal_sizes.items()):
+                return
+            if time.monotonic() > give_up_at:
+                job = self.specs[-1].id
+                self.tell(f"Some runs of job {job} do not show here yet. `warpsweep report` will add them.")
+                return
+            time.sleep(0.5)

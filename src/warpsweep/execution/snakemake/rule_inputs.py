@@ -20,7 +20,7 @@ class RuleInputs:
         self.python = f"{shlex.quote(sys.executable)} -P"
         self.report = str(self._results.report)
         self.jobs = str(self._results.jobs)
-        # Ids are unique to an invocation, so Snakemake never takes an old receipt for a new one.
+        # Ids are unique to an invocation, so Snakemake never takes an old result for a new one.
         self.job_pattern = rf"{invocation.id}-[0-9.]+"
         self.markers = f"{self.jobs}/{invocation.id}"
 
@@ -33,22 +33,22 @@ class RuleInputs:
     def finished_chains(self, _wildcards: Any) -> list[str]:
         return [*(f"{self.jobs}/{job}/finished" for job in self._invocation.chains), f"{self.markers}.planned"]
 
-    def receipts(self, wildcards: Any, once_ended: Callable[..., Any]) -> list[str]:
+    def results_of_chain(self, wildcards: Any, once_ended: Callable[..., Any]) -> list[str]:
         """`once_ended` is the checkpoint's get(): it raises, for Snakemake, while a job is still to end."""
         chain = self._invocation.chains[wildcards.job]
         while not chain.has_ended:
             once_ended(job=chain.specs[-1].id)
             with exiting_on_errors():
-                chain.go_on(self._invocation.host.latency_wait_s)
-        return [str(self._results.job(spec.id).receipt) for spec in chain.specs]
+                chain.go_on(self._invocation.snakemake.latency_wait_s)
+        return [str(self._results.job(spec.id).result) for spec in chain.specs]
 
     def conda_markers(self, wildcards: Any) -> list[str]:
-        keys = {task.conda.key for task in self._spec(wildcards.job).tasks if task.conda}
+        keys = {conda.key for task in self._spec(wildcards.job).tasks if (conda := task.environment.conda)}
         return [f"{self.markers}.conda-{key}" for key in sorted(keys)]
 
     def conda_environment(self, wildcards: Any) -> CondaEnvironment:
         tasks = (task for chain in self._invocation.chains.values() for task in chain.specs[0].tasks)
-        return next(task.conda for task in tasks if task.conda and task.conda.key == wildcards.key)
+        return next(conda for task in tasks if (conda := task.environment.conda) and conda.key == wildcards.key)
 
     def threads(self, wildcards: Any) -> int:
         """A local job takes all cores, so that Snakemake runs nothing beside it."""

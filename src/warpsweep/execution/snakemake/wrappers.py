@@ -21,8 +21,8 @@ def wrappers_on_path(results: Results, invocation: str) -> Iterator[None]:
     folder = Path(".snakemake", f"warpsweep-bin-{invocation}")
     folder.mkdir(parents=True)
     for command in ("sbatch", "squeue", "sacct"):
-        words = [sys.executable, "-P", "-m", "warpsweep.execution.slurm", str(results.root), invocation, command]
-        (folder / command).write_text(f'#!/bin/sh\nexec {shlex.join(words)} "$@"\n')
+        argv = [sys.executable, "-P", "-m", "warpsweep.execution.slurm", str(results.root), invocation, command]
+        (folder / command).write_text(f'#!/bin/sh\nexec {shlex.join(argv)} "$@"\n')
         (folder / command).chmod(0o700)
     os.environ[REAL_PATH] = os.environ["PATH"]
     os.environ["PATH"] = f"{folder}{os.pathsep}{os.environ['PATH']}"

@@ -2,6 +2,7 @@
 
 from warpsweep.analysis.outcome import PointOutcome
 from warpsweep.model.machine import GpuTelemetry
+from warpsweep.model.run import Run
 from warpsweep.report.findings import Facts
 from warpsweep.report.marks import CLEAR_LINES, Chart, Mark
 
@@ -25,21 +26,23 @@ def sensor_charts(facts: Facts) -> list[Chart]:
 def _cards_of(point: PointOutcome) -> list[tuple[str, GpuTelemetry]]:
     """Of the run that went wrong, since heat may be why, or else of the last one."""
     run = point.problem or next(reversed(point.timed), None)
-    gpus = run.telemetry.gpus if run and run.telemetry else []
+    gpus = run.telemetry.gpus if isinstance(run, Run) and run.telemetry else []
     label = point.label
     names = (f"{label} GPU {number}".strip() if len(gpus) > 1 else label for number in range(len(gpus)))
-    return [(name, gpu) for name, gpu in zip(names, gpus, strict=True) if gpu.course]
+    return [(name, gpu) for name, gpu in zip(names, gpus, strict=True) if gpu.time_series]
 
 
 def _chart(reading: str, cards: list[tuple[str, GpuTelemetry]]) -> Chart:
     name, subject, unit, factor = _READINGS[reading]
-    slowest = sorted(cards, key=lambda card: sum(one.clock_mhz or 0 for one in card[1].course) / len(card[1].course))
+    slowest = sorted(
+        cards, key=lambda card: sum(one.clock_mhz or 0 for one in card[1].time_series) / len(card[1].time_series)
+    )
     shown = {line for line, _ in slowest[:CLEAR_LINES]}
     marks = [
         Mark("", line, stretch.until_s, "", factor * value)
         for line, gpu in cards
         if line in shown
-        for stretch in gpu.course
+        for stretch in gpu.time_series
         if (value := getattr(stretch, reading)) is not None
     ]
     caption = "One run, start-up included. Each mark is the mean since the one before."

@@ -33,7 +33,7 @@ def _breakdown(facts: Facts) -> Chart | None:
         for label, parts in traces[:MAX_ROWS]
     ]
     caption = "One traced run of each point. A moment counts once, for the GPU's work if there was any."
-    caption += " Over ranks, the mean." * any((one.run.ranks or 1) > 1 for one in facts.traces)
+    caption += " Over ranks, the mean." * any((one.run.process.ranks or 1) > 1 for one in facts.traces)
     chart = Chart(
         "trace-parts",
         "Where the traced time went",
@@ -83,13 +83,17 @@ def _mpi(facts: Facts, telling: Sequence[Traced]) -> Chart | None:
 
 
 def _timeline(facts: Facts, telling: Sequence[Traced]) -> Timeline | None:
-    drawn = [trace for trace in telling if trace.run.timeline]
+    drawn = [trace for trace in telling if trace.run.profile.timeline]
     chosen: list[Traced] = []
     for trace in drawn:
-        lanes = sum(len(one.run.timeline) for one in (*chosen, trace))
+        lanes = sum(len(one.run.profile.timeline) for one in (*chosen, trace))
         if not chosen or (len(chosen) < _MOST_TIMELINES and lanes <= _MOST_LANES):
             chosen.append(trace)
-    panels = {facts.label(one.point): one.run.timeline for one in facts.traces if any(one is other for other in chosen)}
+    panels = {
+        facts.label(one.point): one.run.profile.timeline
+        for one in facts.traces
+        if any(one is other for other in chosen)
+    }
     caption = "A bar's height is the share of that moment which the work took."
     if any(lane.part == "transfers" for lanes in panels.values() for lane in lanes):
         caption += " Copies beside kernels hang from the top, at half the scale."

@@ -65,15 +65,17 @@ def largest_part(facts: Facts) -> list[Finding]:
             return []
     share = f"{percent(seconds / _length_s(trace))} of {amount(_length_s(trace), 's')}"
     text = f"{in_the_trace(facts, trace.point)}, {share} {said}."
-    if part == "kernels" and (all_s := sum(kernel.total_s for kernel in trace.run.kernels)):
-        longest = max(trace.run.kernels, key=lambda kernel: kernel.total_s)
+    if part == "kernels" and (all_s := sum(kernel.total_s for kernel in trace.run.profile.kernels)):
+        longest = max(trace.run.profile.kernels, key=lambda kernel: kernel.total_s)
         text += f" {_short(longest.name)} takes {percent(longest.total_s / all_s)} of their time."
     return [Finding(text, "trace-parts")]
 
 
 def counters(facts: Facts) -> list[Finding]:
     """Of the kernel that ran longest under ncu."""
-    kernels = ((point, kernel) for point in facts.sweep.points for run in point.profiles for kernel in run.counters)
+    kernels = (
+        (point, kernel) for point in facts.sweep.points for run in point.profiles for kernel in run.profile.counters
+    )
     if (longest := max(kernels, key=lambda pair: pair[1].total_s or 0, default=None)) is None:
         return []
     point, kernel = longest

@@ -67,8 +67,8 @@ def _two_slowest(point: PointOutcome, figure: Figure) -> tuple[int, int, Figure,
     runs = [
         metric.each
         for run in point.timed
-        if (run.ranks or 0) >= _FEWEST_RANKS and (metric := run.metrics.get(figure.metric))
-        if len(metric.each) == run.ranks
+        if (run.process.ranks or 0) >= _FEWEST_RANKS and (metric := run.metrics.get(figure.metric))
+        if len(metric.each) == run.process.ranks
     ]
     if not runs:
         return None

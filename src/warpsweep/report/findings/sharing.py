@@ -7,7 +7,7 @@ from warpsweep.units import numeric, plural
 def gpus_of(point: PointOutcome) -> int:
     """Over all its nodes. Without `gpus`, a command gets what is there, and only a trace shows that it used them."""
     params = point.point.params
-    found = next((len(run.fingerprint.gpus) for run in point.traces if run.fingerprint and run.kernels), 0)
+    found = next((len(run.fingerprint.gpus) for run in point.traces if run.fingerprint and run.profile.kernels), 0)
     return int((numeric(params.get("gpus", found)) or 0) * (numeric(params.get("nodes", 1)) or 1))
 
 

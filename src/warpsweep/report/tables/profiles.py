@@ -55,7 +55,7 @@ def _trace_row(facts: Facts, trace: Traced) -> list[Cell]:
     idle = trace.each("gpu_idle_s").values()
     ranks = trace.mpi_by_rank
     calls = trace.each("api_s") | {call: sum(each) / len(each) for call, each in trace.mpi_by_call.items()}
-    kernels = _longest({kernel.name: kernel.total_s for kernel in trace.run.kernels})
+    kernels = _longest({kernel.name: kernel.total_s for kernel in trace.run.profile.kernels})
     return [
         prose_cell(facts.label(trace.point) or trace.point.sweep.name),
         quantity_cell(trace.get("traced_s"), "s", f"overhead {times(overhead)}" if overhead else ""),
@@ -81,7 +81,7 @@ def counters_table(facts: Facts) -> Table:
 
     rows = []
     for point, run in ((one, run) for one in facts.sweep.points for run in one.profiles):
-        for kernel in sorted(run.counters, key=lambda kernel: -(kernel.total_s or 0))[:_MOST_KERNELS]:
+        for kernel in sorted(run.profile.counters, key=lambda kernel: -(kernel.total_s or 0))[:_MOST_KERNELS]:
             seen = kernel.percentages
             possible = seen.get("occupancy_possible_pct")
             rows.append(

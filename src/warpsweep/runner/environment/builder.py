@@ -9,8 +9,9 @@ from typing import TypeVar
 from warpsweep import templates
 from warpsweep.hardware.inventory import Gpu
 from warpsweep.locks import locked
+from warpsweep.masking import remember_values
 from warpsweep.metrics.json_lines import Reported, read_reported
-from warpsweep.model.job import BuildSpec, CondaEnvironment, Task
+from warpsweep.model.job import BuildSpec, CondaEnvironment, Environment
 from warpsweep.runner.clock import JobClock, OutOfTimeError
 from warpsweep.runner.environment import conda, program_env
 from warpsweep.runner.environment.fingerprint import cpu_model
@@ -43,9 +44,9 @@ class Builder:
         self._builds: dict[str, Path] = {}
         self._failures: dict[str, EndedError] = {}
 
-    def environment_for(self, task: Task) -> dict[str, str]:
-        key = digest([task.setup, task.setup_values, task.conda.key if task.conda else None])
-        return self._once(key, self._environments, lambda: self._make_environment(task, key))
+    def environment_for(self, wanted: Environment) -> dict[str, str]:
+        key = digest([wanted.setup, wanted.setup_values, wanted.conda.key if wanted.conda else None])
+        return self._once(key, self._environments, lambda: self._make_environment(wanted, key))
 
     def build_dir_for(
         self, build: BuildSpec, where: Mapping[str, str], variables: Mapping[str, str], gpus: Sequence[Gpu]
@@ -64,14 +65,14 @@ class Builder:
             "WARPSWEEP_SCRATCH_DIR": str(self._scratch / "work"),
         }
 
-    def prepare_workload(self, words: Sequence[str], variables: Mapping[str, str], timeout_s: float) -> Reported:
+    def prepare_workload(self, argv: Sequence[str], variables: Mapping[str, str], timeout_s: float) -> Reported:
         """Lets a built-in workload make its inputs. It names the files that its runs will read, and its references."""
         reported_file, log = self._scratch / "prepare.jsonl", self._scratch / "prepare.log"
         for file in (reported_file, log):
             file.unlink(missing_ok=True)
         own = {"WARPSWEEP_RUN_KIND": "prepare", "WARPSWEEP_METRICS": str(reported_file)}
         try:
-            self._run("Preparing the workload", words, {**variables, **own}, log, max(_LIMIT_S, timeout_s))
+            self._run("Preparing the workload", argv, {**variables, **own}, log, max(_LIMIT_S, timeout_s))
         except EndedError:
             raise_reported_status(read_reported(reported_file), log)
             raise
@@ -91,22 +92,24 @@ class Builder:
         return made[key]
 
     def _run(
-        self, what: str, words: Sequence[str], variables: Mapping[str, str], log: Path, timeout_s: float = _LIMIT_S
+        self, what: str, argv: Sequence[str], variables: Mapping[str, str], log: Path, timeout_s: float = _LIMIT_S
     ) -> None:
         limit_s = min(timeout_s, self._clock.left_s)
-        outcome = self._supervisor.run(words, variables, log, limit_s)
+        outcome = self._supervisor.run(argv, variables, log, limit_s)
         if outcome.timed_out and limit_s < timeout_s and not self._clock.is_fresh:
             raise OutOfTimeError
         if outcome.failure:
             raise failed(f"{what} {outcome.failure}.", log)
 
-    def _make_environment(self, task: Task, key: str) -> dict[str, str]:
-        variables = self.base | task.setup_values
-        if task.setup:
-            variables = self._capture("'setup'", lambda then: program_env.after_setup(task.setup, then), variables, key)
-        if task.conda:
-            words = self._in_conda(task.conda, variables)
-            variables = self._capture("Activating the conda environment", lambda then: [*words, *then], variables, key)
+    def _make_environment(self, wanted: Environment, key: str) -> dict[str, str]:
+        variables = self.base | wanted.setup_values
+        if wanted.setup:
+            variables = self._capture(
+                "'setup'", lambda then: program_env.after_setup(wanted.setup, then), variables, key
+            )
+        if wanted.conda:
+            argv = self._in_conda(wanted.conda, variables)
+            variables = self._capture("Activating the conda environment", lambda then: [*argv, *then], variables, key)
         return variables
 
     def _capture(
@@ -119,6 +122,7 @@ class Builder:
             raise failed(f"{what} left its shell early, with 'exit' or 'exec'.", log)
         captured: dict[str, str] = json.loads(dump.read_text())
         dump.unlink()
+        remember_values(captured)
         return captured
 
     def _in_conda(self, wanted: CondaEnvironment, variables: Mapping[str, str]) -> list[str]:
@@ -140,7 +144,7 @@ class Builder:
                 log.unlink(missing_ok=True)
                 folder.mkdir()
                 values = {**build.values, **where, templates.BUILD_DIR: str(folder)}
-                words, shell_variables = program_env.launch(build.step, values)
-                self._run("The build", words, {**variables, **shell_variables}, log)
+                argv, shell_variables = program_env.launch(build.step, values)
+                self._run("The build", argv, {**variables, **shell_variables}, log)
                 done.touch()
         return folder

@@ -39,8 +39,8 @@ def create(file: Path, prefix: Path) -> None:
             if tool is None:
                 print(NO_TOOL, file=log)
                 return
-            words = [tool, "env", "create", "--yes", "--prefix", str(prefix), "--file", str(file)]
-            if subprocess.run(words, stdin=subprocess.DEVNULL, stdout=log, stderr=log).returncode == 0:
+            argv = [tool, "env", "create", "--yes", "--prefix", str(prefix), "--file", str(file)]
+            if subprocess.run(argv, stdin=subprocess.DEVNULL, stdout=log, stderr=log).returncode == 0:
                 ready_file(prefix).touch()
 
 

@@ -27,14 +27,14 @@ def command_for(task: Task, image: str, variables: Mapping[str, str], results: P
     paths |= {
         path for name in (tempfile.gettempdir(), variables.get("TMPDIR")) if name and (path := Path(name)).is_dir()
     }
-    if task.workdir and "{" not in task.workdir:
-        paths.add(Path(task.workdir).expanduser().absolute())
+    if task.program.workdir and "{" not in task.program.workdir:
+        paths.add(Path(task.program.workdir).expanduser().absolute())
     binds = [str(path) for path in sorted(paths) if paths.isdisjoint(path.parents)]
     if odd := [bind for bind in binds if {",", ":"} & set(bind)]:
         raise failed(f"{Path(tool).name} cannot bind {odd[0]}, since its name has a comma or a colon.")
     # The variables that make the point what its label says. A shell gets the values under their own names.
-    names = [*program_env.of_axes(task.values), *(program_env.THREAD_VARIABLES if task.hardware.cpus else ())]
-    names += [axis for axis in (*task.values, *templates.PLACEHOLDERS) if axis.isidentifier()]
+    names = [*program_env.of_axes(task.program.values), *(program_env.THREAD_VARIABLES if task.hardware.cpus else ())]
+    names += [axis for axis in (*task.program.values, *templates.PLACEHOLDERS) if axis.isidentifier()]
     gpus = [] if task.hardware.gpus == 0 else ["--nv"]
     address = image if "://" in image else str(Path(image).absolute())
     start = [sys.executable, "-I", "-S", str(_ENTER), ",".join(names), str(Path(tool).absolute()), "exec"]
@@ -44,7 +44,7 @@ def command_for(task: Task, image: str, variables: Mapping[str, str], results: P
 def _inputs(task: Task, image: str) -> Iterator[Path]:
     """Single files where they are few: a bound folder hides the image's own. A link needs its target."""
     by_folder: dict[Path, set[Path]] = {}
-    for entry in (watched.path for watched in task.watched if watched.path != image):
+    for entry in (watched.path for watched in task.inputs.watched if watched.path != image):
         yield from (Path(entry).absolute(), Path(entry).resolve()) if Path(entry).is_dir() else ()
         for path in (path for file in expand(entry) for path in (file.absolute(), file.resolve())):
             by_folder.setdefault(path.parent, set()).add(path)

@@ -1,4 +1,4 @@
-"""The environment that a program gets, and the words that start it."""
+"""The environment that a program gets, and the argv that start it."""
 
 import json
 import os
@@ -49,10 +49,10 @@ def of_axes(values: Mapping[str, str]) -> dict[str, str]:
 
 
 def launch(step: Step, values: Mapping[str, str]) -> tuple[list[str], dict[str, str]]:
-    """The words to run, and the variables that carry the values to a shell."""
+    """The argv to run, and the variables that carry the values to a shell."""
     around = shlex.split(values.get(CONTAINER, ""))
     if step.shell is None:
-        return [*around, *(templates.fill(word, values) for word in step.words)], {}
+        return [*around, *(templates.fill(word, values) for word in step.argv)], {}
     variables = {axis: value for axis, value in values.items() if not axis.startswith(ENV_PREFIX) and axis != CONTAINER}
     return [*around, "bash", "-e", "-o", "pipefail", "-c", step.shell], variables
 

@@ -26,9 +26,9 @@ _OF_THE_JOB = ("SLURM_NTASKS", "SLURM_NPROCS", "SLURM_NTASKS_PER_NODE", "SLURM_C
 def launcher_for(
     task: Task, request: Request | None, values: Mapping[str, str], variables: Mapping[str, str]
 ) -> tuple[list[str], dict[str, str]]:
-    """Its words and its environment. A launcher that names {ranks} gets no flag of ours."""
+    """Its argv and its environment. A launcher that names {ranks} gets no flag of ours."""
     hardware = task.hardware
-    template = task.launcher or ("srun" if request else "mpirun",)
+    template = task.program.launcher or ("srun" if request else "mpirun",)
     counts = {"ranks": str(hardware.ranks), "nodes": str(hardware.nodes)}
     program, *flags = (templates.fill(word, {**values, **counts}) for word in template)
     is_whole = any("ranks" in templates.names(word) for word in template)
@@ -44,9 +44,9 @@ def launcher_for(
     return [program, *own, *flags], _FOR_OPEN_MPI | (_AS_ROOT if os.geteuid() == 0 else {}) | dict(variables)
 
 
-def on_each_node(nodes: int, words: Sequence[str], variables: Mapping[str, str]) -> tuple[list[str], dict[str, str]]:
+def on_each_node(nodes: int, argv: Sequence[str], variables: Mapping[str, str]) -> tuple[list[str], dict[str, str]]:
     flags = [f"--nodes={nodes}", f"--ntasks={nodes}", "--ntasks-per-node=1", "--mpi=none", "--export=ALL"]
-    return ["srun", *flags, *words], _for_srun(variables)
+    return ["srun", *flags, *argv], _for_srun(variables)
 
 
 def _for_srun(variables: Mapping[str, str]) -> dict[str, str]:

@@ -73,7 +73,7 @@ def _leave_nothing_behind() -> None:
 
 def run(folder: Path) -> int:
     job = json.loads((folder / "job").read_text())
-    rank, local_rank, ranks = _number(_RANK) or 0, _number(_LOCAL_RANK), len(job["words"])
+    rank, local_rank, ranks = _number(_RANK) or 0, _number(_LOCAL_RANK), len(job["argv"])
     if rank >= ranks:
         sys.exit(f"The launcher has started rank {rank}, but the point has only {ranks}.")
 
@@ -99,7 +99,7 @@ def run(folder: Path) -> int:
         started = time.perf_counter()
         try:
             # MPI_Init may need a descriptor that the launcher has left open.
-            process = subprocess.Popen(job["words"][rank], stdout=log, stderr=log, env=environment, close_fds=False)
+            process = subprocess.Popen(job["argv"][rank], stdout=log, stderr=log, env=environment, close_fds=False)
         except OSError as error:
             say(exit_code=127, ended=time.time(), start_error=f"{error.filename}: {error.strerror}")
             return 127

@@ -32,37 +32,39 @@ class Rank:
 
 
 class Ranks:
-    def __init__(self, hardware: Hardware, run_dir: Path, words: Sequence[Sequence[str]], gpus: str | None) -> None:
-        """`words` are each rank's. `gpus` are the node's; None leaves them to the launcher."""
+    def __init__(self, hardware: Hardware, run_dir: Path, argv: Sequence[Sequence[str]], gpus: str | None) -> None:
+        """`argv` are each rank's. `gpus` are the node's; None leaves them to the launcher."""
         self._hardware = hardware
-        self._numbers = range(len(words))
-        # Not inside the run's folder, which is the program's to clear.
+        self._numbers = range(len(argv))
+        # Not inside the run's folder, which is the program's to clear. Private, since nothing in it is masked yet.
         self.folder = run_dir.with_name(f"{run_dir.name}.ranks")
-        self.folder.mkdir()
+        self.folder.mkdir(mode=0o700)
         # Made here, since a shared file system may not show another node's new file for a minute.
         for name in (f"{number}.{kind}" for number in self._numbers for kind in ("state", "log", "metrics")):
             (self.folder / name).touch()
-        job = {"words": words, "gpus": gpus, "ranks_per_node": hardware.ranks_per_node}
+        job = {"argv": argv, "gpus": gpus, "ranks_per_node": hardware.ranks_per_node}
         (self.folder / "job").write_text(json.dumps(job))
-        self.words = [sys.executable, "-I", "-S", str(_RANK), str(self.folder)]
+        self.argv = [sys.executable, "-I", "-S", str(_RANK), str(self.folder)]
         self.launcher_log = self.folder / "launcher.log"
         self.each: list[Rank] = []
         self._omitted_bytes = 0
 
-    def gather(self, logs: Sequence[Path]) -> None:
+    def gather(self, logs: Sequence[Path], overflows: Sequence[Path | None]) -> None:
         """Moves each rank's output to its log. What the launcher has said goes to the end of rank 0's."""
-        for number, target in zip(self._numbers, logs, strict=True):
+        for number, target, overflow in zip(self._numbers, logs, overflows, strict=True):
             lines = [json.loads(line) for line in (self.folder / f"{number}.state").read_text().split("\n")[:-1]]
             facts = {name: value for line in lines for name, value in line.items()}
             reported = read_reported(self.folder / f"{number}.metrics")
             self.each.append(Rank(number, sum("host" in line for line in lines), facts, reported))
-            log = CappedLog(target)
+            log = CappedLog(target, overflow)
             for source in filter(Path.exists, [self.folder / f"{number}.log", *[self.launcher_log] * (number == 0)]):
                 with source.open("rb") as file:
                     while chunk := file.read(2**20):
                         log.write(chunk)
             log.close()
             self._omitted_bytes += log.omitted_bytes
+
+    def remove_folder(self) -> None:
         # A rank that could not be ended may still hold a file open.
         shutil.rmtree(self.folder, ignore_errors=True)
 

@@ -5,7 +5,7 @@ import resource
 import threading
 import time
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import partial
 from types import TracebackType
 
@@ -14,9 +14,12 @@ import psutil
 from warpsweep.hardware.inventory import Gpu
 from warpsweep.hardware.sensors import Sensors, sensors_of
 from warpsweep.model.machine import GpuTelemetry, Telemetry
-from warpsweep.model.measurement import ENERGY, Metric
+from warpsweep.model.measurement import ENERGY, Measurement
 from warpsweep.model.run import Run
+from warpsweep.runner.context import RunContext
+from warpsweep.runner.observers.base import Observer
 from warpsweep.runner.observers.telemetry_summary import TelemetrySummary
+from warpsweep.runner.process.supervisor import Outcome
 
 INTERVAL_S = 0.25
 # The energy counter moves ten times a second, and the kernel counts CPU time in hundredths.
@@ -31,7 +34,7 @@ def _cpu_seconds() -> tuple[float, float]:
     return busy, sum(usage.ru_utime + usage.ru_stime for usage in usages)
 
 
-def _is_a_stranger(pid: int, mark: str | None) -> bool:
+def _is_foreign(pid: int, mark: str | None) -> bool:
     """In a container NVML gives the host's numbers, which mean nothing here. Those are taken for our own."""
     with suppress(psutil.Error):
         parents = psutil.Process(pid).parents()
@@ -40,66 +43,90 @@ def _is_a_stranger(pid: int, mark: str | None) -> bool:
     return False
 
 
-class _Watch:
+class _GpuSampler:
     """One GPU."""
 
     def __init__(self, sensors: Sensors, mark: str | None, *, is_alone: bool) -> None:
-        self._is_a_stranger = partial(_is_a_stranger, mark=mark)
+        self._is_foreign = partial(_is_foreign, mark=mark)
         self.sensors = sensors
-        self._logbook = TelemetrySummary()
+        self._summary = TelemetrySummary()
         self._known = set(sensors.pids())
-        self._strangers = set(self._known) if is_alone else set(filter(self._is_a_stranger, self._known))
+        self._foreign = set(self._known) if is_alone else set(filter(self._is_foreign, self._known))
 
-    def look(self, at_s: float) -> None:
-        self._logbook.add(sample := self.sensors.sample(), at_s)
-        self._strangers.update(filter(self._is_a_stranger, sample.pids - self._known))
+    def sample(self, at_s: float) -> None:
+        self._summary.add(sample := self.sensors.sample(), at_s)
+        self._foreign.update(filter(self._is_foreign, sample.pids - self._known))
         self._known |= sample.pids
 
     def summary(self) -> GpuTelemetry:
-        return self._logbook.summary(len(self._strangers))
+        return self._summary.summary(len(self._foreign))
 
 
-class Observer:
+class Sampler:
     """`is_alone` says that no service or daemon of ours runs, so whatever was there before is someone else's.
 
     With a `mark`, the program need not be our child: its processes have a parent with an argument that starts so.
     """
 
     def __init__(self, gpus: Sequence[Gpu], *, is_alone: bool, mark: str | None = None) -> None:
-        self._watches = [_Watch(sensors, mark, is_alone=is_alone) for gpu in gpus if (sensors := sensors_of(gpu))]
-        self._sees_all = len(self._watches) == len(gpus) > 0
+        self._gpus = [_GpuSampler(sensors, mark, is_alone=is_alone) for gpu in gpus if (sensors := sensors_of(gpu))]
+        self._sees_all = len(self._gpus) == len(gpus) > 0
         self._counts_own_cpu = is_alone and mark is None
         self._has_ended = threading.Event()
         self._sampler = threading.Thread(target=self._sample, daemon=True)
 
     def _sample(self) -> None:
         while not self._has_ended.wait(INTERVAL_S):
-            for watch in self._watches:
-                watch.look(time.monotonic() - self._began[-1])
+            for gpu in self._gpus:
+                gpu.sample(time.monotonic() - self._began[-1])
 
     def _energy_j(self) -> float | None:
-        counters = [watch.sensors.energy_j() for watch in self._watches]
+        counters = [gpu.sensors.energy_j() for gpu in self._gpus]
         return sum(filter(None, counters)) if self._sees_all and None not in counters else None
 
-    def __enter__(self) -> "Observer":
+    def __enter__(self) -> "Sampler":
         self._began = (self._energy_j(), *_cpu_seconds(), time.monotonic())
-        if self._watches:
+        if self._gpus:
             self._sampler.start()
         return self
 
     def __exit__(self, _kind: object, _error: BaseException | None, _trace: TracebackType | None) -> None:
         self._has_ended.set()
         self._ended = (self._energy_j(), *_cpu_seconds(), time.monotonic())
-        if self._watches:
+        if self._gpus:
             self._sampler.join()
 
-    def add_to(self, run: Run, wall_s: float, *, sees_all_nodes: bool = True) -> None:
+    def add_to(self, run: Run, wall_s: float, *, has_energy: bool = True) -> None:
         (energy, busy, own, began), (later_energy, later_busy, later_own, ended) = self._began, self._ended
         other_load = None
         if self._counts_own_cpu and wall_s >= _SHORTEST_FOR_LOAD_S:
             other_load = max(0, (later_busy - busy) - (later_own - own)) / (ended - began) / (os.cpu_count() or 1)
-        run.telemetry = Telemetry(gpus=[watch.summary() for watch in self._watches], other_cpu_load=other_load)
+        run.telemetry = Telemetry(gpus=[gpu.summary() for gpu in self._gpus], other_cpu_load=other_load)
         # Time spent waiting for what a program has left behind is not the program's.
-        is_tight = ended - began < 1.1 * wall_s and sees_all_nodes
-        if run.metrics and energy and later_energy and wall_s >= _SHORTEST_FOR_ENERGY_S and is_tight:
-            run.metrics.setdefault(ENERGY, Metric(value=later_energy - energy, unit="J", better="lower"))
+        is_tight = ended - began < 1.1 * wall_s and has_energy
+        if (
+            run.measurements
+            and ENERGY not in run.metrics
+            and energy
+            and later_energy
+            and wall_s >= _SHORTEST_FOR_ENERGY_S
+            and is_tight
+        ):
+            run.measurements.append(Measurement(metric=ENERGY, value=later_energy - energy, unit="J", better="lower"))
+
+
+class TelemetryObserver(Observer):
+    def before_start(self, run: RunContext) -> None:
+        # srun's ranks are no children of ours, but all of them name the run's folder.
+        mark = str(run.folder) if run.record.process.ranks else None
+        sampler = Sampler(run.point.devices.gpus, is_alone=not (run.task.service or run.task.mps), mark=mark)
+        self._sampling = run.cleanup.enter_context(ExitStack())
+        self._sampler = self._sampling.enter_context(sampler)
+
+    def after_finish(self, run: RunContext, outcome: Outcome) -> None:
+        self._sampling.close()
+
+    def add_results(self, run: RunContext, outcome: Outcome) -> None:
+        # A profiled run has the profiler's measurements alone.
+        has_energy = run.task.hardware.nodes == 1 and not run.record.is_profiled
+        self._sampler.add_to(run.record, outcome.wall_s, has_energy=has_energy)

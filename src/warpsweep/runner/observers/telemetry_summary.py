@@ -1,4 +1,4 @@
-"""Sums up one card's samples as they come, so that a run of days needs no more memory than one of seconds."""
+"""Sums up one GPU's samples as they come, so that a run of days needs no more memory than one of seconds."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -8,9 +8,9 @@ from warpsweep.hardware.sensors import Sample
 from warpsweep.model.machine import Bucket, GpuTelemetry
 
 _READINGS = ("clock_mhz", "temperature_c", "power_w")
-_MOST_STRETCHES = 24
+_MOST_BUCKETS = 24
 # A shorter run is mostly start-up.
-_SHORTEST_FOR_A_COURSE_S = 10
+_SHORTEST_FOR_A_TIME_SERIES_S = 10
 
 
 @dataclass
@@ -24,7 +24,7 @@ class _Tally:
         joined.sums.update(later.sums)
         return joined
 
-    def stretch(self) -> Bucket:
+    def bucket(self) -> Bucket:
         means = {name: round(self.sums[name] / self.counts[name], 1) for name in _READINGS if self.counts[name]}
         throttled = round(self.counts["throttled"] / self.counts["samples"], 3)
         return Bucket(until_s=round(self.until_s, 2), throttled=throttled, **means)
@@ -32,14 +32,12 @@ class _Tally:
 
 class TelemetrySummary:
     def __init__(self) -> None:
-        self._samples = 0
         self._throttles = Counter[str]()
         self._extremes: dict[str, float] = {}
         self._tallies: list[_Tally] = []
         self._samples_a_tally = 1
 
     def add(self, sample: Sample, at_s: float) -> None:
-        self._samples += 1
         self._throttles.update(sample.throttles)
         self._keep("lowest_clock_mhz", min, sample.clock_mhz)
         self._keep("highest_clock_mhz", max, sample.clock_mhz)
@@ -58,22 +56,23 @@ class TelemetrySummary:
 
     def _open_tally(self) -> _Tally:
         if not self._tallies or self._tallies[-1].counts["samples"] == self._samples_a_tally:
-            if len(self._tallies) == _MOST_STRETCHES:
+            if len(self._tallies) == _MOST_BUCKETS:
                 self._tallies = [
-                    one + later for one, later in zip(self._tallies[::2], self._tallies[1::2], strict=True)
+                    earlier + later for earlier, later in zip(self._tallies[::2], self._tallies[1::2], strict=True)
                 ]
                 self._samples_a_tally *= 2
             self._tallies.append(_Tally())
         return self._tallies[-1]
 
     def summary(self, other_processes: int) -> GpuTelemetry:
-        is_long = self._tallies and self._tallies[-1].until_s >= _SHORTEST_FOR_A_COURSE_S
+        samples = sum(tally.counts["samples"] for tally in self._tallies)
+        is_long = self._tallies and self._tallies[-1].until_s >= _SHORTEST_FOR_A_TIME_SERIES_S
         return GpuTelemetry.model_validate(
             {
-                "samples": self._samples,
-                "throttled": {name: count / self._samples for name, count in self._throttles.items()},
+                "samples": samples,
+                "throttled": {name: count / samples for name, count in self._throttles.items()},
                 "other_processes": other_processes,
-                "course": [tally.stretch() for tally in self._tallies] if is_long else [],
+                "time_series": [tally.bucket() for tally in self._tallies] if is_long else [],
                 **self._extremes,
             }
         )

@@ -14,6 +14,7 @@ import sys
 import threading
 from pathlib import Path
 
+from warpsweep.masking import remember
 from warpsweep.runner.process.descendants import adopt_orphans, end_descendants
 from warpsweep.runner.process.log import CappedLog
 from warpsweep.runner.process.supervisor import Outcome
@@ -56,6 +57,7 @@ def _wait(server: subprocess.Popen[bytes]) -> str:
 
 def main() -> None:
     job = json.loads(sys.stdin.readline())
+    remember(job["secrets"])
     # Slurm signals the server itself, and the measuring process then closes our input.
     signal.signal(signal.SIGTERM, lambda *_: None)
     adopt_orphans()
@@ -65,9 +67,9 @@ def main() -> None:
     drainer.start()
     try:
         streams = {"stdin": subprocess.DEVNULL, "stdout": writer, "stderr": writer}
-        ending = _wait(subprocess.Popen(job["words"], env=job["environment"], cwd=job["cwd"], **streams))  # type: ignore[call-overload]
+        ending = _wait(subprocess.Popen(job["argv"], env=job["environment"], cwd=job["cwd"], **streams))  # type: ignore[call-overload]
     except OSError as error:
-        ending = f"could not start: {error.filename or job['words'][0]}: {error.strerror}"
+        ending = f"could not start: {error.filename or job['argv'][0]}: {error.strerror}"
     finally:
         end_descendants(_GRACE_S)
         os.close(writer)

@@ -32,17 +32,19 @@ _GUARDIAN = 'exec 3<&0; { while read -r ids; do groups=$ids; done; [ -z "$groups
 
 @dataclass(frozen=True)
 class Launch:
-    words: Sequence[str]
+    argv: Sequence[str]
     environment: Mapping[str, str]
     log: Path
     cwd: str | None = None
+    overflow: Path | None = None
 
 
 @dataclass(frozen=True)
 class Outcome:
     exit_code: int
     wall_s: float
-    timed_out: bool = False
+    # The limit, if the program was ended at it.
+    timed_out_after_s: float | None = None
     disk_read_bytes: int = 0
     left_running: int = 0
     omitted_bytes: int = 0
@@ -51,6 +53,10 @@ class Outcome:
     failed_launch: int = 0
     # Of each rank, where there are ranks.
     each_wall_s: Sequence[float] = ()
+
+    @property
+    def timed_out(self) -> bool:
+        return self.timed_out_after_s is not None
 
     @property
     def failure(self) -> str | None:
@@ -79,20 +85,22 @@ class Supervisor:
 
     def run(
         self,
-        words: Sequence[str],
+        argv: Sequence[str],
         environment: Mapping[str, str],
         log_path: Path,
         limit_s: float,
         cwd: str | None = None,
     ) -> Outcome:
-        return self.run_together([Launch(words, environment, log_path, cwd)], limit_s)
+        return self.run_together([Launch(argv, environment, log_path, cwd)], limit_s)
 
     def run_together(
         self, launches: Sequence[Launch], limit_s: float, may_go_on: Callable[[], bool] = lambda: True
     ) -> Outcome:
         """Times them until the last has ended. The first to fail ends the others."""
         pipes = [os.pipe() for _ in launches]
-        logs = {reader: CappedLog(launch.log) for (reader, _), launch in zip(pipes, launches, strict=True)}
+        logs = {
+            reader: CappedLog(launch.log, launch.overflow) for (reader, _), launch in zip(pipes, launches, strict=True)
+        }
         watcher = _Watcher(logs, limit_s, may_go_on)
         self._was_continued = False
         with ExitStack() as afterwards:
@@ -111,7 +119,10 @@ class Supervisor:
             time.sleep(_GRACE_FOR_OUR_SIGNAL_S)
         omitted_bytes = sum(log.omitted_bytes for log in logs.values())
         return replace(
-            outcome, timed_out=watcher.timed_out, omitted_bytes=omitted_bytes, was_paused=self._was_continued
+            outcome,
+            timed_out_after_s=limit_s if watcher.timed_out else None,
+            omitted_bytes=omitted_bytes,
+            was_paused=self._was_continued,
         )
 
     def _time(self, launches: Sequence[Launch], outputs: Sequence[int], watcher: "_Watcher") -> Outcome:
@@ -122,7 +133,7 @@ class Supervisor:
         for number, (launch, output) in enumerate(zip(launches, outputs, strict=True)):
             try:
                 process = subprocess.Popen(
-                    launch.words,
+                    launch.argv,
                     stdin=subprocess.DEVNULL,
                     stdout=output,
                     stderr=output,
@@ -131,7 +142,7 @@ class Supervisor:
                     start_new_session=True,
                 )
             except OSError as error:
-                return Outcome(127, 0.0, start_error=f"{error.filename or launch.words[0]}: {error.strerror}")
+                return Outcome(127, 0.0, start_error=f"{error.filename or launch.argv[0]}: {error.strerror}")
             running[process.pid] = (number, process)
             self._tell_guardian(running)
         exit_code = failed_launch = read_blocks = 0
@@ -149,7 +160,7 @@ class Supervisor:
         watcher.disarm()
         left_running = 0 if wait_for_descendants(_GRACE_FOR_HELPERS_S) else len(descendants())
         read_bytes = read_blocks * 512
-        return Outcome(exit_code, wall_s, False, read_bytes, left_running, failed_launch=failed_launch)
+        return Outcome(exit_code, wall_s, None, read_bytes, left_running, failed_launch=failed_launch)
 
     def _note_continuation(self, _number: int, _frame: object) -> None:
         """Ctrl-Z, or Slurm's suspend, has stopped us for a while, and the clock has run on."""

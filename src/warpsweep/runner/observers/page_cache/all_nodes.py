@@ -16,15 +16,15 @@ from warpsweep.model.run import Evidence
 from warpsweep.runner.clock import JobClock, OutOfTimeError
 from warpsweep.runner.errors import EndedError, failed
 from warpsweep.runner.observers.page_cache import control
-from warpsweep.runner.observers.page_cache.lock import turn_with
+from warpsweep.runner.observers.page_cache.lock import locked_files
 
 PATIENCE_S = 900
 _WORST_FIRST = ("contradicted", "unverified", "verified")
 
 
 @contextmanager
-def turn_with_files(files: Sequence[str], clock: JobClock) -> Iterator[bool]:
-    """Yields whether it is this job's turn. The other job may be suspended, so the wait has an end."""
+def lock_on_files(files: Sequence[str], clock: JobClock) -> Iterator[bool]:
+    """Yields whether this job has the lock. The other job may be suspended, so the wait has an end."""
     began: list[float] = []
 
     def while_waiting() -> None:
@@ -39,15 +39,15 @@ def turn_with_files(files: Sequence[str], clock: JobClock) -> Iterator[bool]:
             raise TimeoutError
 
     with ExitStack() as stack:
-        has_turn = True
+        has_lock = True
         # A warpsweep that is itself being measured must not wait for the one that measures it.
         if "WARPSWEEP_RUN_DIR" not in os.environ:
             with _explained("looked at"):
                 try:
-                    stack.enter_context(turn_with(files, while_waiting))
+                    stack.enter_context(locked_files(files, while_waiting))
                 except TimeoutError:
-                    has_turn = False
-        yield has_turn
+                    has_lock = False
+        yield has_lock
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Lets jobs on one node take turns with a file, since each would warm or evict the other's.
+"""Lets one job on a node at a time use a file, since each would warm or evict the other's.
 
 The locks are names of abstract sockets, on which nothing listens. Unlike lock files, they hold across users and
 private /tmp folders, stay within the node, and end with their process.
@@ -18,13 +18,13 @@ _PAUSE_S = 0.05
 
 
 @contextmanager
-def turn_with(entries: Sequence[str], while_waiting: Callable[[], None]) -> Iterator[None]:
+def locked_files(entries: Sequence[str], while_waiting: Callable[[], None]) -> Iterator[None]:
     """`while_waiting` may raise, to give up."""
     largest = sorted(files_of(entries), key=lambda file: (-file.size, file.key))[:_MOST_FILES]
     with ExitStack() as held:
         for key in sorted(file.key for file in largest):
-            # A job that waits holds the door, so the one that has just had its turn cannot take the next.
-            with _lock(f"{key}-door", while_waiting):
+            # A waiting job takes this lock first, so the job that has just run cannot get ahead of it again.
+            with _lock(f"{key}-queue", while_waiting):
                 held.enter_context(_lock(key, while_waiting))
         yield
 

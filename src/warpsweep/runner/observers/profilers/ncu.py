@@ -5,11 +5,13 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from warpsweep.model.measurement import COUNTERS_PREFIX, Metric
-from warpsweep.model.profile import KernelCounters
+from warpsweep.model.measurement import COUNTERS_PREFIX, Measurement
+from warpsweep.model.profile import KernelCounters, Profile
 from warpsweep.model.run import Run
+from warpsweep.runner.context import RunContext
 from warpsweep.runner.errors import EndedError, failed
 from warpsweep.runner.observers.profilers.profiler import Profiler
+from warpsweep.runner.process.supervisor import Outcome
 from warpsweep.traces.ncu import read_ncu
 
 # ncu runs each launch many times over.
@@ -28,33 +30,35 @@ class Ncu(Profiler):
     def _report(self) -> Path:
         return self._run_dir / "counters.ncu-rep"
 
-    def around(self, words: Sequence[str], rank: int | None) -> Sequence[str]:
+    def around(self, argv: Sequence[str], rank: int | None) -> Sequence[str]:
         if self._task.hardware.gpus == 0:
             raise EndedError("skipped", "ncu profiles kernels, and the point has no GPU.")
         if rank:
-            return words
+            return argv
         defaults = {"--clock-control": "none", "--target-processes": "all", "--launch-count": str(DEFAULT_LAUNCHES)}
         output = f"--export={str(self._report).replace('%', '%%')}"
-        return self._shielded([self.program, *self._flags(defaults), output], words, is_inside=True)
+        return self._sandboxed([self.program, *self._flags(defaults), output], argv, is_inside=True)
 
-    def explain(self, log: Path) -> None:
-        if log.exists() and b"ERR_NVGPUCTRPERM" in log.read_bytes():
+    def after_finish(self, run: RunContext, outcome: Outcome) -> None:
+        if run.record.kind == self.name and (log := run.log()).exists() and b"ERR_NVGPUCTRPERM" in log.read_bytes():
             raise EndedError("skipped", _NO_PERMISSION)
 
     def read_into(self, run: Run) -> None:
         if not self._has_written(self._report):
             raise failed("ncu wrote no report: the program launched no kernel that 'kernel' and 'skip' let through.")
-        table = self._bench.scratch / "counters.csv"
+        table = self._job.scratch / "counters.csv"
         flags = [f"--import={self._report}", "--csv", "--page=raw", "--print-units=base"]
         # To a file, since a log keeps only the ends of a long output.
         self._export(["/bin/sh", "-c", 'exec "$@" >"$0"', str(table), self.program, *flags], {"LC_ALL": "C"})
         with table.open(encoding="utf-8", errors="replace") as file:
-            profile = read_ncu(file)
+            reading = read_ncu(file)
         self._keep(self._report, run, has_leaked=self._has_leaked())
-        if profile.status != "ok":
-            raise failed(profile.reason)
-        run.metrics = {COUNTERS_PREFIX + found.metric: Metric(**vars(found)) for found in profile.measurements}
-        run.counters = [
+        if reading.status != "ok":
+            raise failed(reading.reason)
+        run.measurements = [
+            Measurement(**vars(found) | {"metric": COUNTERS_PREFIX + found.metric}) for found in reading.measurements
+        ]
+        counters = [
             KernelCounters(
                 name=name,
                 launches=kernel.count,
@@ -63,8 +67,9 @@ class Ncu(Profiler):
                 percentages=kernel.percentages,
                 limited_by=[resource for resource, _ in kernel.limited.most_common()],
             )
-            for name, kernel in profile.kernels.items()
+            for name, kernel in reading.kernels.items()
         ]
+        run.profile = Profile(options=run.profile.options, counters=counters)
 
     def _has_leaked(self) -> bool:
         with self._report.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as report:

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from warpsweep.errors import InputError
-from warpsweep.model.measurement import TRACE_PREFIX, WALL_TIME, Metric
-from warpsweep.model.profile import Kernel, Lane
+from warpsweep.model.measurement import TRACE_PREFIX, WALL_TIME, Measurement
+from warpsweep.model.profile import Kernel, Lane, Profile
 from warpsweep.model.run import Run
 from warpsweep.runner.errors import failed
 from warpsweep.runner.observers.profilers.profiler import Profiler
-from warpsweep.sdk.reader import Measurement, duration
+from warpsweep.sdk.reader import duration
 from warpsweep.traces.nsys import Trace, read_trace
 from warpsweep.traces.nsys.metrics import imbalance_metrics, reading_of
 
@@ -27,7 +27,7 @@ class Nsys(Profiler):
     def _report(self, rank: int | None) -> Path:
         return self._run_dir / f"trace{'' if rank is None else f'.rank{rank}'}.nsys-rep"
 
-    def around(self, words: Sequence[str], rank: int | None) -> Sequence[str]:
+    def around(self, argv: Sequence[str], rank: int | None) -> Sequence[str]:
         report = self._report(rank)
         defaults = {
             "--trace": "cuda,nvtx" if rank is None else "cuda,nvtx,mpi",
@@ -37,14 +37,14 @@ class Nsys(Profiler):
         # The program ends by itself, also where the capture ends earlier.
         flags = self._flags(defaults | {"--wait": "primary", "--kill": "none"})
         report.with_suffix(".seconds").touch()
-        return self._shielded(
+        return self._sandboxed(
             [self.program, "profile", *flags, f"--output={str(report).replace('%', '%%')}"],
-            words,
+            argv,
             seconds=str(report.with_suffix(".seconds")),
         )
 
     def read_into(self, run: Run) -> None:
-        ranks = list(range(run.ranks)) if run.ranks else [None]
+        ranks = list(range(run.process.ranks)) if run.process.ranks else [None]
         traces = [self._read(run, self._report(rank)) for rank in ranks]
         each = [dict(reading_of(trace).metrics) for trace in traces]
         # Where the capture ends first, the program waits for nsys to write its report.
@@ -56,15 +56,15 @@ class Nsys(Profiler):
                 metrics[WALL_TIME] = duration(WALL_TIME, float(seconds.read_text()))
         joined = mean_over_ranks(each)
         imbalance = imbalance_metrics([rank for trace in traces for rank in trace.ranks])
-        joined |= {measurement.metric: Metric(**vars(measurement)) for measurement in imbalance}
-        run.metrics = {TRACE_PREFIX + name: metric for name, metric in joined.items()}
-        run.kernels = kernels_of_all(traces)
-        run.timeline = timeline_of_all(traces[:_MOST_RANKS_IN_A_TIMELINE], ranks)
+        joined |= {found.metric: found for found in imbalance}
+        run.measurements = [found.model_copy(update={"metric": TRACE_PREFIX + name}) for name, found in joined.items()]
+        timeline = timeline_of_all(traces[:_MOST_RANKS_IN_A_TIMELINE], ranks)
+        run.profile = Profile(options=run.profile.options, kernels=kernels_of_all(traces), timeline=timeline)
 
     def _read(self, run: Run, report: Path) -> Trace:
         if not self._has_written(report):
             raise failed(self._why_no_report())
-        export = self._bench.scratch / "trace.sqlite"
+        export = self._job.scratch / "trace.sqlite"
         try:
             flags = ["--type=sqlite", "--force-overwrite=true", "--quiet=true", f"--output={export}"]
             self._export([self.program, "export", *flags, str(report)])
@@ -86,14 +86,18 @@ class Nsys(Profiler):
         return f"nsys wrote no report{': the program ended within the delay' * ('--delay' in flags)}."
 
 
-def mean_over_ranks(each: Sequence[dict[str, Measurement]]) -> dict[str, Metric]:
+def mean_over_ranks(each: Sequence[dict[str, Measurement]]) -> dict[str, Measurement]:
     """Means, so that a breakdown still adds up. A rank that never made a call has spent nothing in it."""
     joined = {}
     for name, first in {name: measure for metrics in reversed(each) for name, measure in metrics.items()}.items():
         is_a_total = first.unit != "GB/s" and not name.startswith(("first_kernel_s", "kernel_s"))
         values = [metrics[name].value if name in metrics else 0 for metrics in each if is_a_total or name in metrics]
-        joined[name] = Metric(
-            value=statistics.fmean(values), unit=first.unit, better=first.better, each=values if len(each) > 1 else []
+        joined[name] = Measurement(
+            metric=name,
+            value=statistics.fmean(values),
+            unit=first.unit,
+            better=first.better,
+            each=tuple(values) if len(each) > 1 else (),
         )
     return joined
 

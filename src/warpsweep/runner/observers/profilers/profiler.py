@@ -6,56 +6,76 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import ClassVar
 
-from warpsweep.model.job import Task
+from warpsweep.masking import mask_value
 from warpsweep.model.profile import Profiler as Name
 from warpsweep.model.run import Run
-from warpsweep.runner.context import JobContext
+from warpsweep.runner.context import RunContext
 from warpsweep.runner.environment import program_env
 from warpsweep.runner.errors import EndedError, failed
+from warpsweep.runner.observers.base import Observer
+from warpsweep.runner.process.supervisor import Outcome
+from warpsweep.store.masked import masked_argv
 
 # A report holds its profiler's whole environment in clear text, so that sees only these and the point's `env.` axes.
 SHOWN_VARIABLES = ("CUDA_DEVICE_ORDER", "CUDA_VISIBLE_DEVICES", "HOME", "LD_LIBRARY_PATH", "PATH", "TMPDIR")
 # Python sets LC_CTYPE in the helpers, and a shell script that stands for the profiler sets the others.
 _SET_ANYWAY = ("LC_CTYPE", "PWD", "SHLVL", "_")
-_SHIELD = Path(__file__).with_name("sandbox.py")
+_SANDBOX = Path(__file__).with_name("sandbox.py")
 _EXPORT_S = 60
 
 
-class Profiler(ABC):
-    name: Name
+class Profiler(Observer, ABC):
+    """It acts on runs of its own kind alone."""
+
+    name: ClassVar[Name]
     # Patterns of all that it may leave in the run's folder.
     files: tuple[str, ...]
 
-    def __init__(self, task: Task, variables: Mapping[str, str], run_dir: Path, bench: JobContext) -> None:
+    @abstractmethod
+    def around(self, argv: Sequence[str], rank: int | None) -> Sequence[str]:
+        """The command that runs the program, or one rank of it, under the profiler."""
+
+    @abstractmethod
+    def read_into(self, run: Run) -> None:
+        """Raises EndedError where there is no report to read."""
+
+    def wrap(self, run: RunContext, argv: Sequence[str], copy: int) -> Sequence[str]:
+        has_ranks = bool(run.record.process.ranks)
+        if run.record.kind != self.name or (copy and not has_ranks):
+            return argv
+        if copy == 0:
+            self._begin(run)
+        return self.around(argv, copy if has_ranks else None)
+
+    def add_results(self, run: RunContext, outcome: Outcome) -> None:
+        if run.record.kind == self.name:
+            self.read_into(run.record)
+
+    def _begin(self, run: RunContext) -> None:
+        task, variables = run.task, run.point.variables
         program = shutil.which(self.name, path=variables.get("PATH"))
         if program is None:
             raise EndedError(
                 "skipped", f"{self.name} is not on the node's PATH. Put it on PATH before you start the workflow."
             )
         self.program = program
-        self._task = task
-        self._run_dir = run_dir
-        self._bench = bench
+        self._task, self._job, self._run_dir = task, run.job, run.folder
         self._searched: set[Path] = set()
         self._options = task.goal.profiling_for(self.name)
-        self._shown_names = [*SHOWN_VARIABLES, *program_env.of_axes(task.values)]
+        of_axes = program_env.of_axes(task.program.values)
+        self._shown_names = [
+            *SHOWN_VARIABLES,
+            *(name for name, value in of_axes.items() if mask_value(name, value) == value),
+        ]
         self._shown = {name: value for name, value in variables.items() if name in self._shown_names}
         self._secrets = secrets_in({name: value for name, value in variables.items() if name not in self._shown})
+        self._has_secret_argument = masked_argv(run.record.process.command) != run.record.process.command
+        run.cleanup.callback(self._remove_unsearched)
 
-    @abstractmethod
-    def around(self, words: Sequence[str], rank: int | None) -> Sequence[str]:
-        """The words that run the program, or one rank of it, under the profiler."""
-
-    @abstractmethod
-    def read_into(self, run: Run) -> None:
-        """Raises EndedError where there is no report to read."""
-
-    def explain(self, log: Path) -> None:  # noqa: B027
-        """Raises EndedError where the output says why this node cannot profile."""
-
-    def tidy(self) -> None:
-        """After the run, however it has ended. A report that was not searched may hold tokens."""
+    def _remove_unsearched(self) -> None:
+        """A report that was not searched may hold tokens."""
         for path in {path for pattern in self.files for path in self._run_dir.glob(pattern)} - self._searched:
             path.unlink()
 
@@ -69,19 +89,23 @@ class Profiler(ABC):
         taken = {flag.partition("=")[0] for flag in own}
         return [*(f"{name}={value}" for name, value in defaults.items() if name not in taken), *own]
 
-    def _shielded(self, profiler: Sequence[str], program: Sequence[str], **how: object) -> list[str]:
+    def _sandboxed(self, profiler: Sequence[str], program: Sequence[str], **how: object) -> list[str]:
         job = {"profiler": profiler, "program": program, "shown": self._shown_names, **how}
-        return [sys.executable, "-I", "-S", str(_SHIELD), json.dumps(job)]
+        return [sys.executable, "-I", "-S", str(_SANDBOX), json.dumps(job)]
 
-    def _export(self, words: Sequence[str], variables: Mapping[str, str] | None = None) -> None:
-        bench, log = self._bench, self._bench.scratch / "export.log"
+    def _export(self, argv: Sequence[str], variables: Mapping[str, str] | None = None) -> None:
+        job, log = self._job, self._job.scratch / "export.log"
         log.unlink(missing_ok=True)
-        limit_s = min(self._task.conditions.timeout_s + _EXPORT_S, bench.clock.left_s)
-        if failure := bench.supervisor.run(words, {**self._shown, **(variables or {})}, log, limit_s).failure:
+        limit_s = min(self._task.conditions.timeout_s + _EXPORT_S, job.clock.left_s)
+        if failure := job.supervisor.run(argv, {**self._shown, **(variables or {})}, log, limit_s).failure:
             raise failed(f"Reading the report, {self.name} {failure}.", log)
 
     def _keep(self, report: Path, run: Run, *, has_leaked: bool) -> None:
         if self._options and not self._options.keep:
+            return
+        if self._has_secret_argument:
+            note = f"The raw report was not kept, since {self.name} records the command, which holds a secret."
+            run.notes += [note] if note not in run.notes else []
             return
         self._searched.add(report)
         if has_leaked:

@@ -94,15 +94,15 @@ def hooked(own: dict[str, str], hooks: dict[str, str]) -> dict[str, str]:
 
 
 def profile(job: dict[str, Any], folder: Path) -> int:
-    """`job` has the profiler's words, the program's, and the names of the variables that the profiler may see."""
+    """`job` has the profiler's argv, the program's, and the names of the variables that the profiler may see."""
     shown = {name: value for name, value in os.environ.items() if name in job["shown"]}
     hidden = {name: value for name, value in os.environ.items() if name not in shown}
     myself = [sys.executable, "-I", "-S", __file__]
     if job.get("is_inside"):
         (folder / "job").write_text(json.dumps({"program": job["program"], "hidden": hidden}))
         return subprocess.call([*job["profiler"], *myself, "--restore", str(folder)], env=shown, close_fds=False)
-    words = [*job["profiler"], *myself, "--stand-in", str(folder)]
-    profiler = subprocess.Popen(words, env=shown, preexec_fn=confine if sys.platform == "linux" else None)
+    argv = [*job["profiler"], *myself, "--stand-in", str(folder)]
+    profiler = subprocess.Popen(argv, env=shown, preexec_fn=confine if sys.platform == "linux" else None)
     while not (folder / "hooks").exists():
         if profiler.poll() is not None:
             return profiler.returncode

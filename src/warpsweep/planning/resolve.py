@@ -1,0 +1,104 @@
+"""The second step of planning: gives proposed points their tasks, their series and their states."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from warpsweep.config.file import ConfigFile
+from warpsweep.masking import remember_values
+from warpsweep.model.point import Adaptive, Goal
+from warpsweep.model.study import StudySweep
+from warpsweep.planning.fleets import Fleet
+from warpsweep.planning.grid import Point
+from warpsweep.planning.revision import InputReader
+from warpsweep.planning.sites import Site
+from warpsweep.planning.state import PointState, StateFinder
+from warpsweep.planning.study import describe_sweep, main_metric, varied_axes
+from warpsweep.planning.tasks import PlacedTask, TaskMaker
+from warpsweep.planning.warnings import config_warnings
+from warpsweep.store.folder import Results
+
+_MOST_MISSING_FILES = 5
+
+
+@dataclass(frozen=True)
+class Resolved:
+    sweeps: list[StudySweep]
+    # By series. A point that two sweeps have is here once.
+    tasks: dict[str, PlacedTask]
+    states: dict[str, PointState]
+    warnings: list[str]
+
+
+class Resolver:
+    """It does not mind how the points were chosen."""
+
+    def __init__(self, file: ConfigFile, config_key: str, site: Site, results: Results) -> None:
+        self._file = file
+        self._config_key = config_key
+        self._results = results
+        self._inputs = InputReader()
+        self._makers = {name: TaskMaker(file, config_key, name, site, self._inputs) for name in file.config.sweeps}
+
+    def fleet(self, sweep: str) -> Fleet:
+        return self._makers[sweep]
+
+    def resolve(self, proposed: Mapping[str, Sequence[Point]], *, force: bool, retry_all: bool) -> Resolved:
+        sweeps, warnings = [], list[str]()
+        placed: dict[str, PlacedTask] = {}
+        for name, points in proposed.items():
+            for point in points:
+                remember_values(point.params)
+            varied, metric = varied_axes(points), main_metric(self._file.config.sweeps[name], points)
+            tasks = [self._makers[name].make(point, varied, metric) for point in points]
+            self._makers[name].refuse_idle_filters()
+            sweeps.append(describe_sweep(self._file, self._config_key, name, points, tasks, varied))
+            warnings += config_warnings(self._file, name, points, tasks, varied)
+            for task in tasks:
+                placed[task.task.series] = _merged(placed.get(task.task.series), task)
+        finder = StateFinder(self._results, force=force, retry_all=retry_all)
+        found = {first_series: finder.look_up(task) for first_series, task in placed.items()}
+        for described in (point for sweep in sweeps for point in sweep.points):
+            chosen, state = found[described.series]
+            goal = chosen.task.goal
+            described.series, described.earlier_series = chosen.task.series, state.earlier_series
+            if described.goal.adaptive and described.goal.adaptive != goal.adaptive:
+                # Runs that two sweeps share end once, for both.
+                described.goal = described.goal.model_copy(update={"adaptive": goal.adaptive})
+            if described.goal.profiling != goal.profiling:
+                # They share one trace too, taken with the first sweep's options.
+                described.goal = described.goal.model_copy(update={"profiling": goal.profiling})
+        missing = sorted(self._inputs.missing)[:_MOST_MISSING_FILES]
+        return Resolved(
+            sweeps,
+            {chosen.task.series: chosen for chosen, _ in found.values()},
+            {chosen.task.series: state for chosen, state in found.values()},
+            warnings + [f"A command names {path}, which does not exist here." for path in missing],
+        )
+
+
+def _merged(first: PlacedTask | None, second: PlacedTask) -> PlacedTask:
+    """A point that two sweeps have is measured once, for the larger needs of the two."""
+    if first is None:
+        return second
+    goal, other = first.task.goal, second.task.goal
+    both = Goal(
+        repeats=max(goal.repeats, other.repeats),
+        adaptive=_stricter(goal.adaptive, other.adaptive),
+        # Each sweep reads its other metrics from the logs, so a wrong one stops no other sweep.
+        metrics=tuple(metric for metric in goal.metrics if metric in other.metrics),
+        check=goal.check,
+        profilers=tuple(dict.fromkeys(goal.profilers + other.profilers)),
+        profiling=(*goal.profiling, *(options for options in other.profiling if options.name not in goal.profilers)),
+    )
+    kept = max(first, second, key=lambda placed: (placed.skip_reason is None, placed.task.conditions.timeout_s))
+    update = {"goal": both, "warmup": max(first.task.warmup, second.task.warmup)}
+    return replace(kept, task=kept.task.model_copy(update=update))
+
+
+def _stricter(first: Adaptive | None, other: Adaptive | None) -> Adaptive | None:
+    """By the first one's metric."""
+    if first is None or other is None:
+        return first or other
+    budget_s = max(first.budget_s, other.budget_s) if first.budget_s and other.budget_s else None
+    precision = min(first.precision, other.precision)
+    return Adaptive(most=max(first.most, other.most), precision=precision, budget_s=budget_s, metric=first.metric)

@@ -1,0 +1,129 @@
+"""Describes planned sweeps for study.json, and joins them with the sweeps that it has from earlier runs."""
+
+from collections.abc import Sequence
+
+from warpsweep.config.file import ConfigFile
+from warpsweep.config.schema import MetricSpec, Sweep
+from warpsweep.errors import suggest
+from warpsweep.masking import mask
+from warpsweep.model.study import DEFAULT_TOLERANCE, DeclaredMetric, Study, StudyPoint, StudySweep
+from warpsweep.model.traits import Traits, combined
+from warpsweep.planning.baselines import baselines_of
+from warpsweep.planning.grid import Point
+from warpsweep.planning.tasks import PlacedTask
+from warpsweep.units import as_text
+
+# The path of format 1's config, which it did not store.
+_UNKNOWN = ""
+
+
+def _axes(points: Sequence[Point]) -> list[str]:
+    return list(dict.fromkeys(axis for point in points for axis in point.params))
+
+
+def varied_axes(points: Sequence[Point]) -> list[str]:
+    def spellings(axis: str) -> set[str | None]:
+        using = (point for point in points if axis not in point.ignored)
+        return {as_text(point.params[axis]) if axis in point.params else None for point in using}
+
+    return [axis for axis in _axes(points) if len(spellings(axis)) > 1]
+
+
+def _declared_metrics(sweep: Sweep, points: Sequence[Point]) -> dict[str, MetricSpec]:
+    """The first mention of a metric, which is the sweep's own if it has one, gives its unit."""
+    metrics = dict(sweep.metrics)
+    for case in {point.case.name: point.case for point in points}.values():
+        metrics |= {metric: spec for metric, spec in case.program.metrics.items() if metric not in metrics}
+    return metrics
+
+
+def main_metric(sweep: Sweep, points: Sequence[Point]) -> str | None:
+    workload = points[0].case.workload
+    own = workload and workload.main_metric([point.params for point in points if point.case.workload is workload])
+    return sweep.metric or own or next(iter(_declared_metrics(sweep, points)), None)
+
+
+def describe_sweep(
+    file: ConfigFile,
+    config_key: str,
+    name: str,
+    points: Sequence[Point],
+    tasks: Sequence[PlacedTask],
+    varied: list[str],
+) -> StudySweep:
+    sweep, all_axes = file.config.sweeps[name], _axes(points)
+    if sweep.x is not None and sweep.x not in all_axes:
+        raise file.place.at("sweeps", name, "x").error(f"'{sweep.x}' is not an axis. {suggest(sweep.x, all_axes)}")
+    cases = {point.case.name: point.case for point in points}.values()
+    metrics, defaults = _declared_metrics(sweep, points), file.config.defaults
+    baselines = baselines_of(sweep, points, file.place.at("sweeps", name, "baseline"))
+    return StudySweep(
+        name=name,
+        config=config_key,
+        program="\n".join(dict.fromkeys(case.title for case in cases)),
+        axes=all_axes,
+        varied=varied,
+        metric=main_metric(sweep, points),
+        x=sweep.x,
+        baseline_axes=list(sweep.baseline),
+        tolerance=sweep.tolerance or (defaults.tolerance if defaults else None) or DEFAULT_TOLERANCE,
+        metrics={
+            metric: DeclaredMetric(unit=spec.unit, better=spec.better, reduce=spec.reduce)
+            for metric, spec in metrics.items()
+        },
+        reduce=sweep.reduce,
+        traits=combined(case.workload.traits if case.workload else Traits() for case in cases),
+        points=[
+            StudyPoint(
+                id=placed.record.id,
+                revision=placed.record.revision,
+                series=placed.task.series,
+                params=placed.record.params,
+                goal=placed.task.goal,
+                skip_reason=placed.skip_reason,
+                baseline=baselines.get(placed.record.id),
+                expect=placed.expect,
+            )
+            for placed in tasks
+        ],
+    )
+
+
+def next_study(
+    earlier: Study | None, file: ConfigFile, key: str, planned: Sequence[StudySweep], *, keeps_unselected: bool
+) -> Study:
+    """Each config's latest sweeps. Of two with one name, the tables show the one that was planned later."""
+    earlier = _with_config_path(earlier, file, key) if earlier else None
+    # The oldest first.
+    known = [*earlier.replaced, *earlier.sweeps] if earlier else []
+    names = {sweep.name for sweep in planned}
+    unselected = (file.config.sweeps.keys() - names) if keeps_unselected else set()
+    known = [*(sweep for sweep in known if sweep.config != key or sweep.name in unselected), *planned]
+    shown = {sweep.name: sweep for sweep in known}
+    # This config's sweeps in its order, and the configs in the order of their first run.
+    texts = (earlier.configs if earlier else {}) | {key: file.text}
+    places = {name: place for place, name in enumerate(file.config.sweeps)}
+    sweeps = sorted(
+        shown.values(), key=lambda sweep: (list(texts).index(sweep.config), sweep.config == key and places[sweep.name])
+    )
+    return Study(
+        under_slurm=False,
+        configs={path: text for path, text in texts.items() if any(sweep.config == path for sweep in known)},
+        selected=[sweep.name for sweep in planned],
+        sweeps=sweeps,
+        replaced=[sweep for sweep in known if shown[sweep.name] is not sweep],
+        prices=(earlier.prices if earlier and len({sweep.config for sweep in sweeps}) > 1 else {}) | file.config.prices,
+    )
+
+
+def _with_config_path(earlier: Study, file: ConfigFile, key: str) -> Study:
+    """Format 1's config is taken for this one if it has the same text, or a sweep of the same name."""
+    unknown = [sweep for sweep in earlier.sweeps if sweep.config == _UNKNOWN]
+    is_same = earlier.configs.get(_UNKNOWN) == mask(file.text) or any(
+        sweep.name in file.config.sweeps for sweep in unknown
+    )
+    if not is_same or key in earlier.configs:
+        return earlier
+    sweeps = [sweep.model_copy(update={"config": sweep.config or key}) for sweep in earlier.sweeps]
+    configs = {path or key: text for path, text in earlier.configs.items()}
+    return earlier.model_copy(update={"sweeps": sweeps, "configs": configs})

@@ -1,0 +1,62 @@
+"""Makes a point ready for its first run in a job: its variables, devices, container, build and prepared inputs."""
+
+import shlex
+import sys
+
+from warpsweep import templates
+from warpsweep.hardware.gpus import read_inventory
+from warpsweep.hardware.selection import UnavailableError
+from warpsweep.metrics.json_lines import Reported
+from warpsweep.model.job import Task
+from warpsweep.runner.context import JobContext, PointContext
+from warpsweep.runner.environment import container, devices, program_env
+from warpsweep.runner.environment.fingerprint import take_fingerprint
+from warpsweep.runner.errors import EndedError
+from warpsweep.runner.observers import mps_daemon
+from warpsweep.runner.observers.page_cache.all_nodes import lock_on_files
+
+
+def prepare_point(job: JobContext, task: Task) -> PointContext:
+    values = task.program.values | {templates.PYTHON: sys.executable}
+    variables, assigned = _variables_and_devices(job, task)
+    if image := task.environment.container:
+        command = shlex.join(container.command_for(task, image.image, variables, job.results.root))
+        if image.by_workload:
+            variables["WARPSWEEP_CONTAINER"] = command
+        else:
+            values |= {program_env.CONTAINER: command, templates.PYTHON: container.PYTHON}
+    if build := task.environment.build:
+        where = {name: values[name] for name in (templates.PYTHON, program_env.CONTAINER) if name in values}
+        values[templates.BUILD_DIR] = str(job.builder.build_dir_for(build, where, variables, assigned.gpus))
+    prepared = Reported()
+    if task.program.is_workload:
+        variables |= job.builder.workload_folders
+        if all(evidence.verdict != "contradicted" for evidence in assigned.evidence):
+            # It may read its inputs, which another job may be holding cold.
+            inputs = [file.path for file in task.inputs.watched if task.inputs.cache and not file.by_content]
+            with lock_on_files(inputs, job.clock):
+                argv = program_env.launch(task.program.step, values)[0]
+                prepared = job.builder.prepare_workload(argv, variables, task.conditions.timeout_s)
+    fingerprint = take_fingerprint(job.spec, assigned.gpus, assigned.cpus)
+    files = [*task.inputs.files, *prepared.inputs]
+    return PointContext(job, task, variables, values, assigned, fingerprint, files, prepared.references)
+
+
+def _variables_and_devices(job: JobContext, task: Task) -> tuple[dict[str, str], devices.Devices]:
+    variables = dict(job.builder.environment_for(task.environment))
+    if task.hardware.cpus:
+        threads = task.hardware.cpus // task.hardware.ranks_per_node
+        variables |= dict.fromkeys(program_env.THREAD_VARIABLES, str(threads))
+    variables |= program_env.of_axes(task.program.values)
+    try:
+        assigned = devices.assign(task.hardware, read_inventory(), variables, under_slurm=bool(job.spec.request))
+        if task.mps:
+            mps_daemon.find_control(variables, assigned.gpus)
+    except UnavailableError as error:
+        raise EndedError("skipped", str(error)) from None
+    variables |= assigned.environment | {"WARPSWEEP_CLIENTS": str(task.program.clients)}
+    if "mps" in task.program.values:
+        variables = mps_daemon.away_from_any_daemon(variables, job.scratch)
+    if task.hardware.ranks:
+        variables["WARPSWEEP_RANKS"] = str(task.hardware.ranks)
+    return variables, assigned

@@ -1,0 +1,96 @@
+"""Copies of what is stored, without secrets. Ids, revisions and patterns stay as they are."""
+
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+from warpsweep.masking import mask, mask_value, remember_text, remember_values
+from warpsweep.model.job import JobSpec
+from warpsweep.model.point import PointRecord
+from warpsweep.model.run import Record, Run, StopRecord
+from warpsweep.model.study import Study, StudySweep
+from warpsweep.units import Value
+
+RecordT = TypeVar("RecordT", bound=Record)
+# Parts of a spec that `warpsweep status` reads, and that hold none of the user's values.
+_UNMASKED_IN_A_SPEC = ("goal", "series", "baselines", "id", "invocation")
+
+
+def masked_values(values: Mapping[str, Value]) -> dict[str, Value]:
+    return {name: mask_value(name, value) for name, value in values.items()}
+
+
+def masked_point(point: PointRecord) -> PointRecord:
+    remember_values(point.params)
+    for text in (point.program, *point.revision_parts.values()):
+        remember_text(text)
+    parts = {mask(name): mask(part) for name, part in point.revision_parts.items()}
+    update = {"program": mask(point.program), "params": masked_values(point.params), "revision_parts": parts}
+    return point.model_copy(update=update)
+
+
+def masked_record(record: RecordT) -> RecordT:
+    if isinstance(record, StopRecord):
+        return record
+    update = {
+        "reason": mask(record.reason),
+        "notes": list(map(mask, record.notes)),
+        "process": record.process.model_copy(update={"command": masked_argv(record.process.command)}),
+        "evidence": [evidence.model_copy(update={"detail": mask(evidence.detail)}) for evidence in record.evidence],
+    }
+    if isinstance(record, Run):
+        update["matches"] = {
+            pattern: [mask(match) if isinstance(match, str) else match for match in matches]
+            for pattern, matches in record.matches.items()
+        }
+    return record.model_copy(update=update)  # type: ignore[return-value]
+
+
+def masked_argv(argv: list[str]) -> list[str]:
+    """A flag names the argument that follows it."""
+    return [
+        str(mask_value(before, argument)) if before.startswith("--") and "=" not in before else mask(argument)
+        for before, argument in zip(["", *argv], argv, strict=False)
+    ]
+
+
+def masked_study(study: Study) -> Study:
+    for text in study.configs.values():
+        remember_text(text)
+    for point in (point for sweep in study.sweeps for point in sweep.points):
+        remember_values(point.params)
+    update = {
+        "configs": {path: mask(text) for path, text in study.configs.items()},
+        "sweeps": list(map(_masked_sweep, study.sweeps)),
+        "notices": list(map(mask, study.notices)),
+    }
+    return study.model_copy(update=update)
+
+
+def _masked_sweep(sweep: StudySweep) -> StudySweep:
+    points = [
+        point.model_copy(
+            update={"params": masked_values(point.params), "skip_reason": point.skip_reason and mask(point.skip_reason)}
+        )
+        for point in sweep.points
+    ]
+    return sweep.model_copy(update={"program": mask(sweep.program), "points": points})
+
+
+def masked_spec(spec: JobSpec) -> JobSpec:
+    plain = spec.model_dump(mode="json")
+    masked = _masked_json("", plain)
+    return spec if masked == plain else JobSpec.model_validate(masked | {"is_masked": True})
+
+
+def _masked_json(name: str, node: Any) -> Any:
+    if name in _UNMASKED_IN_A_SPEC:
+        return node
+    if name in ("values", "setup_values"):
+        return masked_values(node)
+    if name == "argv":
+        return masked_argv(node)
+    if isinstance(node, dict):
+        return {key: _masked_json(key, value) for key, value in node.items()}
+    if isinstance(node, list):
+        return [_masked_json("", item) for item in node]
+    return mask(node) if isinstance(node, str) else node
