@@ -283,6 +283,7 @@ class Program(Closed):
     workdir: str | None = None
     files: Texts = []
     depends: Texts = []
+    ignore: Texts = []
     metrics: Annotated[
         dict[
             Annotated[str, AfterValidator(_metric_name)],
@@ -335,6 +336,7 @@ class Config(Closed):
 
     slurm: Slurm | None = None
     setup: Texts = []
+    ignore: Texts = []
     defaults: Defaults | None = None
     prices: Annotated[dict[str, Annotated[Number, Field(gt=0)]], BeforeValidator(mapped)] = {}
     sweeps: Annotated[dict[Annotated[str, AfterValidator(_sweep_name)], Sweep], Field(min_length=1)]

@@ -3,7 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from warpsweep.doctor import cluster, devices, packages, storage, tools
+from warpsweep.doctor import cluster, devices, packages, storage, tools, watching
 from warpsweep.doctor.checks import Check
 from warpsweep.hardware.gpus import read_inventory
 
@@ -23,6 +23,7 @@ def examine(folder: Path) -> list[Check]:
             devices.ncu_permission(machine),
             storage.gds(machine, folder),
             storage.page_cache(folder),
+            watching.file_watching(),
             mpi.result(),
             *packages.checks(inventory.cuda),
             *of_slurm,

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from warpsweep import templates
 from warpsweep.hardware.selection import Hardware
+from warpsweep.model.manifest import Origin
 from warpsweep.model.point import Goal
 from warpsweep.model.run import Conditions
 from warpsweep.model.stored import Stored
@@ -40,6 +41,7 @@ class Step(BaseModel, frozen=True):
 class BuildSpec(BaseModel, frozen=True):
     step: Step
     values: dict[str, str]
+    # A shell gets every value, but only those that the config names are part of this.
     key: str
     # It writes into the study's folder, not into {build_dir}, so nothing says that its products are still there.
     in_place: bool
@@ -113,6 +115,8 @@ class Inputs(BaseModel, frozen=True):
     files: tuple[str, ...] = ()
     cache: Literal["cold", "warm"] | None = None
     drop_caches: Step | None = None
+    # The config's `ignore`.
+    ignored: tuple[str, ...] = ()
 
 
 class Task(BaseModel):
@@ -155,6 +159,7 @@ class JobSpec(Stored):
     study_dir: str
     tasks: list[Task]
     request: Request | None = None
+    origin: Origin = Origin()
     git_commit: str | None = None
     git_dirty: bool | None = None
     # The Slurm job, left by a Snakemake that was killed, that already measures these points.

@@ -221,6 +221,7 @@ def cases_of(sweep: Sweep, place: Place) -> list[Case]:
         replaced = _WAYS_TO_RUN if own.keys() & _WAYS_TO_RUN else ()
         merged = {key: value for key, value in shared.items() if key not in replaced} | own
         merged |= {"params": sweep.params | case.params, "setup": sweep.setup + case.setup}
+        merged["ignore"] = sweep.ignore + case.ignore
         merged["metrics"] = sweep.metrics | case.metrics
         if len(merged.keys() & _WAYS_TO_RUN) != 1:
             where = place if name is None else place.at("cases", name)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from warpsweep.config.file import ConfigFile
 from warpsweep.masking import remember_values
+from warpsweep.model.manifest import Origin
 from warpsweep.model.point import Adaptive, Goal
 from warpsweep.model.study import StudySweep
 from warpsweep.planning.fleets import Fleet
@@ -15,6 +16,7 @@ from warpsweep.planning.state import PointState, StateFinder
 from warpsweep.planning.study import describe_sweep, main_metric, varied_axes
 from warpsweep.planning.tasks import PlacedTask, TaskMaker
 from warpsweep.planning.warnings import config_warnings
+from warpsweep.provenance.series import Present
 from warpsweep.store.folder import Results
 
 _MOST_MISSING_FILES = 5
@@ -27,6 +29,7 @@ class Resolved:
     tasks: dict[str, PlacedTask]
     states: dict[str, PointState]
     warnings: list[str]
+    origin: Origin
 
 
 class Resolver:
@@ -55,7 +58,8 @@ class Resolver:
             warnings += config_warnings(self._file, name, points, tasks, varied)
             for task in tasks:
                 placed[task.task.series] = _merged(placed.get(task.task.series), task)
-        finder = StateFinder(self._results, force=force, retry_all=retry_all)
+        present = Present(self._results, str(self._file.path))
+        finder = StateFinder(self._results, present, force=force, retry_all=retry_all)
         found = {first_series: finder.look_up(task) for first_series, task in placed.items()}
         for described in (point for sweep in sweeps for point in sweep.points):
             chosen, state = found[described.series]
@@ -73,6 +77,7 @@ class Resolver:
             {chosen.task.series: chosen for chosen, _ in found.values()},
             {chosen.task.series: state for chosen, state in found.values()},
             warnings + [f"A command names {path}, which does not exist here." for path in missing],
+            present.origin,
         )
 
 

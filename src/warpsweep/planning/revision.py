@@ -100,7 +100,7 @@ class InputReader:
             key = digest(
                 [
                     case.build.text,
-                    given,
+                    _named_by_build(case, values),
                     setup,
                     setup_values,
                     [file.identity for file in around + sources],
@@ -205,11 +205,13 @@ def _setup_values(case: Case, step: Step | None, values: Mapping[str, str]) -> d
 
 
 def _build_values(case: Case, values: Mapping[str, str]) -> dict[str, str]:
-    """What a build is given. Points that agree in all of it share the build."""
+    """A shell hands every value on, to a Makefile for one. The node finds out which of them matter."""
+    is_shell = case.build is not None and case.build.shell is not None
+    return dict(values) if is_shell and not case.builds_in_place else _named_by_build(case, values)
+
+
+def _named_by_build(case: Case, values: Mapping[str, str]) -> dict[str, str]:
     assert case.build is not None
-    # A shell hands its variables on, to a Makefile for one, so any of them may matter.
-    if case.build.shell is not None and not case.builds_in_place:
-        return dict(values)
     return {
         axis: value for axis, value in values.items() if case.build.names(axis) or axis.startswith(templates.ENV_PREFIX)
     }

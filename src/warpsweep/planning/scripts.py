@@ -1,4 +1,4 @@
-"""Finds the scripts and programs that a command names. What they import or read is for `depends` to list."""
+"""Finds the scripts and programs that a command names. They are part of its revision; all else is in manifests."""
 
 import os
 import re

@@ -2,15 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from warpsweep.model.study import StudySweep
 from warpsweep.planning.packing import Pending
 from warpsweep.planning.revision import changed_parts
 from warpsweep.planning.tasks import PlacedTask
+from warpsweep.provenance.series import Present
 from warpsweep.store.folder import Results, series_number
 from warpsweep.store.history import History, Work, is_worth_retrying
 from warpsweep.store.masked import masked_point
 from warpsweep.units import plural
+
+_MOST_NAMED = 8
 
 
 @dataclass(frozen=True)
@@ -25,10 +29,12 @@ class PointState:
 
 
 class StateFinder:
-    def __init__(self, results: Results, *, force: bool, retry_all: bool) -> None:
+    def __init__(self, results: Results, present: Present, *, force: bool, retry_all: bool) -> None:
         self._results = results
+        self._present = present
         self._force = force
         self._retry_all = retry_all
+        self._all_series = lru_cache(maxsize=1)(results.all_series)
 
     def look_up(self, placed: PlacedTask) -> tuple[PlacedTask, PointState]:
         """The task with the series that it adds to, and that series' state."""
@@ -40,12 +46,15 @@ class StateFinder:
 
     def _changes_since(self, placed: PlacedTask, history: History) -> list[str]:
         """What the series' runs used, beyond their revision, that is no longer the same."""
-        return []
+        revision, number = history.series.partition(".")[0], series_number(history.series)
+        same_revision = (series for series in self._all_series(placed.record.id) if series.startswith(revision))
+        later = (series for series in same_revision if series_number(series) > number)
+        return self._present.changes_since(history.series, later, placed.task.inputs.ignored)
 
     def _choose_series(self, placed: PlacedTask) -> History:
         """The latest series of the point's revision whose runs still count, or else a new one."""
         first, goal = placed.task.series, placed.task.goal
-        stored = (series for series in self._results.all_series(placed.record.id) if series.startswith(first))
+        stored = (series for series in self._all_series(placed.record.id) if series.startswith(first))
         newest_first = sorted(stored, key=series_number, reverse=True)
         histories = (History(self._results, series, goal) for series in ([] if self._force else newest_first))
         valid = [history for history in histories if not self._changes_since(placed, history)]
@@ -63,7 +72,7 @@ class StateFinder:
 
     def _stand_in(self, placed: PlacedTask, own: History) -> str | None:
         """The best other series of the same code: one from before --forceall, or from another site."""
-        others = [series for series in self._results.all_series(placed.record.id) if series != own.series]
+        others = [series for series in self._all_series(placed.record.id) if series != own.series]
         same_code = (series for series in reversed(others) if set(self._changed_parts(placed, series)) <= {"site"})
         histories = (History(self._results, series, own.goal) for series in same_code)
         good = (history for history in histories if _has_a_result(history) and not self._changes_since(placed, history))
@@ -94,7 +103,7 @@ class StateFinder:
             return PointState("skipped", placed.skip_reason)
         if problem and not self._retry_all and not is_worth_retrying(problem, task.conditions):
             return PointState(problem.status, f"{problem.reason} To try it again: --config retry=all")
-        others = [] if history.attempts else self._results.all_series(placed.record.id)
+        others = [] if history.attempts else self._all_series(placed.record.id)
         earlier = History(self._results, others[-1], task.goal) if others else None
         pending = pending_of(placed, work, (earlier or history).longest_run_s(), held)
         if problem and problem.status != "pending":
@@ -105,9 +114,14 @@ class StateFinder:
             return PointState("partial", f"lacks {', '.join(lacking)}", pending)
         if earlier:
             changes = self._changed_parts(placed, earlier.series) or self._changes_since(placed, earlier)
-            why = f"changed: {', '.join(changes)}" if changes else "measured anew on request"
+            why = f"changed: {_listed(changes)}" if changes else "measured anew on request"
             return PointState("stale", why, pending)
         return PointState("new", pending=pending)
+
+
+def _listed(changes: Sequence[str]) -> str:
+    more = len(changes) - _MOST_NAMED
+    return ", ".join(changes[:_MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def _has_a_result(history: History) -> bool:

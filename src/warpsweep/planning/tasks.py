@@ -168,6 +168,7 @@ class TaskMaker:
                 files=inputs.files,
                 cache="cold" if cache_state == "cold" else "warm" if cache_state == "warm" else None,
                 drop_caches=drop_caches,
+                ignored=(*self._config.ignore, *case.program.ignore),
             ),
             service=case.service(params, timeout_s),
             mps=_mps(params, gpu_memory),

@@ -20,7 +20,8 @@ CACHE_VARIABLE = re.compile(
 )
 # Caches by their usual names. Triton names a kernel's folder by a hash in base 32, and CuPy its file by one in hex.
 _UNWATCHED = re.compile(
-    r"/(\.git|\.snakemake|__pycache__|\.cache(?!/pypoetry/virtualenvs/)|\.ccache|\.triton|\.cupy|\.nv|\.(pytest|mypy|ruff)_cache|\.hypothesis|"
+    r"/(\.git|\.snakemake|__pycache__|\.cache(?!/pypoetry/virtualenvs/)|\.ccache|\.apptainer|\.singularity|"
+    r"\.triton|\.cupy|\.nv|\.(pytest|mypy|ruff)_cache|\.hypothesis|"
     r"torchinductor_[^/]*|torch_extensions|[A-Z2-7]{52})(/|$)|\.nb[ic]$|/[0-9a-f]{32,}[^/]*\.cubin$|"
     r"/(pyvenv\.cfg|\.gitconfig|\.netrc|\.Xauthority)$|/\.(ssh|aws|gnupg|docker|kube)/"
 )

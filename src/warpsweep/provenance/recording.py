@@ -33,7 +33,6 @@ class Recorder:
         self._outputs = outputs
         self._node = node
         self._sorter = Sorter(locations, outputs, node)
-        self.is_input = self._sorter.is_input
         self._path_mounts = node.mounts_of(origin.path)
         self._watched_names = lru_cache(maxsize=8)(self._names_that_match)
 
@@ -121,7 +120,7 @@ class Recorder:
             stored
             for path in sorted(seen.absent)
             if locations.is_in_project(path) and not (stored := locations.stored(path)).startswith("{")
-            if os.path.isdir(os.path.dirname(path)) and self.is_input(path, subject)
+            if os.path.isdir(os.path.dirname(path)) and self._sorter.is_input(path, subject)
         ]
         folders = (file for file in subject.declared if not os.path.isfile(file.path))
         return Manifest(
@@ -167,7 +166,11 @@ class Recorder:
             folders = command.search_path
             for path in sorted(seen.executed.difference(command.argv)):
                 folder, name = os.path.split(path)
-                if folder not in folders or programs.find(name, folders) != path or not self.is_input(path, subject):
+                if (
+                    folder not in folders
+                    or programs.find(name, folders) != path
+                    or not self._sorter.is_input(path, subject)
+                ):
                     continue
                 if programs.find(name, inherited) == path:
                     found[name] = programs.resolve(name, inherited, hidden, self._locations)
@@ -179,7 +182,7 @@ class Recorder:
 
     def _may_shadow(self, path: str, subject: Subject) -> bool:
         is_users = self._locations.owner(path) is not Owner.SYSTEM and not self._node.mounts_of([path])
-        return is_users and not os.path.lexists(path) and self.is_input(path, subject)
+        return is_users and not os.path.lexists(path) and self._sorter.is_input(path, subject)
 
     def _outputs_among(self, paths: Collection[str]) -> tuple[str, ...]:
         """A folder stands for its files where there are many, and all of them were written."""

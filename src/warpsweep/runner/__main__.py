@@ -11,6 +11,7 @@ from warpsweep.errors import exiting_on_errors
 from warpsweep.locks import locked
 from warpsweep.masking import remember_text, remember_values
 from warpsweep.model.job import JobSpec, Progress
+from warpsweep.provenance.tracking import Tracker
 from warpsweep.runner.clock import start_clock
 from warpsweep.runner.context import JobContext
 from warpsweep.runner.environment import program_env
@@ -47,8 +48,10 @@ def measure(folder: JobFolder) -> None:
         stack.callback(end_descendants)
         clock, supervisor = start_clock(spec.request), Supervisor()
         base = program_env.inherited(under_slurm=spec.request is not None)
-        builder = Builder(results, spec.invocation, supervisor, clock, scratch, base)
-        result = Rounds(JobContext(spec, results, supervisor, builder, clock, scratch)).measure()
+        tracker = Tracker(spec.origin, spec.study_dir, results, under_slurm=spec.request is not None)
+        tracker.locations.exclude([str(scratch)])
+        builder = Builder(results, spec, tracker, supervisor, clock, scratch, base)
+        result = Rounds(JobContext(spec, results, supervisor, builder, tracker, clock, scratch)).measure()
         result.journal_sizes = {results.journal.path.name: results.journal.size}
         # Not after a signal: Slurm may start this job again. The workflow removes them then.
         folder.remove_secrets()

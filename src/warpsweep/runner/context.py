@@ -1,18 +1,20 @@
 """What a job's points share, what a point's runs share, and what one run consists of."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from warpsweep.model.job import JobSpec, Task
 from warpsweep.model.machine import Fingerprint
 from warpsweep.model.measurement import Reference
 from warpsweep.model.run import Run
+from warpsweep.provenance.builds import BuildRecord
+from warpsweep.provenance.tracking import Tracker
 from warpsweep.runner.clock import JobClock, OutOfTimeError
 from warpsweep.runner.environment.builder import Builder
 from warpsweep.runner.environment.devices import Devices
-from warpsweep.runner.errors import PAUSED, EndedError, failed
+from warpsweep.runner.errors import PAUSED, EndedError, RepeatError, failed
 from warpsweep.runner.process.supervisor import Launch, Outcome, Supervisor
 from warpsweep.store.folder import Results
 from warpsweep.units import format_time
@@ -28,6 +30,7 @@ class JobContext:
     results: Results
     supervisor: Supervisor
     builder: Builder
+    tracker: Tracker
     clock: JobClock
     scratch: Path
 
@@ -46,6 +49,9 @@ class PointContext:
     # What `cache` acts on.
     files: Sequence[str]
     references: Sequence[Reference]
+    build: BuildRecord | None = None
+    # Under `cache: cold`, the data files that its runs were seen to read.
+    data_read: set[str] = field(default_factory=set)
     # Asked while a program runs, which is ended once this is false.
     may_go_on: Callable[[], bool] = lambda: True
 
@@ -54,6 +60,9 @@ class PointContext:
 class RunContext:
     point: PointContext
     record: Run
+    # For each client: the config's `before`, and the program. An observer's `prepare` may replace them.
+    befores: list[Launch] = field(default_factory=list)
+    programs: list[Launch] = field(default_factory=list)
     # Closed when the run is over, however it ends.
     cleanup: ExitStack = field(default_factory=ExitStack)
 
@@ -81,7 +90,7 @@ class RunContext:
         limit_s = min(self.timeout_s(at_least_s), self.job.clock.left_s)
         outcome = self.job.supervisor.run_together(launches, limit_s, self.point.may_go_on)
         if outcome.was_paused:
-            raise EndedError("pending", PAUSED)
+            raise RepeatError(PAUSED)
         return outcome
 
     def refuse_timeout(self, outcome: Outcome, at_least_s: float = 0, detail: str = "") -> None:
@@ -97,17 +106,10 @@ class RunContext:
             f"Raise 'timeout' or 'job_time', or use a partition with a longer limit. {detail}".strip(),
         )
 
-    def run_untimed(
-        self,
-        what: str,
-        argv: Sequence[str],
-        variables: Mapping[str, str],
-        cwd: str | None = None,
-        at_least_s: float = 0,
-    ) -> str:
+    def run_untimed(self, what: str, launch: Launch, at_least_s: float = 0) -> str:
         """Returns its output, which stays in the run's log only if it fails: patterns must not see it."""
         log = self.log()
-        outcome = self.supervise([Launch(argv, variables, log, cwd)], at_least_s)
+        outcome = self.supervise([replace(launch, log=log)], at_least_s)
         self.refuse_timeout(outcome, at_least_s)
         if outcome.failure:
             raise failed(f"{what} {outcome.failure}.")

@@ -18,6 +18,13 @@ class EndedError(Exception):
         self.log = log
 
 
+class RepeatError(EndedError):
+    """The run says nothing about the program, and is tried again."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__("pending", reason)
+
+
 def failed(reason: str, log: Path | None = None) -> EndedError:
     return EndedError("failed", reason, log)
 

@@ -11,13 +11,13 @@ from warpsweep.model.run import Attempt, Event, Process, Run, RunKind, StopRecor
 from warpsweep.runner.context import JobContext, PointContext, RunContext
 from warpsweep.runner.environment.fingerprint import take_fingerprint
 from warpsweep.runner.environment.preparation import prepare_point
-from warpsweep.runner.errors import PAUSED, EndedError, refuse_contradictions
+from warpsweep.runner.errors import PAUSED, EndedError, RepeatError, refuse_contradictions
 from warpsweep.runner.observers.inputs import refuse_changed_files
 from warpsweep.runner.observers.registry import observers_for
 from warpsweep.runner.run import carry_out
 from warpsweep.store.history import History, Work
 
-_TRIES_WHEN_PAUSED = 3
+_TRIES = 3
 
 
 class PointRunner:
@@ -49,13 +49,20 @@ class PointRunner:
 
     def run(self, kind: RunKind, round_number: int | None = None, note: str | None = None) -> None:
         self._job.results.make_series_folder(self.task.series)
-        for tries_left in reversed(range(_TRIES_WHEN_PAUSED)):
-            attempt = self._attempt(self._new_run(kind, round_number, note))
-            if attempt.reason != PAUSED or not tries_left:
-                self.history.add(attempt)
-                return
-            for copy in range(attempt.process.copies):
-                self._job.results.log_path(self.task.series, attempt, copy).unlink(missing_ok=True)
+        for tries_left in reversed(range(_TRIES)):
+            attempt: Run | Event = (run := self._new_run(kind, round_number, note))
+            try:
+                self._carry_out(run)
+            except EndedError as ended:
+                attempt = self._ended_early(run, ended)
+                # A new service would need a new warm-up.
+                is_cold = self.task.service and self.task.warmup and kind == "timed" and not self.is_started
+                if isinstance(ended, RepeatError) and tries_left and not is_cold:
+                    for copy in range(run.process.copies):
+                        self._job.results.log_path(self.task.series, run, copy).unlink(missing_ok=True)
+                    continue
+            self.history.add(attempt)
+            return
 
     def stop_observers(self) -> None:
         """Ends the point's service and its MPS daemon. Its next run starts them again."""
@@ -77,17 +84,13 @@ class PointRunner:
             profile=Profile(options=task.goal.profiling_for(kind)) if kind in task.goal.profilers else NO_PROFILE,
         )
 
-    def _attempt(self, run: Run) -> Run | Event:
-        try:
-            refuse_changed_files(self.task, "since the plan was made")
-            point = self._prepared = self._prepared or prepare_point(self._job, self.task)
-            run.fingerprint, run.evidence = point.fingerprint, list(point.devices.evidence)
-            run.references = list(point.references)
-            refuse_contradictions(run.evidence)
-            carry_out(RunContext(self._started or self._start_observers(point), run), self._observers)
-        except EndedError as ended:
-            return self._ended_early(run, ended)
-        return run
+    def _carry_out(self, run: Run) -> None:
+        refuse_changed_files(self.task, "since the plan was made")
+        point = self._prepared = self._prepared or prepare_point(self._job, self.task)
+        run.fingerprint, run.evidence = point.fingerprint, list(point.devices.evidence)
+        run.references = list(point.references)
+        refuse_contradictions(run.evidence)
+        carry_out(RunContext(self._started or self._start_observers(point), run), self._observers)
 
     def _start_observers(self, prepared: PointContext) -> PointContext:
         point = replace(prepared, variables=dict(prepared.variables), values=dict(prepared.values))

@@ -26,11 +26,14 @@ def carry_out(run: RunContext, observers: Sequence[Observer]) -> None:
     program = run.task.program
     with run.cleanup:
         run.cleanup.callback(_tidy, run)
-        launches = [_launch(run, program.step, client) for client in range(program.clients)]
-        run.record.process.command = list(launches[0].argv)
-        copies = (LaunchedRanks if run.record.process.ranks else Clients)(run, launches, wrap)
-        for before in [_launch(run, program.before, client) for client in range(program.clients) if program.before]:
-            run.run_untimed("'before'", before.argv, before.environment, before.cwd)
+        run.programs = [_launch(run, program.step, client) for client in range(program.clients)]
+        run.befores = [_launch(run, program.before, client) for client in range(program.clients) if program.before]
+        run.record.process.command = list(run.programs[0].argv)
+        for observer in observers:
+            observer.prepare(run)
+        copies = (LaunchedRanks if run.record.process.ranks else Clients)(run, run.programs, wrap)
+        for before in run.befores:
+            run.run_untimed("'before'", before)
         for observer in observers:
             observer.before_start(run)
         with devices.bound_to(run.point.devices.cpus):

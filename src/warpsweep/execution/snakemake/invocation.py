@@ -74,6 +74,7 @@ class Invocation:
                 study_dir=str(Path.cwd()),
                 tasks=[member.task for member in batch.members],
                 request=batch.request,
+                origin=self._plan.resolved.origin,
                 git_commit=commit,
                 git_dirty=is_dirty,
                 adopts=batch.adopts,

@@ -1,61 +1,55 @@
 """The untimed work that a job's points share: `setup`, conda activation, builds, and workloads' inputs."""
 
 import json
-import shutil
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TypeVar
 
-from warpsweep import templates
-from warpsweep.hardware.inventory import Gpu
-from warpsweep.locks import locked
 from warpsweep.masking import remember_values
 from warpsweep.metrics.json_lines import Reported, read_reported
-from warpsweep.model.job import BuildSpec, CondaEnvironment, Environment
+from warpsweep.model.job import CondaEnvironment, Environment, JobSpec
+from warpsweep.provenance.tracking import Tracker
 from warpsweep.runner.clock import JobClock, OutOfTimeError
 from warpsweep.runner.environment import conda, program_env
-from warpsweep.runner.environment.fingerprint import cpu_model
+from warpsweep.runner.environment.builds import Builds
 from warpsweep.runner.errors import EndedError, failed, raise_reported_status
-from warpsweep.runner.process.supervisor import Supervisor
+from warpsweep.runner.process.supervisor import Launch, Supervisor
 from warpsweep.store.files import digest
 from warpsweep.store.folder import Results
 
 _LIMIT_S = 3600.0
-_Made = TypeVar("_Made")
 
 
 class Builder:
     def __init__(
         self,
         results: Results,
-        invocation: str,
+        spec: JobSpec,
+        tracker: Tracker,
         supervisor: Supervisor,
         clock: JobClock,
         scratch: Path,
         base: dict[str, str],
     ) -> None:
         self._results = results
-        self._invocation = invocation
         self._supervisor = supervisor
         self._clock = clock
         self._scratch = scratch
         self.base = base
         self._environments: dict[str, dict[str, str]] = {}
-        self._builds: dict[str, Path] = {}
+        self.builds = Builds(spec, results.builds, tracker, self._run)
         self._failures: dict[str, EndedError] = {}
 
     def environment_for(self, wanted: Environment) -> dict[str, str]:
         key = digest([wanted.setup, wanted.setup_values, wanted.conda.key if wanted.conda else None])
-        return self._once(key, self._environments, lambda: self._make_environment(wanted, key))
-
-    def build_dir_for(
-        self, build: BuildSpec, where: Mapping[str, str], variables: Mapping[str, str], gpus: Sequence[Gpu]
-    ) -> Path:
-        """`where` has the values that say where it runs: the Python, and the container."""
-        # -march=native and -arch=native make a build fit one kind of node.
-        node = [cpu_model(), sorted({gpu.model for gpu in gpus})]
-        key = digest([build.key, self._invocation if build.in_place else node])
-        return self._once(key, self._builds, lambda: self._build(build, where, variables, key))
+        if key in self._failures:
+            raise self._failures[key]
+        if key not in self._environments:
+            try:
+                self._environments[key] = self._make_environment(wanted, key)
+            except EndedError as error:
+                self._failures[key] = error
+                raise
+        return self._environments[key]
 
     @property
     def workload_folders(self) -> dict[str, str]:
@@ -72,7 +66,7 @@ class Builder:
             file.unlink(missing_ok=True)
         own = {"WARPSWEEP_RUN_KIND": "prepare", "WARPSWEEP_METRICS": str(reported_file)}
         try:
-            self._run("Preparing the workload", argv, {**variables, **own}, log, max(_LIMIT_S, timeout_s))
+            self._run("Preparing the workload", Launch(argv, {**variables, **own}, log), max(_LIMIT_S, timeout_s))
         except EndedError:
             raise_reported_status(read_reported(reported_file), log)
             raise
@@ -80,26 +74,13 @@ class Builder:
         raise_reported_status(reported, log)
         return reported
 
-    def _once(self, key: str, made: dict[str, _Made], make: Callable[[], _Made]) -> _Made:
-        if key in self._failures:
-            raise self._failures[key]
-        if key not in made:
-            try:
-                made[key] = make()
-            except EndedError as error:
-                self._failures[key] = error
-                raise
-        return made[key]
-
-    def _run(
-        self, what: str, argv: Sequence[str], variables: Mapping[str, str], log: Path, timeout_s: float = _LIMIT_S
-    ) -> None:
+    def _run(self, what: str, launch: Launch, timeout_s: float = _LIMIT_S) -> None:
         limit_s = min(timeout_s, self._clock.left_s)
-        outcome = self._supervisor.run(argv, variables, log, limit_s)
+        outcome = self._supervisor.run_together([launch], limit_s)
         if outcome.timed_out and limit_s < timeout_s and not self._clock.is_fresh:
             raise OutOfTimeError
         if outcome.failure:
-            raise failed(f"{what} {outcome.failure}.", log)
+            raise failed(f"{what} {outcome.failure}.", launch.log)
 
     def _make_environment(self, wanted: Environment, key: str) -> dict[str, str]:
         variables = self.base | wanted.setup_values
@@ -117,7 +98,7 @@ class Builder:
     ) -> dict[str, str]:
         # On the node's own disk and private, since an environment holds tokens.
         dump, log = self._scratch / f"{key}.json", self._scratch / f"{key}.log"
-        self._run(what, around(program_env.dumping(dump)), variables, log)
+        self._run(what, Launch(around(program_env.dumping(dump)), variables, log))
         if not dump.exists():
             raise failed(f"{what} left its shell early, with 'exit' or 'exec'.", log)
         captured: dict[str, str] = json.loads(dump.read_text())
@@ -132,19 +113,3 @@ class Builder:
         if tool is None:
             raise failed(f"{conda.NO_TOOL} Load one in 'setup'.")
         return [tool, "run", "--prefix", str(prefix)]
-
-    def _build(self, build: BuildSpec, where: Mapping[str, str], variables: Mapping[str, str], key: str) -> Path:
-        folder = self._results.builds / key
-        done, log = folder.with_suffix(".done"), folder.with_suffix(".log")
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with locked(folder.with_suffix(".lock"), when_busy=lambda: print(f"Waiting for the build {key}.", flush=True)):
-            if not (done.exists() and folder.is_dir()):
-                if folder.exists():
-                    shutil.rmtree(folder)
-                log.unlink(missing_ok=True)
-                folder.mkdir()
-                values = {**build.values, **where, templates.BUILD_DIR: str(folder)}
-                argv, shell_variables = program_env.launch(build.step, values)
-                self._run("The build", argv, {**variables, **shell_variables}, log)
-                done.touch()
-        return folder

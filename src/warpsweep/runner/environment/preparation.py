@@ -25,9 +25,11 @@ def prepare_point(job: JobContext, task: Task) -> PointContext:
             variables["WARPSWEEP_CONTAINER"] = command
         else:
             values |= {program_env.CONTAINER: command, templates.PYTHON: container.PYTHON}
-    if build := task.environment.build:
+    build = None
+    if task.environment.build:
         where = {name: values[name] for name in (templates.PYTHON, program_env.CONTAINER) if name in values}
-        values[templates.BUILD_DIR] = str(job.builder.build_dir_for(build, where, variables, assigned.gpus))
+        built = job.builder.builds.get(task, where, variables, assigned.gpus)
+        values[templates.BUILD_DIR], build = str(built.folder), built.record
     prepared = Reported()
     if task.program.is_workload:
         variables |= job.builder.workload_folders
@@ -39,7 +41,7 @@ def prepare_point(job: JobContext, task: Task) -> PointContext:
                 prepared = job.builder.prepare_workload(argv, variables, task.conditions.timeout_s)
     fingerprint = take_fingerprint(job.spec, assigned.gpus, assigned.cpus)
     files = [*task.inputs.files, *prepared.inputs]
-    return PointContext(job, task, variables, values, assigned, fingerprint, files, prepared.references)
+    return PointContext(job, task, variables, values, assigned, fingerprint, files, prepared.references, build)
 
 
 def _variables_and_devices(job: JobContext, task: Task) -> tuple[dict[str, str], devices.Devices]:

@@ -15,6 +15,9 @@ class Observer:
     def start(self, point: PointContext) -> None:
         """Before the point's first run, and again after each `stop`."""
 
+    def prepare(self, run: RunContext) -> None:
+        """First in each run, before the config's `before`."""
+
     def wrap(self, run: RunContext, argv: Sequence[str], copy: int) -> Sequence[str]:
         """The command that starts one client or rank."""
         return argv

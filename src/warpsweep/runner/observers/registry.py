@@ -7,12 +7,13 @@ from warpsweep.runner.observers.mps import MpsObserver
 from warpsweep.runner.observers.page_cache.observer import PageCacheObserver
 from warpsweep.runner.observers.profilers.ncu import Ncu
 from warpsweep.runner.observers.profilers.nsys import Nsys
+from warpsweep.runner.observers.provenance import ProvenanceObserver
 from warpsweep.runner.observers.service import ServiceObserver
 from warpsweep.runner.observers.telemetry import TelemetryObserver
 
 
 def observers_for(task: Task) -> list[Observer]:
-    observers: list[Observer] = [InputGuard()]
+    observers: list[Observer] = [ProvenanceObserver(), InputGuard()]
     if task.inputs.cache:
         observers.append(PageCacheObserver(task.inputs.cache))
     if task.mps:

@@ -31,6 +31,15 @@ def descendants() -> list[psutil.Process]:
     return found
 
 
+def of_spared() -> list[psutil.Process]:
+    """What the spared children have started."""
+    found = []
+    for pid in spared:
+        with suppress(psutil.NoSuchProcess):
+            found += psutil.Process(pid).children(recursive=True)
+    return found
+
+
 def signal_all(number: signal.Signals) -> None:
     for process in descendants():
         with suppress(psutil.NoSuchProcess, psutil.AccessDenied):  # Gone already, or started through sudo.

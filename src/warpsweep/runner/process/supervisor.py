@@ -37,6 +37,8 @@ class Launch:
     log: Path
     cwd: str | None = None
     overflow: Path | None = None
+    # Runs in the child. It slows the start, so no timed run has one.
+    before_exec: Callable[[], None] | None = None
 
 
 @dataclass(frozen=True)
@@ -140,6 +142,7 @@ class Supervisor:
                     env=environments[number],
                     cwd=launch.cwd,
                     start_new_session=True,
+                    preexec_fn=launch.before_exec,
                 )
             except OSError as error:
                 return Outcome(127, 0.0, start_error=f"{error.filename or launch.argv[0]}: {error.strerror}")

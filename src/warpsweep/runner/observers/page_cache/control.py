@@ -1,7 +1,7 @@
 """Makes a point's files cold or warm, and says how sure that is."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -20,6 +20,8 @@ _TOLERANCE = 0.01
 _TOLERANCE_AFTERWARDS = 0.1
 # Virtual machines often reclaim pages in the background, whatever memory is free.
 _TRIES_TO_WARM = 3
+# Settings, fonts and the like stay below this.
+_LEAST_OTHER_BYTES = 4 * 2**20
 _OTHER_CACHES = {
     "nfs": "On NFS that is this node alone: the server may still have the files in memory.",
     "lustre": "On Lustre that is this node alone: the storage servers may still have the files in memory.",
@@ -97,6 +99,22 @@ def review(evidence: Evidence, state: State, entries: Sequence[str], program_rea
     elif state == "cold" and sum(_stored(file) * share for file, share in known) > program_read_bytes + slack:
         evidence.verdict = "unverified"
         evidence.detail = "The files were cold at the start, but another process read them during the run."
+
+
+def doubt_other_files(evidence: Evidence, entries: Sequence[str], used: Collection[str], read_bytes: int) -> None:
+    """Takes `verified` back from a cold run whose real data was not among the files that were made cold."""
+    if evidence.verdict != "verified" or not used:
+        return
+    listed = {file.key: file.size for file in files_of(entries)}
+    others = [file for file in files_of(sorted(used)) if file.key not in listed]
+    size = sum(file.size for file in others)
+    if size > max(sum(listed.values()), _LEAST_OTHER_BYTES) and read_bytes < _TOLERANCE_AFTERWARDS * size:
+        largest = max(others, key=lambda file: file.size)
+        evidence.verdict = "unverified"
+        evidence.detail = (
+            f"The program read only {format_size(read_bytes)} from the disk, but used {format_size(size)} of files "
+            f"that were not made cold, such as {largest.path}. List them under 'files'."
+        )
 
 
 def _stored(file: File) -> int:

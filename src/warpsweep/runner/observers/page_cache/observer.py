@@ -11,7 +11,7 @@ from warpsweep.runner.errors import refuse_contradictions
 from warpsweep.runner.launch.launcher import on_each_node
 from warpsweep.runner.observers.base import Observer
 from warpsweep.runner.observers.page_cache import all_nodes, control
-from warpsweep.runner.process.supervisor import Outcome
+from warpsweep.runner.process.supervisor import Launch, Outcome
 
 _LIMIT_S = 3600
 
@@ -36,6 +36,10 @@ class PageCacheObserver(Observer):
             control.review(self._evidence, self._state, run.point.files, outcome.disk_read_bytes)
         self._lock.close()
 
+    def add_results(self, run: RunContext, outcome: Outcome) -> None:
+        if self._state == "cold" and not (run.task.service or run.task.inputs.drop_caches):
+            control.doubt_other_files(self._evidence, run.point.files, run.point.data_read, outcome.disk_read_bytes)
+
     def _set_state(self, run: RunContext) -> Evidence:
         if drop_caches := run.task.inputs.drop_caches:
             _on_each_node(run, "'drop_caches'", program_env.launch(drop_caches, {})[0], run.point.variables)
@@ -49,4 +53,4 @@ class PageCacheObserver(Observer):
 def _on_each_node(run: RunContext, what: str, argv: Sequence[str], variables: Mapping[str, str]) -> str:
     nodes = run.task.hardware.nodes
     argv, variables = on_each_node(nodes, argv, variables) if nodes > 1 else (argv, variables)
-    return run.run_untimed(what, argv, variables, at_least_s=_LIMIT_S)
+    return run.run_untimed(what, Launch(argv, variables, run.log()), at_least_s=_LIMIT_S)

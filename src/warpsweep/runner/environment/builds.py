@@ -1,0 +1,195 @@
+"""Builds a point's program, unless an earlier build has used the same files, programs and values."""
+
+import shlex
+import shutil
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import count
+from pathlib import Path
+
+from warpsweep import templates
+from warpsweep.hardware.inventory import Gpu
+from warpsweep.locks import locked
+from warpsweep.model.job import BuildSpec, JobSpec, Task
+from warpsweep.provenance import files
+from warpsweep.provenance.builds import Build, BuildRecord, made_to_look_old
+from warpsweep.provenance.observation import Command, Observation
+from warpsweep.provenance.sorting import Subject
+from warpsweep.provenance.tracking import Tracker
+from warpsweep.provenance.variables import overridden_by
+from warpsweep.provenance.watching import traces
+from warpsweep.provenance.watching.listener import Listener
+from warpsweep.provenance.watching.scan import Scan
+from warpsweep.runner.environment import program_env
+from warpsweep.runner.environment.fingerprint import cpu_model
+from warpsweep.runner.errors import EndedError
+from warpsweep.runner.process.supervisor import Launch
+from warpsweep.store.files import CorruptError, digest, load_if_present, save
+
+
+@dataclass(frozen=True)
+class Built:
+    folder: Path
+    record: BuildRecord
+
+
+@dataclass(frozen=True)
+class _Wanted:
+    spec: BuildSpec
+    build: Build
+    key: str
+    # How to start it for a folder, and the same without its container.
+    launch: Callable[[Path], Launch]
+    command: Command
+
+
+def subject_of(task: Task, commands: Sequence[Command], tracker: Tracker) -> Subject:
+    values, setup = task.program.values, "\n".join(task.environment.setup)
+    overridden = {*program_env.of_axes(values), *overridden_by(setup), *task.environment.setup_values}
+    overridden.update(program_env.THREAD_VARIABLES if task.hardware.cpus else ())
+    overridden.update([*values, *templates.PLACEHOLDERS] if task.program.step.shell is not None else ())
+    return Subject(commands, tracker.ignored(task.inputs.ignored), overridden, setup=setup)
+
+
+class Builds:
+    """Each build has a folder of its own, with a record beside it once it has succeeded."""
+
+    def __init__(self, job: JobSpec, root: Path, tracker: Tracker, run: Callable[[str, Launch], None]) -> None:
+        """`run` raises EndedError if the step fails."""
+        self._job = job
+        self._root = root
+        self._tracker = tracker
+        self._run = run
+        self._records: dict[Path, BuildRecord] = {}
+        self._in_use: dict[str, list[Built]] = {}
+        self._failures: dict[str, EndedError] = {}
+
+    def get(self, task: Task, where: Mapping[str, str], variables: Mapping[str, str], gpus: Sequence[Gpu]) -> Built:
+        """`where` has the values that say where it runs: the Python, and the container."""
+        wanted = self._wanted(task, where, variables, gpus)
+        in_use, name = self._in_use.setdefault(wanted.key, []), f"{wanted.key}-{digest(wanted.spec.values, 8)}"
+        if name in self._failures:
+            raise self._failures[name]
+        if built := next((built for built in in_use if wanted.build.fits(built.record)), None):
+            return built
+        try:
+            in_use.append(self._find_or_make(wanted, name))
+        except EndedError as error:
+            self._failures[name] = error
+            raise
+        return in_use[-1]
+
+    def _wanted(
+        self, task: Task, where: Mapping[str, str], variables: Mapping[str, str], gpus: Sequence[Gpu]
+    ) -> _Wanted:
+        spec = task.environment.build
+        assert spec is not None
+
+        def launch(folder: Path) -> Launch:
+            argv, own = program_env.launch(spec.step, {**spec.values, **where, templates.BUILD_DIR: str(folder)})
+            return Launch(argv, {**variables, **own}, folder.with_suffix(".log"))
+
+        # -march=native and -arch=native make a build fit one kind of node.
+        node = [cpu_model(), sorted({gpu.model for gpu in gpus})]
+        key = digest([spec.key, self._job.invocation if spec.in_place else node])
+        example, around = launch(self._root / key), len(shlex.split(where.get(program_env.CONTAINER, "")))
+        command = Command(example.argv[around:], example.environment, str(Path.cwd()), in_container=bool(around))
+        subject = subject_of(task, [command], self._tracker)
+        subject = replace(subject, overridden={*subject.overridden, *spec.values}, is_build=True)
+        return _Wanted(spec, Build(self._tracker, subject, spec.values), key, launch, command)
+
+    def _find_or_make(self, wanted: _Wanted, name: str) -> Built:
+        def say() -> None:
+            print(f"Waiting for the build {wanted.key}.", flush=True)
+
+        self._root.mkdir(parents=True, exist_ok=True)
+        # Only a first build shows which axes matter, so the others wait for it.
+        with locked(self._root / f"{wanted.key}.lock", when_busy=say):
+            built = self._up_to_date(wanted, wanted.key) or self._make(wanted, name)
+        if wanted.build.fits(built.record):
+            return built
+        with locked(self._root / f"{name}.lock", when_busy=say):
+            return self._up_to_date(wanted, name) or self._make(wanted, name)
+
+    def _up_to_date(self, wanted: _Wanted, prefix: str) -> Built | None:
+        """A stored build whose inputs have not changed. One that fits the point's values comes first."""
+        paths = sorted(self._root.glob(f"{prefix}-*.json"))
+        stored = [Built(path.with_suffix(""), record) for path in paths if (record := self._load(path))]
+        stored.sort(key=lambda built: not wanted.build.fits(built.record))
+        usable = (
+            built
+            for built in stored
+            if built.folder.is_dir() and (built.record.invocation == self._job.invocation or not self._job.is_forced)
+        )
+        return next((built for built in usable if not wanted.build.changes_since(built.record)), None)
+
+    def _load(self, path: Path) -> BuildRecord | None:
+        if path not in self._records and (record := _read_record(path)):
+            self._records[path] = record
+        return self._records.get(path)
+
+    def _make(self, wanted: _Wanted, name: str) -> Built:
+        folders = (self._root / f"{name}-{number}" for number in count(1))
+        folder = next(folder for folder in folders if not folder.with_suffix(".json").exists())
+        latest = self._root / f"in-place-{digest(wanted.spec.step.text)}-{digest(wanted.spec.values, 8)}.json"
+        earlier = _read_record(latest) if wanted.spec.in_place else None
+        with made_to_look_old(self._out_of_date(wanted, latest, earlier) if wanted.spec.in_place else ()):
+            seen = self._listened(wanted, folder) or self._scanned(wanted, folder)
+        record = wanted.build.record(seen, self._job.invocation, earlier)
+        for path in [folder.with_suffix(".json"), *[latest] * wanted.spec.in_place]:
+            save(path, record)
+        return Built(folder, record)
+
+    def _out_of_date(self, wanted: _Wanted, latest: Path, earlier: BuildRecord | None) -> set[str]:
+        """Without a record of its own, it is what the same build has left for other values."""
+        others = map(_read_record, self._root.glob(f"{latest.name.rpartition('-')[0]}-*.json"))
+        records = (
+            [earlier] if earlier else [other for other in others if other and other.invocation != self._job.invocation]
+        )
+        return {path for record in records for path in wanted.build.out_of_date(record, is_forced=self._job.is_forced)}
+
+    def _listened(self, wanted: _Wanted, folder: Path) -> Observation | None:
+        """None where the build must run without a listener."""
+        if self._tracker.why_no_listener(wanted.spec.step):
+            return None
+        launch, listener, failure = _afresh(wanted, folder), Listener(with_stats=True), None
+        try:
+            self._run("The build", replace(launch, before_exec=listener.install))
+        except EndedError as error:
+            failure = error
+        finally:
+            trace = listener.finish()
+        if why := traces.why_disturbed([trace], [launch.log] if failure else [], None):
+            self._tracker.stop_listening_to(wanted.spec.step, why)
+            return None
+        if failure:
+            raise failure
+        seen = traces.observation_of(trace)
+        seen.edited |= seen.undecided
+        if seen.unwatched:
+            seen.read |= Scan([wanted.command], self._tracker.locations).finish().read
+        return seen
+
+    def _scanned(self, wanted: _Wanted, folder: Path) -> Observation:
+        scan = Scan([wanted.command], self._tracker.locations)
+        self._run("The build", _afresh(wanted, folder))
+        seen = scan.finish()
+        seen.written |= seen.undecided | set(filter(files.is_compiled, seen.edited))
+        seen.unwatched.add(traces.only_named_files(self._tracker.why_no_listener(wanted.spec.step) or ""))
+        return seen
+
+
+def _afresh(wanted: _Wanted, folder: Path) -> Launch:
+    if folder.exists():
+        shutil.rmtree(folder)
+    folder.mkdir()
+    (launch := wanted.launch(folder)).log.unlink(missing_ok=True)
+    return launch
+
+
+def _read_record(path: Path) -> BuildRecord | None:
+    try:
+        return load_if_present(path, BuildRecord)
+    except CorruptError as error:
+        print(f"{error} The build is made again.", flush=True)
+        return None
