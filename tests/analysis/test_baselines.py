@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from support.records import plant
 
-from warpsweep.analysis.baseline import best_of, groups_of, judge_sweep
+from warpsweep.analysis.baseline import best_of, compare_with_baselines, groups_of
 from warpsweep.analysis.outcome import read_outcome
 from warpsweep.errors import InputError
 
@@ -88,7 +88,7 @@ def best_among(study, name, settings, runs_of):
     study.results = study.folder / name
     results = plant(study, f"sweeps: {{s: {{command: 'true', grid: {settings}, baseline: {{n: 0}}}}}}", runs_of)
     (sweep,) = read_outcome(results, results.study()).sweeps
-    return [best_of(group, 0.01) for group in groups_of(judge_sweep(sweep), "wall_s")]
+    return [best_of(group, 0.01) for group in groups_of(compare_with_baselines(sweep), "wall_s")]
 
 
 def test_an_equal_setting_is_rarely_left_out_of_the_ties(study):

@@ -82,7 +82,7 @@ def test_real_studies_come_out_the_same_in_every_form(study, capsysbinary, name)
     frames = warpsweep.load(study.results)
     analyses = [(one, analyse(one)) for one in sweeps]
     expected = {
-        "summary": [tables.summary_table([one], found.judged) for one, found in analyses],
+        "summary": [tables.summary_table([one], found.against_baseline) for one, found in analyses],
         "timings": [tables.timings_table(one) for one in sweeps],
         "kernels": [tables.kernels_table(one) for one in sweeps],
         "scaling": [tables.scaling_table(one, found.scaling) for one, found in analyses if found.scaling],

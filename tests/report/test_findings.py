@@ -72,7 +72,9 @@ def test_no_effect_gives_hardly_ever_a_claim(study, grid, more):
     (sweep,) = read_outcome(results, results.study()).sweeps
     for _ in range(200):
         for point in sweep.points:
-            point.figures = [replace(one, values=[random.gauss(1, 0.02) for _ in one.values]) for one in point.figures]
+            point.metric_series = [
+                replace(one, values=[random.gauss(1, 0.02) for _ in one.values]) for one in point.metric_series
+            ]
         claims += any(CLAIM.search(finding.text) for finding in findings_of(facts_of(sweep, {})))
     # 5%, and two standard errors.
     assert claims / 200 <= 0.08

@@ -28,7 +28,7 @@ def rounds(random, noise, size, settings=10, count=7):
 
 def changes(runs, alpha=ALPHA):
     contrasts = [paired(list(row), list(runs[0])) for row in runs[1:]]
-    return [decision.change for decision in decide(contrasts, TOLERANCE, alpha)]
+    return [test.change for test in decide(contrasts, TOLERANCE, alpha)]
 
 
 def stopped_early(runs, fewest=5):

@@ -4,25 +4,25 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from warpsweep.analysis.metrics import direction
-from warpsweep.analysis.outcome import Figure
+from warpsweep.analysis.outcome import MetricSeries
 from warpsweep.model.pairs import in_same_rounds
 from warpsweep.stats import ALPHA
 from warpsweep.stats.contrast import Contrast, paired, unpaired
-from warpsweep.stats.verdicts import Decision, Verdict, decide
+from warpsweep.stats.verdicts import ComparisonTest, Verdict, decide
 
 
 @dataclass(frozen=True, kw_only=True)
-class Ruling:
+class Comparison:
     """`contrast` is None where a value is not above zero."""
 
     contrast: Contrast | None = None
     interval: tuple[float, float] | None = None
     verdict: Verdict | None = None
-    decision: Decision | None = None
+    test: ComparisonTest | None = None
 
     @property
     def runs_needed(self) -> int | None:
-        return self.decision.runs_needed if self.decision else None
+        return self.test.runs_needed if self.test else None
 
     @property
     def gap(self) -> float:
@@ -31,32 +31,32 @@ class Ruling:
 
     @property
     def differs(self) -> bool:
-        return self.decision is not None and self.decision.change in ("higher", "lower")
+        return self.test is not None and self.test.change in ("higher", "lower")
 
 
-def contrast_of(figure: Figure, reference: Figure) -> Contrast | None:
+def contrast_of(series: MetricSeries, reference: MetricSeries) -> Contrast | None:
     """In pairs if most runs have one."""
-    pairs = in_same_rounds(*(zip(one.rounds, one.values, strict=True) for one in (figure, reference)))
-    return paired(*pairs) if 2 * len(pairs[0]) > len(figure.values) else unpaired(figure.values, reference.values)
+    pairs = in_same_rounds(*(zip(side.rounds, side.values, strict=True) for side in (series, reference)))
+    return paired(*pairs) if 2 * len(pairs[0]) > len(series.values) else unpaired(series.values, reference.values)
 
 
-def rule(
-    pairs: Sequence[tuple[Figure, Figure]],
+def compare_pairs(
+    pairs: Sequence[tuple[MetricSeries, MetricSeries]],
     tolerance: float,
-    compare: Callable[[Figure, Figure], Contrast | None] = contrast_of,
+    compare: Callable[[MetricSeries, MetricSeries], Contrast | None] = contrast_of,
     *,
     looks: float = 1,
-) -> list[Ruling]:
-    """Each figure against its reference. Where the data chose the pairs, from `looks` times as many, that counts."""
-    alpha = min((figure.alpha for pair in pairs for figure in pair), default=ALPHA)
+) -> list[Comparison]:
+    """Each against its reference. Where the data chose the pairs, from `looks` times as many, that counts."""
+    alpha = min((series.alpha for pair in pairs for series in pair), default=ALPHA)
     contrasts = [compare(*pair) for pair in pairs]
-    decisions = iter(decide(list(filter(None, contrasts)), tolerance, alpha / looks))
-    rulings = []
-    for (figure, _), contrast in zip(pairs, contrasts, strict=True):
+    tests = iter(decide(list(filter(None, contrasts)), tolerance, alpha / looks))
+    comparisons = []
+    for (series, _), contrast in zip(pairs, contrasts, strict=True):
         if contrast is None:
-            rulings.append(Ruling(verdict="unclear"))
+            comparisons.append(Comparison(verdict="unclear"))
             continue
-        decision = next(decisions)
-        verdict = decision.verdict(direction(figure.better, figure.unit))
-        rulings.append(Ruling(contrast=contrast, interval=contrast.interval(alpha), verdict=verdict, decision=decision))
-    return rulings
+        test = next(tests)
+        verdict = test.verdict(direction(series.better, series.unit))
+        comparisons.append(Comparison(contrast=contrast, interval=contrast.interval(alpha), verdict=verdict, test=test))
+    return comparisons

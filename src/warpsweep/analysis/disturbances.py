@@ -27,8 +27,8 @@ def disturbances_of(point: PointOutcome, metric: str) -> list[str]:
     """Each says what was seen, and what to do. They hold no numbers, so that points can be counted by them."""
     runs = point.timed
     found = [sign for run in runs if run.telemetry for sign in _in_telemetry(run.telemetry)]
-    for figure in (figure for figure in point.figures if figure.metric == metric):
-        found += _in_values(figure.values, metric, higher_is_better=figure.better == "higher")
+    for series in (series for series in point.metric_series if series.metric == metric):
+        found += _in_values(series.values, metric, higher_is_better=series.better == "higher")
     return list(dict.fromkeys(found))
 
 

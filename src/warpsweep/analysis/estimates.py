@@ -31,7 +31,7 @@ class Estimate:
     high: float | None = None
 
     def scaled(self, factor: float) -> "Estimate":
-        return Estimate(*(None if one is None else one * factor for one in (self.value, self.low, self.high)))  # type: ignore[arg-type]
+        return Estimate(*(None if number is None else number * factor for number in (self.value, self.low, self.high)))  # type: ignore[arg-type]
 
     @property
     def is_above_zero(self) -> bool:
@@ -56,7 +56,7 @@ def _t(freedom: float) -> float:
 
 def _error_of_median(runs: Runs) -> float:
     count, mean = len(runs), sum(runs) / len(runs)
-    return _MEDIAN_OVER_MEAN * math.hypot(*(one - mean for one in runs)) / math.sqrt((count - 1) * count)
+    return _MEDIAN_OVER_MEAN * math.hypot(*(values - mean for values in runs)) / math.sqrt((count - 1) * count)
 
 
 def _half_width(errors: Vector, freedoms: Vector) -> float:
@@ -74,7 +74,7 @@ def _around(value: float, log_half_width: float) -> Estimate:
 
 def fit_line(xs: Sequence[float], runs: Sequence[Runs]) -> Fit | None:
     """Least squares on relative errors, since a grid spans decades. None where the question makes no sense."""
-    x, y = np.array(xs, dtype=float), np.array([statistics.median(one) for one in runs])
+    x, y = np.array(xs, dtype=float), np.array([statistics.median(values) for values in runs])
     if len(set(xs)) < FEWEST_FOR_A_LINE or x.min() < 0 or y.min() <= 0 or y.max() > 1e100 * y.min():
         return None
     # In units of the largest x and the largest y, so that nothing overflows.
@@ -109,14 +109,14 @@ class _Noise:
     """The medians' relative errors: from their runs, or from their scatter about the line where that is larger."""
 
     def __init__(self, runs: Sequence[Runs], y: Vector, design: Vector, solver: Vector) -> None:
-        counts = np.array([len(one) for one in runs], dtype=float)
+        counts = np.array([len(values) for values in runs], dtype=float)
         residuals = design @ solver.sum(axis=1) - 1
         self._spare = len(y) - 2
         self._scatter = math.sqrt((residuals**2).sum() / self._spare)
         self._errors = np.array(
             [
-                _error_of_median(one) / median if len(one) > 1 else 0.0
-                for one, median in zip(runs, y.tolist(), strict=True)
+                _error_of_median(values) / median if len(values) > 1 else 0.0
+                for values, median in zip(runs, y.tolist(), strict=True)
             ]
         )
         self._freedoms = np.maximum(1, counts - 1)

@@ -1,13 +1,13 @@
-"""Cards against their peers, and GPU models side by side. docs/report.md has the rules."""
+"""GPUs against their peers, and GPU models side by side. docs/report.md has the rules."""
 
 import math
 import statistics
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from warpsweep.analysis.comparisons import Ruling, rule
+from warpsweep.analysis.comparisons import Comparison, compare_pairs
 from warpsweep.analysis.metrics import direction
-from warpsweep.analysis.outcome import Figure, PointOutcome, SweepOutcome
+from warpsweep.analysis.outcome import MetricSeries, PointOutcome, SweepOutcome
 from warpsweep.hardware.inventory import Gpu
 from warpsweep.hardware.selection import is_of_type
 from warpsweep.model.measurement import ENERGY, WALL_TIME
@@ -15,191 +15,200 @@ from warpsweep.model.study import label_of
 from warpsweep.stats.contrast import Contrast, against_peers, least_gap, unpaired
 from warpsweep.units import parse_time
 
-CARD_AXES = ("node", "gpu_index")
-# From here on, a model's figure is of its cards' medians.
-FEWEST_CARDS = 3
-# Sound cards of one model differ by a little.
-CARDS_DIFFER_BY = 0.03
+GPU_AXES = ("node", "gpu_index")
+# From here on, a model's metric series is of its GPUs' medians.
+FEWEST_GPUS = 3
+# Sound GPUs of one model differ by a little.
+GPUS_DIFFER_BY = 0.03
 # The share of a run that must be the timed work, for its energy to be that work's.
 _MOSTLY = 0.75
 
 
 @dataclass(frozen=True)
-class Card:
+class FleetGpu:
     point: PointOutcome
-    figure: Figure
+    series: MetricSeries
     # The point's other axes.
     setting: str
 
     @property
     def name(self) -> str:
-        return label_of(self.point.point.params, CARD_AXES)
+        return label_of(self.point.point.params, GPU_AXES)
 
     @property
-    def gpus(self) -> list[Gpu]:
+    def devices(self) -> list[Gpu]:
         nodes = filter(None, (run.fingerprint for run in self.point.timed))
-        return next((node.gpus for node in nodes if node.gpu_model == self.figure.gpu_model), [])
+        return next((node.gpus for node in nodes if node.gpu_model == self.series.gpu_model), [])
 
 
 @dataclass(frozen=True)
-class Standing(Ruling):
-    """A card against the median one of its model, in one setting."""
+class PeerComparison(Comparison):
+    """A GPU against the median one of its model, in one setting."""
 
-    card: Card
+    gpu: FleetGpu
     peers: int
 
     @property
     def speed(self) -> float:
-        ratio, figure = self.contrast.ratio if self.contrast else 1, self.card.figure
-        return ratio if direction(figure.better, figure.unit) == "higher" else 1 / ratio
+        ratio, series = self.contrast.ratio if self.contrast else 1, self.gpu.series
+        return ratio if direction(series.better, series.unit) == "higher" else 1 / ratio
 
 
 @dataclass(frozen=True)
 class GpuModel:
-    """In one setting. The figures' values are its cards' medians, or the runs where there are few cards."""
+    """In one setting. The series' values are its GPUs' medians, or the runs where there are few GPUs."""
 
     name: str
     setting: str
-    members: list[Card]
-    figure: Figure
-    per_watt: Figure | None
-    per_cost: Figure | None
+    members: list[FleetGpu]
+    series: MetricSeries
+    per_watt: MetricSeries | None
+    per_cost: MetricSeries | None
 
     @property
-    def cards(self) -> int:
+    def gpu_count(self) -> int:
         return len(self.members)
 
 
 @dataclass(frozen=True)
 class Fleet:
-    standings: list[Standing]
+    peer_comparisons: list[PeerComparison]
     models: list[GpuModel]
-    # Whether the sweep goes over nodes or cards.
-    has_cards: bool = False
+    # Whether the sweep goes over nodes or GPUs.
+    has_gpu_axes: bool = False
     # With a value of zero or less, where others have none: no ratio can compare them.
-    dead: Sequence[Card] = ()
+    dead: Sequence[FleetGpu] = ()
 
 
 def fleet_of(sweep: SweepOutcome, prices: Mapping[str, float]) -> Fleet:
     main, varied = next(iter(sweep.metrics), None), sweep.axes_with_results
-    others = [axis for axis in varied if axis not in (*CARD_AXES, "gpu_type")]
-    cards = [
-        Card(point, figure, label_of(point.point.params, others))
+    others = [axis for axis in varied if axis not in (*GPU_AXES, "gpu_type")]
+    gpus = [
+        FleetGpu(point, series, label_of(point.point.params, others))
         for point in sweep.points
-        for figure in point.figures
-        if figure.metric == main and direction(figure.better, figure.unit)
+        for series in point.metric_series
+        if series.metric == main and direction(series.better, series.unit)
     ]
-    has_cards = bool(set(CARD_AXES) & set(varied))
-    models = _models([card for card in cards if card.figure.gpu_model], prices)
-    is_of_use = any(one.per_watt or one.per_cost for one in models) or len({m.setting for m in models}) < len(models)
-    alive = [card for card in cards if min(card.figure.values) > 0]
-    settings = {card.setting for card in alive} if has_cards else set()
+    has_gpu_axes = bool(set(GPU_AXES) & set(varied))
+    models = _models([gpu for gpu in gpus if gpu.series.gpu_model], prices)
+    is_of_use = any(model.per_watt or model.per_cost for model in models) or len({m.setting for m in models}) < len(
+        models
+    )
+    alive = [gpu for gpu in gpus if min(gpu.series.values) > 0]
+    settings = {gpu.setting for gpu in alive} if has_gpu_axes else set()
     return Fleet(
-        _standings(alive, max(sweep.sweep.tolerance, CARDS_DIFFER_BY)) if has_cards else [],
-        models if has_cards or is_of_use else [],
-        has_cards,
-        [card for card in cards if min(card.figure.values) <= 0 and card.setting in settings],
+        _peer_comparisons(alive, max(sweep.sweep.tolerance, GPUS_DIFFER_BY)) if has_gpu_axes else [],
+        models if has_gpu_axes or is_of_use else [],
+        has_gpu_axes,
+        [gpu for gpu in gpus if min(gpu.series.values) <= 0 and gpu.setting in settings],
     )
 
 
-def once_each(standings: Iterable[Standing]) -> list[Standing]:
-    """Each card's first, which among the slowest first is its worst setting."""
-    found: dict[str, Standing] = {}
-    for one in standings:
-        found.setdefault(one.card.name, one)
+def once_each(peer_comparisons: Iterable[PeerComparison]) -> list[PeerComparison]:
+    """Each GPU's first, which among the slowest first is its worst setting."""
+    found: dict[str, PeerComparison] = {}
+    for comparison in peer_comparisons:
+        found.setdefault(comparison.gpu.name, comparison)
     return list(found.values())
 
 
-def _grouped(cards: Sequence[Card], key: Callable[[Card], object]) -> list[list[Card]]:
-    groups: dict[object, list[Card]] = {}
-    for card in cards:
-        groups.setdefault(key(card), []).append(card)
+def _grouped(gpus: Sequence[FleetGpu], key: Callable[[FleetGpu], object]) -> list[list[FleetGpu]]:
+    groups: dict[object, list[FleetGpu]] = {}
+    for gpu in gpus:
+        groups.setdefault(key(gpu), []).append(gpu)
     return list(groups.values())
 
 
-def _standings(cards: Sequence[Card], tolerance: float) -> list[Standing]:
+def _peer_comparisons(gpus: Sequence[FleetGpu], tolerance: float) -> list[PeerComparison]:
     """The slowest first."""
-    listed: list[tuple[Card, Figure, int]] = []
+    listed: list[tuple[FleetGpu, MetricSeries, int]] = []
     scatters: dict[int, list[float]] = {}
-    for group in _grouped(cards, lambda card: (card.setting, card.figure.gpu_model)):
+    for group in _grouped(gpus, lambda gpu: (gpu.setting, gpu.series.gpu_model)):
         if len(group) > 1:
-            figures = sorted((card.figure for card in group), key=lambda figure: figure.summary.median)
-            is_rate = direction(figures[0].better, figures[0].unit) == "higher"
-            # Of two in the middle, the faster: half of the cards may be slow.
-            typical = figures[(len(figures) - (not is_rate)) // 2]
-            scatters[id(typical)] = [figure.summary.median for figure in figures]
-            listed += [(card, typical, len(group) - 1) for card in group]
+            metric_series = sorted((gpu.series for gpu in group), key=lambda series: series.summary.median)
+            is_rate = direction(metric_series[0].better, metric_series[0].unit) == "higher"
+            # Of two in the middle, the faster: half of the GPUs may be slow.
+            typical = metric_series[(len(metric_series) - (not is_rate)) // 2]
+            scatters[id(typical)] = [series.summary.median for series in metric_series]
+            listed += [(gpu, typical, len(group) - 1) for gpu in group]
 
-    rulings = _ruled([(card.figure, typical) for card, typical, _ in listed], scatters, tolerance)
-    standings = (Standing(card, peers, **vars(one)) for (card, _, peers), one in zip(listed, rulings, strict=True))
-    return sorted(standings, key=lambda one: one.speed)
+    comparisons = _compared([(gpu.series, typical) for gpu, typical, _ in listed], scatters, tolerance)
+    peer_comparisons = (
+        PeerComparison(gpu, peers, **vars(comparison))
+        for (gpu, _, peers), comparison in zip(listed, comparisons, strict=True)
+    )
+    return sorted(peer_comparisons, key=lambda comparison: comparison.speed)
 
 
-def _ruled(pairs: list[tuple[Figure, Figure]], scatters: dict[int, list[float]], tolerance: float) -> list[Ruling]:
-    """By a card's own scatter, and by that of its peers: a faulty card is often erratic too, which hides it."""
-    own = {id(figure): unpaired(figure.values, typical.values) for figure, typical in pairs}
+def _compared(
+    pairs: list[tuple[MetricSeries, MetricSeries]], scatters: dict[int, list[float]], tolerance: float
+) -> list[Comparison]:
+    """By a GPU's own scatter, and by that of its peers: a faulty GPU is often erratic too, which hides it."""
+    own = {id(series): unpaired(series.values, typical.values) for series, typical in pairs}
 
-    def by_its_runs(figure: Figure, typical: Figure) -> Contrast | None:
-        found = own[id(figure)]
+    def by_its_runs(series: MetricSeries, typical: MetricSeries) -> Contrast | None:
+        found = own[id(series)]
         return against_peers(found, scatters[id(typical)]) if found and found.error is None else found
 
-    def by_its_peers(figure: Figure, typical: Figure) -> Contrast | None:
-        found = own[id(figure)]
+    def by_its_peers(series: MetricSeries, typical: MetricSeries) -> Contrast | None:
+        found = own[id(series)]
         if not (found and found.error):
             return None
         # The median itself would make too much of two unlucky runs in three.
-        return against_peers(least_gap(figure.summary, typical.summary.median), scatters[id(typical)])
+        return against_peers(least_gap(series.summary, typical.summary.median), scatters[id(typical)])
 
-    second = rule(pairs, tolerance, by_its_peers, looks=2)
-    first = rule(pairs, tolerance, by_its_runs, looks=2 if any(one.interval for one in second) else 1)
-    # The interval stays the card's own, since its peers do not show how erratic it is.
+    second = compare_pairs(pairs, tolerance, by_its_peers, looks=2)
+    first = compare_pairs(
+        pairs, tolerance, by_its_runs, looks=2 if any(comparison.interval for comparison in second) else 1
+    )
+    # The interval stays the GPU's own, since its peers do not show how erratic it is.
     return [
-        replace(one, verdict=other.verdict, decision=other.decision) if other.differs else one
-        for one, other in zip(first, second, strict=True)
+        replace(comparison, verdict=other.verdict, test=other.test) if other.differs else comparison
+        for comparison, other in zip(first, second, strict=True)
     ]
 
 
-def _models(cards: Sequence[Card], prices: Mapping[str, float]) -> list[GpuModel]:
-    has_drivers = len({card.figure.device for card in cards}) > len({card.figure.gpu_model for card in cards})
+def _models(gpus: Sequence[FleetGpu], prices: Mapping[str, float]) -> list[GpuModel]:
+    has_drivers = len({gpu.series.device for gpu in gpus}) > len({gpu.series.gpu_model for gpu in gpus})
     models = []
-    for group in _grouped(cards, lambda card: (card.setting, card.figure.device)):
-        first = group[0].figure
-        figure = _joined(first, [card.figure.values for card in group])
+    for group in _grouped(gpus, lambda gpu: (gpu.setting, gpu.series.device)):
+        first = group[0].series
+        series = _joined(first, [gpu.series.values for gpu in group])
         per_watt = per_cost = None
         if first.better == "higher":
-            if all(watts := [_per_watt(card) for card in group]):
+            if all(watts := [_per_watt(gpu) for gpu in group]):
                 per_watt = _joined(first, watts)
-            if price := _price(group[0].gpus, prices):
-                per_cost = replace(figure, values=[value / price for value in figure.values])
+            if price := _price(group[0].devices, prices):
+                per_cost = replace(series, values=[value / price for value in series.values])
         name = first.gpu_model + f", driver {first.driver}" * has_drivers
-        models.append(GpuModel(name, group[0].setting, group, figure, per_watt, per_cost))
+        models.append(GpuModel(name, group[0].setting, group, series, per_watt, per_cost))
     return models
 
 
-def _joined(like: Figure, cards: Sequence[list[float]]) -> Figure:
-    values = list(map(statistics.median, cards)) if len(cards) >= FEWEST_CARDS else [v for one in cards for v in one]
+def _joined(like: MetricSeries, gpus: Sequence[list[float]]) -> MetricSeries:
+    values = list(map(statistics.median, gpus)) if len(gpus) >= FEWEST_GPUS else [v for own in gpus for v in own]
     return replace(like, values=values, rounds=[None] * len(values))
 
 
-def _per_watt(card: Card) -> list[float]:
+def _per_watt(gpu: FleetGpu) -> list[float]:
     """Each run's work over all its energy. Only `burn` says for how long it works."""
-    point = card.point
+    point = gpu.point
     if point.sweep.program != "burn" or "duration" not in point.point.params:
         return []
     duration_s = parse_time(str(point.point.params["duration"]))
     runs = (run for run in point.timed if run.fingerprint and run.process.clients == 1)
-    alike = (run.metrics for run in runs if run.fingerprint and run.fingerprint.gpu_model == card.figure.gpu_model)
+    alike = (run.metrics for run in runs if run.fingerprint and run.fingerprint.gpu_model == gpu.series.gpu_model)
     return [
-        metrics[card.figure.metric].value * duration_s / metrics[ENERGY].value
+        metrics[gpu.series.metric].value * duration_s / metrics[ENERGY].value
         for metrics in alike
-        if {ENERGY, WALL_TIME, card.figure.metric} <= metrics.keys()
+        if {ENERGY, WALL_TIME, gpu.series.metric} <= metrics.keys()
         and metrics[ENERGY].value > 0
         and duration_s >= _MOSTLY * metrics[WALL_TIME].value
     ]
 
 
 def _price(gpus: Sequence[Gpu], prices: Mapping[str, float]) -> float | None:
-    """Of all the point's cards. The longest name that fits counts. A MIG instance has no price."""
+    """Of all the point's GPUs. The longest name that fits counts. A MIG instance has no price."""
     names = [max((name for name in prices if is_of_type(gpu, name)), key=len, default=None) for gpu in gpus]
     if None in names or any(gpu.mig for gpu in gpus):
         return None

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from warpsweep.analysis.baseline import counterpart
-from warpsweep.analysis.comparisons import Ruling, rule
+from warpsweep.analysis.comparisons import Comparison, compare_pairs
 from warpsweep.analysis.disturbances import disturbances_of
 from warpsweep.analysis.metrics import direction
-from warpsweep.analysis.outcome import Figure, PointOutcome, StudyOutcome
+from warpsweep.analysis.outcome import MetricSeries, PointOutcome, StudyOutcome
 from warpsweep.model.machine import Fingerprint
 from warpsweep.model.measurement import WALL_TIME
 from warpsweep.stats.contrast import crosses_zero, unpaired
@@ -29,10 +29,10 @@ _FINGERPRINT = {
 
 
 @dataclass(frozen=True)
-class Change(Ruling):
+class Change(Comparison):
     point: PointOutcome
-    before: Figure
-    after: Figure
+    before: MetricSeries
+    after: MetricSeries
 
     @property
     def size(self) -> float:
@@ -64,7 +64,7 @@ class FolderComparison:
     changes: list[Change]
     # As they are now.
     broken: list[PointOutcome]
-    mended: list[PointOutcome]
+    fixed: list[PointOutcome]
     # Metrics that A has, and that B lacks or has in another unit.
     lost: list[tuple[PointOutcome, str]]
     # Points whose runs, on either side, show a disturbance.
@@ -80,8 +80,12 @@ class FolderComparison:
     @property
     def undecided(self) -> list[Change]:
         """Unclear changes beyond the threshold, the worst first."""
-        found = (one for one in self.changes if one.verdict == "unclear" and one.size > math.log1p(self.threshold))
-        return sorted(found, key=lambda one: (one.looks_better, -one.size))
+        found = (
+            change
+            for change in self.changes
+            if change.verdict == "unclear" and change.size > math.log1p(self.threshold)
+        )
+        return sorted(found, key=lambda change: (change.looks_better, -change.size))
 
 
 def _points(study: StudyOutcome, metrics: Sequence[str]) -> dict[str, tuple[PointOutcome, list[str]]]:
@@ -105,18 +109,20 @@ def compare_studies(
         if key in old
     ]
     good = [(then, now, wanted) for then, now, wanted in shared if then.status == now.status == "ok"]
-    pairs = [(now, *pair) for then, now, wanted in good for metric in wanted if (pair := _figures(then, now, metric))]
+    pairs = [
+        (now, *pair) for then, now, wanted in good for metric in wanted if (pair := _series_pair(then, now, metric))
+    ]
     return FolderComparison(
         threshold=threshold,
         shared=len(shared),
-        changes=_judged(pairs, threshold),
+        changes=_compared(pairs, threshold),
         broken=[now for then, now, _ in shared if then.status == "ok" != now.status],
-        mended=[now for then, now, _ in shared if then.status != "ok" == now.status],
+        fixed=[now for then, now, _ in shared if then.status != "ok" == now.status],
         lost=[
             (now, metric)
             for then, now, wanted in good
             for metric in wanted
-            if any(figure.metric == metric for figure in then.figures) and not _figures(then, now, metric)
+            if any(series.metric == metric for series in then.metric_series) and not _series_pair(then, now, metric)
         ],
         disturbed=[
             now for then, now, wanted in good if disturbances_of(then, wanted[0]) or disturbances_of(now, wanted[0])
@@ -127,16 +133,20 @@ def compare_studies(
     )
 
 
-def _figures(then: PointOutcome, now: PointOutcome, metric: str) -> tuple[Figure, Figure] | None:
-    after = max((one for one in now.figures if one.metric == metric), key=lambda one: len(one.values), default=None)
+def _series_pair(then: PointOutcome, now: PointOutcome, metric: str) -> tuple[MetricSeries, MetricSeries] | None:
+    after = max(
+        (series for series in now.metric_series if series.metric == metric),
+        key=lambda series: len(series.values),
+        default=None,
+    )
     before = counterpart(after, then) if after else None
     return (before, after) if before and after else None
 
 
-def _judged(pairs: list[tuple[PointOutcome, Figure, Figure]], threshold: float) -> list[Change]:
-    figures = [(after, before) for _, before, after in pairs]
-    rulings = rule(figures, threshold, lambda after, before: unpaired(after.values, before.values))
-    changes = (Change(*pair, **vars(ruling)) for pair, ruling in zip(pairs, rulings, strict=True))
+def _compared(pairs: list[tuple[PointOutcome, MetricSeries, MetricSeries]], threshold: float) -> list[Change]:
+    metric_series = [(after, before) for _, before, after in pairs]
+    comparisons = compare_pairs(metric_series, threshold, lambda after, before: unpaired(after.values, before.values))
+    changes = (Change(*pair, **vars(comparison)) for pair, comparison in zip(pairs, comparisons, strict=True))
     return [change if change.contrast else _without_a_ratio(change) for change in changes]
 
 

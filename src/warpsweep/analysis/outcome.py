@@ -1,4 +1,4 @@
-"""How a study stands: each point's status and figures. It needs no pandas, so `status` starts fast."""
+"""How a study stands: each point's status and metric series. It needs no pandas, so `status` starts fast."""
 
 import statistics
 from collections import Counter
@@ -23,7 +23,7 @@ _SLOWEST: Reduction = "max"
 
 
 @dataclass(frozen=True)
-class Figure:
+class MetricSeries:
     """One metric of one point on one GPU model and driver. Runs from different ones are never pooled."""
 
     metric: str
@@ -81,8 +81,12 @@ class PointOutcome:
     def unmet(self) -> list[str]:
         """What `expect` finds wrong with the point. Its status stays, since the measurement is sound."""
         found = (
-            unmet(one, self.status, [figure.summary.median for figure in self.figures if figure.metric == one.metric])
-            for one in self.point.expect
+            unmet(
+                expectation,
+                self.status,
+                [series.summary.median for series in self.metric_series if series.metric == expectation.metric],
+            )
+            for expectation in self.point.expect
         )
         return list(filter(None, found))
 
@@ -116,7 +120,7 @@ class PointOutcome:
             return metrics | self._overhead(run)
         if run.process.ranks and run.kind != "ncu":
             ways = {name: own.reduce for name, own in declared.items()} | {WALL_TIME: _SLOWEST}
-            return {name: over_ranks(one, ways.get(name) or self.sweep.reduce) for name, one in metrics.items()}
+            return {name: over_ranks(metric, ways.get(name) or self.sweep.reduce) for name, metric in metrics.items()}
         return over_clients(metrics, run.process.clients) if "clients" in self.point.params else metrics
 
     def _overhead(self, trace: Run) -> dict[str, Measurement]:
@@ -130,16 +134,16 @@ class PointOutcome:
         return {name: Measurement(metric=name, value=ratio, unit="x", better="lower")}
 
     @cached_property
-    def figures(self) -> list[Figure]:
+    def metric_series(self) -> list[MetricSeries]:
         """None for an invalid point: what was contradicted is not a result."""
-        found: dict[tuple[str, ...], Figure] = {}
+        found: dict[tuple[str, ...], MetricSeries] = {}
         alpha = ALPHA_WHEN_STOPPING_EARLY if self.history.stops else ALPHA
         for run in [] if self.status == "invalid" else self.timed + self.profiles:
             model, driver = (run.fingerprint.gpu_model, run.fingerprint.driver or "") if run.fingerprint else ("", "")
             for name, metric in self.metrics_of(run).items():
                 key = (model, driver, name, metric.unit)
                 if key not in found:
-                    found[key] = Figure(name, metric.unit, metric.better, model, driver, [], [], alpha)
+                    found[key] = MetricSeries(name, metric.unit, metric.better, model, driver, [], [], alpha)
                 found[key].values.append(metric.value)
                 found[key].rounds.append(round_of(run))
         return list(found.values())
@@ -157,7 +161,7 @@ class SweepOutcome:
     @cached_property
     def metrics(self) -> dict[str, str]:
         """Name and unit of each timed metric, the main one first."""
-        found = {figure.metric: figure.unit for point in self.points for figure in point.figures}
+        found = {series.metric: series.unit for point in self.points for series in point.metric_series}
         timed = [name for name in found if not name.startswith(PROFILERS_PREFIXES)]
         main = [name for name in found if name == self.sweep.metric]
         return {
@@ -171,8 +175,8 @@ class SweepOutcome:
     @cached_property
     def axes_with_results(self) -> list[str]:
         """Those that vary among the points that have a result."""
-        params = [point.point.params for point in self.points if point.figures]
-        return [axis for axis in self.sweep.varied if len({one.get(axis) for one in params}) > 1]
+        params = [point.point.params for point in self.points if point.metric_series]
+        return [axis for axis in self.sweep.varied if len({values.get(axis) for values in params}) > 1]
 
 
 @dataclass(frozen=True)
@@ -182,19 +186,19 @@ class StudyOutcome:
 
     @property
     def selected(self) -> list[SweepOutcome]:
-        return [one for one in self.sweeps if one.sweep.name in self.study.selected]
+        return [outcome for outcome in self.sweeps if outcome.sweep.name in self.study.selected]
 
     def why_not_a_success(self) -> str | None:
         """Every point must be ok or skipped, and some point ok. Under Slurm, one in each sweep."""
-        counts = count_statuses([point for one in self.selected for point in one.points])
+        counts = count_statuses([point for outcome in self.selected for point in outcome.points])
         wrong: dict[Status, int] = {status: n for status, n in counts.items() if status not in ("ok", "skipped")}
         if wrong:
             return f"Not every point has its result: {describe_counts(wrong)}."
-        if failing := sum(bool(point.unmet) for one in self.selected for point in one.points):
+        if failing := sum(bool(point.unmet) for outcome in self.selected for point in outcome.points):
             return f"What the config expects does not hold for {plural(failing, 'point')}."
         if "ok" not in counts:
             return "Every point was skipped."
-        idle = [one.sweep.name for one in self.selected if "ok" not in one.counts]
+        idle = [outcome.sweep.name for outcome in self.selected if "ok" not in outcome.counts]
         return f"Every point of {', '.join(idle)} was skipped." if idle and self.study.under_slurm else None
 
 

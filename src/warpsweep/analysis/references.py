@@ -2,7 +2,7 @@
 
 import statistics
 
-from warpsweep.analysis.outcome import Figure, PointOutcome
+from warpsweep.analysis.outcome import MetricSeries, PointOutcome
 from warpsweep.model.measurement import Reference
 from warpsweep.model.run import Run
 
@@ -14,12 +14,12 @@ def _bears_on(reference: Reference, point: PointOutcome, run: Run) -> bool:
     return reference.name != "disk" or point.point.params.get("cache") != "warm" or bool(is_direct)
 
 
-def references_of(point: PointOutcome, figure: Figure) -> dict[str, float]:
+def references_of(point: PointOutcome, series: MetricSeries) -> dict[str, float]:
     """By name. Over several jobs, the median."""
     seen: dict[str, list[float]] = {}
     for run in (run for run in point.timed if run.references):
         device = (run.fingerprint.gpu_model, run.fingerprint.driver or "") if run.fingerprint else ("", "")
         for reference in run.references:
-            if reference.metric == figure.metric and device == figure.device and _bears_on(reference, point, run):
+            if reference.metric == series.metric and device == series.device and _bears_on(reference, point, run):
                 seen.setdefault(reference.name, []).append(reference.value)
     return {name: statistics.median(values) for name, values in seen.items()}

@@ -8,7 +8,7 @@ from warpsweep.analysis import estimates
 from warpsweep.analysis.comparisons import contrast_of
 from warpsweep.analysis.estimates import FEWEST_FOR_A_LINE, Estimate, Fit
 from warpsweep.analysis.metrics import details_among, direction, is_time
-from warpsweep.analysis.outcome import Figure, PointOutcome, SweepOutcome
+from warpsweep.analysis.outcome import MetricSeries, PointOutcome, SweepOutcome
 from warpsweep.hardware.inventory import mig_share
 from warpsweep.units import Value, as_text, numeric, parse_percent
 
@@ -23,7 +23,7 @@ _RATE_OR_SHARE = re.compile(r"/s$|ps$|%", re.IGNORECASE)
 @dataclass(frozen=True)
 class Member:
     point: PointOutcome
-    figure: Figure
+    series: MetricSeries
     value: Value
 
 
@@ -35,8 +35,8 @@ class Group:
     members: list[Member] = field(default_factory=list)
 
     @property
-    def figure(self) -> Figure:
-        return self.members[0].figure
+    def series(self) -> MetricSeries:
+        return self.members[0].series
 
     @property
     def others(self) -> dict[str, Value]:
@@ -49,7 +49,7 @@ class Group:
     @property
     def is_weak(self) -> bool:
         """Whether the metric is the time for work that grows with the workers."""
-        return self.others.get("scaling") == "weak" and is_time(self.figure.unit)
+        return self.others.get("scaling") == "weak" and is_time(self.series.unit)
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class Line:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class ScalingRatio:
     group: Group
     member: Member
     reference: Member
@@ -73,15 +73,15 @@ class Comparison:
 
     @property
     def is_paired(self) -> bool:
-        contrast = contrast_of(self.member.figure, self.reference.figure)
+        contrast = contrast_of(self.member.series, self.reference.series)
         return contrast is not None and contrast.is_paired
 
 
 @dataclass(frozen=True)
 class Scaling:
     lines: list[Line]
-    speedups: list[Comparison]
-    slices: list[Comparison]
+    speedups: list[ScalingRatio]
+    slices: list[ScalingRatio]
 
     def __bool__(self) -> bool:
         return bool(self.lines or self.speedups or self.slices)
@@ -89,7 +89,7 @@ class Scaling:
 
 def scaling_of(sweep: SweepOutcome, only: Collection[str] | None = None) -> Scaling:
     varied = sweep.sweep.varied
-    names = {figure.metric for point in sweep.points for figure in point.figures}
+    names = {series.metric for point in sweep.points for series in point.metric_series}
     metrics = names - details_among(names) | {sweep.sweep.metric or ""} if only is None else only
 
     def along(axes: Collection[str]) -> Iterator[Group]:
@@ -97,8 +97,8 @@ def scaling_of(sweep: SweepOutcome, only: Collection[str] | None = None) -> Scal
 
     return Scaling(
         lines=[line for group in along(amounts_of(sweep)) if (line := _line(group))],
-        speedups=[one for group in along(WORKERS) for one in _speedups(group)],
-        slices=[one for group in along(_WHOLE) for one in _slices(group)],
+        speedups=[ratio for group in along(WORKERS) for ratio in _speedups(group)],
+        slices=[ratio for group in along(_WHOLE) for ratio in _slices(group)],
     )
 
 
@@ -108,11 +108,11 @@ def telling_lines(sweep: SweepOutcome, scaling: Scaling) -> list[Line]:
         line
         for line in scaling.lines
         if line.group.axis not in sweep.sweep.baseline_axes or line.shows_its_crossover
-        if line.group.figure.unit or line.group.figure.metric in sweep.key_metrics
+        if line.group.series.unit or line.group.series.metric in sweep.key_metrics
     ]
 
 
-def effects(sweep: SweepOutcome, metrics: Collection[str]) -> list[Comparison]:
+def effects(sweep: SweepOutcome, metrics: Collection[str]) -> list[ScalingRatio]:
     """Along each axis that is no amount of work or of workers: every value over the first."""
     amounts = amounts_of(sweep)
     found = []
@@ -120,7 +120,7 @@ def effects(sweep: SweepOutcome, metrics: Collection[str]) -> list[Comparison]:
         for group in groups_along(sweep, axis, metrics):
             reference, *rest = group.members
             ratios = ((member, _ratio(member, reference)) for member in rest)
-            found += [Comparison(group, member, reference, {"ratio": ratio}) for member, ratio in ratios if ratio]
+            found += [ScalingRatio(group, member, reference, {"ratio": ratio}) for member, ratio in ratios if ratio]
     return found
 
 
@@ -139,63 +139,65 @@ def groups_along(sweep: SweepOutcome, axis: str, metrics: Collection[str]) -> li
         others = tuple(
             as_text(params[other]) if other in params else None for other in sweep.sweep.varied if other != axis
         )
-        for figure in (figure for figure in point.figures if figure.metric in metrics):
+        for series in (series for series in point.metric_series if series.metric in metrics):
             # An axis that chooses the device must be free to compare different ones.
-            device = {"gpu_type": "", "mig": figure.gpu_model.partition(" MIG ")[0]}.get(axis, figure.device)
-            group = groups.setdefault((figure.metric, figure.unit, others, device), Group(axis))
-            group.members.append(Member(point, figure, params[axis]))
+            device = {"gpu_type": "", "mig": series.gpu_model.partition(" MIG ")[0]}.get(axis, series.device)
+            group = groups.setdefault((series.metric, series.unit, others, device), Group(axis))
+            group.members.append(Member(point, series, params[axis]))
     return [group for group in groups.values() if len(group.members) > 1]
 
 
 def _line(group: Group) -> Line | None:
-    better = group.figure.better
-    if better == "higher" or (better is None and _RATE_OR_SHARE.search(group.figure.unit)):
+    better = group.series.better
+    if better == "higher" or (better is None and _RATE_OR_SHARE.search(group.series.unit)):
         return None
-    fit = estimates.fit_line(group.xs, [member.figure.values for member in group.members])
+    fit = estimates.fit_line(group.xs, [member.series.values for member in group.members])
     return Line(group, fit) if fit else None
 
 
 def _ratio(over: Member, under: Member) -> Estimate | None:
-    contrast = contrast_of(over.figure, under.figure)
-    return Estimate(contrast.ratio, *(contrast.interval(over.figure.alpha) or ())) if contrast else None
+    contrast = contrast_of(over.series, under.series)
+    return Estimate(contrast.ratio, *(contrast.interval(over.series.alpha) or ())) if contrast else None
 
 
 def _speed(member: Member, reference: Member) -> Estimate | None:
     """How many times as fast `member` is."""
-    figure = member.figure
-    way = direction(figure.better, figure.unit)
+    series = member.series
+    way = direction(series.better, series.unit)
     pair = (member, reference) if way == "higher" else (reference, member)
-    return None if way is None or figure.unit in ("B", "J") else _ratio(*pair)
+    return None if way is None or series.unit in ("B", "J") else _ratio(*pair)
 
 
-def _speedups(group: Group) -> Iterator[Comparison]:
-    counted = sorted(((count, one) for one in group.members if (count := numeric(one.value))), key=lambda pair: pair[0])
+def _speedups(group: Group) -> Iterator[ScalingRatio]:
+    counted = sorted(
+        ((count, member) for member in group.members if (count := numeric(member.value))), key=lambda pair: pair[0]
+    )
     for count, member in counted if len(counted) > 1 else ():
         fewest, reference = counted[0]
         if speedup := _speed(member, reference):
             speedup = Estimate(1.0) if member is reference else speedup.scaled(count / fewest if group.is_weak else 1)
-            yield Comparison(
+            yield ScalingRatio(
                 group, member, reference, {"speedup": speedup, "efficiency": speedup.scaled(fewest / count)}
             )
 
 
-def _slices(group: Group) -> Iterator[Comparison]:
+def _slices(group: Group) -> Iterator[ScalingRatio]:
     by_value = {member.value: member for member in group.members}
     reference = next((by_value[value] for value in _WHOLE[group.axis] if value in by_value), None)
-    # Several clients with a share each may well have the whole card between them.
+    # Several clients with a share each may well have the whole GPU between them.
     if reference is None or group.others.get("clients", 1) != 1:
         return
     for member in (member for member in group.members if member.value not in _WHOLE[group.axis]):
         share, slowdown, speed = _share(member, group.axis), _speed(reference, member), _speed(member, reference)
         if share and slowdown and speed:
             quantities = {"share": Estimate(share), "slowdown": slowdown, "efficiency": speed.scaled(1 / share)}
-            yield Comparison(group, member, reference, quantities)
+            yield ScalingRatio(group, member, reference, quantities)
 
 
 def _share(member: Member, axis: str) -> float | None:
     if axis == "mig":
-        return mig_share(str(member.value), member.figure.gpu_model)
-    for seen in (one.data for run in member.point.timed for one in run.evidence):
+        return mig_share(str(member.value), member.series.gpu_model)
+    for seen in (evidence.data for run in member.point.timed for evidence in run.evidence):
         if (got := numeric(seen.get("multiprocessors"))) and (whole := numeric(seen.get("of_multiprocessors"))):
             return got / whole
     return (parse_percent(str(member.value)) or 0) / 100

@@ -18,7 +18,7 @@ class Traced:
 
     @cached_property
     def _metrics(self) -> dict[str, Measurement]:
-        return {name.removeprefix(TRACE_PREFIX): one for name, one in self.point.metrics_of(self.run).items()}
+        return {name.removeprefix(TRACE_PREFIX): metric for name, metric in self.point.metrics_of(self.run).items()}
 
     def get(self, name: str) -> float | None:
         """Older records lack many."""
@@ -26,11 +26,11 @@ class Traced:
 
     def _family(self, name: str) -> dict[str, Measurement]:
         start = f"{name}."
-        return {key.removeprefix(start): one for key, one in self._metrics.items() if key.startswith(start)}
+        return {key.removeprefix(start): metric for key, metric in self._metrics.items() if key.startswith(start)}
 
     def each(self, family: str) -> dict[str, float]:
         """Such as each call of `api_s`, the largest first."""
-        found = ((name, one.value) for name, one in self._family(family).items())
+        found = ((name, metric.value) for name, metric in self._family(family).items())
         return dict(sorted(found, key=lambda pair: -pair[1]))
 
     @property

@@ -35,7 +35,7 @@ def compare_folders(before: Path, after: Path, threshold: str, metrics: Sequence
     # B is judged by its latest attempt, or a --forceall that failed would pass.
     old, new = _read(before, shows_earlier_series=True), _read(after, shows_earlier_series=False)
     for root, study in ((before, old), (after, new)):
-        known = {figure.metric for sweep in study.sweeps for point in sweep.points for figure in point.figures}
+        known = {series.metric for sweep in study.sweeps for point in sweep.points for series in point.metric_series}
         if known and (absent := [metric for metric in metrics if metric not in known]):
             raise InputError(f"{root} has no metric '{absent[0]}'. {suggest(absent[0], known)}")
     comparison = compare_studies(old, new, share, metrics)

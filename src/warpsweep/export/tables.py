@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from warpsweep.analysis.baseline import Judged
+from warpsweep.analysis.baseline import BaselineComparison
 from warpsweep.analysis.estimates import Estimate
-from warpsweep.analysis.outcome import Figure, PointOutcome, SweepOutcome
+from warpsweep.analysis.outcome import MetricSeries, PointOutcome, SweepOutcome
 from warpsweep.analysis.scaling import Group, Scaling
 from warpsweep.model.measurement import COUNTERS_PREFIX, WALL_TIME
 from warpsweep.model.study import (
@@ -42,14 +42,14 @@ def _start(outcome: PointOutcome) -> Row:
     return {"sweep": outcome.sweep.name, "point": outcome.point.id, **params}
 
 
-def _against_baseline(one: Judged) -> Row:
+def _against_baseline(one: BaselineComparison) -> Row:
     low, high = one.interval or (None, None)
     is_paired = as_text(one.contrast.is_paired) if one.contrast else None
     return {"ratio": one.ratio, "ratio_low": low, "ratio_high": high, "verdict": one.verdict, "paired": is_paired}
 
 
-def summary_table(sweeps: Sequence[SweepOutcome], judged: Sequence[Judged]) -> pd.DataFrame:
-    compared = {id(one.figure): _against_baseline(one) for one in judged}
+def summary_table(sweeps: Sequence[SweepOutcome], against_baseline: Sequence[BaselineComparison]) -> pd.DataFrame:
+    compared = {id(one.series): _against_baseline(one) for one in against_baseline}
 
     def rows(outcome: PointOutcome) -> Iterator[Row]:
         start = _start(outcome) | {
@@ -57,16 +57,16 @@ def summary_table(sweeps: Sequence[SweepOutcome], judged: Sequence[Judged]) -> p
             "reason": outcome.reason,
             "revision": outcome.point.revision,
         }
-        if not outcome.figures:
+        if not outcome.metric_series:
             yield start
-        for figure in outcome.figures:
+        for series in outcome.metric_series:
             named = {
-                "metric": figure.metric,
-                "unit": figure.unit,
-                "gpu_model": figure.gpu_model,
-                "driver": figure.driver,
+                "metric": series.metric,
+                "unit": series.unit,
+                "gpu_model": series.gpu_model,
+                "driver": series.driver,
             }
-            yield start | named | vars(figure.summary) | compared.get(id(figure), {})
+            yield start | named | vars(series.summary) | compared.get(id(series), {})
 
     return _frame(sweeps, SUMMARY_COLUMNS, (row for one in sweeps for point in one.points for row in rows(point)))
 
@@ -125,7 +125,7 @@ def ranks_table(sweep: SweepOutcome) -> pd.DataFrame:
 def by_rank(outcome: PointOutcome) -> dict[tuple[str, str], list[float]]:
     """By name and unit, for the metrics that every rank has: each rank's median."""
     runs: dict[tuple[str, str], list[Sequence[float]]] = {}
-    for run in outcome.timed + outcome.traces if outcome.figures else ():
+    for run in outcome.timed + outcome.traces if outcome.metric_series else ():
         for name, metric in outcome.metrics_of(run).items():
             if len(values := metric.each or [metric.value]) == run.process.ranks:
                 runs.setdefault((name, metric.unit), []).append(values)
@@ -136,11 +136,11 @@ def scaling_table(sweep: SweepOutcome, scaling: Scaling) -> pd.DataFrame:
     """A fitted line's own axis has no value. The device gets columns only where it is not the same throughout."""
 
     def rows(
-        group: Group, figure: Figure, params: Mapping[str, Value], quantities: Mapping[str, Estimate | None]
+        group: Group, series: MetricSeries, params: Mapping[str, Value], quantities: Mapping[str, Estimate | None]
     ) -> Iterator[Row]:
         start: Row = {scaling_column(axis): as_text(value) for axis, value in params.items()}
-        start |= {"sweep": sweep.sweep.name, "metric": group.figure.metric, "x": group.axis}
-        start |= {"gpu_model": figure.gpu_model, "driver": figure.driver}
+        start |= {"sweep": sweep.sweep.name, "metric": group.series.metric, "x": group.axis}
+        start |= {"gpu_model": series.gpu_model, "driver": series.driver}
         for name, found in quantities.items():
             if found:
                 yield start | dict(zip(SCALING_COLUMNS, (name, found.value, found.low, found.high), strict=True))
@@ -151,12 +151,12 @@ def scaling_table(sweep: SweepOutcome, scaling: Scaling) -> pd.DataFrame:
         costs = {"fixed": fit.fixed, "per_unit": fit.per_unit, "crossover": fit.crossover}
         found += rows(
             line.group,
-            line.group.figure,
+            line.group.series,
             line.group.others,
             costs | {"misfit" if fit.fixed else "no_fit": Estimate(fit.misfit)},
         )
     for one in (*scaling.speedups, *scaling.slices):
-        found += rows(one.group, one.member.figure, one.member.point.point.params, one.quantities)
+        found += rows(one.group, one.member.series, one.member.point.point.params, one.quantities)
     axes = [column for column in map(scaling_column, sweep.sweep.axes) if any(column in row for row in found)]
     device = ["gpu_model", "driver"] if len({(row["gpu_model"], row["driver"]) for row in found}) > 1 else []
     names = ["sweep", "metric", "x", *axes, *device, *SCALING_COLUMNS]

@@ -58,7 +58,7 @@ def tables_of(sweep: SweepOutcome, analysis: Analysis, timings: pd.DataFrame | N
     def of_points(name: str, frame: pd.DataFrame) -> Table:
         return Table(name, _typed(name, frame), [by_point[point] for point in frame["point"].tolist()])
 
-    yield of_points("summary", tables.summary_table([sweep], analysis.judged))
+    yield of_points("summary", tables.summary_table([sweep], analysis.against_baseline))
     yield of_points("timings", tables.timings_table(sweep) if timings is None else timings)
     yield of_points("kernels", tables.kernels_table(sweep))
     yield of_points("counters", tables.counters_table(sweep))

@@ -35,24 +35,26 @@ def build_report(results: Results) -> None:
             draft.write_bytes(content)
 
     analyses = {one.sweep.name: analyse(one) for one in outcome.sweeps}
-    judged = [one for analysis in analyses.values() for one in analysis.judged]
-    tables.write_tsv(tables.summary_table(outcome.sweeps, judged), summary := listed(results.root / "summary.tsv"))
+    against_baseline = [one for analysis in analyses.values() for one in analysis.against_baseline]
+    tables.write_tsv(
+        tables.summary_table(outcome.sweeps, against_baseline), summary := listed(results.root / "summary.tsv")
+    )
     timings = {one.sweep.name: tables.timings_table(one) for one in outcome.sweeps}
     database.write_database(listed(results.root / database.FILE_NAME), outcome.sweeps, analyses, timings)
     sections = []
     for one in outcome.sweeps:
         folder = results.root / "sweeps" / one.sweep.name
-        scaling, judged = analyses[one.sweep.name].scaling, analyses[one.sweep.name].judged
+        scaling, against_baseline = analyses[one.sweep.name].scaling, analyses[one.sweep.name].against_baseline
         if len(outcome.sweeps) == 1:
             write(folder / "summary.tsv", summary.read_bytes())
         else:
-            tables.write_tsv(tables.summary_table([one], judged), listed(folder / "summary.tsv"))
+            tables.write_tsv(tables.summary_table([one], against_baseline), listed(folder / "summary.tsv"))
         tables.write_tsv(timings.pop(one.sweep.name), listed(folder / "timings.tsv"))
         if any(point.traces for point in one.points):
             tables.write_tsv(tables.kernels_table(one), listed(folder / "kernels.tsv"))
         if any(run.profile.counters for point in one.points for run in point.profiles):
             tables.write_tsv(tables.counters_table(one), listed(folder / "counters.tsv"))
-        if any(run.process.ranks for point in one.points if point.figures for run in point.history.runs):
+        if any(run.process.ranks for point in one.points if point.metric_series for run in point.history.runs):
             tables.write_tsv(tables.ranks_table(one), listed(folder / "ranks.tsv"))
         if scaling:
             tables.write_tsv(tables.scaling_table(one, scaling), listed(folder / "scaling.tsv"))

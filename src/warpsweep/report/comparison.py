@@ -32,7 +32,7 @@ def _lists(comparison: FolderComparison) -> dict[str, list[PointOutcome]]:
         "Was ok, and is not now": comparison.broken,
         "Lacks a metric that it had, or has it in another unit": list(dict.fromkeys(one for one, _ in comparison.lost)),
         "Disturbed on either side, as its own report explains": comparison.disturbed,
-        "Is ok now, and was not": comparison.mended,
+        "Is ok now, and was not": comparison.fixed,
         "Only in A": comparison.only_before,
         "Only in B": comparison.only_after,
     }
@@ -80,7 +80,7 @@ def _named(changes: Sequence[Change]) -> str:
 
 
 def _medians(change: Change) -> list[str]:
-    return [with_unit(figure.summary.median, figure.unit) for figure in (change.before, change.after)]
+    return [with_unit(series.summary.median, series.unit) for series in (change.before, change.after)]
 
 
 def _listed(values: Sequence[str]) -> str:

@@ -75,12 +75,12 @@ def render_page(results: Results, outcome: StudyOutcome, sections: Sequence[Sect
 
 
 def _devices(points: Sequence[PointOutcome]) -> list[str]:
-    return list(dict.fromkeys(device_of(figure) for point in points for figure in point.figures))
+    return list(dict.fromkeys(device_of(series) for point in points for series in point.metric_series))
 
 
 def _fixed(outcome: SweepOutcome) -> dict[str, Value]:
     """The values that all points with a result have."""
-    first, *rest = [point.point.params for point in outcome.points if point.figures] or [
+    first, *rest = [point.point.params for point in outcome.points if point.metric_series] or [
         one.params for one in outcome.sweep.points
     ]
     return {axis: value for axis, value in first.items() if all(params.get(axis) == value for params in rest)}
@@ -90,7 +90,9 @@ def _sweep_view(section: Section, anchor: str, share: float) -> dict[str, object
     outcome = section.facts.sweep
     sweep = outcome.sweep
     tried = [
-        point for point in outcome.points if point.history.attempts and (point.figures or point.status != "skipped")
+        point
+        for point in outcome.points
+        if point.history.attempts and (point.metric_series or point.status != "skipped")
     ]
     detailed = tried[: max(_FEWEST, int(share * _MOST_DETAILS))]
     links = {point.point.id: f"#{anchor}-{point.point.id}" for point in detailed}

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from warpsweep.analysis.baseline import Judged, counterpart
+from warpsweep.analysis.baseline import BaselineComparison, counterpart
 from warpsweep.analysis.disturbances import disturbances_of
 from warpsweep.analysis.outcome import PointOutcome, SweepOutcome
 from warpsweep.analysis.traces import Traced
@@ -42,13 +42,13 @@ class Remark:
 
 
 def remarks_on(outcome: SweepOutcome) -> list[Remark]:
-    measured = [point for point in outcome.points if point.figures]
+    measured = [point for point in outcome.points if point.metric_series]
     main = next(iter(outcome.key_metrics), WALL_TIME)
     seen: dict[tuple[str, str], list[str]] = {said: [] for said in _on_the_sweep(outcome)}
     axes = outcome.axes_with_results
     by_id = {point.point.id: point for point in outcome.points}
     for point in outcome.points:
-        own = _on_the_point(point, outcome, main) if point.figures else []
+        own = _on_the_point(point, outcome, main) if point.metric_series else []
         for said in dict.fromkeys(
             _on_devices(point, by_id.get(point.point.baseline or ""), main) + _on_traces(point) + own
         ):
@@ -65,9 +65,9 @@ def remarks_on(outcome: SweepOutcome) -> list[Remark]:
 
 def _on_devices(point: PointOutcome, baseline: PointOutcome | None, main: str) -> list[tuple[str, str]]:
     said = []
-    for figure in (figure for figure in point.figures if figure.metric == main):
-        reference = baseline and counterpart(figure, baseline)
-        if baseline and reference and (devices := Judged(point, figure, baseline, reference).stray_devices):
+    for series in (series for series in point.metric_series if series.metric == main):
+        reference = baseline and counterpart(series, baseline)
+        if baseline and reference and (devices := BaselineComparison(point, series, baseline, reference).stray_devices):
             said.append(("warning", _STRAY.format(*devices)))
     return said
 

@@ -71,9 +71,9 @@ def paired(values: Sequence[float], references: Sequence[float]) -> Contrast | N
     over, under = _logs(values), _logs(references)
     if over is None or under is None:
         return None
-    differences = [one - other for one, other in zip(over, under, strict=True)]
+    differences = [value - other for value, other in zip(over, under, strict=True)]
     count, mean = len(differences), statistics.fmean(differences)
-    scatter = math.sqrt(sum((one - mean) ** 2 for one in differences) / max(1, count - 1))
+    scatter = math.sqrt(sum((value - mean) ** 2 for value in differences) / max(1, count - 1))
     if count < FEWEST_RUNS or scatter < _NO_SCATTER:
         return Contrast(mean, count, is_paired=True)
     return Contrast(mean, count, True, scatter / math.sqrt(count), count - 1)
@@ -110,7 +110,7 @@ def against_peers(contrast: Contrast, medians: Sequence[float]) -> Contrast:
     if len(logs) < _FEWEST_PEERS:
         return contrast
     centre = statistics.median(logs)
-    scatter = MAD_TO_DEVIATION * statistics.median(abs(one - centre) for one in logs)
+    scatter = MAD_TO_DEVIATION * statistics.median(abs(value - centre) for value in logs)
     if scatter < _NO_SCATTER:
         return contrast
     error = scatter * math.sqrt(1 + math.pi / 2 / len(logs))

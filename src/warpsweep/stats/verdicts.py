@@ -18,7 +18,7 @@ _DRIFT = 0.5
 
 
 @dataclass(frozen=True)
-class Decision:
+class ComparisonTest:
     change: Change
     contrast: Contrast
     margin: float
@@ -36,20 +36,20 @@ class Decision:
         return None if better is None else "better" if better == self.change else "worse"
 
 
-def decide(contrasts: Sequence[Contrast], tolerance: float, alpha: float) -> list[Decision]:
+def decide(contrasts: Sequence[Contrast], tolerance: float, alpha: float) -> list[ComparisonTest]:
     margin = math.log1p(tolerance)
-    tested = sum(one.error is not None for one in contrasts)
-    differ = _holm([_p_of_no_change(one, margin) for one in contrasts], tested, alpha)
-    agree = _holm([_p_of_change(one, margin) for one in contrasts], tested, alpha)
-    decisions = []
-    for one, differs, agrees in zip(contrasts, differ, agree, strict=True):
+    tested = sum(contrast.error is not None for contrast in contrasts)
+    differ = _holm([_p_of_no_change(contrast, margin) for contrast in contrasts], tested, alpha)
+    agree = _holm([_p_of_change(contrast, margin) for contrast in contrasts], tested, alpha)
+    tests = []
+    for contrast, differs, agrees in zip(contrasts, differ, agree, strict=True):
         change: Change = "unclear"
         if agrees:
             change = "same"
-        elif differs and abs(one.log_ratio) > margin:
-            change = "higher" if one.log_ratio > 0 else "lower"
-        decisions.append(Decision(change, one, margin, alpha / max(1, tested)))
-    return decisions
+        elif differs and abs(contrast.log_ratio) > margin:
+            change = "higher" if contrast.log_ratio > 0 else "lower"
+        tests.append(ComparisonTest(change, contrast, margin, alpha / max(1, tested)))
+    return tests
 
 
 def _p_of_no_change(contrast: Contrast, margin: float) -> float:

@@ -28,13 +28,13 @@ _VISIBLY, _CLEARLY = 0.02, 0.25
 def charts_for(facts: Facts, findings: Sequence[Finding] = ()) -> list[Chart | Timeline]:
     """Those that the findings point to come first."""
     sweep, main = facts.sweep, facts.main
-    points = [point for point in sweep.points if point.figures]
+    points = [point for point in sweep.points if point.metric_series]
     of_sensors = [chart for chart in sensor_charts(facts) if chart.marks]
     if not points or not main:
         return [*of_sensors]
     wanted = list(dict.fromkeys(finding.shown_in for finding in findings))
     charts = fleet_charts(facts)
-    if not (facts.fleet.has_cards and charts):
+    if not (facts.fleet.has_gpu_axes and charts):
         layout = Layout(points, sweep.sweep.x, len(sweep.points) - len(points))
         charts += _of_the_grid(facts, layout, wanted)
     shown: list[Chart | Timeline] = [*filter(_says_more_than_a_number, charts), *of_sensors]
@@ -50,7 +50,9 @@ def _of_the_grid(facts: Facts, layout: Layout, wanted: Sequence[str]) -> list[Ch
     sweep, main, scaling = facts.sweep, facts.main, facts.analysis.scaling
     fitting = [line for line in telling_lines(sweep, scaling) if line.fit.fixed and line.group.axis == layout.x]
     first = layout.chart(main, [main], sweep.metrics[main], fitting)
-    changes = layout.changes([one for one in facts.analysis.judged if one.figure.metric == main and one.ratio])
+    changes = layout.changes(
+        [one for one in facts.analysis.against_baseline if one.series.metric == main and one.ratio]
+    )
     charts = [first, changes]
     is_clear = len({(mark.panel, mark.line) for mark in first.marks}) <= MAX_LINES and not first.left_out
     if heat := heat_map(facts):
@@ -70,7 +72,7 @@ def _of_other_metrics(sweep: SweepOutcome, layout: Layout, fitting: Sequence[Lin
     rest = {name: unit for name, unit in metrics.items() if name not in details}
     charts = []
     times = [name for name, unit in rest.items() if unit == "s" and name not in (WALL_TIME, main)][:_MAX_OWN_TIMES]
-    fitted = [line for line in fitting if line.group.figure.metric in sweep.key_metrics]
+    fitted = [line for line in fitting if line.group.series.metric in sweep.key_metrics]
     # wall_s and one other time say little together, and parts say more unless there is an amount to plot against.
     if len(times) > 1 and (fitted or not wholes) and any(_varies(sweep, name, _VISIBLY) for name in times):
         charts.append(
@@ -96,7 +98,9 @@ def _of_other_metrics(sweep: SweepOutcome, layout: Layout, fitting: Sequence[Lin
 def _is_news(sweep: SweepOutcome, metric: str, layout: Layout) -> bool:
     """Not a flag, and not the main metric in another form, as a rate is of a time."""
     main = next(iter(sweep.metrics))
-    medians = {figure.summary.median for point in sweep.points for figure in point.figures if figure.metric == metric}
+    medians = {
+        series.summary.median for point in sweep.points for series in point.metric_series if series.metric == metric
+    }
     if medians <= {0, 1}:
         return False
     own, mains = (layout.chart(name, [name], sweep.metrics[name]).marks for name in (metric, main))
@@ -110,7 +114,7 @@ def _is_news(sweep: SweepOutcome, metric: str, layout: Layout) -> bool:
 
 def _varies(sweep: SweepOutcome, metric: str, share: float) -> bool:
     """By that share, and by twice as much as a point's own runs do."""
-    summaries = [figure.summary for point in sweep.points for figure in point.figures if figure.metric == metric]
+    summaries = [series.summary for point in sweep.points for series in point.metric_series if series.metric == metric]
     medians, noise = [one.median for one in summaries], statistics.median(one.max - one.min for one in summaries)
     return max(medians) - min(medians) > max(share * max(map(abs, medians)), 2 * noise)
 

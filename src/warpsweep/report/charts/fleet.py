@@ -2,22 +2,22 @@
 
 from collections.abc import Sequence
 
-from warpsweep.analysis.fleet import FEWEST_CARDS, GpuModel, Standing, once_each
-from warpsweep.analysis.outcome import Figure
+from warpsweep.analysis.fleet import FEWEST_GPUS, GpuModel, PeerComparison, once_each
+from warpsweep.analysis.outcome import MetricSeries
 from warpsweep.report.findings import Facts
 from warpsweep.report.marks import MAX_ROWS, Chart, Mark
 
-_MOST_CARDS = 16
+_MOST_GPUS = 16
 _SLOW, _ALIKE = "slower than its peers", "not shown to be slower"
 
 
 def fleet_charts(facts: Facts) -> list[Chart]:
     models, main = facts.fleet.models, facts.main
-    charts = [_cards(facts.fleet.standings, main)]
+    charts = [_cards(facts.fleet.peer_comparisons, main)]
     # Where only one model is there, a row says no more than its finding.
     if len(models) > 1:
         charts += [
-            _models("models", f"{main} of each GPU model", main, [(one, one.figure) for one in models]),
+            _models("models", f"{main} of each GPU model", main, [(one, one.series) for one in models]),
             _models(
                 "per-watt", f"{main} for each watt", f"{main} for each watt", [(one, one.per_watt) for one in models]
             ),
@@ -31,22 +31,22 @@ def fleet_charts(facts: Facts) -> list[Chart]:
     return [chart for chart in charts if chart.marks]
 
 
-def _cards(standings: Sequence[Standing], metric: str) -> Chart:
-    worst = once_each(sorted(standings, key=lambda one: one.verdict != "worse"))
+def _cards(peer_comparisons: Sequence[PeerComparison], metric: str) -> Chart:
+    worst = once_each(sorted(peer_comparisons, key=lambda one: one.verdict != "worse"))
     marks = [
         Mark(
             "",
             _SLOW if one.verdict == "worse" else _ALIKE,
             None,
-            one.card.name,
+            one.gpu.name,
             100 * (one.contrast.ratio - 1),
             *(100 * (end - 1) for end in one.interval or ()),  # type: ignore[arg-type]
         )
-        for one in worst[:_MOST_CARDS]
+        for one in worst[:_MOST_GPUS]
         if one.contrast
     ]
     caption = "Against the median card of the same model, with 95% intervals. The slowest come first."
-    caption += " Each card's worst setting is shown." * (len(standings) > len(worst))
+    caption += " Each card's worst setting is shown." * (len(peer_comparisons) > len(worst))
     title = f"Each card's {metric} against its peers"
     return Chart(
         "cards",
@@ -62,8 +62,10 @@ def _cards(standings: Sequence[Standing], metric: str) -> Chart:
     )
 
 
-def _models(name: str, title: str, quantity: str, figures: Sequence[tuple[GpuModel, Figure | None]]) -> Chart:
-    known = [(model, figure) for model, figure in figures if figure]
+def _models(
+    name: str, title: str, quantity: str, metric_series: Sequence[tuple[GpuModel, MetricSeries | None]]
+) -> Chart:
+    known = [(model, series) for model, series in metric_series if series]
     has_settings = len({model.setting for model, _ in known}) > 1
     marks = [
         Mark(
@@ -71,18 +73,18 @@ def _models(name: str, title: str, quantity: str, figures: Sequence[tuple[GpuMod
             model.name if has_settings else "",
             None,
             model.setting if has_settings else model.name,
-            figure.summary.median,
-            figure.summary.ci_low,
-            figure.summary.ci_high,
-            figure.values,
+            series.summary.median,
+            series.summary.ci_low,
+            series.summary.ci_high,
+            series.values,
         )
-        for model, figure in known
+        for model, series in known
     ]
     rows = list(dict.fromkeys(mark.x_label for mark in marks))[:MAX_ROWS]
     shown = [mark for mark in marks if mark.x_label in rows]
     caption = (
         "Medians, with 95% intervals from 6 values on. Small dots are cards, or runs where a model has "
-        f"under {FEWEST_CARDS} cards."
+        f"under {FEWEST_GPUS} cards."
     )
     caption += " The energy is that of the whole run, start-up included." * (name == "per-watt")
     return Chart(

@@ -13,14 +13,14 @@ _FEWEST_VALUES = 3
 def _axes(facts: Facts) -> list[str]:
     """The baseline's two, or else two with several values. Lines say more about a cost that has a fit."""
     sweep = facts.sweep
-    params = [point.point.params for point in sweep.points if point.figures]
+    params = [point.point.params for point in sweep.points if point.metric_series]
     counts = {axis: len({one.get(axis) for one in params}) for axis in sweep.axes_with_results}
     tuned = [axis for axis in sweep.sweep.baseline_axes if axis in counts]
     if len(tuned) != 2:
         fitted = {
             one.group.axis
             for one in facts.analysis.scaling.lines
-            if one.fit.crossover and one.group.figure.metric == facts.main
+            if one.fit.crossover and one.group.series.metric == facts.main
         }
         tuned = [axis for axis, count in counts.items() if count >= _FEWEST_VALUES and axis not in (*WORKERS, *fitted)]
     chosen = sorted(tuned, key=lambda axis: -counts[axis])[:2]
@@ -33,39 +33,39 @@ def heat_map(facts: Facts) -> Chart | None:
     if not (axes := _axes(facts)):
         return None
     sweep, main, (across, down) = facts.sweep, facts.main, axes
-    changes = {id(one.figure): 100 * (one.ratio - 1) for one in facts.analysis.judged if one.ratio}
-    figures = [
-        (point.point.params, figure)
+    changes = {id(one.series): 100 * (one.ratio - 1) for one in facts.analysis.against_baseline if one.ratio}
+    metric_series = [
+        (point.point.params, series)
         for point in sweep.points
-        for figure in point.figures
-        if figure.metric == main
+        for series in point.metric_series
+        if series.metric == main
         and {across, down} <= point.point.params.keys()
-        and (not changes or id(figure) in changes)
+        and (not changes or id(series) in changes)
     ]
-    if not figures:
+    if not metric_series:
         return None
-    has_devices = len({figure.device for _, figure in figures}) > 1
+    has_devices = len({series.device for _, series in metric_series}) > 1
     others = [axis for axis in sweep.axes_with_results if axis not in axes]
     marks = [
         Mark(
-            f"{label_of(params, others)} {' '.join(figure.device) * has_devices}".strip(),
+            f"{label_of(params, others)} {' '.join(series.device) * has_devices}".strip(),
             show_value(down, params[down]),
             numeric(params[across]),
             show_value(across, params[across]),
-            changes.get(id(figure), figure.summary.median),
+            changes.get(id(series), series.summary.median),
         )
-        for params, figure in figures
+        for params, series in metric_series
     ]
     panels = list(dict.fromkeys(mark.panel for mark in marks))[:MAX_PANELS]
-    shown, figure = [mark for mark in marks if mark.panel in panels], figures[0][1]
-    better = direction(figure.better, figure.unit)
+    shown, series = [mark for mark in marks if mark.panel in panels], metric_series[0][1]
+    better = direction(series.better, series.unit)
     subject = f"Change of {main} against the baseline," if changes else main
     return Chart(
         "change" if changes else main,
         f"{subject} over {across} and {down}" + f" ({better} is better)" * bool(better),
         across,
         "change" if changes else main,
-        "%" if changes else figure.unit,
+        "%" if changes else series.unit,
         shown,
         len(marks) - len(shown),
         level=0 if changes else None,

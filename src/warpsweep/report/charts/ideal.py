@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from warpsweep.analysis.outcome import SweepOutcome
-from warpsweep.analysis.scaling import Comparison, Scaling
+from warpsweep.analysis.scaling import Scaling, ScalingRatio
 from warpsweep.model.study import label_of, show_value
 from warpsweep.report.marks import MAX_LINES, Chart, Mark
 from warpsweep.units import numeric
@@ -12,8 +12,8 @@ from warpsweep.units import numeric
 def against_ideal(sweep: SweepOutcome, scaling: Scaling, metric: str) -> list[Chart]:
     charts, varied = [], sweep.axes_with_results
     for quantity, comparisons in (("speedup", scaling.speedups), ("slowdown", scaling.slices)):
-        by_axis: dict[str, list[Comparison]] = {}
-        for one in (one for one in comparisons if one.group.figure.metric == metric):
+        by_axis: dict[str, list[ScalingRatio]] = {}
+        for one in (one for one in comparisons if one.group.series.metric == metric):
             by_axis.setdefault(one.group.axis, []).append(one)
         for axis, found in by_axis.items():
             marks = [_compared(one, quantity, varied) for one in found]
@@ -34,7 +34,7 @@ def against_ideal(sweep: SweepOutcome, scaling: Scaling, metric: str) -> list[Ch
     return charts
 
 
-def _compared(one: Comparison, quantity: str, varied: Sequence[str]) -> Mark:
+def _compared(one: ScalingRatio, quantity: str, varied: Sequence[str]) -> Mark:
     found, share = one.quantities[quantity], one.quantities.get("share")
     x = share.value if share else numeric(one.member.value)
     x_label = f"{share.value:.0%}" if share else show_value(one.group.axis, one.member.value)

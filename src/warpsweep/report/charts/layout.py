@@ -4,9 +4,9 @@ import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from warpsweep.analysis.baseline import Judged
-from warpsweep.analysis.fleet import CARD_AXES
-from warpsweep.analysis.outcome import Figure, PointOutcome
+from warpsweep.analysis.baseline import BaselineComparison
+from warpsweep.analysis.fleet import GPU_AXES
+from warpsweep.analysis.outcome import MetricSeries, PointOutcome
 from warpsweep.analysis.references import references_of
 from warpsweep.analysis.scaling import Line
 from warpsweep.model.study import label_of, show_value
@@ -26,7 +26,7 @@ class Layout:
         varied = [axis for axis, seen in values.items() if len(seen) > 1]
         numbers = [axis for axis in varied if all(numeric(value) is not None for value in values[axis])]
         # Two values make no curve, and a card's number is a name.
-        numbers = [axis for axis in numbers if axis == chosen_x or (len(values[axis]) > 2 and axis not in CARD_AXES)]
+        numbers = [axis for axis in numbers if axis == chosen_x or (len(values[axis]) > 2 and axis not in GPU_AXES)]
         by_size = sorted(numbers, key=lambda axis: -len(values[axis]))
         self.x = (chosen_x if chosen_x in numbers else None) if chosen_x in varied else next(iter(by_size), None)
         self._varied = varied
@@ -40,30 +40,32 @@ class Layout:
             # One that all points have may still do, and the rest join the rows' names.
             few = (axis for axis in self._others if axis != self._row_axis and None not in values[axis])
             self._colour_axes = [axis for axis in few if len(values[axis]) <= _MAX_COLOURS_IN_A_ROW][:1]
-        self._devices = len({one.device for point in points for one in point.figures}) > 1
-        self._drivers = len({one.driver for point in points for one in point.figures if one.driver}) > 1
+        self._devices = len({one.device for point in points for one in point.metric_series}) > 1
+        self._drivers = len({one.driver for point in points for one in point.metric_series if one.driver}) > 1
 
     def _follows_x(self, axis: str) -> bool:
         pairs = {(point.point.params.get(self.x or ""), point.point.params.get(axis)) for point in self._points}
         return self.x is not None and len(pairs) == len({x for x, _ in pairs}) == len({other for _, other in pairs})
 
-    def _device(self, figure: Figure) -> str:
+    def _device(self, series: MetricSeries) -> str:
         if not self._devices:
             return ""
-        return (figure.gpu_model or "CPU") + (f", driver {figure.driver}" if self._drivers and figure.driver else "")
+        return (series.gpu_model or "CPU") + (f", driver {series.driver}" if self._drivers and series.driver else "")
 
     def chart(self, name: str, metrics: Sequence[str], unit: str, fitting: Sequence[Line] = ()) -> Chart:
         lines = {label_of(point.point.params, self._others) for point in self._points}
         in_panels = self._others[:1] if len(lines) > CLEAR_LINES and len(self._others) > 1 else []
-        figures = self._figures(metrics, unit)
-        marks = [self._mark(point, figure, in_panels, several_metrics=len(metrics) > 1) for point, figure in figures]
+        metric_series = self._metric_series(metrics, unit)
+        marks = [
+            self._mark(point, series, in_panels, several_metrics=len(metrics) > 1) for point, series in metric_series
+        ]
         shown = self._within_limits(marks)
         subject = "Times" if len(metrics) > 1 else metrics[0]
-        better = {figure.better for _, figure in figures} if len(metrics) == 1 else set()
+        better = {series.better for _, series in metric_series} if len(metrics) == 1 else set()
         title = f"{subject} against {self.x}" if self.x else subject
         title += f" ({better.pop()} is better)" if len(better) == 1 and None not in better else ""
         drawn = {(mark.panel, mark.line) for mark in shown}
-        models = (self._model(line, in_panels) for line in fitting if [line.group.figure.metric] == list(metrics))
+        models = (self._model(line, in_panels) for line in fitting if [line.group.series.metric] == list(metrics))
         return Chart(
             name,
             title,
@@ -74,24 +76,24 @@ class Layout:
             len(marks) - len(shown),
             self._without_result,
             [model for model in models if (model.panel, model.line) in drawn],
-            references=_shared_references(figures) if len(metrics) == 1 else (),
+            references=_shared_references(metric_series) if len(metrics) == 1 else (),
         )
 
-    def changes(self, judged: Sequence[Judged]) -> Chart:
-        as_factors = wants_factors(one.ratio or 1 for one in judged)
+    def changes(self, against_baseline: Sequence[BaselineComparison]) -> Chart:
+        as_factors = wants_factors(one.ratio or 1 for one in against_baseline)
 
         def shown_as(ratio: float) -> float:
             return ratio if as_factors else 100 * (ratio - 1)
 
         marks = []
-        for one in judged:
+        for one in against_baseline:
             low, high = map(shown_as, one.interval) if one.interval else (None, None)
-            mark = self._mark(one.point, one.figure, [], several_metrics=False)
+            mark = self._mark(one.point, one.series, [], several_metrics=False)
             marks.append(replace(mark, value=shown_as(one.ratio or 1), low=low, high=high, runs=()))
         # A line of baselines alone would only lie on the zero.
-        moving = {mark.line for mark, one in zip(marks, judged, strict=True) if not one.is_baseline}
+        moving = {mark.line for mark, one in zip(marks, against_baseline, strict=True) if not one.is_baseline}
         marks = [mark for mark in marks if mark.line in moving]
-        shown, metric = self._within_limits(marks), judged[0].figure.metric if judged else ""
+        shown, metric = self._within_limits(marks), against_baseline[0].series.metric if against_baseline else ""
         left_out = len(marks) - len(shown)
         if as_factors:
             return Chart("change", f"{metric} over the baseline's", self.x, "ratio", "", shown, left_out, level=1)
@@ -110,58 +112,58 @@ class Layout:
     def stack(self, whole: str, parts: Mapping[str, str]) -> Chart:
         marks = [
             Mark(
-                "", parts[figure.metric], None, self._named(point, figure, self._varied) or whole, figure.summary.median
+                "", parts[series.metric], None, self._named(point, series, self._varied) or whole, series.summary.median
             )
-            for point, figure in self._figures(list(parts)[:CLEAR_LINES], "s")
+            for point, series in self._metric_series(list(parts)[:CLEAR_LINES], "s")
         ]
         rows = list(dict.fromkeys(mark.x_label for mark in marks))[:MAX_ROWS]
         shown = [mark for mark in marks if mark.x_label in rows]
         name = f"{whole.removesuffix('_s')}-parts"
         return Chart(name, f"The parts of {whole}", None, whole, "s", shown, len(marks) - len(shown), is_stacked=True)
 
-    def _figures(self, metrics: Sequence[str], unit: str) -> list[tuple[PointOutcome, Figure]]:
+    def _metric_series(self, metrics: Sequence[str], unit: str) -> list[tuple[PointOutcome, MetricSeries]]:
         return [
-            (point, figure)
+            (point, series)
             for metric in metrics
             for point in self._points
-            for figure in point.figures
-            if figure.metric == metric and figure.unit == unit
+            for series in point.metric_series
+            if series.metric == metric and series.unit == unit
         ]
 
     def _model(self, line: Line, in_panels: list[str]) -> Model:
         first = line.group.members[0]
-        mark = self._mark(first.point, first.figure, in_panels, several_metrics=False)
+        mark = self._mark(first.point, first.series, in_panels, several_metrics=False)
         return Model(mark.panel, mark.line, line.fit)
 
-    def _named(self, point: PointOutcome, figure: Figure, axes: Sequence[str]) -> str:
-        return " ".join(part for part in (label_of(point.point.params, axes), self._device(figure)) if part)
+    def _named(self, point: PointOutcome, series: MetricSeries, axes: Sequence[str]) -> str:
+        return " ".join(part for part in (label_of(point.point.params, axes), self._device(series)) if part)
 
-    def _mark(self, point: PointOutcome, figure: Figure, in_panels: list[str], *, several_metrics: bool) -> Mark:
+    def _mark(self, point: PointOutcome, series: MetricSeries, in_panels: list[str], *, several_metrics: bool) -> Mark:
         params = point.point.params
 
         def named(axes: Sequence[str]) -> str:
-            return self._named(point, figure, axes)
+            return self._named(point, series, axes)
 
-        summary = figure.summary
-        values = (summary.median, summary.ci_low, summary.ci_high, figure.values)
+        summary = series.summary
+        values = (summary.median, summary.ci_low, summary.ci_high, series.values)
 
         if self.x is None and self._colour_axes and not several_metrics:
             row = named([axis for axis in self._varied if axis not in self._colour_axes])
             return Mark("", label_of(params, self._colour_axes), None, row, *values)
         if self.x is None:
             row = named(self._varied) or point.label or point.sweep.name
-            return Mark("", figure.metric if several_metrics else "", None, row, *values)
+            return Mark("", series.metric if several_metrics else "", None, row, *values)
         x, x_label = numeric(params[self.x]), show_value(self.x, params[self.x])
         if several_metrics:
-            return Mark(named(self._others), figure.metric, x, x_label, *values)
+            return Mark(named(self._others), series.metric, x, x_label, *values)
         line = named([axis for axis in self._others if axis not in in_panels])
         return Mark(label_of(params, in_panels), line, x, x_label, *values)
 
 
-def _shared_references(figures: Sequence[tuple[PointOutcome, Figure]]) -> list[tuple[str, float]]:
+def _shared_references(metric_series: Sequence[tuple[PointOutcome, MetricSeries]]) -> list[tuple[str, float]]:
     """One line stands for a reference only where all points have about the same."""
     seen: dict[str, list[float]] = {}
-    for point, figure in figures:
-        for name, value in references_of(point, figure).items():
+    for point, series in metric_series:
+        for name, value in references_of(point, series).items():
             seen.setdefault(name, []).append(value)
     return [(name, statistics.median(all_)) for name, all_ in seen.items() if max(all_) < _ALIKE * min(all_)]

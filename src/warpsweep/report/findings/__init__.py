@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from itertools import zip_longest
 
-from warpsweep.analysis.baseline import judge_sweep
+from warpsweep.analysis.baseline import compare_with_baselines
 from warpsweep.analysis.findings import Analysis
 from warpsweep.analysis.fleet import fleet_of
 from warpsweep.analysis.outcome import SweepOutcome
@@ -34,7 +34,7 @@ _ON_A_SCREEN = 12
 def facts_of(sweep: SweepOutcome, prices: Mapping[str, float], analysis: Analysis | None = None) -> Facts:
     """Without an analysis of every metric, only those that findings are about get one."""
     keys = sweep.key_metrics
-    analysis = analysis or Analysis(scaling_of(sweep, keys), judge_sweep(sweep, keys))
+    analysis = analysis or Analysis(scaling_of(sweep, keys), compare_with_baselines(sweep, keys))
     return Facts(sweep, analysis, fleet_of(sweep, prices), traces_of(sweep))
 
 
@@ -55,7 +55,7 @@ def _on_the_metrics(facts: Facts) -> list[list[Finding]]:
         point,
     ]
     # A sweep that goes beyond the cache is after the rate there.
-    lacks_its_rate = not (models or choice or point) and caches.scope(facts, caches.headline_figures(facts))
+    lacks_its_rate = not (models or choice or point) and caches.scope(facts, caches.headline_series(facts))
     found = list(filter(None, by_rule))
     return [plain.plain_results(facts), *found] if lacks_its_rate or not found else found
 

@@ -38,7 +38,7 @@ def cause_of_gap(facts: Facts, points: Sequence[PointOutcome], metric: str) -> s
 
 def _in_own_times(points: Sequence[PointOutcome]) -> str:
     """Only wall_s is known to hold all of a program's own times. Of those that explain the gap, the shortest."""
-    slow, fast = ({one.metric: one.summary for one in point.figures if one.unit == "s"} for point in points)
+    slow, fast = ({one.metric: one.summary for one in point.metric_series if one.unit == "s"} for point in points)
     gap = slow[WALL_TIME].median - fast[WALL_TIME].median if WALL_TIME in slow.keys() & fast.keys() else 0
     explaining = [
         name
@@ -90,7 +90,9 @@ def trades(facts: Facts) -> list[Finding]:
     """A setting that is not shown to beat its baseline, though it saves much in one part: another part grows."""
     traces = {id(trace.point): trace for trace in facts.traces}
     found = []
-    for one in (one for one in facts.analysis.judged if one.figure.metric == facts.main and one.verdict != "better"):
+    for one in (
+        one for one in facts.analysis.against_baseline if one.series.metric == facts.main and one.verdict != "better"
+    ):
         before, after = traces.get(id(one.baseline)), traces.get(id(one.point))
         if not (before and after and (savings := _savings(before, after))):
             continue

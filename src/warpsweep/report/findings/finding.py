@@ -6,7 +6,7 @@ from functools import cached_property
 
 from warpsweep.analysis.findings import Analysis
 from warpsweep.analysis.fleet import Fleet
-from warpsweep.analysis.outcome import Figure, PointOutcome, SweepOutcome
+from warpsweep.analysis.outcome import MetricSeries, PointOutcome, SweepOutcome
 from warpsweep.analysis.traces import Traced
 from warpsweep.model.study import label_of
 from warpsweep.units import Value
@@ -34,13 +34,13 @@ class Facts:
 
     @cached_property
     def _has_models(self) -> bool:
-        return len({figure.gpu_model for point in self.sweep.points for figure in point.figures} - {""}) > 1
+        return len({series.gpu_model for point in self.sweep.points for series in point.metric_series} - {""}) > 1
 
     def label(self, point: PointOutcome) -> str:
         return label_of(point.point.params, self.sweep.axes_with_results)
 
-    def where(self, params: Mapping[str, Value], figure: Figure, but: Sequence[str] = ()) -> str:
+    def where(self, params: Mapping[str, Value], series: MetricSeries, but: Sequence[str] = ()) -> str:
         """What tells a group of points from the sweep's other groups."""
         label = label_of(dict(params), [axis for axis in self.sweep.axes_with_results if axis not in but])
         is_told = {"gpu_type", "mig"} & set(self.sweep.axes_with_results)
-        return f"{label} {figure.gpu_model if self._has_models and not is_told else ''}".strip()
+        return f"{label} {series.gpu_model if self._has_models and not is_told else ''}".strip()

@@ -28,7 +28,7 @@ def expectations(facts: Facts) -> list[Finding]:
 def discoveries(facts: Facts) -> list[Finding]:
     """Evidence such as `path: POSIX`, which is not about an axis: it tells what the config left open."""
     seen: dict[str, dict[str, list[str]]] = {}
-    for point in (point for point in facts.sweep.points if point.figures):
+    for point in (point for point in facts.sweep.points if point.metric_series):
         for label, detail in dict.fromkeys(
             (one.label, one.detail)
             for run in point.timed
@@ -47,7 +47,7 @@ def errors(facts: Facts) -> list[Finding]:
     counts = [
         (point, max(own))
         for point in points
-        if (own := [one.summary.max for one in point.figures if (one.metric, one.unit) == (_ERRORS, "")])
+        if (own := [one.summary.max for one in point.metric_series if (one.metric, one.unit) == (_ERRORS, "")])
     ]
     if wrong := [point.label or point.sweep.name for point, most in counts if most > 0]:
         text = f"There were errors in {len(wrong):,} of {plural(len(points), 'point')}: {listed(wrong)}."

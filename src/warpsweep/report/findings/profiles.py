@@ -25,7 +25,7 @@ def part_name(part: str, trace: Traced) -> str:
 
 def _length_s(trace: Traced) -> float:
     """Older records do not have the traced time."""
-    untraced = (figure.summary.median for figure in trace.point.figures if figure.metric == WALL_TIME)
+    untraced = (series.summary.median for series in trace.point.metric_series if series.metric == WALL_TIME)
     return trace.get("traced_s") or next(untraced, 0)
 
 

@@ -3,9 +3,9 @@
 import statistics
 from dataclasses import replace
 
-from warpsweep.analysis.comparisons import rule
+from warpsweep.analysis.comparisons import compare_pairs
 from warpsweep.analysis.metrics import is_time
-from warpsweep.analysis.outcome import Figure, PointOutcome
+from warpsweep.analysis.outcome import MetricSeries, PointOutcome
 from warpsweep.model.measurement import WALL_TIME
 from warpsweep.report.findings.finding import Facts, Finding
 from warpsweep.report.findings.profiles import in_the_trace
@@ -43,35 +43,37 @@ def _in_timed_runs(facts: Facts) -> list[Finding]:
     candidates = [
         (point, *slowest)
         for point in facts.sweep.points
-        for figure in point.figures
-        if is_time(figure.unit) and figure.metric in facts.sweep.metrics and figure.metric != WALL_TIME
-        if (slowest := _two_slowest(point, figure))
+        for series in point.metric_series
+        if is_time(series.unit) and series.metric in facts.sweep.metrics and series.metric != WALL_TIME
+        if (slowest := _two_slowest(point, series))
     ]
-    rulings = rule(
+    comparisons = compare_pairs(
         [(slow, next_) for _, _, _, slow, next_ in candidates],
         _NOTICEABLE,
         lambda slow, next_: paired(slow.values, next_.values),
         looks=max((count for _, _, count, _, _ in candidates), default=1),
     )
     found = []
-    for (point, rank, _, slow, _), ruling in zip(candidates, rulings, strict=True):
-        if ruling.verdict == "worse":
-            text = f"rank {rank} {compared(ratio_of(ruling), slow, 'the next slowest')}."
+    for (point, rank, _, slow, _), comparison in zip(candidates, comparisons, strict=True):
+        if comparison.verdict == "worse":
+            text = f"rank {rank} {compared(ratio_of(comparison), slow, 'the next slowest')}."
             where = facts.label(point)
-            found.append((ratio_of(ruling).value, Finding(opening(where, text) if where else "R" + text[1:], "ranks")))
+            found.append(
+                (ratio_of(comparison).value, Finding(opening(where, text) if where else "R" + text[1:], "ranks"))
+            )
     return [finding for _, finding in sorted(found, key=lambda pair: -pair[0])]
 
 
-def _two_slowest(point: PointOutcome, figure: Figure) -> tuple[int, int, Figure, Figure] | None:
+def _two_slowest(point: PointOutcome, series: MetricSeries) -> tuple[int, int, MetricSeries, MetricSeries] | None:
     """The slowest rank, the count of ranks, and the runs of that rank and of the next slowest."""
     runs = [
         metric.each
         for run in point.timed
-        if (run.process.ranks or 0) >= _FEWEST_RANKS and (metric := run.metrics.get(figure.metric))
+        if (run.process.ranks or 0) >= _FEWEST_RANKS and (metric := run.metrics.get(series.metric))
         if len(metric.each) == run.process.ranks
     ]
     if not runs:
         return None
     by_rank = [list(values) for values in zip(*runs, strict=True)]
     *_, next_, slow = sorted(range(len(by_rank)), key=lambda rank: statistics.median(by_rank[rank]))
-    return slow, len(by_rank), replace(figure, values=by_rank[slow]), replace(figure, values=by_rank[next_])
+    return slow, len(by_rank), replace(series, values=by_rank[slow]), replace(series, values=by_rank[next_])

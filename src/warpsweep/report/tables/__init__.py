@@ -20,7 +20,7 @@ def tables_for(facts: Facts, links: Mapping[str, str], most_points: int) -> list
         cards_table(facts),
         *(
             []
-            if facts.fleet.has_cards
+            if facts.fleet.has_gpu_axes
             else scaling_tables(facts.sweep, facts.analysis.scaling, facts.sweep.key_metrics)
         ),
         traces_table(facts),

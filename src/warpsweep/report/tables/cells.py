@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from warpsweep.analysis.comparisons import Ruling
+from warpsweep.analysis.comparisons import Comparison
 from warpsweep.analysis.estimates import Estimate
-from warpsweep.analysis.outcome import Figure
+from warpsweep.analysis.outcome import MetricSeries
 from warpsweep.report.verdicts import notation_for
 from warpsweep.report.wording import median_of, ratio_of, span
 from warpsweep.units import show_quantity
@@ -60,17 +60,17 @@ def number_cell(estimate: Estimate, show: Callable[[float], str]) -> Cell:
     return Cell(text, ends * (least != most), plain=f"{value:.7g} {low:.7g} {high:.7g}")
 
 
-def change_cell(ruling: Ruling) -> Cell:
-    ratio = ratio_of(ruling)
-    return number_cell(ratio, notation_for(ratio.value, *(ruling.interval or ())))
+def change_cell(comparison: Comparison) -> Cell:
+    ratio = ratio_of(comparison)
+    return number_cell(ratio, notation_for(ratio.value, *(comparison.interval or ())))
 
 
 def quantity_cell(value: float | None, unit: str, below: str = "") -> Cell:
     return BLANK if value is None else Cell(show_quantity(value, unit), below, plain=f"{value:.7g}")
 
 
-def figure_cell(figure: Figure | None) -> Cell:
-    return number_cell(median_of(figure), lambda value: show_quantity(value, figure.unit)) if figure else BLANK
+def series_cell(series: MetricSeries | None) -> Cell:
+    return number_cell(median_of(series), lambda value: show_quantity(value, series.unit)) if series else BLANK
 
 
 def metric_head(metric: str, unit: str) -> Cell:

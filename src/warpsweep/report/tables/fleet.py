@@ -1,30 +1,30 @@
 """The tables of a fleet: its GPU models, and its cards."""
 
-from warpsweep.analysis.fleet import CARDS_DIFFER_BY, FEWEST_CARDS
+from warpsweep.analysis.fleet import FEWEST_GPUS, GPUS_DIFFER_BY
 from warpsweep.report.findings import Facts
-from warpsweep.report.tables.cells import BLANK, Cell, Table, change_cell, figure_cell, metric_head, table_of, text_cell
+from warpsweep.report.tables.cells import BLANK, Cell, Table, change_cell, metric_head, series_cell, table_of, text_cell
 
-_MOST_CARDS = 1000
+_MOST_GPUS = 1000
 
 
 def models_table(facts: Facts) -> Table:
     models, main = facts.fleet.models, facts.main
     head = [
         *map(text_cell, ("where", "GPU model")),
-        Cell("cards" if facts.fleet.has_cards else "points"),
+        Cell("cards" if facts.fleet.has_gpu_axes else "points"),
         metric_head(main, facts.sweep.metrics.get(main, "")),
         *map(Cell, ("for each watt", "for each unit of cost")),
     ]
     rows = [
         [
             *map(text_cell, (one.setting, one.name)),
-            Cell(f"{one.cards:,}", plain=str(one.cards)) if facts.fleet.has_cards else BLANK,
-            *map(figure_cell, (one.figure, one.per_watt, one.per_cost)),
+            Cell(f"{one.gpu_count:,}", plain=str(one.gpu_count)) if facts.fleet.has_gpu_axes else BLANK,
+            *map(series_cell, (one.series, one.per_watt, one.per_cost)),
         ]
         for one in models
     ]
     caption = (
-        f"Medians over the cards, or over the runs where a model has under {FEWEST_CARDS}, with 95% "
+        f"Medians over the cards, or over the runs where a model has under {FEWEST_GPUS}, with 95% "
         "intervals from 6 values on."
     )
     if any(one.per_watt for one in models):
@@ -46,14 +46,14 @@ def cards_table(facts: Facts) -> Table:
     ]
     rows = [
         [
-            text_cell(one.card.name, " ".join(gpu.uuid for gpu in one.card.gpus[:1])),
-            *map(text_cell, (one.card.figure.gpu_model, one.card.setting)),
-            figure_cell(one.card.figure),
+            text_cell(one.gpu.name, " ".join(gpu.uuid for gpu in one.gpu.devices[:1])),
+            *map(text_cell, (one.gpu.series.gpu_model, one.gpu.setting)),
+            series_cell(one.gpu.series),
             change_cell(one),
             Cell(one.verdict or "", kind="status"),
         ]
-        for one in facts.fleet.standings
+        for one in facts.fleet.peer_comparisons
     ]
-    tolerance = max(facts.sweep.sweep.tolerance, CARDS_DIFFER_BY)
+    tolerance = max(facts.sweep.sweep.tolerance, GPUS_DIFFER_BY)
     caption = f'Against the median card of the same model, the slowest first. "same" is within {100 * tolerance:g}%.'
-    return table_of("cards", "Each card", head, rows, caption, _MOST_CARDS)
+    return table_of("cards", "Each card", head, rows, caption, _MOST_GPUS)

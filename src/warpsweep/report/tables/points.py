@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from warpsweep.analysis.baseline import Judged
+from warpsweep.analysis.baseline import BaselineComparison
 from warpsweep.analysis.metrics import details_among
-from warpsweep.analysis.outcome import Figure, PointOutcome, SweepOutcome
+from warpsweep.analysis.outcome import MetricSeries, PointOutcome, SweepOutcome
 from warpsweep.model.measurement import WALL_TIME
 from warpsweep.model.study import show_value
 from warpsweep.report.findings import Facts
-from warpsweep.report.tables.cells import BLANK, Cell, Table, change_cell, figure_cell, metric_head, table_of, text_cell
+from warpsweep.report.tables.cells import BLANK, Cell, Table, change_cell, metric_head, series_cell, table_of, text_cell
 from warpsweep.report.verdicts import explain
 from warpsweep.units import as_text, numeric, plural
 
@@ -18,8 +18,8 @@ _MOST_COLUMNS = 9
 _FEWEST_METRICS = 2
 
 
-def device_of(figure: Figure) -> str:
-    return f"{figure.gpu_model}, driver {figure.driver}" if figure.gpu_model else "CPU only"
+def device_of(series: MetricSeries) -> str:
+    return f"{series.gpu_model}, driver {series.driver}" if series.gpu_model else "CPU only"
 
 
 def _columns(sweep: SweepOutcome, room: int) -> list[str]:
@@ -31,7 +31,7 @@ def _columns(sweep: SweepOutcome, room: int) -> list[str]:
 
 def points_table(facts: Facts, links: Mapping[str, str], most: int) -> Table | None:
     sweep, metrics = facts.sweep, facts.sweep.metrics
-    points = [point for point in sweep.points if point.status != "skipped" or point.figures]
+    points = [point for point in sweep.points if point.status != "skipped" or point.metric_series]
     if not metrics:
         return None
     axes = [
@@ -39,24 +39,26 @@ def points_table(facts: Facts, links: Mapping[str, str], most: int) -> Table | N
         for axis in sweep.sweep.varied
         if len({one.point.params.get(axis) for one in points}) > 1 or len(points) == 1
     ]
-    judged = {id(one.figure): one for one in facts.analysis.judged if one.figure.metric == facts.main}
-    has_devices = len({figure.device for point in points for figure in point.figures}) > 1
-    main, *others = _columns(sweep, _MOST_COLUMNS - len(axes) - 2 * bool(judged) - 2 * has_devices)
+    against_baseline = {
+        id(one.series): one for one in facts.analysis.against_baseline if one.series.metric == facts.main
+    }
+    has_devices = len({series.device for point in points for series in point.metric_series}) > 1
+    main, *others = _columns(sweep, _MOST_COLUMNS - len(axes) - 2 * bool(against_baseline) - 2 * has_devices)
 
-    def row(point: PointOutcome, figures: Mapping[str, Figure]) -> list[Cell]:
+    def row(point: PointOutcome, metric_series: Mapping[str, MetricSeries]) -> list[Cell]:
         first, status = (
-            next(iter(figures.values()), None),
+            next(iter(metric_series.values()), None),
             "not as expected" if point.status == "ok" and point.unmet else point.status,
         )
-        runs = max((len(figure.values) for figure in figures.values()), default=0)
+        runs = max((len(series.values) for series in metric_series.values()), default=0)
         return [
             *(_axis_cell(point, axis) for axis in axes),
             text_cell(first.gpu_model or "CPU only", first.driver) if first and has_devices else BLANK,
             Cell(status, kind="status"),
             Cell(f"{runs:,}", plain=str(runs)),
-            figure_cell(figures.get(main)),
-            *_against_baseline(judged.get(id(figures.get(main)))),
-            *(figure_cell(figures.get(name)) for name in others),
+            series_cell(metric_series.get(main)),
+            *_against_baseline(against_baseline.get(id(metric_series.get(main)))),
+            *(series_cell(metric_series.get(name)) for name in others),
             Cell(point.point.id, kind="value", link=links.get(point.point.id, "")),
         ]
 
@@ -68,9 +70,9 @@ def points_table(facts: Facts, links: Mapping[str, str], most: int) -> Table | N
         *(metric_head(name, metrics[name]) for name in others),
         text_cell("point"),
     ]
-    rows = [row(point, figures) for point in points[:most] for figures in _by_device(point)]
+    rows = [row(point, metric_series) for point in points[:most] for metric_series in _by_device(point)]
     caption = "Medians; under each is its 95% interval, where there are enough runs."
-    if judged:
+    if against_baseline:
         caption += (
             f' The verdicts allow for all the sweep\'s comparisons; "same" is within {100 * sweep.sweep.tolerance:g}%.'
         )
@@ -85,7 +87,7 @@ def points_table(facts: Facts, links: Mapping[str, str], most: int) -> Table | N
 def _against(facts: Facts) -> str:
     """Such as `vs 1024`."""
     axes = facts.sweep.sweep.baseline_axes
-    params = next((one.baseline.point.params for one in facts.analysis.judged), {})
+    params = next((one.baseline.point.params for one in facts.analysis.against_baseline), {})
     values = [show_value(axis, params[axis]) for axis in axes if axis in params]
     return f"vs {', '.join(values)}" if values else ""
 
@@ -98,14 +100,14 @@ def _axis_cell(point: PointOutcome, axis: str) -> Cell:
     return text_cell(text) if is_plain else Cell(text, kind="value", plain=f"{number:.15g}")
 
 
-def _by_device(point: PointOutcome) -> list[dict[str, Figure]]:
-    found: dict[tuple[str, str], dict[str, Figure]] = {}
-    for figure in point.figures:
-        found.setdefault(figure.device, {})[figure.metric] = figure
+def _by_device(point: PointOutcome) -> list[dict[str, MetricSeries]]:
+    found: dict[tuple[str, str], dict[str, MetricSeries]] = {}
+    for series in point.metric_series:
+        found.setdefault(series.device, {})[series.metric] = series
     return list(found.values()) or [{}]
 
 
-def _against_baseline(one: Judged | None) -> list[Cell]:
+def _against_baseline(one: BaselineComparison | None) -> list[Cell]:
     if one is None or one.is_baseline:
         return [BLANK, text_cell("baseline") if one else BLANK]
     apart = "not in the baseline's rounds" if one.contrast and not one.contrast.is_paired else ""

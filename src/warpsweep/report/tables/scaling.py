@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from warpsweep.analysis.outcome import SweepOutcome
-from warpsweep.analysis.scaling import Comparison, Group, Line, Member, Scaling, effects, telling_lines
+from warpsweep.analysis.scaling import Group, Line, Member, Scaling, ScalingRatio, effects, telling_lines
 from warpsweep.model.study import label_of
 from warpsweep.report.tables.cells import Cell, Table, number_cell, prose_cell, table_of, text_cell
 from warpsweep.report.wording import rounded, times, with_unit
@@ -15,12 +15,12 @@ _INTERVALS = " Under a figure is its 95% interval."
 def scaling_tables(sweep: SweepOutcome, scaling: Scaling, metrics: Sequence[str]) -> list[Table]:
     """`metrics` are the few that matter most."""
 
-    def chosen(comparisons: list[Comparison], names: Sequence[str]) -> list[Comparison]:
+    def chosen(comparisons: list[ScalingRatio], names: Sequence[str]) -> list[ScalingRatio]:
         return [
             one
             for name in names
             for one in comparisons
-            if one.group.figure.metric == name and one.member is not one.reference
+            if one.group.series.metric == name and one.member is not one.reference
         ]
 
     writer = _Writer(sweep)
@@ -30,7 +30,7 @@ def scaling_tables(sweep: SweepOutcome, scaling: Scaling, metrics: Sequence[str]
     lines = telling_lines(sweep, scaling)
     others = [one for one in plain if (one.group.axis, one.member.point) not in sliced]
     tables = [
-        writer.lines([line for metric in metrics for line in lines if line.group.figure.metric == metric]),
+        writer.lines([line for metric in metrics for line in lines if line.group.series.metric == metric]),
         writer.comparisons(
             "Speed-up", chosen(scaling.speedups, metrics), "Efficiency is the speed-up over the ideal one."
         ),
@@ -52,14 +52,14 @@ def _percent(value: float) -> str:
 class _Writer:
     def __init__(self, sweep: SweepOutcome) -> None:
         self._varied = sweep.axes_with_results
-        devices = {figure.device for point in sweep.points for figure in point.figures}
+        devices = {series.device for point in sweep.points for series in point.metric_series}
         self._names_devices = len(devices) > 1 and not {"mig", "gpu_type", "gpus"} & set(self._varied)
 
     def _where(self, group: Group) -> Cell:
-        device = f" on {group.figure.gpu_model or 'the CPU'}" if self._names_devices else ""
+        device = f" on {group.series.gpu_model or 'the CPU'}" if self._names_devices else ""
         return text_cell((label_of(group.others, self._varied) + device).strip())
 
-    def _pair(self, one: Comparison) -> list[Cell]:
+    def _pair(self, one: ScalingRatio) -> list[Cell]:
         def label(member: Member) -> Cell:
             return text_cell(label_of(member.point.point.params, [one.group.axis]))
 
@@ -72,19 +72,19 @@ class _Writer:
             *map(Cell, ("fixed cost", "for each unit", "crossover", "misses by")),
         ]
         rows = [
-            [text_cell(line.group.figure.metric), text_cell(line.group.axis), self._where(line.group), *_fitted(line)]
+            [text_cell(line.group.series.metric), text_cell(line.group.axis), self._where(line.group), *_fitted(line)]
             for line in lines
         ]
         caption = "Below the crossover, the fixed cost outweighs the rest."
         return _table("Fixed cost and crossover", head, rows, caption)
 
-    def comparisons(self, title: str, comparisons: list[Comparison], caption: str) -> Table:
+    def comparisons(self, title: str, comparisons: list[ScalingRatio], caption: str) -> Table:
         names = list(comparisons[0].quantities) if comparisons else []
         head = [*map(text_cell, ("point", "against", "where", "metric")), *map(Cell, names)]
         rows = [
             [
                 *self._pair(one),
-                text_cell(one.group.figure.metric),
+                text_cell(one.group.series.metric),
                 *(
                     number_cell(one.quantities[name], _percent if name in ("share", "efficiency") else times)
                     for name in names
@@ -94,10 +94,10 @@ class _Writer:
         ]
         return _table(title, head, rows, caption)
 
-    def effects(self, comparisons: list[Comparison], metrics: Sequence[str]) -> Table:
+    def effects(self, comparisons: list[ScalingRatio], metrics: Sequence[str]) -> Table:
         ratios: dict[tuple[Cell, ...], dict[str, Cell]] = {}
         for one in comparisons:
-            ratios.setdefault(tuple(self._pair(one)), {})[one.group.figure.metric] = number_cell(
+            ratios.setdefault(tuple(self._pair(one)), {})[one.group.series.metric] = number_cell(
                 one.quantities["ratio"], times
             )
         head = [*map(text_cell, ("point", "against", "where")), *map(Cell, metrics)]
@@ -107,7 +107,7 @@ class _Writer:
 
 
 def _fitted(line: Line) -> list[Cell]:
-    fit, unit = line.fit, line.group.figure.unit
+    fit, unit = line.fit, line.group.series.unit
     if fit.is_falling:
         return [prose_cell("A fixed cost and a cost for each unit do not fit: more units cost less.", span=4)]
     if fit.fixed is None or fit.per_unit is None:
