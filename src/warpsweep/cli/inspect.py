@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from warpsweep.cli.summaries import describe_ranks, describe_reading, describe_trace
+from warpsweep.cli.summaries import by_row, describe_ranks, describe_reading, describe_trace
 from warpsweep.errors import InputError
 from warpsweep.metrics.files import read_file
 from warpsweep.sdk.reader import Measurement, Reading
@@ -41,7 +41,7 @@ def _describe(path: Path, content: Trace | Reading, reading: Reading) -> list[st
 
 def _as_json(reading: Reading) -> dict[str, object]:
     reason = {"reason": reading.reason} if reading.status != "ok" else {}
-    rows = [{"at": found.row, "metrics": _values([found])} for found in reading.measurements if found.row]
+    rows = [{"at": same[0].row, "metrics": _values(same)} for same in by_row(reading.measurements)]
     metrics: dict[str, object] = {"metrics": _values(reading.metrics.values()), **({"rows": rows} if rows else {})}
     return {"kind": reading.kind, "status": reading.status, **reason, **metrics}
 

@@ -8,7 +8,7 @@ from warpsweep.traces.ncu import KernelProfile, Profile
 from warpsweep.traces.nsys import Trace
 from warpsweep.traces.nsys.metrics import are_of_one_job, imbalance_s, seconds_by_rank
 from warpsweep.traces.nsys.trace import Rank, Total
-from warpsweep.units import format_number, format_size, format_time
+from warpsweep.units import Value, as_text, format_number, format_size, format_time
 
 _MOST_ROWS = 8
 _MOST_RANKS = 8
@@ -31,8 +31,12 @@ _NCU_COLUMNS = {
 
 
 def describe_reading(reading: Reading) -> list[str]:
-    rows = [(_with_row(measurement), _with_unit(measurement)) for measurement in reading.measurements]
-    lines = ["", *aligned(rows)] if rows else []
+    whole = [(name, _with_unit(measurement)) for name, measurement in reading.metrics.items()]
+    lines = ["", *aligned(whole)] if whole else []
+    tables: dict[tuple[str, ...], list[list[Measurement]]] = {}
+    for row in by_row(reading.measurements):
+        tables.setdefault(tuple(row[0].row), []).append(row)
+    lines += [line for rows in tables.values() for line in ("", *_row_table(rows))]
     if isinstance(reading, Profile):
         header = ("kernel", "count", "time", *_NCU_COLUMNS.values(), "registers", "occupancy limited by")
         lines += _table(header, [_profile_row(name, kernel) for name, kernel in reading.kernels.items()])
@@ -124,8 +128,20 @@ def _rank_name(rank: Rank) -> str:
     return f"rank {'unknown' if rank.number is None else rank.number}"
 
 
-def _with_row(measurement: Measurement) -> str:
-    return " ".join([measurement.metric, *(f"{axis}={value}" for axis, value in measurement.row.items())])
+def by_row(measurements: Sequence[Measurement]) -> list[list[Measurement]]:
+    rows: dict[frozenset[tuple[str, Value]], list[Measurement]] = {}
+    for measurement in (measurement for measurement in measurements if measurement.row):
+        rows.setdefault(frozenset(measurement.row.items()), []).append(measurement)
+    return list(rows.values())
+
+
+def _row_table(rows: Sequence[Sequence[Measurement]]) -> list[str]:
+    metrics = list(dict.fromkeys(measurement.metric for row in rows for measurement in row))
+    table = [(*rows[0][0].row, *metrics)]
+    for row in rows:
+        cells = {measurement.metric: _with_unit(measurement) for measurement in row}
+        table.append((*map(as_text, row[0].row.values()), *(cells.get(metric, "") for metric in metrics)))
+    return aligned(table)
 
 
 def _with_unit(measurement: Measurement) -> str:

@@ -1,6 +1,7 @@
 """From the text that a pattern captured to the whole number that the program printed there."""
 
 import re
+from functools import cached_property
 
 from warpsweep.masking import mask
 from warpsweep.metrics import units
@@ -30,9 +31,13 @@ def number_span(match: Match) -> tuple[int, int]:
 class Capture:
     """Positions count from the start of `line`, which is the captured text and its surroundings."""
 
-    def __init__(self, match: Match) -> None:
+    def __init__(self, match: Match, group: int | str | None = None, span: tuple[int, int] | None = None) -> None:
+        """`span` chooses among the captures of a group that repeats."""
         self._match = match
-        start, end = number_span(match)
+        self._group = min(1, match.re.groups) if group is None else group
+        start, end = span or match.span(self._group)
+        if start < 0:  # The group took no part in the match.
+            start = end = match.end()
         raw = match.string[start:end]
         self.text = raw.strip()
         start += len(raw) - len(raw.lstrip())
@@ -42,8 +47,19 @@ class Capture:
         self.start, self.end = start - self._offset, end - self._offset
         self.line = match.string[self._offset : end] + match.string[end : end + _REACH].partition("\n")[0]
 
+    @property
+    def number_span(self) -> tuple[int, int]:
+        """In the searched text."""
+        return self._offset + self._number.start, self._offset + self._number.end
+
+    def whole_text(self) -> str:
+        """For a label, which keeps its spelling. Commas and colons beside it separate labels."""
+        number = self._number
+        is_joined = number.is_duration or ("," in number.text and "," not in self.text)
+        return self.text if is_joined else number.text
+
     def read(self) -> PatternMatch:
-        number = self._whole_number()
+        number = self._number
         value, resolution = number.read()
         unit, unit_end = ("s", number.end) if number.is_duration else unit_at(self.line, number.end)
         if not self._holds_only(number.start, unit_end) or _WINDOWS_NOT_FINITE.match(self.line, number.end):
@@ -80,7 +96,8 @@ class Capture:
             raise self._no_number()
         return found[0]
 
-    def _whole_number(self) -> Printed:
+    @cached_property
+    def _number(self) -> Printed:
         left, right = 0, len(self.line)
         if len(self.text) > 2 * _REACH:
             raise self._no_number()
@@ -154,7 +171,7 @@ class Capture:
         shift = len(head) + (len(new) - (end - start) if start < self.start else 0)
         position = len(head) + min(self._match.start() - self._offset, start)
         for match in self._match.re.finditer(text, position, timeout=time_limit(len(text))):
-            group_start, group_end = number_span(match)
-            if group_end > self.start + shift:
-                return group_start <= self.start + shift and text[group_start:group_end].strip() == self.text
+            for group_start, group_end in match.spans(self._group):
+                if group_end > self.start + shift:
+                    return group_start <= self.start + shift and text[group_start:group_end].strip() == self.text
         return False

@@ -12,14 +12,15 @@ from warpsweep.metrics.searching import (
     first_matches,
     last_matches,
     shorten_runs,
+    time_limit,
     too_slow,
 )
 from warpsweep.model.measurement import PatternMatch
 
 CUT_MARK = re.compile(r" \[warpsweep: about [0-9,]+ bytes of output are left out here\]")
 _CUT_START = " [warpsweep: about "
-_NO_NUMBER = re.compile(f"{NOT_FINITE}|{NO_VALUE}|{OVERFLOW}")
-_ANY_VALUE = re.compile(rf"{_NO_NUMBER.pattern}|{ANY_NUMBER}|\s")
+NO_NUMBER = re.compile(f"{NOT_FINITE}|{NO_VALUE}|{OVERFLOW}")
+_ANY_VALUE = re.compile(rf"{NO_NUMBER.pattern}|{ANY_NUMBER}|\s")
 
 _PLAIN = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eEdD][+-]?[0-9]+)?")
 _MORE_DIGITS = re.compile(r"(?:[.,]|[eE][+-]?)[0-9]+|[\u00a0\u202f\u2009'][0-9]{3}\b")
@@ -70,6 +71,18 @@ def cut_notice(omitted_bytes: int) -> str:
     return f"{_CUT_START}{omitted_bytes:,} bytes of output are left out here]"
 
 
+def refuse_cut(text: str) -> None:
+    if _CUT_START in text and CUT_MARK.search(text):
+        raise ValueError("the log lacks its middle, and this needs all of the output")
+
+
+def all_matches(pattern: str, text: str) -> list[Match]:
+    try:
+        return list(compile_pattern(pattern).exact.finditer(text, timeout=time_limit(len(text))))
+    except (TimeoutError, MemoryError):
+        raise ValueError(too_slow(pattern)) from None
+
+
 def search(pattern: str, text: str) -> bool:
     compiled = compile_pattern(pattern)
     try:
@@ -111,7 +124,7 @@ def _missed_match(pattern: Pattern, output: str, last: Match | None) -> Match | 
         return None
     for match in reversed(last_matches(pattern.widened, pattern.literal, output, last.start() if last else 0)):
         capture = Capture(match)
-        is_missing = _NO_NUMBER.fullmatch(capture.text) is not None
+        is_missing = NO_NUMBER.fullmatch(capture.text) is not None
         if last and not is_missing and match.start() < last.end():
             return None
         if _is_in_place(pattern, match, capture, last):
@@ -126,15 +139,15 @@ def _is_in_place(pattern: Pattern, match: Match, capture: Capture, last: Match |
     is_word = re.fullmatch(NO_VALUE, capture.text) is not None
     if is_word and (not last or match.start() < last.end()):
         return False
-    if last and _wording(capture) == _wording(Capture(last)):
-        return not capture.text.startswith("*") or bool(_wording(capture))
+    if last and wording(capture) == wording(Capture(last)):
+        return not capture.text.startswith("*") or bool(wording(capture))
     if capture.text.startswith("*"):
         ends_a_word = not match.string[match.end() : match.end() + 1].isalpha()
         return pattern.has_label and ends_a_word and capture.line.count("*") == len(capture.text)
     return pattern.has_label and not is_word and not (last and capture.text.isdecimal())
 
 
-def _wording(capture: Capture) -> str:
+def wording(capture: Capture) -> str:
     return _ANY_VALUE.sub("", capture.line)
 
 

@@ -88,7 +88,7 @@ def _required_text(tokens: list[str]) -> str:
 
 def _start_guard(tokens: list[str]) -> str:
     r"""If `\S+ GB/s` fails at the start of a word, it fails inside it too. Saying so makes the search linear."""
-    start = int(tokens[:1] == ["("])
+    start = int(bool(tokens) and (tokens[0] == "(" or tokens[0].startswith("(?P<")))
     repeated, quantifier = [*tokens[start:], "", ""][:2]
     after_group = tokens[_closing(tokens, 0) + 1 :][:1]
     if (
@@ -105,24 +105,48 @@ def _start_guard(tokens: list[str]) -> str:
     return rf"(?:\G|(?<!{repeated}))"
 
 
+def _tokens(pattern: str) -> tuple[str, list[str]]:
+    """Its flags, and the rest without comments."""
+    tokens = [token for token in _TOKEN.findall(pattern) if not token.startswith("(?#")]
+    flags = "".join(token for token in tokens if _FLAGS.fullmatch(token))
+    if "x" in flags:
+        uncommented = "".join(token if token != "#" else "\0" for token in tokens)
+        tokens = [token for token in _TOKEN.findall(re.sub("\0.*", "", uncommented)) if not token.isspace()]
+    return flags, [token for token in tokens if not _FLAGS.fullmatch(token)]
+
+
+def _other_values(flags: str, group: str) -> str:
+    takes_numbers = any(regex.fullmatch(flags + group, sample, timeout=_LIMIT_S) for sample in _SAMPLE_NUMBERS)
+    # A number starts where a run of digits does, which also keeps the search linear.
+    return rf"(?-ix:{NOT_FINITE}|{NO_VALUE}|{OVERFLOW}" + (rf"|(?<![0-9]){ANY_NUMBER})" if takes_numbers else ")")
+
+
+@lru_cache(maxsize=256)
+def widened(pattern: str, groups: tuple[str, ...]) -> regex.Pattern[str] | None:
+    """As `Pattern.widened`, for each of these named groups."""
+    flags, tokens = _tokens(pattern)
+    guard = _start_guard(tokens)
+    spans = [(i, _closing(tokens, i)) for i, token in enumerate(tokens) if token[4:-1] in groups and _opens(token)]
+    try:
+        others = [_other_values(flags, "".join(tokens[start + 1 : end])) for start, end in spans]
+        for (_, end), other in zip(spans, others, strict=True):
+            tokens[end] = f"|{other})"
+        return regex.compile(flags + guard + "".join(tokens), regex.MULTILINE)
+    except (regex.error, TimeoutError):  # A group cannot stand alone, as when it refers to another.
+        return None
+
+
 @lru_cache(maxsize=256)
 def compile_pattern(pattern: str) -> Pattern:
     try:
         exact = regex.compile(pattern, regex.MULTILINE)
     except regex.error as error:
         raise ValueError(f"the pattern '{pattern}' is not a regular expression: {error}") from None
-    tokens = [token for token in _TOKEN.findall(pattern) if not token.startswith("(?#")]
-    flags = "".join(token for token in tokens if _FLAGS.fullmatch(token))
-    if "x" in flags:
-        uncommented = "".join(token if token != "#" else "\0" for token in tokens)
-        tokens = [token for token in _TOKEN.findall(re.sub("\0.*", "", uncommented)) if not token.isspace()]
-    tokens = [token for token in tokens if not _FLAGS.fullmatch(token)]
+    flags, tokens = _tokens(pattern)
     start, end = _number_span(tokens)
     before, group, after = "".join(tokens[:start]), "".join(tokens[start:end]), "".join(tokens[end:])
     try:
-        takes_numbers = any(regex.fullmatch(flags + group, sample, timeout=_LIMIT_S) for sample in _SAMPLE_NUMBERS)
-        # A number starts where a run of digits does, which also keeps the search linear.
-        others = rf"(?-ix:{NOT_FINITE}|{NO_VALUE}|{OVERFLOW}" + (rf"|(?<![0-9]){ANY_NUMBER})" if takes_numbers else ")")
+        others = _other_values(flags, group)
         guard = _start_guard(tokens)
         guarded_group = f"{guard}{group}" if start <= 1 else group
         widened = regex.compile(

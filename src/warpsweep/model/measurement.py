@@ -31,6 +31,9 @@ class Measurement(BaseModel):
     row: dict[str, Value] = {}
     # The series within the run that `value` was taken from.
     samples: tuple[FiniteFloat, ...] = ()
+    # Of a long series only each nth sample is kept. The first `skipped` of those did not count.
+    sample_step: int = 1
+    skipped: int = 0
     # With several clients or ranks: the value of each that has one, and `value` is their mean. For wall_s, the longest.
     each: tuple[float, ...] = ()
     # The worth of the last printed digit, in `unit`. None where the number was not read from text.

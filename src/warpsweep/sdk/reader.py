@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal, TextIO
 
 from warpsweep.model.measurement import Better, Measurement
@@ -16,6 +17,7 @@ __all__ = [
     "Reading",
     "Text",
     "duration",
+    "from_yaml",
     "lines_of",
     "measured",
     "most_telling",
@@ -54,6 +56,13 @@ class Reader:
     marks: Sequence[str] = ()
     # Patterns for the files under {run_dir} that may hold the result.
     files: Sequence[str] = ("*.txt", "*.out", "*.log", "*.yaml")
+
+
+def from_yaml(path: Path) -> Reader:
+    """A reader that is written as data."""
+    from warpsweep.metrics import yaml_reader
+
+    return yaml_reader.load(path)
 
 
 def most_telling(reading: Reading) -> tuple[int, bool]:

@@ -1,0 +1,31 @@
+# all_reduce_perf and its siblings, from NVIDIA/nccl-tests and its ports.
+marks: [out-of-place]
+rows:
+  # A launcher may put the rank before a line, and NCCL_DEBUG may break into one.
+  # Older versions lack the operation or the root. Newer ones can add four times for each half, and a timestamp.
+  pattern: |
+    (?x) ^ (?: [ ]* \S+: | \[[^\]\n]*\] )? [ ]* (?P<size>\d+) [ ]+ \d+ [ ]+ (?P<type>[a-z]\w*)
+    (?: [ ]+ (?P<op>[a-z]+) )? (?: [ ]+ (?: -1 | (?P<root>\d+) ) )?
+    (?: [^\n]* NCCL[ ] [^\n]* \n (?: \S+: )? )*
+    [ ]+ (?P<time_us>\S+) [ ]+ (?P<algbw>\S+) [ ]+ (?P<busbw>\S+) [ ]+ (?: N/A | [\de+-]+ ) (?: (?: [ ]+ [\d.e+]+ ){4} )?
+    (?: [^\n]* NCCL[ ] [^\n]* \n (?: \S+: )? )*
+    [ ]+ (?P<in_place_time_us>\S+) [ ]+ (?P<in_place_algbw>\S+) [ ]+ (?P<in_place_busbw>\S+) [ ]+ (?: N/A | [\de+-]+ )
+    (?: (?: [ ]+ [\d.e+]+ ){4} )? (?: [ ]+ \d{4}-\S+ [ ] \S+ )? [ ]* $
+  axes: [size, type, op, root]
+# Sizes below one element all print as 0, and -N repeats the table.
+metrics:
+  busbw: {unit: GB/s, take: median}
+  algbw: {unit: GB/s, take: median}
+  time_us: {unit: us, take: median}
+  in_place_busbw: {unit: GB/s, take: median}
+  in_place_algbw: {unit: GB/s, take: median}
+  in_place_time_us: {unit: us, take: median}
+  avg_busbw: {pattern: 'Avg bus bandwidth *: *(\S+)', unit: GB/s}
+invalid:
+  - {pattern: 'Out of bounds values *: *[1-9]\d*', reason: "nccl-tests found wrong values ({})."}
+failed:
+  - {pattern: 'Test (?:NCCL|CUDA|HIP) failure.*', reason: "nccl-tests stopped: {}"}
+  - {pattern: 'Avg bus bandwidth.* FAILED', reason: "The bandwidth is below NCCL_TESTS_MIN_BW ({})."}
+  - {missing: Avg bus bandwidth, reason: "The output of nccl-tests is cut short: it lacks the average bus bandwidth."}
+  - pattern: 'Avg bus bandwidth(?s:.*?)Avg bus bandwidth'
+    reason: The output holds several tests, whose rows cannot be told apart. Run one test in each point.

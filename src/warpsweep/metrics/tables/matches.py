@@ -1,0 +1,131 @@
+"""Rows and series from all of a pattern's matches."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+import regex
+
+from warpsweep.metrics.capture import Capture
+from warpsweep.metrics.patterns import NO_NUMBER, no_match, refuse_cut, wording
+from warpsweep.metrics.searching import Match, compile_pattern, shorten_runs, time_limit, too_slow, widened
+from warpsweep.metrics.series import MOST_SAMPLES, Number, Sample
+from warpsweep.metrics.tables.cells import PLAIN, Row, is_blank, label_in, plain_number
+from warpsweep.units import Value
+
+# A group that matches several times in a row gives a row for each, numbered by this axis.
+COLUMN = "column"
+_ZEROS = str.maketrans("123456789", "0" * 9)
+# Whether these join two numbers depends on their digits, as in 1:30 and 1:75.
+_JOINED_DIGITS = re.compile(r"0[:,]0")
+_CONTEXT = 40
+_FAILURE = re.compile(r"(?i)fail|err|oom|time-?out|abort|crash|kill")
+
+
+def groups_of(pattern: str) -> list[str]:
+    return list(compile_pattern(pattern).exact.groupindex)
+
+
+class _Numbers:
+    """Reads each group's whole number. Matches that differ only in their digits are examined once."""
+
+    def __init__(self) -> None:
+        self._known: dict[tuple[int | str, str, int, int], tuple[int, int, str]] = {}
+
+    def read(self, match: Match, group: int | str, span: tuple[int, int]) -> Sample:
+        text, (start, end) = match.string, span
+        left = max(0, start - _CONTEXT, text.rfind("\n", max(0, start - _CONTEXT), start) + 1)
+        shape = (text[left:end] + text[end : end + _CONTEXT].partition("\n")[0]).translate(_ZEROS)
+        key = (group, shape, start - left, end - left)
+        if (known := self._known.get(key)) and (plain := PLAIN.fullmatch(text, left + known[0], left + known[1])):
+            return plain_number(plain, known[2])
+        capture = Capture(match, group, span)
+        try:
+            found = capture.read()
+        except ValueError as error:
+            return str(error)
+        first, last = (position - left for position in capture.number_span)
+        is_inside = first >= 0 and last < len(shape) + (len(shape) - (end - left) < _CONTEXT)
+        if is_inside and not _JOINED_DIGITS.search(shape, max(0, first - 2), last + 2):
+            self._known[key] = (first, last, found.unit)
+        return Number(found.value, found.unit, found.resolution)
+
+
+def _all(compiled: regex.Pattern[str], pattern: str, text: str) -> list[Match]:
+    try:
+        matches = list(islice(compiled.finditer(text, timeout=time_limit(len(text))), MOST_SAMPLES + 1))
+    except (TimeoutError, MemoryError):
+        raise ValueError(too_slow(pattern)) from None
+    if len(matches) > MOST_SAMPLES:
+        raise ValueError(f"the pattern '{pattern}' matches more than the limit of {MOST_SAMPLES:,} times")
+    return matches
+
+
+def _matches(pattern: str, groups: Sequence[int | str], text: str) -> list[Match]:
+    r"""Also the lines like theirs whose numbers the groups cannot take, as ([\d.]+) cannot take nan or 9e-05."""
+    refuse_cut(text)
+    compiled, text = compile_pattern(pattern), shorten_runs(text)
+    matches = _all(compiled.exact, pattern, text) if compiled.literal in text else []
+    wider = widened(pattern, tuple(map(str, groups))) if compiled.exact.groups > 1 else compiled.widened
+    if matches and wider:
+        starts = [match.start() for match in matches]
+        wordings = {wording(Capture(match, groups[0])) for match in matches[:50] + matches[-50:]}
+        by_start = dict(zip(starts, matches, strict=True))
+        for match in _all(wider, pattern, text):
+            before = matches[max(0, bisect_right(starts, match.end() - 1) - 1)]
+            overlaps = before.start() < match.end() and match.start() < before.end()
+            is_missed = not overlaps or any(NO_NUMBER.fullmatch(match[group] or "") for group in groups)
+            if is_missed and _is_like(match, groups, wordings):
+                by_start[before.start() if overlaps else match.start()] = match
+        matches = [by_start[start] for start in sorted(by_start)]
+    return _without_headings(matches)
+
+
+def _is_like(match: Match, groups: Sequence[int | str], wordings: set[str]) -> bool:
+    words = wording(Capture(match, groups[0]))
+    is_banner = not words and not re.search(r"[^\s*]", match[0])
+    return words in wordings and not is_banner
+
+
+def _without_headings(matches: list[Match]) -> list[Match]:
+    """Words in every group, before the first number, name the columns. They may come again."""
+    headings = set()
+    for match in matches:
+        texts = [text.strip() for text in match.groups() or match[:1] if text]
+        if any(re.match(r"\W*[0-9]", text) or NO_NUMBER.fullmatch(text) or _FAILURE.match(text) for text in texts):
+            break
+        headings.add(match[0].strip())
+    return [match for match in matches if match[0].strip() not in headings] if headings else matches
+
+
+def samples_of(pattern: str, text: str) -> list[Sample]:
+    group, numbers = min(1, compile_pattern(pattern).exact.groups), _Numbers()
+    if not (matches := _matches(pattern, [group], text)):
+        raise ValueError(no_match(pattern))
+    return [numbers.read(match, group, match.span(group)) for match in matches]
+
+
+def rows_of(pattern: str, axes: Sequence[tuple[str, str]], text: str) -> Iterator[Row]:
+    """Each named group that is no axis is a metric."""
+    metrics = [group for group in groups_of(pattern) if group not in {source for _, source in axes}]
+    numbers = _Numbers()
+    for match in _matches(pattern, metrics, text):
+        labels = {axis: _label(match, group, axis) for axis, group in axes if match.groupdict().get(group)}
+        numbered = [axis for axis, group in axes if group == COLUMN and COLUMN not in match.re.groupindex]
+        rows: dict[int, Row] = {}
+        for metric in metrics:
+            for index, (start, end) in enumerate(match.spans(metric)):
+                if not is_blank(match.string[start:end]):
+                    row = rows.setdefault(index * bool(numbered), Row(labels | dict.fromkeys(numbered, index), {}))
+                    row.cells.setdefault(metric, []).append(numbers.read(match, metric, (start, end)))
+        yield from rows.values()
+
+
+def _label(match: Match, group: str, axis: str) -> Value:
+    r"""(\d+) takes only the 5 of 0.5, and the label is the whole number."""
+    text, (start, end) = match[group], match.span(group)
+    neighbours = match.string[max(0, start - 1) : start] + match.string[end : end + 1]
+    if PLAIN.fullmatch(text) and neighbours.strip():
+        text = Capture(match, group).whole_text()
+    return label_in(text, axis)

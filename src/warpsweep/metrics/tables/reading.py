@@ -1,0 +1,188 @@
+"""Gives the measurements that a config or a reader asks for in one text. Each raises ValueError with the cause."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import islice
+from typing import Any
+
+from warpsweep.metrics.patterns import match_last, no_match
+from warpsweep.metrics.series import MOST_SAMPLES, Number, Sample, measurement_of
+from warpsweep.metrics.tables import columns, documents, matches
+from warpsweep.metrics.tables.cells import Row, is_blank, label_in, measurements_of, number_in, show_row
+from warpsweep.model.measurement import Measurement
+from warpsweep.model.wanted import WantedMetric, WantedRows
+
+LARGEST_FILE = 64 * 2**20
+# What `items_of` adds to a row.
+_ADDED = ("parent", "index")
+
+
+class NotFoundError(ValueError):
+    """The text holds nothing of what was asked for."""
+
+
+class Source:
+    """A file or an output, whose JSON is parsed once."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text.removeprefix("\ufeff")
+
+    @cached_property
+    def is_json(self) -> bool:
+        return documents.holds_json(self.text)
+
+    @cached_property
+    def document(self) -> Any:
+        return documents.document_in(self.text)
+
+
+def read_metric(metric: WantedMetric, source: Source) -> Measurement:
+    """A metric of the whole run."""
+    samples = _by_pattern(metric, metric.pattern, source.text) if metric.pattern else _by_key(metric, source)
+    if len(samples) > MOST_SAMPLES:
+        raise ValueError(f"there are more than the limit of {MOST_SAMPLES:,} samples")
+    return measurement_of(metric, samples)
+
+
+def _by_pattern(metric: WantedMetric, pattern: str, text: str) -> list[Sample]:
+    try:
+        if metric.take or metric.skip:
+            return matches.samples_of(pattern, text)
+        if isinstance(found := match_last(pattern, text), str):
+            raise ValueError(found)
+    except ValueError as error:
+        raise (NotFoundError(error) if str(error) == no_match(pattern) else error) from None
+    return [Number(found.value, found.unit, found.resolution)]
+
+
+def _by_key(metric: WantedMetric, source: Source) -> list[Sample]:
+    key = metric.key or metric.name
+    if not source.is_json and not metric.key:
+        return [number_in(line) for line in source.text.split("\n") if line.strip()]
+    if not source.is_json and metric.file and not metric.file.lower().endswith((".json", ".jsonl")):
+        found = [_in_column(key, record) for record in columns.csv_records(source.text, [key])]
+        samples = [sample for cell in found for sample in cell or ()]
+    else:
+        document = source.document
+        samples = _in_json(key, document) or []
+        if not samples and isinstance(document, list):  # JSON Lines, of which some may be of another kind.
+            samples = [sample for item in document for sample in _in_json(key, item) or ()]
+        if not samples:
+            raise NotFoundError(
+                documents.no_key(key, document[-1] if isinstance(document, list) and document else document)
+            )
+    if not samples:
+        raise NotFoundError(f"the column '{key}' is empty")
+    if samples[1:] and not metric.take:
+        raise ValueError(f"'{key}' has {len(samples):,} values. Say which counts, with a 'take' such as median or last")
+    return samples
+
+
+def _in_json(key: str, item: Any) -> list[Sample] | None:
+    found = documents.look_up(key, item)
+    if found is None or (isinstance(found, str) and is_blank(found)):
+        return None
+    return list(map(number_in, found if isinstance(found, list) else [found])) or None
+
+
+def _heading(key: str, record: columns.Record) -> str | None:
+    """A key may name several columns, as `a || b`."""
+    return next(filter(None, (columns.column_of(name.strip(), record) for name in key.split("||"))), None)
+
+
+def _in_column(key: str, record: columns.Record) -> list[Sample] | None:
+    heading = _heading(key, record)
+    if heading is None or is_blank(record[heading]):
+        return None
+    number = number_in(record[heading])
+    return [number if isinstance(number, str) or number.unit else number._replace(unit=columns.unit_of(heading))]
+
+
+def read_rows(
+    rows: WantedRows,
+    metrics: Sequence[WantedMetric],
+    source: Source,
+    also: Sequence[str] = (),
+    *,
+    is_strict: bool = True,
+) -> list[Measurement]:
+    """`metrics` are the table's own. With none, each column of numbers is one. `also` are columns that may be absent.
+
+    Unless `is_strict`, a row may lack an axis or a key.
+    """
+    if rows.pattern:
+        found: Iterable[Row] = matches.rows_of(rows.pattern, rows.axes, source.text)
+    else:
+        found = _keyed_rows(rows, metrics, also, source, is_strict)
+    if measurements := measurements_of(found, {metric.name: metric for metric in metrics}):
+        return measurements
+    if pattern := rows.pattern or rows.header:
+        raise NotFoundError(f"the pattern '{pattern}' finds no row")
+    raise NotFoundError("no row holds a number")
+
+
+def _records(rows: WantedRows, needed: Sequence[str], source: Source, is_json: bool) -> Iterable[dict[str, Any]]:
+    if rows.header:
+        return columns.printed_records(rows.header, source.text)
+    if not is_json:
+        return columns.csv_records(source.text, needed)
+    each, document = rows.each or ("@",), source.document
+    if not rows.each and isinstance(document, dict):
+        document = [document]
+    if documents.look_up(each[0], document) is None:
+        raise NotFoundError(documents.no_key(each[0], document))
+    return documents.items_of(each, document)
+
+
+def _keyed_rows(
+    rows: WantedRows, metrics: Sequence[WantedMetric], also: Sequence[str], source: Source, is_strict: bool
+) -> Iterator[Row]:
+    is_named_json = (rows.file or "").lower().endswith((".json", ".jsonl"))
+    is_json = not rows.header and (bool(rows.each) or is_named_json or source.is_json)
+    read = _in_json if is_json else _in_column
+    keys = {metric.name: metric.key or metric.name for metric in metrics}
+    takes = {metric.name for metric in metrics if metric.take}
+    axis_keys = [key for _, key in rows.axes]
+    needed = [*axis_keys, *(metric.key for metric in metrics if metric.key)]
+    records = list(islice(_records(rows, needed, source, is_json), MOST_SAMPLES + 1))
+    others = also if metrics else _other_columns(records, axis_keys, is_json)
+    keys |= {name: name for name in others if name not in keys}
+    for number, record in enumerate(records, start=1):
+        row = Row(_labels(rows, record, number, is_json, is_strict), {})
+        for name, key in keys.items():
+            samples = read(key, record)
+            if samples and samples[1:] and name not in takes:
+                raise ValueError(f"'{key}' has several values in a row. Give '{name}' a 'take' such as median")
+            if samples:
+                row.cells[name] = samples
+            elif (
+                is_strict
+                and is_json
+                and key in needed
+                and not (problem := documents.no_key(key, record)).endswith("null")
+            ):
+                raise ValueError(f"in the row {show_row(row.labels) or number}, {problem}")
+        yield row
+
+
+def _labels(rows: WantedRows, record: dict[str, Any], number: int, is_json: bool, is_strict: bool) -> dict[str, Any]:
+    labels = {}
+    for axis, key in rows.axes:
+        cell = documents.look_up(key, record) if is_json else record.get(_heading(key, record) or "")
+        if cell is not None and cell != "":
+            labels[axis] = label_in(cell, axis)
+        elif is_strict:
+            cause = f"'{key}' is empty" if cell == "" else documents.no_key(key, record)
+            raise ValueError(f"in row {number}, {cause}")
+    return labels
+
+
+def _other_columns(records: Sequence[dict[str, Any]], axis_keys: Sequence[str], is_json: bool) -> list[str]:
+    """Those that are no axis, and in which at least half of the values are numbers."""
+    balance: Counter[str] = Counter()
+    for name, cell in (item for record in records for item in record.items()):
+        if cell is not None and not (isinstance(cell, str) and is_blank(cell)):
+            balance[name] += 1 if (type(cell) in (int, float) if is_json else columns.is_numeric(cell)) else -1
+    taken = (*axis_keys, *_ADDED) if is_json else [columns.column_of(key, balance) for key in axis_keys]
+    return [name for name, count in balance.items() if count >= 0 and name not in taken]
