@@ -4,7 +4,10 @@ import io
 import re
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 from typing import TextIO
+
+import webencodings
 
 from warpsweep.masking import mask
 
@@ -17,6 +20,14 @@ LONGEST_LINE = 2**22
 _LONGEST_MESSAGE = 2000
 _KEPT_OF_EACH_END = 300
 _ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|[()][A-Z0-9])")
+
+
+def open_text(path: Path) -> TextIO:
+    """A log in UTF-8, or in the UTF-16 that PowerShell redirects to."""
+    with path.open("rb") as file:
+        _, encoding = webencodings.decode(file.read(4), "utf-8")
+    # These two codecs skip the byte-order mark, also after a seek.
+    return path.open(encoding="utf-8-sig" if encoding.name == "utf-8" else "utf-16", errors="replace")
 
 
 def readable(raw: bytes) -> str:
@@ -41,7 +52,7 @@ def without_escapes(text: str) -> str:
 
 def lines_of(text: Text) -> Iterator[str]:
     """Without colours. Each line ends in a newline, unless the text stops in the middle of it."""
-    file = io.StringIO(text.removeprefix("\ufeff"), newline=None) if isinstance(text, str) else text
+    file = io.StringIO(text, newline=None) if isinstance(text, str) else text
     return map(without_escapes, iter(partial(file.readline, LONGEST_LINE), ""))
 
 

@@ -105,7 +105,8 @@ sweeps:
 @pytest.mark.parametrize(
     "content",
     [
-        *(CLEAN.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "utf-16-be", "utf-16-le", "utf-32")),
+        *(CLEAN.encode(encoding) for encoding in ("utf-8-sig", "utf-16")),
+        f"\ufeff{CLEAN}".encode("utf-16-be"),
         *(CLEAN.replace("\n", ending).encode() for ending in ("\r\n", "\r", "  \n", "\t\n", " # remark\n\n")),
         f"%YAML 1.1\n---\n{CLEAN}...\n".encode(),
         f"---\n{CLEAN}---\n".encode(),
@@ -119,9 +120,21 @@ def test_a_config_as_people_save_it_gives_the_same_plan(study, content):
     assert study.plan().study.sweeps == expected
 
 
+def test_a_pasted_markdown_fence_is_named(study):
+    with pytest.raises(InputError, match="line 1: this line is the fence"):
+        study.configure(f"```yaml\n{CLEAN}```\n").plan()
+
+
 def test_a_legacy_encoding_is_named(study):
     study.write("config/config.yaml", "").write_bytes(CLEAN.encode("cp1252"))
     with pytest.raises(InputError, match="line 2: this line is not UTF-8"):
+        study.plan()
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32"])
+def test_other_wide_encodings_are_refused_with_the_fix(study, encoding):
+    study.write("config/config.yaml", "").write_bytes(CLEAN.encode(encoding))
+    with pytest.raises(InputError, match="Save the file as UTF-8"):
         study.plan()
 
 

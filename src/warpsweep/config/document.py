@@ -3,12 +3,12 @@
 YAML's own typing is not used: it turns `OFF` into false, `010` into 8 and `1.10` into 1.1.
 """
 
-import codecs
 import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
 
+import webencodings
 import yaml
 
 from warpsweep.errors import ConfigError, InputError
@@ -18,12 +18,6 @@ MAX_DEPTH = 32
 MAX_NODES = 500_000
 
 _NULLS = ("", "~", "null", "Null", "NULL")
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _CURLY_QUOTED = re.compile("(?:^|[\\s=])[\u2018\u201c\u201e]")
 _ODD_SPACES = "\u00a0\u200b\u202f\ufeff"
 
@@ -55,14 +49,12 @@ def read_text(path: Path) -> str:
         raw = file.read(MAX_BYTES + 1)
     if len(raw) > MAX_BYTES:
         raise InputError(f"{path} is larger than the limit of {MAX_BYTES // 2**20} MiB.")
-    encoding = next((name for mark, name in _MARKS if raw.startswith(mark)), "utf-8-sig")
-    if encoding == "utf-8-sig" and b"\0" in raw[:2]:
-        encoding = "utf-16-le" if raw[0] else "utf-16-be"
     try:
-        return raw.decode(encoding).replace("\r\n", "\n").replace("\r", "\n")
+        text: str = webencodings.decode(raw, "utf-8", errors="strict")[0]
     except UnicodeDecodeError as error:
-        line = raw[: error.start].count(b"\n") + 1
+        line = error.object[: error.start].count(b"\n") + 1
         raise ConfigError(line, "this line is not UTF-8 text. Save the file as UTF-8.") from None
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def parse(text: str) -> Node:
@@ -73,7 +65,8 @@ def parse(text: str) -> Node:
     except yaml.reader.ReaderError as error:
         character = chr(error.character) if isinstance(error.character, int) else error.character
         line = text[: max(0, text.find(character))].count("\n") + 1
-        raise ConfigError(line, f"the control character {character!r} is not allowed.") from None
+        hint = " Save the file as UTF-8." if character == "\0" else ""
+        raise ConfigError(line, f"the control character {character!r} is not allowed.{hint}") from None
 
 
 def line_of(node: Node, path: Sequence[str | int]) -> int:
@@ -98,6 +91,8 @@ def _explain(error: yaml.MarkedYAMLError, lines: list[str]) -> ConfigError:
     for row in (*rows, max(0, rows[0] - 1)):
         if "\t" in re.split(r"[^\s-]", lines[row], maxsplit=1)[0]:
             return ConfigError(row + 1, "this line is indented with a tab. YAML needs spaces.")
+        if lines[row].startswith("```"):
+            return ConfigError(row + 1, "this line is the fence of a Markdown code block. Remove it.")
         if _CURLY_QUOTED.search(lines[row]):
             return _curly_quotes(row + 1)
         if any(space in lines[row] for space in _ODD_SPACES):

@@ -13,12 +13,12 @@ PLAIN = (*UNCOMPRESSED, "btrfs", "erofs", "f2fs", "ntfs3")
 
 
 def read_mounts() -> list[tuple[Path, str]]:
-    mounts = []
-    for line in Path("/proc/self/mounts").read_bytes().splitlines():
-        _, where, system, *_ = line.split()
-        unescaped = re.sub(rb"\\([0-7]{3})", lambda octal: bytes([int(octal[1], 8)]), where)
-        mounts.append((Path(os.fsdecode(unescaped)), system.decode()))
-    return mounts
+    # Not at the top: the load workload reports its own start-up time.
+    import psutil
+
+    # With exactly "/proc", psutil prefers /etc/mtab, which in a container can be a stale file of the image.
+    psutil.PROCFS_PATH = "/proc/"
+    return [(Path(mount.mountpoint), mount.fstype) for mount in psutil.disk_partitions(all=True)]
 
 
 def file_system(path: Path, mounts: Sequence[tuple[Path, str]] | None = None) -> str:

@@ -1,6 +1,5 @@
 """Reads a file of any known kind, which its content tells."""
 
-import json
 import stat
 from dataclasses import replace
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import TextIO
 from warpsweep.errors import InputError
 from warpsweep.plugins import READERS, Plugin, read_with
 from warpsweep.sdk.reader import Reader, Reading
-from warpsweep.text import LONGEST_LINE, without_escapes
+from warpsweep.text import LONGEST_LINE, open_text, without_escapes
 from warpsweep.traces.nsys import Trace, read_trace
 from warpsweep.traces.nsys.export import SQLITE_MAGIC
 from warpsweep.traces.nsys.report import REPORT_MAGIC, read_report
@@ -30,8 +29,7 @@ def read_file(path: Path) -> Trace | Reading:
             raise InputError(f"{path} is compressed. Unpack it first.")
         if head.startswith(_NCU_REPORT_MAGIC):
             raise InputError(f"{path} is a report of Nsight Compute. Inspect what `ncu --csv --import FILE` prints.")
-        # PowerShell redirects to UTF-16.
-        with path.open(encoding=json.detect_encoding(head), errors="replace") as file:
+        with open_text(path) as file:
             return _read_text(path, file)
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror or error}.") from None

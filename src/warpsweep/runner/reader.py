@@ -7,6 +7,7 @@ from warpsweep.model.run import Run
 from warpsweep.plugins import READERS, PluginError, read_with
 from warpsweep.runner.errors import EndedError
 from warpsweep.sdk.reader import most_telling
+from warpsweep.text import open_text
 
 
 def read_into(run: Run, name: str, logs: Sequence[Path], run_dir: Path) -> None:
@@ -17,7 +18,7 @@ def read_into(run: Run, name: str, logs: Sequence[Path], run_dir: Path) -> None:
     written = sorted({path for pattern in reader.value.files for path in run_dir.rglob(pattern)})
     readings = []
     for path in filter(Path.is_file, (*logs, *written)):
-        with path.open(encoding="utf-8", errors="replace") as file:
+        with open_text(path) as file:
             readings.append(read_with(reader, file))
     if not readings:
         raise EndedError(

@@ -33,7 +33,7 @@ from warpsweep.sdk.protocol import (
 )
 from warpsweep.sdk.workload import READY, Values, Workload, param, size_param
 from warpsweep.templates import ENV_PREFIX
-from warpsweep.text import legible, quoted, readable
+from warpsweep.text import legible, open_text, quoted, readable
 from warpsweep.units import format_number, format_size, format_time, parse_size, parse_time, plural
 
 __all__ = [
@@ -61,6 +61,7 @@ __all__ = [
     "is_prepared",
     "legible",
     "main",
+    "open_text",
     "param",
     "parse_size",
     "parse_time",

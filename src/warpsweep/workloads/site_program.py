@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import IO, TextIO, TypeVar
 
 from warpsweep import sdk
-from warpsweep.sdk import InputError, quoted, readable
+from warpsweep.sdk import InputError, open_text, quoted, readable
 from warpsweep.sdk.reader import Reading, most_telling
 from warpsweep.workloads.cuda_watcher import CudaWatcher
 from warpsweep.workloads.site_params import VisibleGpus
@@ -56,7 +56,7 @@ def write_input(path: Path, text: str) -> None:
 
 
 def read(path: Path, reader: Callable[[TextIO], _Read]) -> _Read:
-    with path.open(encoding="utf-8", errors="replace") as file:
+    with open_text(path) as file:
         return reader(file)
 
 

@@ -28,6 +28,9 @@ def test_host_lists():
     assert hosts_in("gpu[08-10,12], login,r[1-2]n[1-2].x") == [
         *("gpu08", "gpu09", "gpu10", "gpu12", "login", "r1n1.x", "r1n2.x", "r2n1.x", "r2n2.x")
     ]
+    # As `scontrol show hostnames` reads them.
+    assert hosts_in("g1[8-11]") == ["g18", "g19", "g110", "g111"]
+    assert hosts_in("g[08-100]")[::46] == ["g08", "g54", "g100"]
 
 
 @given(st.text("ab[]-,019 ._/", max_size=24))

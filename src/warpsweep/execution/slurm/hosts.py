@@ -1,4 +1,7 @@
-"""Slurm's host lists."""
+"""Slurm's host lists.
+
+No library fits: ClusterShell reads `g1[8-11]` as g18 to g111 and refuses `g[08-100]`, and python-hostlist is GPL.
+"""
 
 import re
 from itertools import product
@@ -33,7 +36,7 @@ def hosts_in(text: str) -> list[str]:
 
 def _numbers(ranges: str) -> list[str]:
     numbers: list[str] = []
-    for first, _, last in (one.partition("-") for one in ranges.split(",")):
+    for first, _, last in (span.partition("-") for span in ranges.split(",")):
         if not 0 <= int(last or first) - int(first) < MAX_HOSTS - len(numbers):
             raise ValueError(f"the range [{ranges}] runs backwards, or names more than {MAX_HOSTS:,} nodes.")
         numbers += (f"{number:0{len(first)}}" for number in range(int(first), int(last or first) + 1))

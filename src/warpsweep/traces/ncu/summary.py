@@ -87,8 +87,8 @@ def _why_none(launches: Launches) -> str:
     if launches.complaint:
         return f"ncu profiled no kernel, and said {quoted(launches.complaint)}."
     if launches.has_header:
-        return "ncu's table has no rows: the file is cut short."
-    return "The output holds no table of ncu. It is cut short, or ncu ran without --csv."
+        return "ncu's table has no rows: the file is cut short, or another program has rewritten its first column."
+    return "The output holds no table of ncu. It is cut short, its header was edited, or ncu ran without --csv."
 
 
 READER = Reader(read_ncu, _MARKS, files=("*.csv", "*.txt", "*.log"))

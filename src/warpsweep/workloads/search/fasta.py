@@ -5,9 +5,12 @@ import gzip
 import re
 import zlib
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
+
+import webencodings
 
 from warpsweep.sdk import InputError
 
@@ -24,6 +27,7 @@ _LETTERS = bytes(range(ord("A"), ord("Z") + 1))
 _UPPER = bytes.maketrans(_LETTERS.lower(), _LETTERS)
 _OTHER_ARCHIVES = {b"BZh": "bzip2", b"\xfd7zXZ": "xz", b"\x28\xb5\x2f\xfd": "zstd", b"PK\x03\x04": "zip"}
 _COMMENT = re.compile(rb"^;.*", re.MULTILINE)
+# Files that were joined with cat keep their byte-order marks.
 _INDENTED_HEADER = re.compile(rb"\n(?:[ \t]|\xef\xbb\xbf)+>")
 
 
@@ -74,12 +78,8 @@ def _blocks(raw: BinaryIO) -> Iterator[bytes]:
         if start.startswith(magic):
             raise ValueError(f"is compressed with {name}. Unpack it, or use gzip")
     file = gzip.GzipFile(fileobj=raw) if start.startswith(b"\x1f\x8b") else raw
-    block = file.read(_BLOCK)
-    is_wide = block.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    decoder = codecs.getincrementaldecoder("utf-16")(errors="replace") if is_wide else None
-    while block:
-        yield (decoder.decode(block).encode() if decoder else block).replace(b"\r", b"\n")
-        block = file.read(_BLOCK)
+    texts, _ = webencodings.iter_decode(iter(partial(file.read, _BLOCK), b""), "utf-8")
+    return (text.encode().replace(b"\r", b"\n") for text in texts)
 
 
 def _records(file: BinaryIO) -> Iterator[tuple[str, bytes]]:
@@ -91,7 +91,7 @@ def _records(file: BinaryIO) -> Iterator[tuple[str, bytes]]:
         *whole, rest = text.split(b"\n>")
         if is_first:
             preamble = whole[0] if whole else rest
-            if _COMMENT.sub(b"", preamble.replace(codecs.BOM_UTF8, b"")).strip():
+            if _COMMENT.sub(b"", preamble).strip():
                 raise ValueError("is not FASTA: it does not start with a '>' line")
             is_first, whole = not whole, whole[1:]
         for record in whole:
@@ -105,13 +105,13 @@ def _records(file: BinaryIO) -> Iterator[tuple[str, bytes]]:
 
 def _parse(record: bytes, number: int) -> tuple[str, bytes]:
     header, _, body = record.partition(b"\n")
-    words = header.decode(errors="replace").split(None, 1)
+    words = header.decode().split(None, 1)
     name = words[0] if words else f"sequence_{number}"
     if b";" in body:
         body = _COMMENT.sub(b"", body)
     sequence = body.translate(_UPPER, _DROPPED).rstrip(b"*").replace(b"*", b"X")
     if strange := sequence.translate(None, _LETTERS):
-        raise ValueError(f"has {strange[:1].decode('latin-1')!r} in sequence {number} ({name}), which is no residue")
+        raise ValueError(f"has {strange.decode()[0]!r} in sequence {number} ({name}), which is no residue")
     if len(sequence) > MAX_LENGTH:
         raise ValueError(f"has a sequence ({name}) above the limit of {MAX_LENGTH:,} residues")
     return name, sequence
