@@ -19,28 +19,31 @@ endif
 
 COMMA := ,
 EXTRAS := test$(if $(filter none,$(CUDA)),,$(COMMA)cuda$(CUDA))
+# The pinned versions. `LOCK=` takes the newest that pyproject.toml allows instead.
+LOCK := requirements/$(if $(filter none,$(CUDA)),cpu,cuda$(CUDA)).txt
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check $(addprefix --constraint ,$(LOCK))
 INSTALLED := $(VENV)/.cuda-$(CUDA)
 IN_VENV := PATH="$$PWD/$(BIN):$$PATH"
 # Each run is a new Python, which would compile warpsweep again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run setup test-setup test test-cluster lint schema
+.PHONY: run setup test-setup test test-cluster lint lock schema
 
 run: setup
 	$(IN_VENV) $(BIN)/python -m warpsweep run
 
 setup: $(INSTALLED)
 
-$(INSTALLED): pyproject.toml
+$(INSTALLED): pyproject.toml $(LOCK)
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "warpsweep needs Python 3.11 or newer: make PYTHON=python3.11")'
 	@$(if $(and $(ON_LOGIN_NODE),$(filter 12,$(CUDA))),echo "Found Slurm but no GPU driver: installing for CUDA 12. CUDA=13 or CUDA=none changes that.")
 	$(PYTHON) -m venv $(if $(filter-out $@ %-none,$(wildcard $(VENV)/.cuda-*)),--clear) $(VENV)
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[$(EXTRAS)]'
+	$(INSTALL) --editable '.[$(EXTRAS)]'
 	@rm -f $(VENV)/.cuda-* && touch $@
 
 # The CUDA extras bring their own torch. `make run` needs none without a GPU, and it is large.
 test-setup: setup
-	$(if $(filter none,$(CUDA)),@$(BIN)/python -c 'import importlib.util as u; exit(not u.find_spec("torch"))' || $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[cpu]')
+	$(if $(filter none,$(CUDA)),@$(BIN)/python -c 'import importlib.util as u; exit(not u.find_spec("torch"))' || $(INSTALL) --editable '.[cpu]')
 
 test: test-setup
 	$(IN_VENV) $(BIN)/python -m pytest --numprocesses=auto --maxprocesses=8 -m 'not cluster and not slow'
@@ -51,13 +54,21 @@ test-cluster: test-setup
 	$(IN_VENV) $(BIN)/python -m pytest --numprocesses=auto --maxprocesses=8 -m 'slow and not cluster'
 
 lint: setup
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[lint]'
+	$(INSTALL) --editable '.[lint]'
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(IN_VENV) $(BIN)/snakefmt --check Snakefile workflow
 	$(IN_VENV) $(BIN)/snakemake --lint
 	$(BIN)/lint-imports
+
+# It does not depend on setup, which fails while a pin contradicts pyproject.toml.
+lock:
+	@test -x $(BIN)/uv || { $(PYTHON) -m venv $(VENV) && $(BIN)/python -m pip install --quiet --disable-pip-version-check uv; }
+	for extra in cpu cuda12 cuda13; do \
+	  $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --extra test --extra lint --extra $$extra \
+	    --custom-compile-command 'make lock' --annotation-style line --output-file requirements/$$extra.txt $(ARGS) || exit; \
+	done
 
 schema: setup
 	$(BIN)/python -c 'import json; from warpsweep.config.schema import Config; print(json.dumps(Config.model_json_schema(), indent=1))' > workflow/schemas/config.schema.json

@@ -37,6 +37,7 @@ def assert_complete(study, started):
     assert len(study.lines("started")) == started
 
 
+@pytest.mark.smoke
 def test_a_job_that_runs_out_of_time_goes_on_in_a_new_one(study, slurm):
     study.configure("""
         slurm: {partition: short}
@@ -216,6 +217,7 @@ def test_resubmission_is_bounded(study, slurm):
     assert "3 jobs in a row finished no run" in study.report
 
 
+@pytest.mark.smoke
 def test_ctrl_c_cancels_the_jobs_and_writes_the_report(study, slurm):
     process = start_gated(study)
     os.killpg(process.pid, signal.SIGINT)

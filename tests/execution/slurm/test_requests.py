@@ -5,6 +5,7 @@ import pytest
 pytestmark = pytest.mark.cluster
 
 
+@pytest.mark.smoke
 def test_each_job_gets_its_points_own_hardware(study, slurm):
     study.configure("""
         slurm:
