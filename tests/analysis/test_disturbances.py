@@ -5,7 +5,15 @@ import numpy as np
 import pytest
 from support.records import plant
 
-from warpsweep.analysis.disturbances import disturbances_of
+from warpsweep.analysis.disturbances import (
+    BadFirstRun,
+    BusyCpus,
+    Drift,
+    OtherGpuProcess,
+    Outliers,
+    Throttled,
+    disturbances_of,
+)
 from warpsweep.analysis.outcome import read_outcome
 from warpsweep.model.machine import GpuTelemetry, Telemetry
 
@@ -25,20 +33,20 @@ def card(**seen):
 
 
 @pytest.mark.parametrize(
-    ("values", "telemetry", "said"),
+    ("values", "telemetry", "sign"),
     [
         (QUIET, card(throttled={"power cap": 0.05}), None),
-        ([1.5, *QUIET], None, "Raise 'warmup'"),
-        ([*QUIET, 1.5], None, "lies far from the rest"),
-        ([1 + run / 100 for run in range(7)], None, "drifted"),
-        (QUIET, card(throttled={"heat": 0.5}), "throttled (heat)"),
-        (QUIET, card(other_processes=1), "Another process was on the GPU"),
-        (QUIET, Telemetry(other_cpu_load=0.9), "CPUs busy"),
+        ([1.5, *QUIET], None, BadFirstRun("wall_s")),
+        ([*QUIET, 1.5], None, Outliers("wall_s")),
+        ([1 + run / 100 for run in range(7)], None, Drift("wall_s")),
+        (QUIET, card(throttled={"heat": 0.5}), Throttled("heat")),
+        (QUIET, card(other_processes=1), OtherGpuProcess()),
+        (QUIET, Telemetry(other_cpu_load=0.9), BusyCpus()),
     ],
 )
-def test_each_planted_disturbance_is_the_only_one_found(study, values, telemetry, said):
+def test_each_planted_disturbance_is_the_only_one_found(study, values, telemetry, sign):
     (found,) = signs(study, lambda: values, telemetry)
-    assert [said in sign for sign in found] == [True] * bool(said)
+    assert found == [sign] * bool(sign)
 
 
 def test_plain_noise_is_rarely_flagged(study):

@@ -3,12 +3,12 @@ import re
 import pytest
 from support.records import STUDIES, plant, real_study
 
+from warpsweep.analysis.findings import facts_of
 from warpsweep.analysis.outcome import read_outcome
 from warpsweep.report.build import build_report
 from warpsweep.report.charts import charts_for
 from warpsweep.report.drawing import draw
 from warpsweep.report.drawing.scales import wants_log
-from warpsweep.report.findings import facts_of
 from warpsweep.report.marks import Chart, Mark
 from warpsweep.store.folder import Results
 

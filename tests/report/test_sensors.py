@@ -1,43 +1,43 @@
 import pytest
 from support.records import plant
 
+from warpsweep.analysis.findings import facts_of
 from warpsweep.analysis.outcome import read_outcome
 from warpsweep.hardware.sensors import Sample
 from warpsweep.model.machine import Telemetry
 from warpsweep.report.build import build_report
 from warpsweep.report.charts import charts_for
-from warpsweep.report.findings import facts_of
 from warpsweep.runner.observers.telemetry_summary import TelemetrySummary
 from warpsweep.store.folder import Results
 
 
 def watched(seconds, hot_from_s=None):
-    logbook = TelemetrySummary()
+    summary = TelemetrySummary()
     for step in range(1, 4 * seconds + 1):
         is_hot = hot_from_s is not None and step > 4 * hot_from_s
         sample = Sample(1200 if is_hot else 1980, ("heat",) * is_hot, 90 if is_hot else 60, None, 2**30, frozenset())
-        logbook.add(sample, step / 4)
-    return logbook.summary(other_processes=0)
+        summary.add(sample, step / 4)
+    return summary.summary(other_processes=0)
 
 
 @pytest.mark.parametrize("seconds", [10, 12, 13, 64, 3600])
-def test_a_run_of_any_length_keeps_few_stretches_that_cover_it(seconds):
-    course = watched(seconds).course
-    assert 13 <= len(course) <= 24
-    assert course[-1].until_s == seconds
+def test_a_run_of_any_length_keeps_few_buckets_that_cover_it(seconds):
+    buckets = watched(seconds).time_series
+    assert 13 <= len(buckets) <= 24
+    assert buckets[-1].until_s == seconds
 
 
-def test_the_course_shows_when_throttling_began_and_the_extremes_stay_exact():
+def test_the_time_series_shows_when_throttling_began_and_the_extremes_stay_exact():
     gpu = watched(64, hot_from_s=42)
-    assert [(one.until_s, one.throttled, one.clock_mhz) for one in gpu.course[9:12]] == [
+    assert [(bucket.until_s, bucket.throttled, bucket.clock_mhz) for bucket in gpu.time_series[9:12]] == [
         (40, 0, 1980),
         (44, 0.5, 1590),
         (48, 1, 1200),
     ]
     assert (gpu.lowest_clock_mhz, gpu.highest_clock_mhz, gpu.peak_temperature_c) == (1200, 1980, 90)
     assert gpu.throttled == {"heat": 22 / 64}
-    assert gpu.peak_power_w is None is gpu.course[0].power_w
-    assert watched(9).course == []
+    assert gpu.peak_power_w is None is gpu.time_series[0].power_w
+    assert watched(9).time_series == []
 
 
 def chart_names(study, program, **run):

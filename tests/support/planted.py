@@ -23,6 +23,18 @@ def timed(study, grid, seconds, more="", *, noise=0.003, repeats=7, seed=0):
     return plant(study, config(grid, more, repeats), runs)
 
 
+def rates(study, grid, rate_of, more="", *, repeats=6, others=lambda _: {}, model=lambda _: H100):
+    """A rate of None leaves the point pending."""
+    random = Random(0)
+
+    def runs(point):
+        values = [] if (rate := rate_of(point)) is None else [rate * random.gauss(1, 1e-5) for _ in range(repeats)]
+        metrics = ({"rate": measured(value, unit="GB/s", better="higher")} | others(point) for value in values)
+        return [{"round": turn, "model": model(point), "metrics": own} for turn, own in enumerate(metrics)]
+
+    return plant(study, config(grid, more, repeats), runs)
+
+
 def tuning(study):
     """The best is block=256 unroll=4, by 20%."""
 

@@ -2,7 +2,8 @@
 
 import math
 import statistics
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import combinations
 
 from warpsweep.analysis.outcome import PointOutcome
@@ -17,61 +18,70 @@ _FEWEST_RUNS, _MOST_FOR_DRIFT = 5, 200
 # One steady point in about 200 passes this by chance, and must then have moved by the share too.
 _DRIFT_Z, _DRIFT_SHARE = 2.8, 0.02
 
-_ADVICE_FOR_THROTTLING = {
-    "power cap": "That is normal under full load, but the speed then depends on the card and its limit.",
-    "heat": "Try another node, and tell the administrators.",
-}
+
+@dataclass(frozen=True)
+class Disturbance:
+    """It holds no measured values, so that the points that have it can be counted."""
 
 
-def disturbances_of(point: PointOutcome, metric: str) -> list[str]:
-    """Each says what was seen, and what to do. They hold no numbers, so that points can be counted by them."""
-    runs = point.timed
-    found = [sign for run in runs if run.telemetry for sign in _in_telemetry(run.telemetry)]
+@dataclass(frozen=True)
+class Throttled(Disturbance):
+    cause: str
+
+
+class OtherGpuProcess(Disturbance):
+    pass
+
+
+class BusyCpus(Disturbance):
+    pass
+
+
+@dataclass(frozen=True)
+class BadFirstRun(Disturbance):
+    metric: str
+
+
+@dataclass(frozen=True)
+class Outliers(Disturbance):
+    metric: str
+
+
+@dataclass(frozen=True)
+class Drift(Disturbance):
+    metric: str
+
+
+def disturbances_of(point: PointOutcome, metric: str) -> list[Disturbance]:
+    found = [sign for run in point.timed if run.telemetry for sign in _in_telemetry(run.telemetry)]
     for series in (series for series in point.metric_series if series.metric == metric):
         found += _in_values(series.values, metric, higher_is_better=series.better == "higher")
     return list(dict.fromkeys(found))
 
 
-def _in_telemetry(telemetry: Telemetry) -> list[str]:
-    found = []
+def _in_telemetry(telemetry: Telemetry) -> Iterator[Disturbance]:
     for gpu in telemetry.gpus:
-        for cause in (cause for cause, share in gpu.throttled.items() if share >= _THROTTLED):
-            advice = _ADVICE_FOR_THROTTLING.get(
-                cause, "The card or its power supply may be faulty: tell the administrators."
-            )
-            found.append(f"The GPU was throttled ({cause}). {advice}")
+        yield from (Throttled(cause) for cause, share in gpu.throttled.items() if share >= _THROTTLED)
         if gpu.other_processes:
-            found.append("Another process was on the GPU. Measure again when it is free, or with 'exclusive: true'.")
+            yield OtherGpuProcess()
     if (telemetry.other_cpu_load or 0) >= _BUSY:
-        found.append("Other work kept much of the machine's CPUs busy. Use an idle one, or 'exclusive: true'.")
-    return found
+        yield BusyCpus()
 
 
-def _in_values(values: Sequence[float], metric: str, *, higher_is_better: bool) -> list[str]:
+def _in_values(values: Sequence[float], metric: str, *, higher_is_better: bool) -> Iterator[Disturbance]:
     if len(values) < _FEWEST_RUNS:
-        return []
+        return
     median = statistics.median(values)
     deviation = MAD_TO_DEVIATION * statistics.median(abs(value - median) for value in values)
-    far = [
-        run
-        for run, value in enumerate(values)
-        if abs(value - median) > max(_FAR * deviation, _NOTICEABLE * abs(median))
-    ]
-    found = []
+    limit = max(_FAR * deviation, _NOTICEABLE * abs(median))
+    far = [run for run, value in enumerate(values) if abs(value - median) > limit]
     if far[:1] == [0] and (values[0] < median) == higher_is_better:
-        found.append(f"The first run's {metric} was much worse than the rest, as when a cache fills. Raise 'warmup'.")
+        yield BadFirstRun(metric)
         far = far[1:]
     if far:
-        found.append(
-            f"Some runs' {metric} lies far from the rest. They still count: medians resist that, "
-            "but intervals widen. Look at timings.tsv, and add repeats."
-        )
+        yield Outliers(metric)
     if _drifts(values):
-        found.append(
-            f"{metric} drifted from run to run. Points in the same rounds share that; compare no others with "
-            "this one. If the machine was warming up, raise 'warmup'."
-        )
-    return found
+        yield Drift(metric)
 
 
 def _drifts(values: Sequence[float]) -> bool:

@@ -3,13 +3,13 @@
 from contextlib import suppress
 from pathlib import Path
 
-from warpsweep.analysis.findings import analyse
+from warpsweep.analysis.findings import analyse, facts_of, findings_of, leading
 from warpsweep.analysis.outcome import read_outcome
 from warpsweep.export import database, tables
 from warpsweep.report.charts import charts_for, file_names
 from warpsweep.report.drawing import draw
-from warpsweep.report.findings import facts_of, findings_of, leading
 from warpsweep.report.page import Section, render_page
+from warpsweep.report.sentences import sentence
 from warpsweep.report.stamp import Stamp, digest_of, read_stamp
 from warpsweep.report.terminal import finding_lines
 from warpsweep.store.files import replacing, save
@@ -60,7 +60,9 @@ def build_report(results: Results) -> None:
             tables.write_tsv(tables.scaling_table(one, scaling), listed(folder / "scaling.tsv"))
         facts = facts_of(one, study.prices, analyses[one.sweep.name])
         findings = findings_of(facts)
-        stamp.findings[one.sweep.name] = finding_lines(one, leading(findings, len(outcome.sweeps)))
+        stamp.findings[one.sweep.name] = finding_lines(
+            one, [sentence(finding).text for finding in leading(findings, len(outcome.sweeps))]
+        )
         charts = charts_for(facts, findings)
         sections.append(Section(facts, findings, list(map(draw, charts, file_names(charts)))))
         for plot in sections[-1].plots:

@@ -7,6 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from warpsweep import __version__, units
 from warpsweep.model.study import show_value
 from warpsweep.report.problems import name_of
+from warpsweep.report.sentences import sentence
 from warpsweep.report.verdicts import explain, show_change, show_interval
 from warpsweep.report.wording import with_unit
 
@@ -24,6 +25,7 @@ def environment() -> Environment:
         "quantity": with_unit,
         "size": units.format_size,
         "counted": units.plural,
+        "sentence": sentence,
         "change": show_change,
         "interval": show_interval,
     }

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
+from warpsweep.analysis.findings import Facts, Finding, leading
 from warpsweep.analysis.outcome import PointOutcome, StudyOutcome, SweepOutcome, count_statuses
 from warpsweep.report.details import LogEnd, details_of, log_end, machine_key
 from warpsweep.report.drawing import Plot
-from warpsweep.report.findings import Facts, Finding, leading
 from warpsweep.report.html import environment
 from warpsweep.report.problems import group_problems
-from warpsweep.report.remarks import Remark, remarks_on
+from warpsweep.report.remarks import ListedRemark, remarks_on
 from warpsweep.report.tables import tables_for
 from warpsweep.report.tables.cells import Table, prose_cell, table_of, text_cell
 from warpsweep.report.tables.points import device_of
@@ -30,12 +30,12 @@ class Section:
 
 
 @dataclass(frozen=True)
-class Doubt:
+class StudyWarning:
     """A warning, or a label that could not be checked, with the sweeps that have it."""
 
     kind: str
     text: str
-    places: list[tuple[str, Remark]] = field(default_factory=list)
+    places: list[tuple[str, ListedRemark]] = field(default_factory=list)
 
 
 def render_page(results: Results, outcome: StudyOutcome, sections: Sequence[Section]) -> str:
@@ -43,10 +43,12 @@ def render_page(results: Results, outcome: StudyOutcome, sections: Sequence[Sect
     problems = group_problems(point.newer or point for point in points)
     with_logs = (point for problem in problems[:_MOST_CAUSES] for point in problem.points[:_MOST_LOGS])
     remarks = [remarks_on(sweep) for sweep in outcome.sweeps]
-    doubts: dict[str, Doubt] = {}
+    warnings: dict[str, StudyWarning] = {}
     for sweep, own in zip(outcome.sweeps, remarks, strict=True):
-        for remark in (remark for remark in own if remark.is_a_doubt):
-            doubts.setdefault(remark.text, Doubt(remark.kind, remark.text)).places.append((sweep.sweep.name, remark))
+        for remark in (remark for remark in own if remark.is_warning):
+            warnings.setdefault(remark.text, StudyWarning(remark.kind, remark.text)).places.append(
+                (sweep.sweep.name, remark)
+            )
     views = [
         _sweep_view(section, f"s{number}", len(section.facts.sweep.points) / max(1, len(points)))
         | {"remarks": own, "leading": leading(section.findings, len(sections))}
@@ -64,7 +66,7 @@ def render_page(results: Results, outcome: StudyOutcome, sections: Sequence[Sect
             problems=problems[:_MOST_CAUSES],
             causes_left_out=max(0, len(problems) - _MOST_CAUSES),
             log_ends={id(point): log_end(point, point.problem) for point in with_logs if point.problem},
-            doubts=list(doubts.values()),
+            warnings=list(warnings.values()),
             trace_logs=list(filter(None, (_failed_profile(sweep) for sweep in outcome.sweeps))),
             sweeps=views,
             machines=_machines(points),

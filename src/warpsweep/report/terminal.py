@@ -3,7 +3,6 @@
 import os
 from collections.abc import Sequence
 from itertools import islice
-from typing import TYPE_CHECKING
 
 from warpsweep.analysis.outcome import PointOutcome, SweepOutcome, describe_counts
 from warpsweep.model.run import Event, Run
@@ -11,9 +10,6 @@ from warpsweep.report.details import log_end
 from warpsweep.report.problems import group_problems, name_of
 from warpsweep.text import printable
 from warpsweep.units import plural
-
-if TYPE_CHECKING:
-    from warpsweep.report.findings import Finding
 
 _MOST_CAUSES = 8
 
@@ -58,15 +54,20 @@ def describe_findings(sweeps: Sequence[SweepOutcome]) -> list[str]:
     if not measured:
         return []
     # Imported late: they need NumPy, and most commands need only this module's helpers.
-    from warpsweep.report.findings import facts_of, findings_of, leading
+    from warpsweep.analysis.findings import facts_of, findings_of, leading
+    from warpsweep.report.sentences import sentence
 
     study = measured[0].points[0].history.results.study()
     found = ((sweep, leading(findings_of(facts_of(sweep, study.prices)), len(study.sweeps))) for sweep in measured)
-    return [line for sweep, findings in found for line in finding_lines(sweep, findings)]
+    return [
+        line
+        for sweep, findings in found
+        for line in finding_lines(sweep, [sentence(finding).text for finding in findings])
+    ]
 
 
-def finding_lines(sweep: SweepOutcome, findings: Sequence["Finding"]) -> list[str]:
-    lines = [printable(f"  {finding.text}") for finding in findings]
+def finding_lines(sweep: SweepOutcome, texts: Sequence[str]) -> list[str]:
+    lines = [printable(f"  {text}") for text in texts]
     return ["", printable(f"{sweep.sweep.name}:"), *lines] if lines else []
 
 

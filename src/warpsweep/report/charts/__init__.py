@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
+from warpsweep.analysis.findings import Facts, Finding
 from warpsweep.analysis.metrics import details_among, is_gpu_busy, parts_of
 from warpsweep.analysis.outcome import SweepOutcome
 from warpsweep.analysis.scaling import Line, telling_lines
@@ -16,8 +17,8 @@ from warpsweep.report.charts.ideal import against_ideal
 from warpsweep.report.charts.layout import Layout
 from warpsweep.report.charts.sensors import sensor_charts
 from warpsweep.report.charts.traces import trace_charts
-from warpsweep.report.findings import Facts, Finding
 from warpsweep.report.marks import MAX_LINES, Chart, Timeline
+from warpsweep.report.sentences import sentence
 
 _MAX_OWN_TIMES = 3
 _MAX_OTHER_METRICS = 2
@@ -32,7 +33,7 @@ def charts_for(facts: Facts, findings: Sequence[Finding] = ()) -> list[Chart | T
     of_sensors = [chart for chart in sensor_charts(facts) if chart.marks]
     if not points or not main:
         return [*of_sensors]
-    wanted = list(dict.fromkeys(finding.shown_in for finding in findings))
+    wanted = list(dict.fromkeys(sentence(finding).shown_in for finding in findings))
     charts = fleet_charts(facts)
     if not (facts.fleet.has_gpu_axes and charts):
         layout = Layout(points, sweep.sweep.x, len(sweep.points) - len(points))

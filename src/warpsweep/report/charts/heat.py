@@ -1,9 +1,9 @@
 """A heat map, where two axes are tuned together."""
 
+from warpsweep.analysis.findings import Facts
 from warpsweep.analysis.metrics import direction
 from warpsweep.analysis.scaling import WORKERS
 from warpsweep.model.study import label_of, show_value
-from warpsweep.report.findings import Facts
 from warpsweep.report.marks import MAX_PANELS, Chart, Mark
 from warpsweep.units import numeric
 

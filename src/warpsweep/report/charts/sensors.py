@@ -1,9 +1,9 @@
 """A card's clock, throttling, temperature and power through one long run."""
 
+from warpsweep.analysis.findings import Facts
 from warpsweep.analysis.outcome import PointOutcome
 from warpsweep.model.machine import GpuTelemetry
 from warpsweep.model.run import Run
-from warpsweep.report.findings import Facts
 from warpsweep.report.marks import CLEAR_LINES, Chart, Mark
 
 # For each reading: its plot's name, what it is, its unit, and the factor to that unit.

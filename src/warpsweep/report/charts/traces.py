@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from warpsweep.analysis.findings import Facts
+from warpsweep.analysis.findings.profiles import sharing_of
 from warpsweep.analysis.outcome import PointOutcome
 from warpsweep.analysis.traces import Traced
-from warpsweep.report.findings import Facts
-from warpsweep.report.findings.sharing import sharing
 from warpsweep.report.marks import HUES, MAX_ROWS, Chart, Mark, Timeline
 from warpsweep.report.wording import PARTS
 
@@ -24,7 +24,7 @@ def trace_charts(facts: Facts, named: Sequence[PointOutcome]) -> list[Chart | Ti
 def _breakdown(facts: Facts) -> Chart | None:
     traces = [(facts.label(one.point) or "the trace", parts) for one in facts.traces if (parts := one.parts)]
     names = list(dict.fromkeys([*HUES, *(name for _, parts in traces for name in parts)]))
-    is_shared = any(sharing(one.point) for one in facts.traces)
+    is_shared = any(sharing_of(one.point) for one in facts.traces)
     titles = PARTS | ({"wait": "waits, GPU idle or shared"} if is_shared else {})
     marks = [
         Mark("", titles.get(name, name), None, label, parts.get(name, 0))

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from warpsweep.report.findings import Facts
+from warpsweep.analysis.findings import Facts
 from warpsweep.report.tables.cells import Table
 from warpsweep.report.tables.fleet import cards_table, models_table
 from warpsweep.report.tables.loading import loading_table

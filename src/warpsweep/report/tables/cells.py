@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from warpsweep.analysis.comparisons import Comparison
 from warpsweep.analysis.estimates import Estimate
+from warpsweep.analysis.findings.finding import ratio_of
 from warpsweep.analysis.outcome import MetricSeries
 from warpsweep.report.verdicts import notation_for
-from warpsweep.report.wording import median_of, ratio_of, span
+from warpsweep.report.wording import median_of, span
 from warpsweep.units import show_quantity
 
 

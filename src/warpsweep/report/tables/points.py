@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from warpsweep.analysis.baseline import BaselineComparison
+from warpsweep.analysis.findings import Facts
 from warpsweep.analysis.metrics import details_among
 from warpsweep.analysis.outcome import MetricSeries, PointOutcome, SweepOutcome
 from warpsweep.model.measurement import WALL_TIME
 from warpsweep.model.study import show_value
-from warpsweep.report.findings import Facts
 from warpsweep.report.tables.cells import BLANK, Cell, Table, change_cell, metric_head, series_cell, table_of, text_cell
 from warpsweep.report.verdicts import explain
 from warpsweep.units import as_text, numeric, plural

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 
+from warpsweep.analysis.findings import Facts
 from warpsweep.analysis.metrics import details_among, is_time
 from warpsweep.analysis.traces import Traced
 from warpsweep.export.tables import by_rank
 from warpsweep.model.measurement import WALL_TIME
-from warpsweep.report.findings import Facts
 from warpsweep.report.tables.cells import (
     BLANK,
     Cell,

@@ -1,15 +1,24 @@
-"""What the first screen says of the records from a real H200."""
+"""The English of findings, mostly on records from a real H200. tests/analysis/findings/ checks their data."""
 
+import pytest
+from support import planted
+from support.findings import found, sweep_of
 from support.records import real_study
 
+from warpsweep.analysis.disturbances import Disturbance
+from warpsweep.analysis.findings import Finding, facts_of, findings_of
+from warpsweep.analysis.findings.remarks import Remark
 from warpsweep.analysis.outcome import read_outcome
-from warpsweep.report.findings import facts_of, findings_of
+from warpsweep.report.sentences import sentence
+from warpsweep.report.sentences.remarks import WORDING
+from warpsweep.report.terminal import describe_sweeps
+from warpsweep.report.verdicts import show_change, show_interval
 
 
 def said(folder, name):
     results = real_study(name, folder)
     sweeps = read_outcome(results, results.study()).sweeps
-    return {sweep.sweep.name: [one.text for one in findings_of(facts_of(sweep, {}))] for sweep in sweeps}
+    return {sweep.sweep.name: [sentence(one).text for one in findings_of(facts_of(sweep, {}))] for sweep in sweeps}
 
 
 def test_a_wide_halo_on_a_shared_card(tmp_path):
@@ -64,3 +73,39 @@ def test_one_config_with_both_profilers(tmp_path):
         "In the ncu profile of segment_length=1024, update_short_runs reaches 30% of the peak in compute, and 76% in "
         "memory. Its occupancy is 39% of a possible 50%, limited by registers."
     )
+
+
+def kinds_of(base):
+    """Those that have no subclass."""
+    subclasses = base.__subclasses__()
+    return {kind for subclass in subclasses for kind in kinds_of(subclass)} if subclasses else {base}
+
+
+def test_every_kind_of_finding_and_remark_is_worded():
+    assert kinds_of(Finding) == set(sentence.registry) - {object}
+    assert kinds_of(Remark) | kinds_of(Disturbance) == set(WORDING)
+
+
+@pytest.mark.parametrize(
+    ("repeats", "words"),
+    [
+        (1, "has only 50% of the speed of its {} peer in rate, but the runs are too few to be sure."),
+        (6, "is 2.00x as slow as its {} peer in rate (2.00x to 2.00x)."),
+    ],
+)
+def test_a_gpu_at_half_speed(study, repeats, words):
+    results = planted.rates(study, "gpu_index: [0, 1]", lambda point: 600 - 300 * point["gpu_index"], repeats=repeats)
+    assert sentence(found(results)[0]).text == f"gpu_index=1 {words.format(planted.H100)}"
+
+
+def test_the_terminal_has_the_findings(study):
+    results = planted.halo(study)
+    lines = describe_sweeps([sweep_of(results)]).partition("\na:\n")[2].splitlines()
+    assert [line.strip() for line in lines] == [sentence(finding).text for finding in found(results)]
+    assert "most of the gap is in MPI calls: from 2.42 s to 180 ms (3,000 calls a rank to 200)" in lines[0]
+
+
+def test_an_interval_has_one_notation():
+    assert show_interval((0.497, 0.501)) == "0.497x to 0.501x"
+    assert show_change(0.501, (0.497, 0.505)) == "0.501x"
+    assert show_interval((0.98, 1.01)) == "-2.0% to +1.0%"

@@ -1,0 +1,156 @@
+"""Findings on a fleet: its slow GPUs, and its GPU models."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from warpsweep.analysis.comparisons import compare_pairs
+from warpsweep.analysis.estimates import Estimate
+from warpsweep.analysis.findings.facts import Facts, fits_in_cache
+from warpsweep.analysis.findings.finding import Finding, ratio_of
+from warpsweep.analysis.fleet import FEWEST_GPUS, GpuModel, PeerComparison, once_each
+from warpsweep.analysis.metrics import direction
+from warpsweep.analysis.outcome import MetricSeries
+from warpsweep.stats.contrast import FEWEST_RUNS
+
+# A GPU that lacks this share of its peers' speed is worth a look, however few the runs.
+_GROSS = 0.1
+
+Per = Literal["watt", "cost"] | None
+
+
+@dataclass(frozen=True)
+class DeadGpus(Finding):
+    """Their metric was zero or less in a run, so no ratio can compare them."""
+
+    metric: str
+    names: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class SlowGpus(Finding):
+    """Each list has the slowest first."""
+
+    slow: tuple[PeerComparison, ...]
+    suspects: tuple[PeerComparison, ...]
+    # Peers show how runs usually scatter, but not how bad a rare one is.
+    has_few_runs: bool
+
+
+@dataclass(frozen=True)
+class SuspectGpus(Finding):
+    """They lie far behind their peers, but no test confirms it."""
+
+    suspects: tuple[PeerComparison, ...]
+    # Whether the first has enough runs, but all with one value.
+    is_constant: bool
+
+
+@dataclass(frozen=True)
+class NoSlowGpu(Finding):
+    gpu_count: int
+    slowest: PeerComparison
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelFinding(Finding):
+    model: GpuModel
+    per: Per = None
+    fits_in_cache: bool = False
+
+
+@dataclass(frozen=True)
+class ModelResult(ModelFinding):
+    series: MetricSeries
+
+
+@dataclass(frozen=True)
+class ModelRange(ModelFinding):
+    """The median of a few GPUs may be a value that none of them gives."""
+
+
+@dataclass(frozen=True)
+class BestModel(ModelFinding):
+    runner_up: GpuModel
+    ratio: Estimate
+
+
+def slow_gpus(facts: Facts) -> list[Finding]:
+    if dead := tuple(dict.fromkeys(gpu.name for gpu in facts.fleet.dead)):
+        return [DeadGpus(facts.main, dead), *_slow(facts)]
+    return _slow(facts) or _none_slow(facts)
+
+
+def _slow(facts: Facts) -> list[Finding]:
+    comparisons = facts.fleet.peer_comparisons
+    slow = once_each(comparison for comparison in comparisons if comparison.verdict == "worse")
+    named = {comparison.gpu.name for comparison in slow}
+    limit = 1 - max(_GROSS, facts.sweep.sweep.tolerance)
+    suspects = once_each(
+        comparison for comparison in comparisons if comparison.speed <= limit and comparison.gpu.name not in named
+    )
+    if slow:
+        return [SlowGpus(tuple(slow), tuple(suspects), slow[0].gpu.series.summary.runs < FEWEST_RUNS)]
+    if not suspects:
+        return []
+    values = suspects[0].gpu.series.values
+    return [SuspectGpus(tuple(suspects), is_constant=len(values) >= FEWEST_RUNS and len(set(values)) == 1)]
+
+
+def _none_slow(facts: Facts) -> list[Finding]:
+    comparisons = facts.fleet.peer_comparisons
+    if not comparisons or not all(comparison.interval for comparison in comparisons):
+        return []
+    return [NoSlowGpu(len(once_each(comparisons)), comparisons[0])]
+
+
+def models(facts: Facts) -> list[Finding]:
+    """In the setting with the most models, and of those the one with the best result beyond the cache."""
+    by_setting: dict[str, list[GpuModel]] = {}
+    for model in facts.fleet.models:
+        by_setting.setdefault(model.setting, []).append(model)
+    if not by_setting:
+        return []
+    series = facts.fleet.models[0].series
+    sign = 1 if direction(series.better, series.unit) == "higher" else -1
+
+    def merit(group: list[GpuModel]) -> tuple[bool, int, float]:
+        return not any(map(_is_cached, group)), len(group), max(sign * model.series.summary.median for model in group)
+
+    group = sorted(max(by_setting.values(), key=merit), key=lambda model: -sign * model.series.summary.median)
+    found = [
+        _fastest(facts, group),
+        _leader(facts, [(model, model.per_watt) for model in group if model.per_watt], "watt"),
+        _leader(facts, [(model, model.per_cost) for model in group if model.per_cost], "cost"),
+    ]
+    return list(filter(None, found))
+
+
+def _is_cached(model: GpuModel) -> bool:
+    return bool(fits_in_cache(model.members[0].point, model.series))
+
+
+def _fastest(facts: Facts, group: list[GpuModel]) -> Finding | None:
+    first, is_cached = group[0], _is_cached(group[0])
+    if len(group) > 1:
+        ratio = _sure_lead(facts, [model.series for model in group])
+        return BestModel(group[1], ratio, model=first, fits_in_cache=is_cached) if ratio else None
+    if first.gpu_count > 1 and (first.gpu_count < FEWEST_GPUS or first.series.summary.ci_low is None):
+        return ModelRange(model=first, fits_in_cache=is_cached)
+    return ModelResult(first.series, model=first, fits_in_cache=is_cached)
+
+
+def _leader(facts: Facts, rates: list[tuple[GpuModel, MetricSeries]], per: Per) -> Finding | None:
+    if not rates:
+        return None
+    ranked = sorted(rates, key=lambda pair: -pair[1].summary.median)
+    model, series = ranked[0]
+    if len(ranked) == 1:
+        return ModelResult(series, model=model, per=per)
+    ratio = _sure_lead(facts, [series for _, series in ranked])
+    return BestModel(ranked[1][0], ratio, model=model, per=per) if ratio else None
+
+
+def _sure_lead(facts: Facts, ranked: list[MetricSeries]) -> Estimate | None:
+    """The ratio of the first to the second, if the first is surely better."""
+    (comparison,) = compare_pairs([(ranked[0], ranked[1])], facts.sweep.sweep.tolerance, looks=len(ranked) - 1)
+    return ratio_of(comparison) if comparison.verdict == "better" else None

@@ -1,0 +1,186 @@
+"""What a reader should know about a sweep's runs: evidence, notes and warnings."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from warpsweep.analysis.baseline import BaselineComparison, counterpart
+from warpsweep.analysis.disturbances import Disturbance, disturbances_of
+from warpsweep.analysis.outcome import PointOutcome, SweepOutcome
+from warpsweep.analysis.traces import Traced
+from warpsweep.model.measurement import WALL_TIME
+from warpsweep.model.run import SERVICE, Verdict
+from warpsweep.store.readings import TOTAL
+
+# How many times as long as a timed run a traced one may take.
+_HEAVY_TRACING = 2
+
+
+@dataclass(frozen=True)
+class Remark:
+    """Points with equal remarks are listed together, so a remark holds no measured values."""
+
+    @property
+    def kind(self) -> str:
+        """`warning`, `note`, or the verdict of a label."""
+        return "warning"
+
+
+class Note(Remark):
+    """It explains the results, and casts no doubt on them."""
+
+    @property
+    def kind(self) -> str:
+        return "note"
+
+
+@dataclass(frozen=True)
+class ProgramNote(Note):
+    text: str
+
+
+@dataclass(frozen=True)
+class SeveralJobs(Note):
+    jobs: int
+
+
+@dataclass(frozen=True)
+class SeveralClients(Note):
+    has_totals: bool
+
+
+class FirstClientTraced(Note):
+    pass
+
+
+class NotInterleaved(Note):
+    """A point with a service takes its runs in a row."""
+
+
+@dataclass(frozen=True)
+class CheckedLabel(Remark):
+    label: str
+    verdict: Verdict
+    detail: str
+
+    @property
+    def kind(self) -> str:
+        return self.verdict
+
+
+@dataclass(frozen=True)
+class Disturbed(Remark):
+    disturbance: Disturbance
+
+
+@dataclass(frozen=True)
+class MissingMetric(Remark):
+    metric: str
+
+
+@dataclass(frozen=True)
+class DifferentCpus(Remark):
+    cpus: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class NoBaseline(Remark):
+    point_count: int
+
+
+@dataclass(frozen=True)
+class OtherDeviceThanBaseline(Remark):
+    device: str
+    baseline_device: str
+
+
+@dataclass(frozen=True)
+class FailedProfile(Remark):
+    profiler: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class ProfilerNote(Remark):
+    text: str
+
+
+class HeavyTracing(Remark):
+    pass
+
+
+class DifferentNotes(Remark):
+    pass
+
+
+class SomeRunsFailed(Remark):
+    pass
+
+
+@dataclass(frozen=True)
+class PrecisionNotReached(Remark):
+    precision: float
+    has_budget: bool
+
+
+def remarks_of(sweep: SweepOutcome) -> dict[Remark, list[PointOutcome]]:
+    """Each remark with the points that have it. One about the whole sweep has none."""
+    found: dict[Remark, list[PointOutcome]] = {remark: [] for remark in _on_the_sweep(sweep)}
+    main = next(iter(sweep.key_metrics), WALL_TIME)
+    by_id = {point.point.id: point for point in sweep.points}
+    for point in sweep.points:
+        baseline = by_id.get(point.point.baseline or "")
+        remarks = [*(_on_devices(point, baseline, main) if baseline else ()), *_on_profiles(point)]
+        remarks += _on_runs(point, sweep, main) if point.metric_series else ()
+        for remark in dict.fromkeys(remarks):
+            found.setdefault(remark, []).append(point)
+    return found
+
+
+def _on_the_sweep(sweep: SweepOutcome) -> Iterator[Remark]:
+    if sweep.metrics and (main := sweep.sweep.metric) and main not in sweep.metrics:
+        yield MissingMetric(main)
+    runs = [run for point in sweep.points for run in point.timed]
+    if (jobs := len({run.job for run in runs})) > 1:
+        yield SeveralJobs(jobs)
+    if len(cpus := {run.fingerprint.cpu for run in runs if run.fingerprint}) > 1:
+        yield DifferentCpus(tuple(sorted(cpus)))
+    if sweep.sweep.baseline_axes and (count := sum(point.point.baseline is None for point in sweep.points)):
+        yield NoBaseline(count)
+
+
+def _on_devices(point: PointOutcome, baseline: PointOutcome, main: str) -> Iterator[Remark]:
+    for series in (series for series in point.metric_series if series.metric == main):
+        reference = counterpart(series, baseline)
+        if reference and (devices := BaselineComparison(point, series, baseline, reference).stray_devices):
+            yield OtherDeviceThanBaseline(*devices)
+
+
+def _on_profiles(point: PointOutcome) -> Iterator[Remark]:
+    yield from (FailedProfile(run.kind, run.reason) for run in point.failed_profiles)
+    yield from (ProfilerNote(note) for run in point.profiles for note in run.notes)
+    for run in point.traces:
+        if (Traced(point, run).get("overhead") or 0) > _HEAVY_TRACING:
+            yield HeavyTracing()
+        if run.process.clients > 1:
+            yield FirstClientTraced()
+
+
+def _on_runs(point: PointOutcome, sweep: SweepOutcome, main: str) -> Iterator[Remark]:
+    history = point.history
+    runs = point.timed + history.good("check")
+    all_evidence = [evidence for run in runs for evidence in run.evidence]
+    yield from map(ProgramNote, dict.fromkeys(note for run in runs for note in run.notes))
+    yield from (CheckedLabel(evidence.label, evidence.verdict, evidence.detail) for evidence in all_evidence)
+    yield from map(Disturbed, disturbances_of(point, main))
+    if any(evidence.label == SERVICE for evidence in all_evidence) and len(sweep.points) > 1:
+        yield NotInterleaved()
+    if len({frozenset(run.notes) for run in point.timed}) > 1:
+        yield DifferentNotes()
+    if any(run.process.clients > 1 for run in runs):
+        yield SeveralClients(has_totals=any(name.endswith(TOTAL) for name in sweep.metrics))
+    if point.status == "ok" and any(run.kind in ("warmup", "timed") and run.status != "ok" for run in history.runs):
+        yield SomeRunsFailed()
+    if (goal := point.point.goal.adaptive) and history.stops:
+        reached = history.stops[-1].reached
+        if reached is None or reached > goal.precision:
+            yield PrecisionNotReached(goal.precision, has_budget=bool(goal.budget_s))

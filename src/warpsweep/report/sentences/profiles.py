@@ -1,0 +1,62 @@
+"""Sentences on what nsys and ncu saw."""
+
+from warpsweep.analysis.findings.finding import Setting
+from warpsweep.analysis.findings.profiles import HostWaits, LargestPart, LongestKernel, Part, Sharing
+from warpsweep.report.sentences.phrases import Sentence, sentence
+from warpsweep.report.wording import PARTS, amount, listed, percent
+from warpsweep.units import plural
+
+_LONGEST_NAME = 48
+
+
+def in_the_trace(setting: Setting, noun: str = "trace") -> str:
+    return f"In the {noun} of {setting}" if setting else f"In the {noun}"
+
+
+def part_name(part: Part) -> str:
+    return "waits for the shared GPU" if part.name == "wait" and part.is_gpu_shared else PARTS.get(part.name, part.name)
+
+
+def on_sharing(sharing: Sharing) -> str:
+    return f"The {sharing.processes:,} {sharing.axis} shared {plural(sharing.gpus, 'GPU')}"
+
+
+@sentence.register
+def _host_waits(finding: HostWaits) -> Sentence:
+    how_long = f"{percent(finding.share)} of the time" if finding.share else amount(finding.seconds, "s")
+    text, busy = f"{in_the_trace(finding.setting)}, the host waits {how_long}", percent(finding.busy_share)
+    if finding.is_busy:
+        text += f", but the GPU is {busy} busy meanwhile: MPS is unlikely to help."
+    elif finding.sharing:
+        text += f". {on_sharing(finding.sharing)}, and a trace sees neither the others' work "
+        text += "nor the switching between them."
+    else:
+        text += f", and its work on the GPU fills only {busy} of those waits."
+    return Sentence(text, "trace-parts" if finding.has_breakdown else "traces")
+
+
+@sentence.register
+def _largest_part(finding: LargestPart) -> Sentence:
+    what = f"goes to {part_name(finding.part)}" if finding.part else "is start-up, before the first kernel"
+    text = f"{in_the_trace(finding.setting)}, {percent(finding.share)} of {amount(finding.traced_s, 's')} {what}."
+    if finding.longest_kernel:
+        name, share = finding.longest_kernel
+        text += f" {_short(name)} takes {percent(share)} of their time."
+    return Sentence(text, "trace-parts")
+
+
+@sentence.register
+def _longest_kernel(finding: LongestKernel) -> Sentence:
+    kernel, seen = finding.kernel, finding.kernel.percentages
+    text = (
+        f"{in_the_trace(finding.setting, 'ncu profile')}, {_short(kernel.name)} reaches {seen['compute_pct']:.0f}% of "
+        f"the peak in compute, and {seen['memory_pct']:.0f}% in memory."
+    )
+    if {"occupancy_pct", "occupancy_possible_pct"} <= seen.keys():
+        text += f" Its occupancy is {seen['occupancy_pct']:.0f}% of a possible {seen['occupancy_possible_pct']:.0f}%"
+        text += f", limited by {listed(kernel.limited_by).replace('_', ' ')}." if kernel.limited_by else "."
+    return Sentence(text, "counters")
+
+
+def _short(name: str) -> str:
+    return name if len(name) <= _LONGEST_NAME else name[:_LONGEST_NAME] + "…"

@@ -1,0 +1,82 @@
+"""Sentences on a sweep's runs. A warning says what was seen, and what to do."""
+
+from collections.abc import Callable
+from typing import Any
+
+from warpsweep.analysis import disturbances
+from warpsweep.analysis.findings import remarks
+from warpsweep.report.sentences.phrases import tolerance_of
+
+_ADVICE_FOR_THROTTLING = {
+    "power cap": "That is normal under full load, but the speed then depends on the card and its limit.",
+    "heat": "Try another node, and tell the administrators.",
+}
+
+
+def remark_text(remark: remarks.Remark | disturbances.Disturbance) -> str:
+    wording = WORDING[type(remark)]
+    return wording.format_map(vars(remark)) if isinstance(wording, str) else wording(remark)
+
+
+def _throttled(sign: disturbances.Throttled) -> str:
+    faulty = "The card or its power supply may be faulty: tell the administrators."
+    return f"The GPU was throttled ({sign.cause}). {_ADVICE_FOR_THROTTLING.get(sign.cause, faulty)}"
+
+
+def _several_clients(remark: remarks.SeveralClients) -> str:
+    totals = " A _total adds up their own rates, which is right only if their timed parts overlap."
+    return (
+        "Of what several clients report, the worst counts, or the mean where no way is better. "
+        f"runs_per_s is their total throughput.{totals * remark.has_totals}"
+    )
+
+
+def _precision_not_reached(remark: remarks.PrecisionNotReached) -> str:
+    limit = "'max' or 'budget'" if remark.has_budget else "'max'"
+    return f"The runs reached {limit} before the precision of {tolerance_of(remark.precision)}."
+
+
+# A text is filled in with the remark's fields.
+WORDING: dict[type, str | Callable[[Any], str]] = {
+    remarks.ProgramNote: "{text}",
+    remarks.ProfilerNote: "{text}",
+    remarks.CheckedLabel: "{label} is {verdict}. {detail}",
+    remarks.SeveralJobs: (
+        "The runs come from {jobs:,} jobs. Only runs of one job were interleaved on the same hardware."
+    ),
+    remarks.SeveralClients: _several_clients,
+    remarks.FirstClientTraced: "Of several clients, the first is traced.",
+    remarks.NotInterleaved: "A point with a service takes its runs in a row, not in rounds with the others.",
+    remarks.MissingMetric: "No run has reported the metric '{metric}'.",
+    remarks.DifferentCpus: lambda remark: f"The runs come from different CPUs: {', '.join(remark.cpus)}.",
+    remarks.NoBaseline: "The grid has no baseline for {point_count:,} of its points, so they have no verdict.",
+    remarks.OtherDeviceThanBaseline: (
+        "A point ran on {device}, and its baseline on {baseline_device}, so their ratio is not the setting's alone. "
+        "Measure them together, with --forceall."
+    ),
+    remarks.FailedProfile: "No {profiler} trace: {reason}",
+    remarks.HeavyTracing: (
+        "Tracing made the run over twice as long, so the trace's times are not those of the timed runs. "
+        "Trace less, or only a range."
+    ),
+    remarks.DifferentNotes: "A point's runs differ in their notes. If its program has changed, use --forceall.",
+    remarks.SomeRunsFailed: "Some runs went wrong, and do not count; timings.tsv has them.",
+    remarks.PrecisionNotReached: _precision_not_reached,
+    remarks.Disturbed: lambda remark: remark_text(remark.disturbance),
+    disturbances.Throttled: _throttled,
+    disturbances.OtherGpuProcess: (
+        "Another process was on the GPU. Measure again when it is free, or with 'exclusive: true'."
+    ),
+    disturbances.BusyCpus: "Other work kept much of the machine's CPUs busy. Use an idle one, or 'exclusive: true'.",
+    disturbances.BadFirstRun: (
+        "The first run's {metric} was much worse than the rest, as when a cache fills. Raise 'warmup'."
+    ),
+    disturbances.Outliers: (
+        "Some runs' {metric} lies far from the rest. They still count: medians resist that, but intervals widen. "
+        "Look at timings.tsv, and add repeats."
+    ),
+    disturbances.Drift: (
+        "{metric} drifted from run to run. Points in the same rounds share that; compare no others with this one. "
+        "If the machine was warming up, raise 'warmup'."
+    ),
+}
