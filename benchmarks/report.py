@@ -22,10 +22,9 @@ from harness import MB, judge, missed
 
 from warpsweep.hardware.inventory import Gpu
 from warpsweep.model.machine import Fingerprint
-from warpsweep.model.measurement import Metric
-from warpsweep.model.run import Conditions, Evidence, Run, new_run_name
+from warpsweep.model.measurement import Measurement
+from warpsweep.model.run import Conditions, Evidence, Process, Run, new_record_name
 from warpsweep.planning.planner import Options, make_plan
-from warpsweep.store.files import save
 from warpsweep.store.folder import Results
 
 REPEATS = 6
@@ -57,26 +56,26 @@ def generate(folder: Path, points: int) -> None:
         size, block = int(record.params["size"]), int(record.params["block"])
         for number in range(REPEATS):
             kernel_s = size / 10_000 * (1 + abs(block - 192) / 2000) * noise.gauss(1, 0.01)
-            metrics = {
-                "kernel_s": Metric(value=kernel_s, unit="s"),
-                "rate": Metric(value=size / kernel_s, unit="1/s", better="higher"),
-                "wall_s": Metric(value=kernel_s + noise.gauss(1, 0.01), unit="s"),
-            }
+            measurements = [
+                Measurement(metric="kernel_s", value=kernel_s, unit="s"),
+                Measurement(metric="rate", value=size / kernel_s, unit="1/s", better="higher"),
+                Measurement(metric="wall_s", value=kernel_s + noise.gauss(1, 0.01), unit="s"),
+            ]
             run = Run(
-                name=new_run_name("timed", number + 1),
+                name=new_record_name("timed", number + 1),
                 kind="timed",
                 status="ok",
                 invocation="i",
                 job="j",
                 round=number,
                 conditions=Conditions(timeout_s=60),
-                command=["true", *map(str, record.params.values())],
+                process=Process(command=["true", *map(str, record.params.values())]),
                 fingerprint=NODE,
-                metrics=metrics,
+                measurements=measurements,
                 evidence=[EVIDENCE],
             )
-            save(results.run_file(series, run.name), run, durable=False)
-    save(results.study_file, plan.study)
+            results.add_record(series, run, durable=False)
+    results.save_study(plan.study)
 
 
 def seconds_to_open(page: Path) -> float:

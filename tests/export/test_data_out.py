@@ -17,12 +17,15 @@ from support.records import plant, real_study
 from support.study import ROOT
 
 import warpsweep
-from warpsweep.analysis.findings import analyse
+from warpsweep.analysis.baseline import compare_with_baselines
 from warpsweep.analysis.outcome import read_outcome
+from warpsweep.analysis.scaling import scaling_of
 from warpsweep.cli.export import export_runs
 from warpsweep.errors import InputError
-from warpsweep.export import tables
 from warpsweep.export.database import write_database
+from warpsweep.export.tables import tables_of
+from warpsweep.export.text import write_tsv
+from warpsweep.model.tables import RESERVED_NAMES
 from warpsweep.report.build import build_report
 from warpsweep.store.folder import Results
 from warpsweep.units import as_text
@@ -42,8 +45,14 @@ def opened(study, name):
 def with_database(results):
     """Without the plots, which take most of a report's time."""
     sweeps = read_outcome(results, results.study()).sweeps
-    write_database(results.root / "results.sqlite", sweeps, {one.sweep.name: analyse(one) for one in sweeps})
-    return sweeps
+    tables = [tables_of(sweep, compare_with_baselines(sweep), scaling_of(sweep)) for sweep in sweeps]
+    write_database(results.root / "results.sqlite", sweeps, (table for own in tables for table in own.values()))
+    return tables
+
+
+def as_tsv(study, table):
+    write_tsv(table, study.results / "table.tsv")
+    return study.table("table.tsv")
 
 
 def ask(study, query):
@@ -78,17 +87,14 @@ def comparable(rows):
     ["format-1", "default-config", "real-proteins", "scripts", pytest.param("search-study", marks=pytest.mark.slow)],
 )
 def test_real_studies_come_out_the_same_in_every_form(study, capsysbinary, name):
-    sweeps = with_database(opened(study, name))
+    tables = with_database(opened(study, name))
     frames = warpsweep.load(study.results)
-    analyses = [(one, analyse(one)) for one in sweeps]
     expected = {
-        "summary": [tables.summary_table([one], found.against_baseline) for one, found in analyses],
-        "timings": [tables.timings_table(one) for one in sweeps],
-        "kernels": [tables.kernels_table(one) for one in sweeps],
-        "scaling": [tables.scaling_table(one, found.scaling) for one, found in analyses if found.scaling],
+        table: [row for own in tables if table in own for row in as_tsv(study, own[table])]
+        for table in ("summary", "timings", "kernels", "scaling")
     }
-    for table, parts in expected.items():
-        rows = comparable(row for part in parts for row in part.to_dict("records"))
+    for table, written in expected.items():
+        rows = comparable(written)
         joined = f"SELECT t.*, params FROM {table} AS t JOIN points USING (sweep, point) ORDER BY t.rowid"
         stored = ask(study, "SELECT * FROM scaling" if table == "scaling" else joined)
         assert comparable(json.loads(row.pop("params")) | row for row in stored) == rows, table
@@ -96,11 +102,11 @@ def test_real_studies_come_out_the_same_in_every_form(study, capsysbinary, name)
 
     runs, lines = exported(study, capsysbinary, as_json=True), exported(study, capsysbinary)
     assert len(runs) == len(frames.runs) == len(ask(study, "SELECT * FROM runs")) > 0
+    stored = {(series.partition("/")[0], record.name): record for series, record in study.stored()}
     for run in runs:
-        (path,) = study.results.glob(f"points/{run['point']}/{run['revision']}*/{run['name']}.json")
-        record = json.loads(path.read_text())
-        assert (run["fingerprint"] or {}).get("host") == (record["fingerprint"] or {}).get("host")
-    timings = comparable(row for part in expected["timings"] for row in part.to_dict("records") if row["value"])
+        node = stored[run["point"], run["name"]].fingerprint
+        assert (run["fingerprint"] or {}).get("host") == (node and node.host)
+    timings = comparable(row for row in expected["timings"] if row["value"] not in ("", "0.0"))
     counted = comparable(line for line in lines if line["run"] and line["value"] not in ("", "0.0"))
     assert [{column: line[column] for column in row} for line, row in zip(counted, timings, strict=True)] == timings
     assert {line["gpu_model"] for line in lines if line["value"]} >= set(frames.summary.gpu_model.dropna())
@@ -177,13 +183,13 @@ def test_load_gives_each_column_its_type(study, awkward):
 
 def test_a_damaged_record_is_named_and_left_out(study, awkward, capsysbinary):
     whole = len(warpsweep.load(study.results).runs)
-    record = next(study.results.glob("points/*/*/*-timed-*.json"))
-    record.write_text("{")
-    with pytest.warns(UserWarning, match=f"{record.name} is damaged"):
+    (journal,) = (path for path in (study.results / "points").rglob("*") if path.is_file())
+    journal.write_bytes(journal.read_bytes().replace(b"-timed-", b"-tamed-", 1))
+    with pytest.warns(UserWarning, match=f"{journal.name}.* is damaged"):
         assert len(warpsweep.load(study.results).runs) == whole - 1
     export_runs(study.results, as_json=True)
     printed = capsysbinary.readouterr()
-    assert (len(json.loads(printed.out)), f"{record.name} is damaged" in printed.err.decode()) == (whole - 1, True)
+    assert (len(json.loads(printed.out)), journal.name in printed.err.decode()) == (whole - 1, True)
 
 
 @pytest.mark.slow
@@ -216,3 +222,10 @@ def test_a_write_that_fails_names_the_file_and_keeps_the_old_database(study, awk
 def test_importing_the_package_loads_nothing_else():
     script = "import sys; before = set(sys.modules); import warpsweep; print(*set(sys.modules) - before)"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["warpsweep"]
+
+
+def test_the_names_that_no_axis_may_take_are_those_of_the_first_release():
+    names = """sweep point status reason metric unit runs median ci_low ci_high min mean max ratio ratio_low ratio_high
+        verdict paired gpu_model driver revision run warmup job host gpu value kernel_name calls total_s mean_s min_s
+        max_s kernel_share quantity cpu_model"""
+    assert set(names.split()) == RESERVED_NAMES

@@ -7,7 +7,7 @@ import subprocess
 
 from support.tools import need, need_program
 
-from warpsweep.model.study import SUMMARY_COLUMNS, TIMINGS_COLUMNS
+from warpsweep.model.tables import TABLES
 from warpsweep.runner.environment.conda import find_tool
 
 
@@ -31,7 +31,7 @@ def test_from_a_config_to_tables_and_a_report(study):
     assert "Report: results/report.html" in output
 
     (row,) = study.table(n="1000", metric="kernel_s")
-    assert list(row) == ["sweep", "point", "n", *SUMMARY_COLUMNS]
+    assert list(row) == ["sweep", "point", "n", *list(TABLES["summary"])[2:]]
     # The warm-up was run 1.
     assert [row[name] for name in ("runs", "median", "ci_low", "ci_high", "mean", "ratio")] == [
         "7",
@@ -43,7 +43,7 @@ def test_from_a_config_to_tables_and_a_report(study):
     ]
     assert [(row["median"], row["unit"]) for row in study.table(n="10000", metric="bw")] == [("10000.0", "GB/s")]
     timings = study.table("sweeps/a/timings.tsv", n="10", metric="wall_s")
-    assert list(timings[0]) == ["sweep", "point", "n", *TIMINGS_COLUMNS]
+    assert list(timings[0]) == ["sweep", "point", "n", *list(TABLES["timings"])[2:]]
     assert [(row["run"], row["warmup"]) for row in timings] == [("1", "true")] + [
         (str(run), "false") for run in range(2, 9)
     ]

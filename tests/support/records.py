@@ -7,7 +7,7 @@ from statistics import fmean
 from warpsweep.hardware.inventory import Gpu
 from warpsweep.model.machine import Fingerprint
 from warpsweep.model.measurement import Measurement
-from warpsweep.model.run import Conditions, Run, new_record_name
+from warpsweep.model.run import Conditions, Event, Run, new_record_name
 from warpsweep.store.folder import Results
 
 STUDIES = Path(__file__).parents[1] / "data/studies"
@@ -51,7 +51,7 @@ def run_of(sequence, *, metrics=None, model=None, **fields):
         "process": fields,
         "profile": fields,
     }
-    return Run.model_validate(own | fields)
+    return (Event if fields["kind"] == "event" else Run).model_validate(own | fields)
 
 
 def plant(study, config, runs_of):

@@ -31,7 +31,7 @@ class BaselineComparison(Comparison):
     @property
     def stray_devices(self) -> tuple[str, str] | None:
         """Its GPU and its baseline's, where they differ though no axis asked for that."""
-        own, other = self.point.point.params, self.baseline.point.params
+        own, other = self.point.params, self.baseline.params
         if self.series.device == self.reference.device or any(
             own.get(axis) != other.get(axis) for axis in _DEVICE_AXES
         ):
@@ -62,10 +62,10 @@ def counterpart(series: MetricSeries, point: PointOutcome) -> MetricSeries | Non
 
 def compare_with_baselines(sweep: SweepOutcome, metrics: Collection[str] | None = None) -> list[BaselineComparison]:
     """Each metric is a family of its own."""
-    by_id = {point.point.id: point for point in sweep.points}
+    by_key = {point.key: point for point in sweep.points}
     families: dict[str, list[BaselineComparison]] = {}
     for point in sweep.points:
-        if (baseline := by_id.get(point.point.baseline or "")) is None:
+        if point.baseline_key is None or (baseline := by_key.get(point.baseline_key)) is None:
             continue
         for series in (series for series in point.metric_series if metrics is None or series.metric in metrics):
             if reference := counterpart(series, baseline):

@@ -33,7 +33,7 @@ class FleetGpu:
 
     @property
     def name(self) -> str:
-        return label_of(self.point.point.params, GPU_AXES)
+        return label_of(self.point.params, GPU_AXES)
 
     @property
     def devices(self) -> list[Gpu]:
@@ -84,7 +84,7 @@ def fleet_of(sweep: SweepOutcome, prices: Mapping[str, float]) -> Fleet:
     main, varied = next(iter(sweep.metrics), None), sweep.axes_with_results
     others = [axis for axis in varied if axis not in (*GPU_AXES, "gpu_type")]
     gpus = [
-        FleetGpu(point, series, label_of(point.point.params, others))
+        FleetGpu(point, series, label_of(point.params, others))
         for point in sweep.points
         for series in point.metric_series
         if series.metric == main and direction(series.better, series.unit)
@@ -193,9 +193,9 @@ def _joined(like: MetricSeries, gpus: Sequence[list[float]]) -> MetricSeries:
 def _per_watt(gpu: FleetGpu) -> list[float]:
     """Each run's work over all its energy. Only `burn` says for how long it works."""
     point = gpu.point
-    if point.sweep.program != "burn" or "duration" not in point.point.params:
+    if point.sweep.program != "burn" or "duration" not in point.params:
         return []
-    duration_s = parse_time(str(point.point.params["duration"]))
+    duration_s = parse_time(str(point.params["duration"]))
     runs = (run for run in point.timed if run.fingerprint and run.process.clients == 1)
     alike = (run.metrics for run in runs if run.fingerprint and run.fingerprint.gpu_model == gpu.series.gpu_model)
     return [

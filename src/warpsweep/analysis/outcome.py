@@ -1,25 +1,29 @@
-"""How a study stands: each point's status and metric series. It needs no pandas, so `status` starts fast."""
+"""The dataset: a study's sweeps, their points, and each point's status, observations and metric series.
+
+Analysis, the tables and the report read nothing else. It needs no pandas, so `status` starts fast.
+"""
 
 import statistics
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import get_args
 
 from warpsweep.analysis.acceptance import unmet
-from warpsweep.analysis.clients import over_clients
-from warpsweep.analysis.ranks import over_ranks
-from warpsweep.model.measurement import ENERGY, PROFILERS_PREFIXES, TRACE_PREFIX, WALL_TIME, Measurement, Reduction
+from warpsweep.analysis.dataset.observations import Observation, observe
+from warpsweep.model.measurement import ENERGY, PROFILERS_PREFIXES, WALL_TIME, Measurement
 from warpsweep.model.pairs import Round, round_of
 from warpsweep.model.run import Run, Status
-from warpsweep.model.study import Study, StudyPoint, StudySweep
+from warpsweep.model.study import Study, StudyPoint, StudySweep, label_of
 from warpsweep.stats import ALPHA, ALPHA_WHEN_STOPPING_EARLY
 from warpsweep.stats.median import Summary, summarise
 from warpsweep.store.folder import Results
 from warpsweep.store.history import History
-from warpsweep.units import plural
+from warpsweep.units import Value, plural
 
-_SLOWEST: Reduction = "max"
+# A point's id, and the labels of a row of its runs.
+Key = tuple[str, frozenset[tuple[str, Value]]]
 
 
 @dataclass(frozen=True)
@@ -45,11 +49,16 @@ class MetricSeries:
 
 
 class PointOutcome:
+    """What has metric series, and a place in the tables. Analysis knows it by `params` and `key`, not by `point`."""
+
     def __init__(
         self, results: Results, sweep: StudySweep, point: StudyPoint, newer: "PointOutcome | None" = None
     ) -> None:
         self.sweep = sweep
         self.point = point
+        self.params = point.params
+        self.key: Key = (point.id, frozenset())
+        self.baseline_key: Key | None = (point.baseline, frozenset()) if point.baseline else None
         # The later attempt, after --forceall or on another site, that has no better result yet.
         self.newer = newer
         self.history = History(results, point.series, point.goal)
@@ -60,7 +69,7 @@ class PointOutcome:
 
     @property
     def label(self) -> str:
-        return self.sweep.label(self.point)
+        return label_of(self.params, self.sweep.varied)
 
     @property
     def reason(self) -> str:
@@ -107,31 +116,27 @@ class PointOutcome:
     def traces(self) -> list[Run]:
         return [run for run in self.profiles if run.kind == "nsys"]
 
-    def metrics_of(self, run: Run) -> dict[str, Measurement]:
-        """With the units that the config declares, so that correcting one needs no new run."""
-        declared = self.sweep.metrics
-        metrics = {
-            name: metric.model_copy(update={"unit": own.unit or metric.unit, "better": own.better or metric.better})
-            if (own := declared.get(name))
-            else metric
-            for name, metric in run.metrics.items()
-        }
-        if run.kind == "nsys":
-            return metrics | self._overhead(run)
-        if run.process.ranks and run.kind != "ncu":
-            ways = {name: own.reduce for name, own in declared.items()} | {WALL_TIME: _SLOWEST}
-            return {name: over_ranks(metric, ways.get(name) or self.sweep.reduce) for name, metric in metrics.items()}
-        return over_clients(metrics, run.process.clients) if "clients" in self.point.params else metrics
+    @cached_property
+    def observations(self) -> list[Observation]:
+        """One for each run and event, in their order."""
+        return observe(self.history.attempts, self.sweep, self.params)
 
-    def _overhead(self, trace: Run) -> dict[str, Measurement]:
-        """How many times as long the program took while it was traced."""
-        traced = trace.metrics.get(TRACE_PREFIX + WALL_TIME)
-        untraced = [run.metrics[WALL_TIME].value for run in self.timed if WALL_TIME in run.metrics]
-        if traced is None or not untraced:
-            return {}
-        ratio = max(traced.each or [traced.value]) / statistics.median(untraced)
-        name = f"{TRACE_PREFIX}overhead"
-        return {name: Measurement(metric=name, value=ratio, unit="x", better="lower")}
+    @cached_property
+    def _metrics_by_run(self) -> dict[str, dict[str, Measurement]]:
+        return {observation.run.name: observation.metrics for observation in self.observations}
+
+    def metrics_of(self, run: Run) -> dict[str, Measurement]:
+        return self._metrics_by_run[run.name]
+
+    @cached_property
+    def by_rank(self) -> dict[tuple[str, str], list[float]]:
+        """By name and unit, for the metrics that every rank has: each rank's median."""
+        runs: dict[tuple[str, str], list[Sequence[float]]] = {}
+        for run in self.timed + self.traces if self.metric_series else ():
+            for metric in self.metrics_of(run).values():
+                if len(values := metric.each or [metric.value]) == run.process.ranks:
+                    runs.setdefault((metric.metric, metric.unit), []).append(values)
+        return {key: [statistics.median(rank) for rank in zip(*values, strict=True)] for key, values in runs.items()}
 
     @cached_property
     def metric_series(self) -> list[MetricSeries]:
@@ -155,6 +160,14 @@ class SweepOutcome:
     points: list[PointOutcome]
 
     @property
+    def axes(self) -> list[str]:
+        return self.sweep.axes
+
+    @property
+    def varied(self) -> list[str]:
+        return self.sweep.varied
+
+    @property
     def counts(self) -> dict[Status, int]:
         return count_statuses(self.points)
 
@@ -175,8 +188,8 @@ class SweepOutcome:
     @cached_property
     def axes_with_results(self) -> list[str]:
         """Those that vary among the points that have a result."""
-        params = [point.point.params for point in self.points if point.metric_series]
-        return [axis for axis in self.sweep.varied if len({values.get(axis) for values in params}) > 1]
+        params = [point.params for point in self.points if point.metric_series]
+        return [axis for axis in self.varied if len({values.get(axis) for values in params}) > 1]
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,7 @@ class Group:
 
     @property
     def others(self) -> dict[str, Value]:
-        return {axis: value for axis, value in self.members[0].point.point.params.items() if axis != self.axis}
+        return {axis: value for axis, value in self.members[0].point.params.items() if axis != self.axis}
 
     @property
     def xs(self) -> list[float]:
@@ -88,7 +88,7 @@ class Scaling:
 
 
 def scaling_of(sweep: SweepOutcome, only: Collection[str] | None = None) -> Scaling:
-    varied = sweep.sweep.varied
+    varied = sweep.varied
     names = {series.metric for point in sweep.points for series in point.metric_series}
     metrics = names - details_among(names) | {sweep.sweep.metric or ""} if only is None else only
 
@@ -116,7 +116,7 @@ def effects(sweep: SweepOutcome, metrics: Collection[str]) -> list[ScalingRatio]
     """Along each axis that is no amount of work or of workers: every value over the first."""
     amounts = amounts_of(sweep)
     found = []
-    for axis in (axis for axis in sweep.sweep.varied if axis not in (*amounts, *WORKERS)):
+    for axis in (axis for axis in sweep.varied if axis not in (*amounts, *WORKERS)):
         for group in groups_along(sweep, axis, metrics):
             reference, *rest = group.members
             ratios = ((member, _ratio(member, reference)) for member in rest)
@@ -126,19 +126,17 @@ def effects(sweep: SweepOutcome, metrics: Collection[str]) -> list[ScalingRatio]
 
 def amounts_of(sweep: SweepOutcome) -> list[str]:
     def numbers(axis: str) -> set[float | None]:
-        return set(map(numeric, {point.params[axis] for point in sweep.sweep.points if axis in point.params}))
+        return set(map(numeric, {point.params[axis] for point in sweep.points if axis in point.params}))
 
-    candidates = ((axis, numbers(axis)) for axis in sweep.sweep.varied if axis not in _NO_AMOUNTS)
+    candidates = ((axis, numbers(axis)) for axis in sweep.varied if axis not in _NO_AMOUNTS)
     return [axis for axis, found in candidates if None not in found and len(found) >= FEWEST_FOR_A_LINE]
 
 
 def groups_along(sweep: SweepOutcome, axis: str, metrics: Collection[str]) -> list[Group]:
     groups: dict[object, Group] = {}
-    for point in (point for point in sweep.points if axis in point.point.params):
-        params = point.point.params
-        others = tuple(
-            as_text(params[other]) if other in params else None for other in sweep.sweep.varied if other != axis
-        )
+    for point in (point for point in sweep.points if axis in point.params):
+        params = point.params
+        others = tuple(as_text(params[other]) if other in params else None for other in sweep.varied if other != axis)
         for series in (series for series in point.metric_series if series.metric in metrics):
             # An axis that chooses the device must be free to compare different ones.
             device = {"gpu_type": "", "mig": series.gpu_model.partition(" MIG ")[0]}.get(axis, series.device)

@@ -13,7 +13,8 @@ from warpsweep.config.document import Scalar
 from warpsweep.errors import suggest
 from warpsweep.execution.slurm.hosts import hosts_in
 from warpsweep.hardware.inventory import mig_profile_in
-from warpsweep.model.study import SIZE_AXES, TABLE_COLUMNS
+from warpsweep.model.study import SIZE_AXES
+from warpsweep.model.tables import RESERVED_NAMES
 from warpsweep.templates import ENV_PREFIX
 from warpsweep.units import Value
 
@@ -189,7 +190,7 @@ def check_name(axis: str, own: type | None) -> None:
         raise ValueError(f"the workload has no parameter '{axis}'. {suggest(axis, [*names_of(own), *COMMON_AXES])}")
     elif axis.lower() in COMMON_AXES:
         raise ValueError(f"write '{axis.lower()}' in lower case.")
-    elif axis in TABLE_COLUMNS or axis in templates.PLACEHOLDERS:
+    elif axis in RESERVED_NAMES or axis in templates.PLACEHOLDERS:
         hint = " To ask for GPUs, use 'gpus' or 'gpu_type'." if axis == "gpu" else ""
         raise ValueError(f"'{axis}' is reserved by the tables or the placeholders. Give the axis another name.{hint}")
     elif not _NAME.fullmatch(axis):

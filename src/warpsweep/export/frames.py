@@ -1,7 +1,7 @@
 """What `warpsweep.load` gives: the tables as DataFrames, with a type for each column."""
 
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -9,14 +9,16 @@ from typing import Any
 
 import pandas as pd
 
-from warpsweep.analysis.findings import analyse
+from warpsweep.analysis.baseline import compare_with_baselines
 from warpsweep.analysis.outcome import SweepOutcome, read_outcome
+from warpsweep.analysis.scaling import scaling_of
 from warpsweep.errors import InputError, suggest
-from warpsweep.export import typed
-from warpsweep.export.runs import FINGERPRINT_COLUMNS, RUN_COLUMNS, axes_of, fingerprint_cells, runs_of
-from warpsweep.export.tables import scaling_column
+from warpsweep.export.rows import Row, row_of
+from warpsweep.export.runs import axes_of, fingerprint_cells, run_cells, runs_of
+from warpsweep.export.tables import joined, tables_of
+from warpsweep.model.tables import RESULT_TABLES, TABLES, Columns, axis_column, place_of_axes
 from warpsweep.store.folder import Results
-from warpsweep.units import Value, as_text
+from warpsweep.units import as_text
 
 _DTYPES: dict[type, Any] = {str: "string", int: "Int64", bool: "boolean", float: "float64"}
 # Above this, a float no longer tells neighbouring whole numbers apart.
@@ -42,57 +44,44 @@ def load_frames(root: str | PathLike[str], sweep: str | None) -> Frames:
     if not results.root.is_dir():
         raise InputError(f"{root} is not a folder. Give the results folder, which holds study.json.")
     study = results.study()
-    names = [one.name for one in study.sweeps]
+    names = [listed.name for listed in study.sweeps]
     if sweep is not None and sweep not in names:
         raise InputError(f"{root} has no sweep '{sweep}'. {suggest(str(sweep), names)}")
-    wanted = study.model_copy(update={"sweeps": [one for one in study.sweeps if sweep in (None, one.name)]})
+    wanted = study.model_copy(update={"sweeps": [listed for listed in study.sweeps if sweep in (None, listed.name)]})
     sweeps = read_outcome(results, wanted).sweeps
     for problem in results.damaged.values():
         warnings.warn(f"{problem} Its run is left out.", stacklevel=3)
     axes = {axis: _kind_of(axis, sweeps) for axis in axes_of(sweeps)}
-    parts = [table for one in sweeps for table in typed.tables_of(one, analyse(one))]
-
-    def frame(name: str, column_of: Callable[[str], str] = str) -> pd.DataFrame:
-        own, kinds = [table for table in parts if table.name == name], typed.COLUMNS[name]
-        cells = {column: [cell for table in own for cell in table.columns[column]] for column in kinds}
-        return _frame(kinds, cells, axes, [params for table in own for params in table.params], column_of)
-
-    scaling = frame("scaling", scaling_column)
-    summary, timings, kernels, counters, ranks = map(frame, ("summary", "timings", "kernels", "counters", "ranks"))
-    return Frames(summary, timings, kernels, counters, ranks, scaling, _runs(sweeps, axes))
+    tables = [tables_of(outcome, compare_with_baselines(outcome), scaling_of(outcome)) for outcome in sweeps]
+    frames = {name: _frame(TABLES[name], axes, joined(name, tables).rows) for name in RESULT_TABLES}
+    return Frames(**frames, runs=_runs(sweeps, axes))
 
 
 def _kind_of(axis: str, sweeps: Sequence[SweepOutcome]) -> type:
-    values = [point.params[axis] for one in sweeps for point in one.sweep.points if axis in point.params]
+    values = [point.params[axis] for sweep in sweeps for point in sweep.points if axis in point.params]
     kinds = {str if isinstance(value, int) and abs(value) > _LARGEST_EXACT else type(value) for value in values}
     return float if kinds == {int, float} else kinds.pop() if len(kinds) == 1 else str
 
 
-def _frame(
-    kinds: Mapping[str, type],
-    cells: Mapping[str, Sequence[object]],
-    axes: Mapping[str, type],
-    params: Sequence[Mapping[str, Value]],
-    column_of: Callable[[str], str] = str,
-) -> pd.DataFrame:
-    """The axes stand where the TSVs have them: after `point`, or else after `x`."""
-    columns = [(name, pd.Series(cells[name], dtype=_DTYPES[kind])) for name, kind in kinds.items()]
+def _frame(columns: Columns, axes: Mapping[str, type], rows: Sequence[Row]) -> pd.DataFrame:
+    own = [
+        (name, pd.Series([row.cells[place] for row in rows], dtype=_DTYPES[kind]))
+        for place, (name, kind) in enumerate(columns.items())
+    ]
     of_axes = []
     for axis, kind in axes.items():
-        values = [as_text(one[axis]) if kind is str and axis in one else one.get(axis) for one in params]
-        of_axes.append((column_of(axis), pd.Series(values, dtype=_DTYPES[kind])))
-    place = list(kinds).index("point" if "point" in kinds else "x") + 1
-    return pd.DataFrame(dict(columns[:place] + of_axes + columns[place:]))
+        values = [as_text(params[axis]) if kind is str and axis in params else params.get(axis) for params, _ in rows]
+        of_axes.append((axis_column(axis, columns), pd.Series(values, dtype=_DTYPES[kind])))
+    place = place_of_axes(columns)
+    return pd.DataFrame(dict(own[:place] + of_axes + own[place:]))
 
 
 def _runs(sweeps: Sequence[SweepOutcome], axes: Mapping[str, type]) -> pd.DataFrame:
-    listed = list(runs_of(sweeps))
-    kinds = {"sweep": str, "point": str, **RUN_COLUMNS, **FINGERPRINT_COLUMNS}
+    columns = TABLES["runs"]
     rows = [
-        (one.point.sweep.name, one.point.point.id, *one.cells(), *fingerprint_cells(one.run.fingerprint))
-        for one in listed
+        row_of(columns, point.params, run_cells(point, observation) | fingerprint_cells(observation.run.fingerprint))
+        for point, observation in runs_of(sweeps)
     ]
-    cells = {name: [row[place] for row in rows] for place, name in enumerate(kinds)}
-    frame = _frame(kinds, cells, axes, [one.point.point.params for one in listed])
+    frame = _frame(columns, axes, rows)
     frame["run.started"] = pd.to_datetime(frame["run.started"], format="ISO8601", utc=True)
     return frame

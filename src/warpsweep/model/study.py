@@ -10,25 +10,6 @@ from warpsweep.model.stored import Stored
 from warpsweep.model.traits import Traits
 from warpsweep.units import Value, format_count, format_size
 
-# The tables' columns after `sweep`, `point` and the axes. No axis may take one of these names.
-SUMMARY_COLUMNS = (
-    *("status", "reason", "metric", "unit", "runs", "median", "ci_low", "ci_high", "min", "mean", "max"),
-    *("ratio", "ratio_low", "ratio_high", "verdict", "paired", "gpu_model", "driver", "revision"),
-)
-TIMINGS_COLUMNS = ("run", "warmup", "status", "job", "host", "gpu", "metric", "unit", "value")
-KERNELS_COLUMNS = ("kernel_name", "calls", "total_s", "mean_s", "min_s", "max_s", "kernel_share")
-COUNTERS_COLUMNS = (
-    *("kernel_name", "calls", "total_s", "ncu.occupancy_pct", "ncu.occupancy_possible_pct", "ncu.limited_by"),
-    *("ncu.compute_pct", "ncu.memory_pct", "ncu.dram_pct", "ncu.registers"),
-)
-# With a dot, so that an axis may be called `rank`.
-RANKS_COLUMNS = ("mpi.rank", "metric", "unit", "value")
-# In scaling.tsv, after `sweep`, `metric`, `x` and the axes.
-SCALING_COLUMNS = ("quantity", "value", "ci_low", "ci_high")
-_KEPT_FOR_LATER = ("cpu_model",)
-TABLE_COLUMNS = frozenset(
-    ("sweep", "point", *_KEPT_FOR_LATER, *SUMMARY_COLUMNS, *TIMINGS_COLUMNS, *KERNELS_COLUMNS, *SCALING_COLUMNS)
-)
 DEFAULT_TOLERANCE = 0.01
 SIZE_AXES = ("memory", "gpu_memory")
 

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from warpsweep.analysis.findings import analyse, facts_of, findings_of, leading
 from warpsweep.analysis.outcome import read_outcome
-from warpsweep.export import database, tables
+from warpsweep.export.files import write_tables
+from warpsweep.export.tables import tables_of
 from warpsweep.report.charts import charts_for, file_names
 from warpsweep.report.drawing import draw
 from warpsweep.report.page import Section, render_page
@@ -35,29 +36,17 @@ def build_report(results: Results) -> None:
             draft.write_bytes(content)
 
     analyses = {one.sweep.name: analyse(one) for one in outcome.sweeps}
-    against_baseline = [one for analysis in analyses.values() for one in analysis.against_baseline]
-    tables.write_tsv(
-        tables.summary_table(outcome.sweeps, against_baseline), summary := listed(results.root / "summary.tsv")
+    write_tables(
+        outcome.sweeps,
+        [
+            tables_of(sweep, analysis.against_baseline, analysis.scaling)
+            for sweep, analysis in zip(outcome.sweeps, analyses.values(), strict=True)
+        ],
+        lambda name: listed(results.root / name),
     )
-    timings = {one.sweep.name: tables.timings_table(one) for one in outcome.sweeps}
-    database.write_database(listed(results.root / database.FILE_NAME), outcome.sweeps, analyses, timings)
     sections = []
     for one in outcome.sweeps:
         folder = results.root / "sweeps" / one.sweep.name
-        scaling, against_baseline = analyses[one.sweep.name].scaling, analyses[one.sweep.name].against_baseline
-        if len(outcome.sweeps) == 1:
-            write(folder / "summary.tsv", summary.read_bytes())
-        else:
-            tables.write_tsv(tables.summary_table([one], against_baseline), listed(folder / "summary.tsv"))
-        tables.write_tsv(timings.pop(one.sweep.name), listed(folder / "timings.tsv"))
-        if any(point.traces for point in one.points):
-            tables.write_tsv(tables.kernels_table(one), listed(folder / "kernels.tsv"))
-        if any(run.profile.counters for point in one.points for run in point.profiles):
-            tables.write_tsv(tables.counters_table(one), listed(folder / "counters.tsv"))
-        if any(run.process.ranks for point in one.points if point.metric_series for run in point.history.runs):
-            tables.write_tsv(tables.ranks_table(one), listed(folder / "ranks.tsv"))
-        if scaling:
-            tables.write_tsv(tables.scaling_table(one, scaling), listed(folder / "scaling.tsv"))
         facts = facts_of(one, study.prices, analyses[one.sweep.name])
         findings = findings_of(facts)
         stamp.findings[one.sweep.name] = finding_lines(

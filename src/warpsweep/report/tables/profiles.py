@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from warpsweep.analysis.findings import Facts
 from warpsweep.analysis.metrics import details_among, is_time
 from warpsweep.analysis.traces import Traced
-from warpsweep.export.tables import by_rank
 from warpsweep.model.measurement import WALL_TIME
 from warpsweep.report.tables.cells import (
     BLANK,
@@ -116,7 +115,7 @@ def ranks_table(facts: Facts) -> Table:
     traces = {id(trace.point): trace.mpi_by_rank for trace in facts.traces}
     rows = []
     for point in (point for point in facts.sweep.points if point.point.params.get("ranks", 1) != 1):
-        medians = by_rank(point)
+        medians = point.by_rank
         columns = [*((medians.get(key, []), key[1]) for key in keys), (traces.get(id(point), []), "s")]
         rows += [
             [

@@ -1,0 +1,71 @@
+"""One run of one point, with its measurements as every table and comparison sees them."""
+
+import statistics
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from warpsweep.analysis.dataset.joining import over_clients, over_ranks
+from warpsweep.model.measurement import TRACE_PREFIX, WALL_TIME, Measurement, Reduction
+from warpsweep.model.run import Event, Run
+from warpsweep.model.study import DeclaredMetric, StudySweep
+from warpsweep.units import Value
+
+_SLOWEST: Reduction = "max"
+
+
+@dataclass(slots=True)
+class Observation:
+    run: Run | Event
+    # As in timings.tsv, which counts warm-ups and timed runs alone.
+    number: int | None
+    # Ranks and clients are joined. Empty unless the run is ok.
+    metrics: dict[str, Measurement]
+
+    @property
+    def job(self) -> str:
+        return (self.run.fingerprint and self.run.fingerprint.slurm_job) or self.run.job
+
+
+def observe(attempts: Sequence[Run | Event], sweep: StudySweep, params: Mapping[str, Value]) -> list[Observation]:
+    timed = [run for run in attempts if isinstance(run, Run) and run.kind == "timed" and run.status == "ok"]
+    observations, count = [], 0
+    for run in attempts:
+        is_counted = run.kind in ("warmup", "timed")
+        count += is_counted
+        metrics = {}
+        if isinstance(run, Run) and run.status == "ok" and run.measurements:
+            metrics = _joined(run, run.metrics, sweep, params)
+            if run.kind == "nsys":
+                metrics |= _overhead(run, timed)
+        observations.append(Observation(run, count if is_counted else None, metrics))
+    return observations
+
+
+def _joined(
+    run: Run, measured: Mapping[str, Measurement], sweep: StudySweep, params: Mapping[str, Value]
+) -> dict[str, Measurement]:
+    metrics = {name: _as_declared(metric, sweep.metrics.get(name)) for name, metric in measured.items()}
+    if run.kind == "nsys":
+        return metrics
+    if run.process.ranks and run.kind != "ncu":
+        ways = {name: declared.reduce for name, declared in sweep.metrics.items()} | {WALL_TIME: _SLOWEST}
+        return {name: over_ranks(metric, ways.get(name) or sweep.reduce) for name, metric in metrics.items()}
+    return over_clients(metrics, run.process.clients) if "clients" in params else metrics
+
+
+def _as_declared(metric: Measurement, declared: DeclaredMetric | None) -> Measurement:
+    """So that correcting a unit or a direction in the config needs no new run."""
+    if declared is None:
+        return metric
+    return metric.model_copy(update={"unit": declared.unit or metric.unit, "better": declared.better or metric.better})
+
+
+def _overhead(trace: Run, timed: Iterable[Run]) -> dict[str, Measurement]:
+    """How many times as long the program took while it was traced."""
+    traced = trace.metrics.get(TRACE_PREFIX + WALL_TIME)
+    untraced = [wall.value for run in timed if (wall := run.metrics.get(WALL_TIME))]
+    if traced is None or not untraced:
+        return {}
+    ratio = max(traced.each or [traced.value]) / statistics.median(untraced)
+    name = f"{TRACE_PREFIX}overhead"
+    return {name: Measurement(metric=name, value=ratio, unit="x", better="lower")}
