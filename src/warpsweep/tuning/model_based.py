@@ -1,0 +1,130 @@
+"""Proposes the settings that a Gaussian process expects to improve most on the best so far."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from scipy.special import ndtr
+
+from warpsweep.tuning.gaussian_process import AxisKernel, Floats, GaussianProcess, Positions
+from warpsweep.units import Value
+
+BATCH = 5
+# Before the model takes over. Up to half of them are those that did best elsewhere.
+_FIRST_SETTINGS = 10
+# Every third proposal differs from the best in one axis: the model smooths over the steps that such a move finds.
+_NEIGHBOUR_EVERY = 3
+# These two bound the time of a batch, however large the space and the budget are.
+_LARGEST_POOL = 8192
+_MOST_MODELLED = 300
+
+
+class ModelBased:
+    """A candidate is a row number of `settings`. `ask` depends on nothing but the seed and what was told.
+
+    `elsewhere` has costs of the same candidates under other conditions, such as another size or another GPU.
+    """
+
+    def __init__(
+        self,
+        axes: Sequence[Sequence[Value]],
+        settings: Positions,
+        seed: int,
+        elsewhere: Sequence[Mapping[int, float]] = (),
+    ) -> None:
+        self._kernels = [AxisKernel(values) for values in axes]
+        self._settings = np.asfortranarray(settings)
+        self._seed = seed
+        self._elsewhere = elsewhere
+        self._told: dict[int, tuple[float | None, float | None]] = {}
+
+    def tell(self, candidate: int, cost: float | None, excess: float | None = None) -> None:
+        """A lower cost is better, and None is a failure. `excess` is above 0 by the share that breaks a bound."""
+        self._told[candidate] = (cost, excess)
+
+    def ask(self, count: int = BATCH) -> list[int]:
+        """Candidates that were not told. Fewer than `count` only where no more are left."""
+        random = np.random.default_rng([self._seed, len(self._told)])
+        is_untried = np.ones(len(self._settings), bool)
+        is_untried[list(self._told)] = False
+        untried = np.flatnonzero(is_untried)
+        count = min(count, len(untried))
+        if count and len(self._told) >= _FIRST_SETTINGS and any(cost is not None for cost, _ in self._told.values()):
+            return self._by_model(count, untried, random)
+        promising = [candidate for candidate in self._best_elsewhere() if candidate not in self._told][:count]
+        return self._spread_out(promising, count, untried, random)
+
+    def _best_elsewhere(self) -> list[int]:
+        """The best of each other search first, then the second best of each, and so on."""
+        rankings = (sorted(costs, key=costs.__getitem__) for costs in self._elsewhere)
+        in_turn = (best for rank in itertools.zip_longest(*rankings) for best in rank if best is not None)
+        return list(dict.fromkeys(in_turn))[: _FIRST_SETTINGS // 2]
+
+    def _spread_out(self, chosen: list[int], count: int, untried: Positions, random: np.random.Generator) -> list[int]:
+        """Each further one is, of a few at random, the one that shares the fewest values with those before it."""
+        while len(chosen) < count:
+            left = untried[~np.isin(untried, chosen)]
+            offers = random.choice(left, min(len(left), 8), replace=False)
+            before = self._settings[[*sorted(self._told), *chosen]]
+            shared = (self._settings[offers][:, None] == before).sum(axis=(1, 2))
+            chosen.append(int(offers[shared.argmin()]))
+        return chosen
+
+    def _by_model(self, count: int, untried: Positions, random: np.random.Generator) -> list[int]:
+        tried = np.array(sorted(self._told))
+        costs, excesses = np.array([self._told[candidate] for candidate in tried], float).T
+        has_bounds = not np.isnan(excesses).all()
+        scores, excesses = _scores(costs), np.tanh(np.nan_to_num(excesses, nan=1.0 if has_bounds else 0.0))
+        order = np.lexsort((-scores, np.maximum(excesses, 0)))
+        if len(order) > _MOST_MODELLED:
+            half = _MOST_MODELLED // 2
+            order = np.concatenate([order[:half], random.choice(order[half:], half, replace=False)])
+        tried, scores, excesses = tried[order], scores[order], excesses[order]
+        pool, distances = self._pool(untried, tried[0], random)
+        posterior = GaussianProcess(self._kernels, self._settings[tried], scores).at(self._settings[pool])
+        (mean, scale), (excess, excess_scale) = posterior.predict(scores), posterior.predict(excesses)
+        is_open, chosen = np.ones(len(pool), bool), list[int]()
+        for number in range(len(self._told), len(self._told) + count):
+            gain = _expected_improvement(mean - scores[0], scale * posterior.spread)
+            if has_bounds:
+                # Until a setting keeps the bounds, finding one is all that counts.
+                gain = ndtr(-excess / (excess_scale * posterior.spread)) * (gain if excesses[0] <= 0 else 1)
+            neighbours = is_open & (distances == 1)
+            allowed = neighbours if number % _NEIGHBOUR_EVERY == 0 and neighbours.any() else is_open
+            index = int(np.where(allowed, gain, -np.inf).argmax())
+            is_open[index] = False
+            posterior.expect_result(index)
+            chosen.append(int(pool[index]))
+        return chosen
+
+    def _pool(self, untried: Positions, best: int, random: np.random.Generator) -> tuple[Positions, Positions]:
+        """The candidates that the model rates, and in how many axes each differs from the best.
+
+        Of too many, half are the closest to the best, and the others are drawn at random.
+        """
+        distances, ranks_apart = np.zeros(len(self._settings), np.int16), np.zeros(len(self._settings), np.float32)
+        for kernel, column in zip(self._kernels, self._settings.T, strict=True):
+            distances += column != column[best]
+            ranks_apart += (np.abs(kernel.ranks - kernel.ranks[column[best]]) / kernel.size).astype(np.float32)[column]
+        if len(untried) > _LARGEST_POOL:
+            half = _LARGEST_POOL // 2
+            closest = untried[np.argsort((distances + ranks_apart)[untried], kind="stable")[:half]]
+            untried = np.union1d(closest, random.choice(untried, half, replace=False))
+        return untried, distances[untried]
+
+
+def _scores(costs: Floats) -> Floats:
+    """1 for the best and 0 for a failure. As speeds, slow settings are all alike, and the model fits the fast ones."""
+    best, worst = np.nanmin(costs), np.nanmax(costs)
+    if best > 0:
+        scores = best / costs
+    elif worst < 0:
+        scores = costs / best
+    else:
+        scores = (worst - costs) / ((worst - best) or 1) * 0.9 + 0.1
+    return np.nan_to_num(scores, nan=0.0)
+
+
+def _expected_improvement(gap: Floats, spread: Floats) -> Floats:
+    z = gap / spread
+    return np.asarray(gap * ndtr(z) + spread * np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi))
