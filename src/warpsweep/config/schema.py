@@ -319,6 +319,7 @@ class Sweep(Defaults, Program):
     grid: Annotated[dict[str, Axis], BeforeValidator(mapped)] = {}
     zip: Annotated[list[list[str]], BeforeValidator(_grouped)] = []
     exclude: Annotated[list[Match], BeforeValidator(listed)] = []
+    constraints: Texts = []
     include: Annotated[list[Values], BeforeValidator(listed)] = []
     cases: dict[
         str,

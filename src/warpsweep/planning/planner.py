@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from warpsweep.config.file import ConfigFile, load_config, naming
+from warpsweep.config.file import ConfigFile, Place, load_config, naming
 from warpsweep.errors import InputError, suggest
 from warpsweep.execution.slurm.commands import queue
 from warpsweep.masking import remember_text, remember_values
@@ -13,7 +13,7 @@ from warpsweep.model.job import JobSpec
 from warpsweep.model.point import PointRecord
 from warpsweep.model.stored import FORMAT, Stored
 from warpsweep.model.study import Study, StudySweep
-from warpsweep.planning.grid import MAX_POINTS, Grid, Point
+from warpsweep.planning.grid import MAX_COMBINATIONS, MAX_POINTS, Grid, Point
 from warpsweep.planning.packing import Batch, Pending, pack
 from warpsweep.planning.resolve import Resolved, Resolver
 from warpsweep.planning.sites import Site, SlurmCluster, ThisMachine
@@ -56,7 +56,7 @@ def make_plan(options: Options, results: Results) -> Plan:
         grids = _grids(file, selected)
         site: Site = SlurmCluster() if options.under_slurm else ThisMachine()
         resolver = Resolver(file, _config_key(options), site, results)
-        proposed: dict[str, list[Point]] = {name: grid.points(resolver.fleet(name)) for name, grid in grids.items()}
+        proposed = _propose(file, grids, resolver)
         resolved = resolver.resolve(proposed, force=options.force, retry_all=options.retry_all)
     batches = _pack(resolved.sweeps, resolved, results, under_slurm=options.under_slurm)
     earlier = earlier_study(results)
@@ -101,11 +101,26 @@ def _grids(file: ConfigFile, selected: list[str]) -> dict[str, Grid]:
     grids, total = {}, 0
     for name in selected:
         place = file.place.at("sweeps", name)
-        grids[name] = Grid(file.config.sweeps[name], place)
-        total += grids[name].size
-        if total > MAX_POINTS:
-            raise place.at("grid").error(f"this brings the study to {total:,} points; the limit is {MAX_POINTS:,}.")
+        grid = grids[name] = Grid(file.config.sweeps[name], place)
+        if not grid.constraints:
+            _refuse_too_many(total := total + grid.size, place)
+        elif grid.size > MAX_COMBINATIONS:
+            raise place.at("grid").error(f"this has {grid.size:,} combinations; the limit is {MAX_COMBINATIONS:,}.")
     return grids
+
+
+def _propose(file: ConfigFile, grids: Mapping[str, Grid], resolver: Resolver) -> dict[str, list[Point]]:
+    proposed, total = {}, sum(grid.size for grid in grids.values() if not grid.constraints)
+    for name, grid in grids.items():
+        proposed[name] = grid.points(resolver.fleet(name))
+        if grid.constraints:
+            _refuse_too_many(total := total + len(proposed[name]), file.place.at("sweeps", name))
+    return proposed
+
+
+def _refuse_too_many(total: int, place: Place) -> None:
+    if total > MAX_POINTS:
+        raise place.at("grid").error(f"this brings the study to {total:,} points; the limit is {MAX_POINTS:,}.")
 
 
 def _pack(sweeps: Sequence[StudySweep], resolved: Resolved, results: Results, *, under_slurm: bool) -> list[Batch]:
