@@ -10,6 +10,7 @@ from support.slurm import Slurm
 from support.study import Study
 from support.tools import need
 
+from warpsweep import masking
 from warpsweep.hardware.gpus import read_inventory
 
 settings.register_profile("quick", derandomize=True, database=None, deadline=None, max_examples=150)
@@ -22,6 +23,12 @@ os.environ |= {"OMPI_MCA_oob_tcp_if_include": "lo", "OMPI_MCA_btl_tcp_if_include
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and not (read_inventory().gpus and importlib.util.find_spec("cupy")):
         pytest.skip("needs an NVIDIA GPU and CuPy")
+
+
+@pytest.fixture(autouse=True)
+def _forget_secrets():
+    yield
+    masking.forget()
 
 
 @pytest.fixture

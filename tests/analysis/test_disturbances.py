@@ -64,7 +64,7 @@ def test_a_real_card_is_sampled_and_a_stranger_on_it_is_seen(study):
     stranger = [sys.executable, "-c", "import cupy; cupy.cuda.runtime.free(0); print(flush=True); input()"]
     with subprocess.Popen(stranger, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         process.stdout.readline()
-        study.run()
+        study.measure()
         process.communicate(b"\n")
     (record,) = study.records()
     (gpu,) = record["telemetry"]["gpus"]

@@ -91,11 +91,11 @@ def test_the_record_names_the_card_that_cuda_used(study):
     study.write("card.py", "import cupy; print(cupy.cuda.runtime.getDeviceProperties(0)['uuid'].hex())")
     study.configure(
         f"sweeps: {{a: {{command: {sys.executable} card.py, params: {{gpus: 1}}, repeats: 1, warmup: 0}}}}"
-    ).run()
+    ).measure()
     (record,) = study.records()
     (gpu,) = record["fingerprint"]["gpus"]
-    (log,) = study.results.glob("points/*/*/*.log")
-    assert gpu["uuid"][4:].replace("-", "").startswith(log.read_text().strip()[:32])
+    (log,) = study.logs()
+    assert gpu["uuid"][4:].replace("-", "").startswith(log.strip()[:32])
     assert gpu["memory_bytes"] > 2**30
     assert gpu["pci_bus_id"]
     assert record["fingerprint"]["driver"] == read_inventory().driver

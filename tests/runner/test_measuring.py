@@ -27,7 +27,7 @@ def test_from_a_config_to_tables_and_a_report(study):
             grid: {n: [1, 10, 100, 1k, 10k]}
             metrics: {bw: {pattern: 'bw=(\S+)', unit: GB/s, better: higher}}
     """)
-    output = study.run()
+    output = study.measure()
     assert "Report: results/report.html" in output
 
     (row,) = study.table(n="1000", metric="kernel_s")
@@ -65,7 +65,7 @@ def test_a_record_has_the_studys_commit(study):
     study.configure("sweeps: {a: {command: 'true'}}")
     for words in (["init", "-q"], ["add", "config"], ["commit", "-q", "-m", "start"]):
         subprocess.run([*git, *words], check=True)
-    study.configure("sweeps: {a: {command: 'true', repeats: 1}}").run()
+    study.configure("sweeps: {a: {command: 'true', repeats: 1}}").measure()
     node = study.records()[0]["fingerprint"]
     assert node["git_commit"] == subprocess.check_output([*git, "rev-parse", "HEAD"], text=True).strip()
     assert node["git_dirty"] is True
@@ -88,7 +88,7 @@ def test_programs_that_go_wrong_leave_the_others_alone(study):
               unprepared: {command: echo v=2, before: "false"}
               unbuilt: {command: echo v=3, build: {shell: "echo syntax error; false"}}
               unset: {command: echo v=4, setup: [echo no such module, "false"]}
-    """).run(exits=1)
+    """).measure(exits=1)
     failed = ("crashes", "silent", "absent", "garbled", "unprepared", "unbuilt", "unset")
     assert study.by("case") == {"fine": "ok", "hangs": "timeout", "wrong": "invalid"} | dict.fromkeys(failed, "failed")
     assert study.by("case", "runs") == {"fine": "7"} | dict.fromkeys((*failed, "hangs", "wrong"), "")
@@ -126,7 +126,7 @@ def test_what_runs_around_the_command(study):
             repeats: 2
     """)
     study.environment.pop("OMP_NUM_THREADS", None)
-    study.run()
+    study.measure()
     assert (len(study.lines("setups")), len(study.lines("builds"))) == (1, 2)
     assert set(study.lines("seen")) == {f"top sweep|off|{flag}|unset" for flag in ("ON", "010", "1.10")}
     assert {(row["size"], row["median"]) for row in study.table(metric="built")} == {("1", "1.0"), ("2", "2.0")}
@@ -141,7 +141,7 @@ def test_cpus_are_enforced_and_what_is_not_there_is_skipped(study):
             metrics: {n: 'n=(\d+)', t: 't=(\d+)'}
             cases: {one: {params: {cpus: 1}}, many: {params: {cpus: 100k}}, cards: {params: {gpus: 99}}}
             repeats: 1
-    """).run()
+    """).measure()
     assert study.by("case") == {"one": "ok", "many": "skipped", "cards": "skipped"}
     assert [row["median"] for row in study.table(case="one")][1:] == ["1.0", "1.0"]
     assert "Needs 99 GPUs; this machine has" in study.report
@@ -152,7 +152,7 @@ def test_a_run_in_which_everything_is_skipped_fails(study):
         exits=1
     )
     assert "Needs 99 GPUs" in study.report
-    study.run(exits=1)
+    study.measure(exits=1)
 
 
 def test_one_timed_process_at_a_time_whatever_the_cores(study):
@@ -191,7 +191,7 @@ def test_text_stays_text(study):
             grid: {{v: {json.dumps(values + formulas)}}}
             repeats: 1
             warmup: 0
-    """).run()
+    """).measure()
     seen = [path.read_bytes().decode() for path in study.results.glob("points/*/*/*/seen")]
     assert sorted(seen) == sorted((values + formulas) * 2)
     assert [row["v"] for row in study.table(case="shell")] == values + [f"'{formula}" for formula in formulas]
@@ -217,7 +217,7 @@ def test_conda(study):
     study.configure(r"""
         sweeps:
           a: {command: only-in-env, conda: "envs/{env}.yaml", grid: {env: [good, bad]}, metrics: {m: 'answer=(\d+)'}}
-    """).run(exits=1)
+    """).measure(exits=1)
     assert study.by("env") == {"good": "ok", "bad": "failed"}
     assert study.table(metric="m")[0]["median"] == "42.0"
     assert "no-such-package" in study.report
@@ -233,7 +233,7 @@ def test_each_point_gets_its_own_build_setup_and_pattern(study):
             cases:
               build: {build: {shell: sh build.sh}, command: "sh {build_dir}/program", metrics: {v: 'built=(\d)'}}
               setup: {setup: ["export LOADED=$((n * 2))"], command: printenv LOADED, metrics: {v: '^\d$'}}
-    """).run()
+    """).measure()
     assert [(row["n"], row["min"], row["max"]) for row in study.table(metric="v")] == [
         ("1", "2.0", "2.0"),
         ("2", "4.0", "4.0"),
@@ -245,13 +245,13 @@ def test_a_wrong_pattern_stops_no_other_sweep_that_has_the_same_point(study):
         sweeps:
           right: {command: echo v=1, metrics: {v: v=(.)}, metric: tiem}
           wrong: {command: echo v=1, metrics: {v: w=(.)}}
-    """).run(exits=1)
+    """).measure(exits=1)
     assert study.by("sweep") == {"right": "ok", "wrong": "failed"}
     assert "No run has reported the metric &#39;tiem&#39;" in study.report
 
 
 def test_a_run_during_which_the_job_was_suspended_is_done_again(study):
     script = "echo x >> ran; if [ ! -e paused ]; then touch paused; kill -STOP $PPID; sleep 0.2; kill -CONT $PPID; fi"
-    study.configure(f"sweeps: {{a: {{shell: '{script}', repeats: 2, warmup: 0}}}}").run()
+    study.configure(f"sweeps: {{a: {{shell: '{script}', repeats: 2, warmup: 0}}}}").measure()
     assert [record["status"] for record in study.records()] == ["ok", "ok"]
     assert len(study.lines("ran")) == 3

@@ -54,7 +54,7 @@ def test_shares_are_real_and_a_client_that_misses_the_daemon_is_invalid(study):
           astray:
             command: "env -u CUDA_MPS_PIPE_DIRECTORY {python} client.py"
             params: {mps: on}
-    """).run(exits=1)
+    """).measure(exits=1)
     got = {(row["mps"], row["metric"]): float(row["median"]) for row in study.table(sweep="shares")}
     assert got["off", "multiprocessors"] == got["on", "multiprocessors"]
     assert got["25%", "multiprocessors"] == pytest.approx(got["on", "multiprocessors"] / 4, abs=8)
@@ -92,7 +92,7 @@ def test_the_daemon_is_private_and_its_log_is_the_witness(pretending):
               all: bash connect.sh
               one: {shell: '[ $WARPSWEEP_CLIENT = 1 ] || bash connect.sh'}
               none: "true"
-    """).run(exits=1)
+    """).measure(exits=1)
     assert study.by("case", "reason") == {
         "all": "",
         "one": "Not under MPS: 1 of 2 programs reached the daemon.",
@@ -147,7 +147,7 @@ def test_off_is_not_the_same_as_unset_and_no_variable_goes_behind_the_label(stud
 
 def test_without_the_daemon_or_a_gpu_the_point_is_skipped(pretending):
     (pretending.folder / "bin/nvidia-cuda-mps-control").unlink()
-    pretending.configure("sweeps: {s: {command: 'true', grid: {mps: [OFF, On], gpus: [0, 1]}, repeats: 1}}").run()
+    pretending.configure("sweeps: {s: {command: 'true', grid: {mps: [OFF, On], gpus: [0, 1]}, repeats: 1}}").measure()
     reasons = {(row["mps"], row["gpus"]): row["reason"] for row in pretending.table(status="skipped")}
     assert reasons == {
         ("on", "0"): "A point with gpus: 0 cannot have 'mps'.",

@@ -44,7 +44,7 @@ def test_counters_become_metrics_and_a_table_and_no_trouble_costs_a_timing(study
           absent: {command: echo 2, profile: {ncu: {kernel: absent}}}
           fails: {shell: 'test $WARPSWEEP_RUN_KIND = timed', profile: ncu}
           cpu: {command: echo 3, params: {gpus: 0}, profile: ncu}
-    """).run()
+    """).measure()
     assert set(study.by("sweep").values()) == {"ok"}
     assert study.lines("ran") == [f"timed {TOKEN}", f"ncu {TOKEN}"]
     assert holding_the_token(study) == []
@@ -77,7 +77,7 @@ def test_one_config_gives_timings_nsys_and_ncu_for_the_same_point(study):
             repeats: 1
             warmup: 0
             profile: [nsys, {ncu: {launches: 3}}]
-    """).run()
+    """).measure()
     metrics = {row["metric"]: float(row["median"]) for row in study.table()}
     said = [(run["reason"], run["notes"]) for kind in ("nsys", "ncu") for run in study.records(kind)]
     assert said == [("", [])] * 2

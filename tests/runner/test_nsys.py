@@ -39,7 +39,7 @@ TRACED = """
 def test_a_real_trace_is_an_extra_run_and_holds_no_token(study):
     nsys = need_program("nsys")
     study.environment["MY_TOKEN"] = TOKEN
-    study.configure(TRACED).run()
+    study.configure(TRACED).measure()
     assert study.lines("ran") == [f"{kind} {TOKEN} axis" for kind in ("timed", "timed", "nsys")]
     assert {row["metric"]: row["runs"] for row in study.table()} == {
         "wall_s": "2",
@@ -84,14 +84,14 @@ def test_options_choose_what_is_traced_and_changing_them_traces_again(study):
     def ranges():
         return {row["metric"].removeprefix("nsys.nvtx_s.") for row in study.table(n="2") if "nvtx" in row["metric"]}
 
-    study.configure(config % "capture_range: wanted, keep: false").run()
+    study.configure(config % "capture_range: wanted, keep: false").measure()
     assert ranges() == {"wanted", "wanted inside"}
     assert [row["metric"] for row in study.table(n="1")] == ["wall_s"]
     assert not list(study.results.rglob("*.nsys-rep"))
     assert not study.table(metric="nsys.overhead")
     assert study.lines("ran") == ["ended"] * 3
 
-    study.configure(config % "trace: nvtx").run()
+    study.configure(config % "trace: nvtx").measure()
     assert len(ranges()) == 6
     assert len(study.lines("ran")) == 4
 
@@ -99,7 +99,7 @@ def test_options_choose_what_is_traced_and_changing_them_traces_again(study):
         ("capture_range: never", "never reached the capture range"),
         ("delay: 30s", "within the delay"),
     ):
-        study.configure(config % options).run()
+        study.configure(config % options).measure()
         assert why in study.report
         assert (ranges(), study.by("n")) == (set(), {"1": "ok", "2": "ok"})
 
@@ -113,13 +113,13 @@ def only_on_path(study, *programs):
 
 def test_without_nsys_the_timings_still_come_and_the_trace_follows_later(study):
     only_on_path(study, "bash", "sleep", "which")
-    study.configure(TRACED).run()
+    study.configure(TRACED).measure()
     assert study.by("sweep", "runs") == {"a": "2"}
     assert "No nsys trace: nsys is not on the node" in study.report
-    assert "Nothing to be done" in study.run()
+    assert "Nothing to be done" in study.measure()
 
     study.write("bin/nsys", "#!/bin/sh\necho nothing done").chmod(0o755)
-    study.run()
+    study.measure()
     assert "No nsys trace: nsys wrote no report" in study.report
     assert study.by("sweep") == {"a": "ok"}
     assert len(study.lines("ran")) == 2
@@ -131,7 +131,7 @@ def test_a_gpu_trace_becomes_kernels_and_metrics(study):
     study.environment["MY_TOKEN"] = TOKEN
     # Through a shell, so that the GPU is used by a child of the program.
     search = """'"$python" -m warpsweep.workloads.search --gpus=1 {}; true'"""
-    study.configure(f"sweeps: {{a: {{shell: {search}, repeats: 1, warmup: 0, profile: nsys}}}}").run()
+    study.configure(f"sweeps: {{a: {{shell: {search}, repeats: 1, warmup: 0, profile: nsys}}}}").measure()
     assert "Do not share" not in study.report
     kernels = {row["kernel_name"]: float(row["total_s"]) for row in study.table("sweeps/a/kernels.tsv")}
     metrics = {row["metric"]: float(row["median"]) for row in study.table()}

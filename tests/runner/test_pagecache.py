@@ -150,7 +150,7 @@ def test_two_jobs_on_one_node_take_turns_with_a_file(study, file, tmp_path):
         """)
     try:
         started = other.start("snakemake", "--cores", "1")
-        study.run()
+        study.measure()
         other.finish(started)
     finally:
         other.end_all()
@@ -180,7 +180,7 @@ def test_a_sites_command_drops_caches_before_each_cold_run_and_its_failure_fails
           works: {{command: cksum {file}, files: [{file}], grid: {{cache: [cold, warm]}}}}
           fails: {{command: touch measured, params: {{cache: cold}}, drop_caches: ./drop refused}}
           unchecked: {{command: "true", params: {{cache: cold}}}}
-    """).run(exits=1)
+    """).measure(exits=1)
     assert [row["status"] for row in study.table()] == ["ok", "ok", "failed", "ok"]
     assert study.lines("dropped").count("allowed") == 4
     assert not (study.folder / "measured").exists()
@@ -216,7 +216,7 @@ def test_in_a_sweep_each_run_has_its_state_and_its_evidence(study, file):
             sweeps:
               disk: {{command: cksum {file}, files: [{file}], grid: {{cache: [cold, warm]}}}}
               memory: {{command: "true", files: [{in_memory.name}], params: {{cache: cold}}}}
-        """).run(exits=1)
+        """).measure(exits=1)
     assert [row["status"] for row in study.table()] == ["ok", "ok", "invalid"]
     assert study.table(sweep="memory")[0]["median"] == ""
     assert "is on tmpfs" in study.report

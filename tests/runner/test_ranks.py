@@ -50,7 +50,7 @@ def test_each_rank_has_its_gpu_log_and_metrics_and_reduce_joins_them(study):
           too-few: {command: "true", params: {ranks: 2}, launcher: env}
           own: {command: "true", params: {ranks: 2}, launcher: "mpiexec -np {ranks} --tag-output"}
           nodes: {command: "true", params: {nodes: 2}}
-    """).run(exits=1)
+    """).measure(exits=1)
     medians = {row["metric"]: float(row["median"]) for row in study.table(sweep="a") if row["metric"] != "wall_s"}
     assert medians == {"time_s": 9, "rate": 1, "bytes": 14, "plain": pytest.approx(14 / 3), "only": 7}
     rows = study.table("sweeps/a/ranks.tsv", metric="time_s")
@@ -89,7 +89,7 @@ def test_a_rank_that_dies_or_hangs_ends_the_run_and_leaves_no_process(study):
             shell: 'echo $$ >> pids; [ $WARPSWEEP_RANK = 0 ] || { trap "" TERM; exec sleep 600; }'
             params: {ranks: 2}
             timeout: 8s
-    """).run(exits=1)
+    """).measure(exits=1)
     assert study.by("sweep", "reason") == {
         "dies": "Rank 2 exited with code 3.",
         "hangs": "No end within the timeout of 8 s. Still running: rank 1.",
@@ -143,7 +143,7 @@ def test_ranks_share_the_gpu_and_each_is_traced(study):
     study.configure("""
         sweeps:
           a: {workload: seaice, params: {size: 256, steps: 1, substeps: 6, ranks: 2}, repeats: 1, warmup: 0, profile: nsys}
-    """).run()
+    """).measure()
     assert [(run["reason"], run["notes"]) for run in study.records("nsys")] == [("", [])]
     for metric in ("nsys.gpu_busy_s", "step_s"):
         assert [float(row["value"]) > 0 for row in study.table("sweeps/a/ranks.tsv", metric=metric)] == [True, True]

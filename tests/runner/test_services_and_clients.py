@@ -24,7 +24,7 @@ def test_a_service_lives_as_long_as_its_point_and_beside_no_other(study, ready):
             service: {{command: "{{python}} server.py {{n}} {{service_dir}}", ready: {ready}}}
             grid: {{n: [1, 2]}}
             repeats: 3
-    """).run()
+    """).measure()
     servers = dict(map(str.split, study.lines("servers")))
     assert len(study.lines("servers")) == 2
     assert sorted(study.lines("runs")) == sorted(f"{n} {pid} {pid}" for n, pid in servers.items() for _ in range(4))
@@ -50,7 +50,7 @@ def test_services_that_misbehave(study):
               daemon: {service: {shell: "setsid sleep 300 & echo $! >> pids; echo up", ready: up}}
             overrides: [{where: {case: dies}, params: {env.HANGS: 1}}]
             before: {shell: '[ -z "${HANGS:-}" ] || { touch began; sleep 300; }'}
-    """).run(exits=1)
+    """).measure(exits=1)
     assert study.by("case", "reason") == {
         "crashes": "Before it was ready, the service exited with code 3.",
         "silent": "The service printed no 'up' within 1 s.",
@@ -78,7 +78,7 @@ def test_a_service_that_starts_again_is_warmed_up_again_and_its_own_word_counts(
                 echo '{"evidence": "GPU", "verdict": "contradicted", "detail": "It fell back."}' >> $WARPSWEEP_METRICS
                 echo up; sleep 300
               ready: up
-    """).run(exits=1)
+    """).measure(exits=1)
     assert study.lines("log") == ["start", "warmup", "timed", "timed", "start", "warmup", "timed"]
     assert [(row["status"], row["reason"]) for row in study.table(sweep="denied")] == [("invalid", "It fell back.")]
 
@@ -102,7 +102,7 @@ def test_clients_run_at_once_and_their_metrics_are_joined(study):
             repeats: 1
             warmup: 0
             timeout: 1m
-    """).run()
+    """).measure()
     one, three = ({row["metric"]: float(row["median"]) for row in study.table(clients=count)} for count in "13")
     assert [one[name] for name in ("rate", "rate_total", "step_s", "size")] == [10, 10, 1, 0]
     assert [three[name] for name in ("rate", "rate_total", "step_s", "size")] == [10, 33, 3, 1]
@@ -116,7 +116,7 @@ def test_one_failing_client_ends_the_others_and_shows_its_log(study):
           s:
             shell: 'echo $$ >> pids; [ $WARPSWEEP_CLIENT != 2 ] || { echo out of luck; exit 5; }; sleep 300'
             params: {clients: 3}
-    """).run(exits=1)
+    """).measure(exits=1)
     assert [(row["status"], row["reason"]) for row in study.table()] == [("failed", "A client exited with code 5.")]
     assert "out of luck" in study.report
     assert not any(map(is_alive, study.lines("pids")))
@@ -131,7 +131,7 @@ def test_a_program_can_prove_or_contradict_its_own_label(study):
             grid: {said: [verified, contradicted]}
             params: {gpu_memory: 1GiB}
             repeats: 1
-    """).run(exits=1)
+    """).measure(exits=1)
     assert study.by("said") == {"verified": "ok", "contradicted": "invalid"}
     assert "fast path is verified. Seen in its counters." in study.report
     assert "gpu_memory: 1 GiB is unverified" in study.report

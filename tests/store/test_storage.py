@@ -47,17 +47,26 @@ def test_a_read_only_folder_is_refused_before_any_run(study):
     assert study.lines("ran") == []
 
 
-@pytest.mark.parametrize("name", ["points/*/*/00002-*.json", "study.json"])
-def test_a_damaged_record_is_named_set_aside_and_made_again(study, name):
-    study.configure(CONFIG).run()
-    (record,) = study.results.glob(name)
-    torn = record.read_bytes()[:99]
-    record.write_bytes(torn)
-    assert f"{record.name} is damaged" in study.run()
-    assert f"{record.name} is damaged" in study.report
-    assert record.with_name(f"{record.name}.corrupt").read_bytes() == torn
-    assert study.by("sweep", "runs") == {"a": "3"}
-    assert len(study.lines("ran")) == (3 if name == "study.json" else 4)
+def test_a_damaged_line_is_named_set_aside_and_measured_again(study):
+    study.configure(CONFIG).measure()
+    (journal,) = (path for path in study.results.glob("points/*.jsonl") if b"00002-timed" in path.read_bytes())
+    journal.write_bytes(damaged := journal.read_bytes().replace(b"00002-timed", b"00002-timid"))
+    assert f"{journal.name} is damaged" in study.run()
+    assert f"{journal.name} is damaged" in study.report
+    assert journal.read_bytes() == damaged
+    assert b"00002-timid" in journal.with_name(f"{journal.name}.corrupt").read_bytes()
+    assert (study.by("sweep", "runs"), len(study.lines("ran"))) == ({"a": "3"}, 4)
+    assert "It is set aside" not in study.run()
+
+
+def test_a_damaged_study_file_is_set_aside_and_costs_no_run(study):
+    study.configure(CONFIG).measure()
+    file = study.results / "study.json"
+    file.write_bytes(torn := file.read_bytes()[:99])
+    assert "study.json is damaged" in study.run()
+    assert "study.json is damaged" in study.report
+    assert file.with_name("study.json.corrupt").read_bytes() == torn
+    assert (study.by("sweep", "runs"), len(study.lines("ran"))) == ({"a": "3"}, 3)
 
 
 @pytest.mark.parametrize("damage", [('"name":"0', '"name":"x'), ('"matches":{', '"matches":{"x":1e999},"was":{')])
@@ -70,11 +79,10 @@ def test_a_record_that_is_still_json_can_be_damaged_too(tmp_path, damage):
 
 
 def test_a_record_of_a_newer_format_is_refused(study):
-    study.configure(CONFIG).run()
-    record = next(study.results.glob("points/*/*/00001-*.json"))
-    record.write_text('{"format": 2, "laid out": "differently"}')
+    study.configure(CONFIG).measure()
+    record = study.write("results/points/newer.jsonl", '{"format": 3, "laid out": "differently"}\n')
     for command in ("run", "report", "status", "plan"):
-        assert "has format 2, and this warpsweep reads up to 1" in study.warpsweep(command, exits=2)
+        assert "has format 3, and this warpsweep reads up to 2" in study.warpsweep(command, exits=2)
     assert record.exists()
 
 
@@ -89,27 +97,3 @@ def test_results_of_format_1_open_whole_wherever_they_are_copied(study):
         expected, found = study.table(study.folder / "expected" / name), study.table(name)
         # Later releases may add columns.
         assert [{column: row[column] for column in expected[0]} for row in found] == expected
-
-
-def test_clean_lists_first_and_keeps_what_the_tables_need(study):
-    study.write("run.sh", "true")
-    study.configure("sweeps: {a: {command: 'sh run.sh {n}', grid: {n: [1, 2]}, repeats: 1}}").run()
-    study.write("run.sh", "true # changed")
-    study.configure("sweeps: {a: {command: 'sh run.sh {n}', grid: {n: 1}, repeats: 1}}").run()
-    (row,) = study.table()
-    trace = study.write(f"results/points/{row['point']}/{row['revision']}/00003-nsys/trace.nsys-rep", "x" * 2048)
-
-    listing = study.warpsweep("clean")
-    assert (listing.count("stale revision"), listing.count("raw trace")) == (1, 1)
-    assert (len(study.records()), trace.exists()) == (3, True)
-    study.warpsweep("clean", "--yes")
-    assert (len(study.records()), trace.exists()) == (2, False)
-    study.run()
-    assert study.table() == [row]
-
-
-def test_clean_leaves_the_only_results_of_a_sweep_that_is_turned_off(study):
-    config = "sweeps: {{old: {{command: 'true', setup: 'V=12', enabled: {}}}, new: {{command: 'true', setup: 'V=13'}}}}"
-    study.configure(config.format("true")).run()
-    study.configure(config.format("false")).run()
-    assert "Nothing to remove" in study.warpsweep("clean")

@@ -6,11 +6,16 @@ import signal
 import subprocess
 import sys
 import textwrap
+import time
 from contextlib import chdir, suppress
 from pathlib import Path
+from unittest import mock
 
+from warpsweep.analysis.outcome import read_outcome
 from warpsweep.cli.init import STUDY_SNAKEFILE
+from warpsweep.planning.jobs import job_specs
 from warpsweep.planning.planner import Options, make_plan
+from warpsweep.report.terminal import describe_sweeps
 from warpsweep.store.folder import Results
 from warpsweep.workflow import BUNDLED
 
@@ -79,6 +84,26 @@ class Study:
 
     def run(self, *arguments, exits=0):
         return self.snakemake("--cores", "2", *arguments, exits=exits)
+
+    def measure(self, *, exits=0, force=False):
+        """As `run`, but only the jobs get a process. That is several times as quick, for tests that are not about Snakemake."""
+        from warpsweep.report.build import build_report
+
+        invocation = f"{time.time_ns()}"
+        with chdir(self.folder), mock.patch.dict(os.environ, self.environment, clear=True):
+            plan, results = self.plan(force=force), Results(self.results, writer=invocation)
+            results.root.mkdir(exist_ok=True)
+            results.save_study(plan.study)
+            for spec in job_specs(plan, invocation, is_forced=force):
+                for task in spec.tasks:
+                    results.open_series(task.series, plan.records[task.series])
+                results.job(spec.id).write_spec(spec)
+                self.finish(self.start("warpsweep.runner", results.job(spec.id).path))
+            build_report(results := Results(self.results))
+            outcome = read_outcome(results, results.study(), shows_earlier_series=False)
+            output = "\n".join([*plan.warnings, describe_sweeps(outcome.selected)])
+        assert bool(outcome.why_not_a_success()) == exits, output
+        return output
 
     def end_all(self):
         for process in self.started:

@@ -261,23 +261,23 @@ def test_edits_while_jobs_are_queued_never_change_what_a_label_means(study, slur
 
 
 def test_a_file_system_that_shows_files_late(study, slurm):
-    # The stand-in hides what the job wrote as the job ends. The receipt shows after 20 s, and the runs after 30.
+    # The stand-in hides what the job wrote as the job ends. The result shows after 20 s, and the runs after 30.
     study.write(
         "hide.sh",
         """
         "$@"
-        mkdir hidden && mv results/points/*/*/0*.json hidden && mv results/jobs/*/receipt.json receipt
+        mkdir hidden && mv results/points/*-1-????.jsonl hidden && mv results/jobs/*/result.json result
     """,
     )
     put_before_sbatch(study, 'script=${@: -1}; [ ! -f "$script" ] || sed -i "s/^exec /exec sh hide.sh /" "$script"')
     study.configure("sweeps: {a: {shell: echo >> started, params: {gpus: 0}, repeats: 3, warmup: 0}}")
     process = study.start("snakemake", "--profile", "slurm")
-    wait_for((study.folder / "receipt").exists)
+    wait_for((study.folder / "result").exists)
     time.sleep(20)
-    (study.folder / "receipt").rename(next(study.results.glob("jobs/*-1")) / "receipt.json")
+    (study.folder / "result").rename(next(study.results.glob("jobs/*-1")) / "result.json")
     time.sleep(10)
     for run in (study.folder / "hidden").iterdir():
-        run.rename(next(study.results.glob("points/*/*")) / run.name)
+        run.rename(study.results / "points" / run.name)
     study.finish(process)
     assert study.by("sweep", "runs") == {"a": "3"}
     assert (len(slurm.jobs()), len(study.lines("started"))) == (1, 3)

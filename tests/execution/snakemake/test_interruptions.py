@@ -48,8 +48,8 @@ def test_killed_at_20_random_moments(study):
     chance, saved = random.Random(9), {}
 
     def check_saved():
-        now = {path: path.read_bytes() for path in study.results.glob("points/*/*/0*.json")}
-        assert now.items() >= saved.items()
+        now = {(series, record.name): record for series, record in study.stored()}
+        assert {key: now.get(key) for key in saved} == saved
         saved.update(now)
 
     for kill in range(kills):

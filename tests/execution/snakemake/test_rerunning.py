@@ -73,16 +73,12 @@ def test_a_rerun_with_nothing_to_do_ends_as_the_records_say(study):
     """)
     first = ending()
     assert "v is 125" in first
-    kept = study.results / ".findings"
-    written = kept.stat().st_ino
-    assert (ending(), kept.stat().st_ino) == (first, written)
+    assert ending() == first
+    (study.results / ".report-stamp").write_text("{")
+    assert ending() == first
 
-    (record,) = study.results.glob("points/*/*/*-timed-*.json")
-    record.write_text(record.read_text().replace(":125.0", ":250.0"))
-    second = ending(exits=0)
-    assert "v is 250" in second
-    kept.write_text("{")
-    assert ending(exits=0) == second
+    study.write("config/config.yaml", (study.folder / "config/config.yaml").read_text().replace("v=125", "v=250"))
+    assert "v is 250" in ending(exits=0)
 
 
 def test_a_corrected_pattern_reads_the_stored_logs(study):

@@ -85,7 +85,7 @@ def test_in_a_sweep(study, torch):
             grid: {engine: [builtin, torch], segment_length: [32, 64]}
             repeats: 1
             warmup: 0
-    """).run()
+    """).measure()
     assert study.by("engine") == {"builtin": "skipped", "torch": "ok"}
     assert "'engine: torch' runs on the CPU" in study.by("engine", "reason")["builtin"]
     assert [row["segment_length"] for row in study.table(metric="backward_s")] == [""]

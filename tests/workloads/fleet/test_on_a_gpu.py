@@ -97,7 +97,7 @@ def test_bandwidth_and_memtest(expect, torch, spoil):
 
 
 def test_memtest_fills_its_budget_in_a_sweep(study):
-    study.configure("sweeps: {s: {workload: memtest, params: {gpu_memory: 2GiB}, repeats: 1, warmup: 0}}").run()
+    study.configure("sweeps: {s: {workload: memtest, params: {gpu_memory: 2GiB}, repeats: 1, warmup: 0}}").measure()
     (record,) = study.records()
     assert 1.4 * 2**30 < record["metrics"]["tested_bytes"]["value"] < 2 * 2**30, record
     assert {one["label"]: one["verdict"] for one in record["evidence"]}["gpu_memory: 2 GiB"] == "verified", record

@@ -111,7 +111,7 @@ def test_preparing_does_not_import_torch(name):
 @pytest.mark.usefixtures("torch")
 def test_in_a_sweep(study):
     grid = "{operation: [triad, host_to_device], pinned: [true, false], size: 1MiB, gpus: 0}"
-    study.configure(f"sweeps: {{s: {{workload: bandwidth, grid: {grid}, repeats: 1, warmup: 0}}}}").run()
+    study.configure(f"sweeps: {{s: {{workload: bandwidth, grid: {grid}, repeats: 1, warmup: 0}}}}").measure()
     statuses = {(row["operation"], row["pinned"]): row["status"] for row in study.table()}
     assert statuses == {
         ("triad", ""): "ok",

@@ -184,7 +184,7 @@ def test_in_a_sweep(study):
             grid: {gpus: [0, 2]}
             repeats: 1
             warmup: 0
-    """).run()
+    """).measure()
     assert study.by("gpus") == {"0": "ok", "2": "skipped"}
     assert "Set 'ranks' to 2 or more" in study.by("gpus", "reason")["2"]
     assert {"step_s", "compute_s", "halo_s"} < {row["metric"] for row in study.table(gpus="0")}

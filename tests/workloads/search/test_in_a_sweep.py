@@ -32,7 +32,7 @@ def verdicts(record):
 
 @pytest.mark.parametrize("gpus", GPUS)
 def test_metrics_and_hits(study, gpus):
-    configure(study, f"{{gpus: [{gpus}, 64]}}").run()
+    configure(study, f"{{gpus: [{gpus}, 64]}}").measure()
     assert study.by("gpus") == {str(gpus): "ok", "64": "skipped"}
     rows = {row["metric"]: row for row in study.table(status="ok")}
     assert list(rows)[:5] == ["wall_s", "startup_s", "kernel_s", "search_s", "tcups"]
@@ -49,7 +49,7 @@ def test_metrics_and_hits(study, gpus):
 
 @pytest.mark.parametrize("gpus", GPUS)
 def test_a_server_and_several_clients_give_the_same_hits(study, gpus):
-    configure(study, f"{{gpus: {gpus}, server: [off, on], clients: 3}}", repeats=1).run()
+    configure(study, f"{{gpus: {gpus}, server: [off, on], clients: 3}}", repeats=1).measure()
     assert study.by("server") == {"false": "ok", "true": "ok"}
     assert kept_hits(study) == [HITS, HITS]
     for server in ("false", "true"):
@@ -65,7 +65,7 @@ def test_a_server_and_several_clients_give_the_same_hits(study, gpus):
 def test_each_jit_mode_is_proven_and_leaves_the_users_caches_alone(study, tmp_path):
     own = {"CUPY_CACHE_DIR": str(tmp_path / "cupy"), "CUDA_CACHE_PATH": str(tmp_path / "driver")}
     study.environment |= own
-    configure(study, "{jit: [cached, cold, forced]}", repeats=1).run()
+    configure(study, "{jit: [cached, cold, forced]}", repeats=1).measure()
     assert kept_hits(study) == [HITS] * 3
     proven = {
         label for record in study.records() for label, verdict in verdicts(record).items() if verdict == "verified"
@@ -78,14 +78,14 @@ def test_each_jit_mode_is_proven_and_leaves_the_users_caches_alone(study, tmp_pa
 def test_a_budget_and_the_older_kernel_are_labelled(study):
     study.configure(
         "sweeps: {s: {workload: search, params: {targets: 20k, gpu_memory: 2MiB, kernel: half2}, repeats: 1}}"
-    ).run()
+    ).measure()
     assert verdicts(study.records()[0])["gpu_memory: 2 MiB"] == "verified"
     assert "were streamed in" in study.report
     assert "half2 kernel" in study.report
 
 
 def test_the_database_is_packed_once_for_its_source_and_cache_acts_on_it(study):
-    configure(study, "{gpus: 0, cache: warm, queries: [1, 2]}", repeats=1).run()
+    configure(study, "{gpus: 0, cache: warm, queries: [1, 2]}", repeats=1).measure()
     (packed,) = study.results.glob("cache/prepared/[!.]*")
     read = [packed / "lengths.npy", packed / "indices.npy", packed / "residues", study.folder / "q.fa"]
     for record in study.records():
@@ -94,7 +94,7 @@ def test_the_database_is_packed_once_for_its_source_and_cache_acts_on_it(study):
     (packed / "residues").write_bytes(b"torn")
     configure(study, "{gpus: 0}", repeats=1)
     study.write("t.fa", ">new\nWW\n")
-    study.run()
+    study.measure()
     assert ["query target score", "q1 new 22", "q2 new 0"] in kept_hits(study)
     assert "prepared input" in study.warpsweep("clean", "--yes")
     assert not packed.exists()
@@ -117,12 +117,12 @@ def test_the_search_also_runs_as_a_plain_command(study):
     study.configure(
         "sweeps: {s: {command: '{python} -m warpsweep.workloads.search --gpus=0 {p}', params: {p: '{\"queries\": 1}'}, repeats: 1}}"
     )
-    study.run()
+    study.measure()
     assert study.table(metric="tcups")
 
 
 def test_generated_proteins_are_labelled(study):
-    study.configure("sweeps: {s: {workload: search, params: {gpus: 0, queries: 2, targets: 5}, repeats: 1}}").run()
+    study.configure("sweeps: {s: {workload: search, params: {gpus: 0, queries: 2, targets: 5}, repeats: 1}}").measure()
     assert study.by("target") == {"generated": "ok"}
     assert "are generated, not real proteins" in study.report
 
@@ -141,6 +141,6 @@ def test_a_wrong_fasta_fails_while_planning(study):
 def test_a_file_that_is_cut_off_further_on_fails_with_that_cause_and_leaves_no_database(study):
     content = "".join(f">p{number}\n{'MKWVLLE' * 300}\n" for number in range(2000))
     (study.folder / "t.fa.gz").write_bytes(gzip.compress(content.encode())[:-20])
-    study.configure("sweeps: {s: {workload: search, params: {gpus: 0, target: t.fa.gz}}}").run(exits=1)
+    study.configure("sweeps: {s: {workload: search, params: {gpus: 0, target: t.fa.gz}}}").measure(exits=1)
     assert "t.fa.gz is a truncated gzip file" in study.table()[0]["reason"]
     assert list(study.results.glob("cache/prepared/[!.]*")) == []

@@ -64,7 +64,7 @@ def test_both_engines_find_the_same_hits_in_a_file_that_createdb_would_refuse(st
             workload: search
             params: {{gpus: 0, target: {target}, targets: 400, keep_hits: true}}
             grid: {{engine: [builtin, mmseqs], query: [q.fa, {query}], queries: 4}}
-    """).run()
+    """).measure()
     for source in ("q.fa", query):
         ours, theirs = (hits_of(study, engine=engine, query=source) for engine in ("builtin", "mmseqs"))
         # Ties may fall either way, and its cells stop at 251.
@@ -99,7 +99,7 @@ def test_prepared_databases_and_a_whole_search(study):
     """
     assert "ndb holds nucleotides" in study.configure(config.replace("TARGET", "ndb")).run(exits=2)
     assert "Name the whole: pdb." in study.configure(config.replace("TARGET", "pdb.index")).warpsweep("plan", exits=2)
-    study.configure(config.replace("TARGET", "pdb")).run()
+    study.configure(config.replace("TARGET", "pdb")).measure()
     for command in ("ungappedprefilter", "search"):
         assert [hit[:2] for hit in hits_of(study, mmseqs_command=command)] == [["a", "a"], ["b", "b"]]
     assert study.by("engine", "reason")["builtin"] == "pdb is an MMseqs2 database, which only 'engine: mmseqs' reads."
@@ -129,7 +129,7 @@ def test_the_command_lines_for_a_gpu_and_its_server(pretending):
     study = pretending
     study.configure(
         gpu_sweep("{mmseqs: gpu/mmseqs, server: [false, true], jit: forced, mmseqs_flags: --max-seqs 7}")
-    ).run()
+    ).measure()
     calls = [json.loads(line) for line in study.lines("calls")]
     assert not any("MMSEQS_FORCE_GPU" in variables for _, variables in calls)
     # Of the trial's database and of the point's, once each.
@@ -152,7 +152,7 @@ def test_the_command_lines_for_a_gpu_and_its_server(pretending):
 
 
 def test_kernels_that_are_compiled_on_demand_are_cached_before_any_run_and_a_new_build_is_measured_anew(pretending):
-    pretending.configure(gpu_sweep("{mmseqs: gpu/mmseqs, jit: cached}")).run()
+    pretending.configure(gpu_sweep("{mmseqs: gpu/mmseqs, jit: cached}")).measure()
     assert "jit: cached is verified" in pretending.report
     with (pretending.folder / "gpu/mmseqs").open("a") as file:
         file.write("# Upgraded.\n")
@@ -161,7 +161,7 @@ def test_kernels_that_are_compiled_on_demand_are_cached_before_any_run_and_a_new
 
 def test_a_build_without_gpu_support_is_skipped(pretending):
     (pretending.folder / "cpu-only").touch()
-    pretending.configure(gpu_sweep("{mmseqs: [gpu/mmseqs, mmseqs, absent]}")).run(exits=1)
+    pretending.configure(gpu_sweep("{mmseqs: [gpu/mmseqs, mmseqs, absent]}")).measure(exits=1)
     assert set(pretending.by("mmseqs").values()) == {"skipped"}
     reasons = pretending.by("mmseqs", "reason")
     assert "a build without GPU support" in reasons["gpu/mmseqs"]

@@ -120,7 +120,7 @@ def test_all_three_in_a_workflow(site, study):
             workload: mlperf
             params: {{gpus: 0, command: "{COMMAND}", scenario: offline, target_qps: 1, min_queries: 700}}
             grid: {{duration: [100ms, 10m]}}
-    """).run(exits=1)
+    """).measure(exits=1)
     assert study.by("duration") == {"": "ok", "60s": "failed", "100ms": "ok", "10m": "invalid"}
     assert float(study.table(metric="gflops")[0]["median"]) > 0
     assert "absent does not exist" in study.table(sweep="hpcg")[0]["reason"]

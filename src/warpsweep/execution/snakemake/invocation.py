@@ -3,14 +3,11 @@
 import logging
 import os
 import secrets
-import shutil
 import signal
-import subprocess
 import sys
 import time
 from contextlib import ExitStack, suppress
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import psutil
@@ -23,7 +20,7 @@ from warpsweep.execution.snakemake.progress import ProgressDisplay, RunCounts
 from warpsweep.execution.snakemake.resubmission import Chain
 from warpsweep.execution.snakemake.wrappers import cancel_jobs, wrappers_on_path
 from warpsweep.memory import collect_garbage_rarely
-from warpsweep.model.job import JobSpec
+from warpsweep.planning.jobs import job_specs
 from warpsweep.planning.planner import Plan, make_plan
 from warpsweep.report.stamp import is_current, read_stamp
 from warpsweep.report.terminal import describe_sweeps
@@ -65,24 +62,9 @@ class Invocation:
 
     @cached_property
     def chains(self) -> dict[str, Chain]:
-        commit, is_dirty = _git_state() if self._plan.batches else (None, None)
-        chains = {}
-        for number, batch in enumerate(self._plan.batches, start=1):
-            spec = JobSpec(
-                id=f"{self.id}-{number}",
-                invocation=self.id,
-                study_dir=str(Path.cwd()),
-                tasks=[member.task for member in batch.members],
-                request=batch.request,
-                origin=self._plan.resolved.origin,
-                git_commit=commit,
-                git_dirty=is_dirty,
-                adopts=batch.adopts,
-                is_forced=self.snakemake.complete(self.options).force,
-                snakemake_pid=os.getpid(),
-            )
-            chains[spec.id] = Chain(self._results, batch, [spec], self._notice)
-        return chains
+        specs = job_specs(self._plan, self.id, is_forced=self.snakemake.complete(self.options).force)
+        pairs = zip(self._plan.batches, specs, strict=True)
+        return {spec.id: Chain(self._results, batch, [spec], self._notice) for batch, spec in pairs}
 
     @cached_property
     def has_work(self) -> bool:
@@ -228,15 +210,3 @@ def _stop_local_jobs() -> None:
 def _describe(plan: Plan) -> str:
     points = sum(len(batch.members) for batch in plan.batches)
     return f"{points:,} of {plural(len(plan.states), 'point')} in {plural(len(plan.batches), 'job')}"
-
-
-def _git_state() -> tuple[str | None, bool | None]:
-    if shutil.which("git") is None:
-        return None, None
-    head = subprocess.run(["git", "rev-parse", "HEAD"], capture_output=True, text=True)
-    if head.returncode:
-        return None, None
-    changes = subprocess.run(
-        ["git", "--no-optional-locks", "status", "--porcelain", "--untracked-files=no"], capture_output=True
-    )
-    return head.stdout.strip(), bool(changes.stdout)
