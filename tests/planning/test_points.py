@@ -169,3 +169,8 @@ def test_a_duration_that_cannot_end_in_time_is_a_warning(study, timeout, count):
     config = f"sweeps: {{a: {{workload: burn, params: {{gpus: 0, duration: 10m}}, timeout: {timeout}}}}}"
     warning = "Sweep a has a duration of 10m, so it will pass its timeout of 10 min."
     assert study.configure(config).plan().warnings == [warning] * count
+
+
+def test_include_needs_no_grid(study):
+    plan = study.configure("sweeps: {a: {command: 'echo {n} {m}', include: [{n: 1, m: x}, {n: 2, m: y}]}}").plan()
+    assert [point.params for point in plan.study.sweeps[0].points] == [{"n": 1, "m": "x"}, {"n": 2, "m": "y"}]

@@ -65,6 +65,16 @@ def test_counters_become_metrics_and_a_table_and_no_trouble_costs_a_timing(study
         assert why in said
 
 
+def test_a_report_that_a_secret_has_reached_is_not_kept(study):
+    leaking = STAND_IN.replace("os.environ.items()", f"[('MY_TOKEN', '{TOKEN}')]")
+    study.write("bin/ncu", leaking).chmod(0o755)
+    study.environment |= {"PATH": f"{study.folder}/bin:{study.environment['PATH']}", "MY_TOKEN": TOKEN}
+    study.configure("sweeps: {a: {command: 'true', repeats: 1, warmup: 0, profile: ncu}}").measure()
+    assert float(study.table(metric="ncu.registers")[0]["median"]) == 128
+    assert holding_the_token(study) == []
+    assert "could not keep a secret variable from ncu" in study.report
+
+
 @pytest.mark.gpu
 def test_one_config_gives_timings_nsys_and_ncu_for_the_same_point(study):
     ncu = need_program("ncu")

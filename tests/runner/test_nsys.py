@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 from support.tools import need_program
 
-from warpsweep.runner.observers.profilers.profiler import secrets_in
+from warpsweep.runner.observers.profilers.profiler import as_recorded
 from warpsweep.traces.nsys import read_trace
 
 TOKEN = "planted-token-7c1f"
@@ -21,8 +21,8 @@ def write_export(path, script):
 def test_an_environment_in_a_trace_is_noticed(tmp_path):
     script = "INSERT INTO StringIds VALUES (1, 'PATH=/bin' || char(0) || 'KEY=secret' || char(0));"
     trace = read_trace(write_export(tmp_path / "t.sqlite", script))
-    assert secrets_in({"KEY": "secret"}) & trace.variables
-    assert not secrets_in({"OTHER": "secret"}) & trace.variables
+    assert as_recorded({"KEY": "secret"}) & trace.variables
+    assert not as_recorded({"OTHER": "secret"}) & trace.variables
 
 
 TRACED = """

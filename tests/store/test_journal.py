@@ -97,3 +97,10 @@ def test_removing_a_series_leaves_the_others_whole(tmp_path, keeps_records):
     assert (results.records(A), results.records(B)) == ([old] * keeps_records, [kept])
     assert (results.read_log(A, old), results.read_log(B, kept)) == (None, b"kept")
     assert len(list(results.points.glob("*.*"))) == 2
+
+
+def test_a_point_costs_no_file_of_its_own(study):
+    study.configure("sweeps: {a: {command: 'echo {n}', grid: {n: {from: 1, to: 12, step: 1}}, repeats: 2}}").measure()
+    assert len(study.records()) == 24
+    jobs = len(list((study.results / "jobs").iterdir()))
+    assert len(list((study.results / "points").rglob("*"))) == 2 * jobs + 1 < 12

@@ -84,16 +84,3 @@ def test_a_record_of_a_newer_format_is_refused(study):
     for command in ("run", "report", "status", "plan"):
         assert "has format 3, and this warpsweep reads up to 2" in study.warpsweep(command, exits=2)
     assert record.exists()
-
-
-def test_results_of_format_1_open_whole_wherever_they_are_copied(study):
-    fixture = ROOT / "tests/data/format-1"
-    shutil.copytree(fixture / "results", study.results)
-    shutil.copytree(fixture / "expected", study.folder / "expected")
-    study.warpsweep("report")
-    tables = [path.relative_to(study.folder / "expected") for path in (study.folder / "expected").rglob("*.tsv")]
-    assert len(tables) > 2
-    for name in tables:
-        expected, found = study.table(study.folder / "expected" / name), study.table(name)
-        # Later releases may add columns.
-        assert [{column: row[column] for column in expected[0]} for row in found] == expected

@@ -37,6 +37,17 @@ def test_ctrl_c_keeps_the_finished_runs_and_leaves_no_process(study):
     assert [record["status"] for record in study.records()] == ["ok"] * 4
 
 
+def test_kill_stops_a_run_as_ctrl_c_does(study):
+    # Snakemake would take a folder of this name for a profile.
+    (study.folder / "default").mkdir()
+    process = study.configure(BLOCKING).start("warpsweep", "run")
+    wait_for(lambda: len(study.lines("started")) == 4)
+    process.terminate()
+    assert "Error" not in study.finish(process, exits=143)
+    assert not any(map(is_alive, study.lines("started")))
+    assert "2 of 4 runs are done" in study.report
+
+
 @pytest.mark.slow
 def test_killed_at_20_random_moments(study):
     points, repeats, kills = 4, 60, 20

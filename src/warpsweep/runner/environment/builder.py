@@ -12,7 +12,7 @@ from warpsweep.runner.clock import JobClock, OutOfTimeError
 from warpsweep.runner.environment import conda, program_env
 from warpsweep.runner.environment.builds import Builds
 from warpsweep.runner.errors import EndedError, failed, raise_reported_status
-from warpsweep.runner.process.supervisor import Launch, Supervisor
+from warpsweep.runner.process.supervisor import Launch, Outcome, Supervisor
 from warpsweep.store.files import digest
 from warpsweep.store.folder import Results
 
@@ -38,6 +38,7 @@ class Builder:
         self._environments: dict[str, dict[str, str]] = {}
         self.builds = Builds(spec, results.builds, tracker, self._run)
         self._failures: dict[str, EndedError] = {}
+        self._fetched: set[str] = set()
 
     def environment_for(self, wanted: Environment) -> dict[str, str]:
         key = digest([wanted.setup, wanted.setup_values, wanted.conda.key if wanted.conda else None])
@@ -74,13 +75,28 @@ class Builder:
         raise_reported_status(reported, log)
         return reported
 
+    def fetch_image(self, address: str, command: Sequence[str], variables: Mapping[str, str]) -> None:
+        """Starts a container once, so that no timed run includes the download of its image."""
+        if address in self._fetched:
+            return
+        log = self._scratch / "fetch.log"
+        log.unlink(missing_ok=True)
+        outcome = self._supervise(Launch([*command, "true"], variables, log), _LIMIT_S)
+        # An image may lack `true`. Any other failure comes again in the run, which reports it.
+        if outcome.timed_out:
+            raise failed(f"Fetching {address} {outcome.failure}.", log)
+        self._fetched.add(address)
+
     def _run(self, what: str, launch: Launch, timeout_s: float = _LIMIT_S) -> None:
+        if failure := self._supervise(launch, timeout_s).failure:
+            raise failed(f"{what} {failure}.", launch.log)
+
+    def _supervise(self, launch: Launch, timeout_s: float) -> Outcome:
         limit_s = min(timeout_s, self._clock.left_s)
         outcome = self._supervisor.run_together([launch], limit_s)
         if outcome.timed_out and limit_s < timeout_s and not self._clock.is_fresh:
             raise OutOfTimeError
-        if outcome.failure:
-            raise failed(f"{what} {outcome.failure}.", launch.log)
+        return outcome
 
     def _make_environment(self, wanted: Environment, key: str) -> dict[str, str]:
         variables = self.base | wanted.setup_values

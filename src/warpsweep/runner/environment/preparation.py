@@ -20,7 +20,10 @@ def prepare_point(job: JobContext, task: Task) -> PointContext:
     values = task.program.values | {templates.PYTHON: sys.executable}
     variables, assigned = _variables_and_devices(job, task)
     if image := task.environment.container:
-        command = shlex.join(container.command_for(task, image.image, variables, job.results.root))
+        argv = container.command_for(task, image.image, variables, job.results.root)
+        if "://" in image.image:
+            job.builder.fetch_image(image.image, argv, variables)
+        command = shlex.join(argv)
         if image.by_workload:
             variables["WARPSWEEP_CONTAINER"] = command
         else:

@@ -52,7 +52,7 @@ class Ncu(Profiler):
         self._export(["/bin/sh", "-c", 'exec "$@" >"$0"', str(table), self.program, *flags], {"LC_ALL": "C"})
         with table.open(encoding="utf-8", errors="replace") as file:
             reading = read_ncu(file)
-        self._keep(self._report, run, has_leaked=self._has_leaked())
+        self._keep(self._report, run, self._variables_in_report())
         if reading.status != "ok":
             raise failed(reading.reason)
         run.measurements = [
@@ -71,6 +71,6 @@ class Ncu(Profiler):
         ]
         run.profile = Profile(options=run.profile.options, counters=counters)
 
-    def _has_leaked(self) -> bool:
+    def _variables_in_report(self) -> list[str]:
         with self._report.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as report:
-            return any(report.find(os.fsencode(secret)) >= 0 for secret in self._secrets)
+            return [variable for variable in self._hidden if report.find(os.fsencode(variable)) >= 0]

@@ -73,7 +73,7 @@ class Nsys(Profiler):
             raise failed(str(error)) from None
         finally:
             export.unlink(missing_ok=True)
-        self._keep(report, run, has_leaked=not self._secrets.isdisjoint(trace.variables))
+        self._keep(report, run, trace.variables)
         return trace
 
     def _why_no_report(self) -> str:

@@ -4,7 +4,7 @@ import json
 import shutil
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import ClassVar
 
@@ -70,7 +70,7 @@ class Profiler(Observer, ABC):
             *(name for name, value in of_axes.items() if mask_value(name, value) == value),
         ]
         self._shown = {name: value for name, value in variables.items() if name in self._shown_names}
-        self._secrets = secrets_in({name: value for name, value in variables.items() if name not in self._shown})
+        self._hidden = as_recorded({name: value for name, value in variables.items() if name not in self._shown})
         self._has_secret_argument = masked_argv(run.record.process.command) != run.record.process.command
         run.cleanup.callback(self._remove_unsearched)
 
@@ -100,22 +100,26 @@ class Profiler(Observer, ABC):
         if failure := job.supervisor.run(argv, {**self._shown, **(variables or {})}, log, limit_s).failure:
             raise failed(f"Reading the report, {self.name} {failure}.", log)
 
-    def _keep(self, report: Path, run: Run, *, has_leaked: bool) -> None:
+    def _keep(self, report: Path, run: Run, variables: Collection[str]) -> None:
+        """`variables` are those that were found in the report, as NAME=value."""
         if self._options and not self._options.keep:
             return
+        note = None
         if self._has_secret_argument:
             note = f"The raw report was not kept, since {self.name} records the command, which holds a secret."
-            run.notes += [note] if note not in run.notes else []
-            return
-        self._searched.add(report)
-        if has_leaked:
-            report.chmod(0o600)
-            warning = (
-                "The raw report holds environment variables, which may include tokens: this node could not keep "
-                f"them from {self.name}. Do not share the {report.suffix}."
-            )
-            run.notes += [warning] if warning not in run.notes else []
+        elif any(mask_value(name, value) != value for name, _, value in (text.partition("=") for text in variables)):
+            note = f"The raw report was not kept: this node could not keep a secret variable from {self.name}."
+        else:
+            self._searched.add(report)
+            if not self._hidden.isdisjoint(variables):
+                report.chmod(0o600)
+                note = (
+                    f"The raw report holds environment variables: this node could not keep them from {self.name}. "
+                    f"Do not share the {report.suffix}."
+                )
+        if note and note not in run.notes:
+            run.notes.append(note)
 
 
-def secrets_in(hidden: Mapping[str, str]) -> set[str]:
+def as_recorded(hidden: Mapping[str, str]) -> set[str]:
     return {f"{name}={value}" for name, value in hidden.items() if name not in _SET_ANYWAY}

@@ -1,0 +1,1 @@
+echo "$1" >> ran; echo "bw=${1}0"
