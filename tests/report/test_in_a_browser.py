@@ -93,7 +93,7 @@ def test_the_page_fits_a_phone_a_laptop_and_paper_and_its_links_lead_somewhere(v
 def test_a_label_shows_as_typed(visit, reports):
     page = visit()
     assert LABEL in column(page, 2)
-    assert f"It printed {LABEL}." in page.locator("#distrust").inner_text()
+    assert f"It printed {LABEL}." in page.locator("#problems").inner_text()
     page.goto((reports["labels"].parent / "sweeps/a/wall_s.svg").as_uri())
     assert f"mode={LABEL}" in page.locator("text").all_text_contents()
 

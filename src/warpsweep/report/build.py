@@ -35,7 +35,7 @@ def build_report(results: Results) -> None:
         with replacing(listed(path)) as draft:
             draft.write_bytes(content)
 
-    analyses = {one.sweep.name: analyse(one) for one in outcome.sweeps}
+    analyses = {sweep.sweep.name: analyse(sweep) for sweep in outcome.sweeps}
     write_tables(
         outcome.sweeps,
         [
@@ -45,12 +45,12 @@ def build_report(results: Results) -> None:
         lambda name: listed(results.root / name),
     )
     sections = []
-    for one in outcome.sweeps:
-        folder = results.root / "sweeps" / one.sweep.name
-        facts = facts_of(one, study.prices, analyses[one.sweep.name])
+    for sweep in outcome.sweeps:
+        folder = results.root / "sweeps" / sweep.sweep.name
+        facts = facts_of(sweep, study.prices, analyses[sweep.sweep.name])
         findings = findings_of(facts)
-        stamp.findings[one.sweep.name] = finding_lines(
-            one, [sentence(finding).text for finding in leading(findings, len(outcome.sweeps))]
+        stamp.findings[sweep.sweep.name] = finding_lines(
+            sweep, [sentence(finding).text for finding in leading(findings, len(outcome.sweeps))]
         )
         charts = charts_for(facts, findings)
         sections.append(Section(facts, findings, list(map(draw, charts, file_names(charts)))))

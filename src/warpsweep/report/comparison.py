@@ -23,14 +23,20 @@ def _ordered(comparison: FolderComparison) -> list[Change]:
     places = {id(change): place for place, change in enumerate(comparison.undecided)}
     return sorted(
         comparison.changes,
-        key=lambda one: (one.verdict != "worse", places.get(id(one), len(places)), _WORST_FIRST.index(one.verdict)),
+        key=lambda change: (
+            change.verdict != "worse",
+            places.get(id(change), len(places)),
+            _WORST_FIRST.index(change.verdict),
+        ),
     )
 
 
 def _lists(comparison: FolderComparison) -> dict[str, list[PointOutcome]]:
     found = {
         "Was ok, and is not now": comparison.broken,
-        "Lacks a metric that it had, or has it in another unit": list(dict.fromkeys(one for one, _ in comparison.lost)),
+        "Lacks a metric that it had, or has it in another unit": list(
+            dict.fromkeys(point for point, _ in comparison.lost)
+        ),
         "Disturbed on either side, as its own report explains": comparison.disturbed,
         "Is ok now, and was not": comparison.fixed,
         "Only in A": comparison.only_before,
@@ -60,8 +66,10 @@ def _headline(comparison: FolderComparison) -> str:
     return f"{found}: {', '.join(parts)}."
 
 
-def _particulars(comparison: FolderComparison) -> str:
-    worse = sorted((one for one in comparison.changes if one.verdict == "worse"), key=lambda one: -one.size)
+def _details(comparison: FolderComparison) -> str:
+    worse = sorted(
+        (change for change in comparison.changes if change.verdict == "worse"), key=lambda change: -change.size
+    )
     text = f" Worse: {_named(worse)}." * bool(worse)
     if changes := comparison.undecided:
         factor = f"{1 + comparison.threshold:g}"
@@ -70,12 +78,15 @@ def _particulars(comparison: FolderComparison) -> str:
 
 
 def conclusion(comparison: FolderComparison) -> str:
-    return _headline(comparison) + _particulars(comparison)
+    return _headline(comparison) + _details(comparison)
 
 
 def _named(changes: Sequence[Change]) -> str:
     return listed(
-        [f"{one.after.metric} of {name_of(one.point)} (from {' to '.join(_medians(one))})" for one in changes]
+        [
+            f"{change.after.metric} of {name_of(change.point)} (from {' to '.join(_medians(change))})"
+            for change in changes
+        ]
     )
 
 
@@ -90,10 +101,14 @@ def _listed(values: Sequence[str]) -> str:
 def as_text(comparison: FolderComparison) -> str:
     changes = _ordered(comparison)
     rows = [("point", "metric", "A", "B", "change", "95% interval", "verdict", "")]
-    for one in changes[:_MOST_LINES]:
-        change = show_change(one.contrast.ratio, one.interval) if one.contrast else ""
-        said = (show_interval(one.interval), one.verdict or "", explain(one.verdict, one.contrast, one.runs_needed))
-        rows.append((name_of(one.point), one.after.metric, *_medians(one), change, *said))  # type: ignore[arg-type]
+    for change in changes[:_MOST_LINES]:
+        ratio = show_change(change.contrast.ratio, change.interval) if change.contrast else ""
+        judgement = (
+            show_interval(change.interval),
+            change.verdict or "",
+            explain(change.verdict, change.contrast, change.runs_needed),
+        )
+        rows.append((name_of(change.point), change.after.metric, *_medians(change), ratio, *judgement))  # type: ignore[arg-type]
     lines = aligned(rows) if changes else []
     lines += [f"... and {len(changes) - _MOST_LINES:,} more"] if len(changes) > _MOST_LINES else []
     for title, points in _lists(comparison).items():
@@ -102,7 +117,8 @@ def as_text(comparison: FolderComparison) -> str:
     if comparison.differences:
         lines += ["", "What differs:"]
         lines += [
-            printable(f"  {one.what}: {_listed(one.before)} -> {_listed(one.after)}") for one in comparison.differences
+            printable(f"  {found.what}: {_listed(found.before)} -> {_listed(found.after)}")
+            for found in comparison.differences
         ]
     return "\n".join([*lines, "", _caveat(comparison), printable(conclusion(comparison))])
 
@@ -118,7 +134,7 @@ def as_page(comparison: FolderComparison, before: str, after: str) -> str:
             changes=_ordered(comparison)[:_MOST_ROWS],
             lists=_lists(comparison),
             headline=_headline(comparison),
-            particulars=_particulars(comparison),
+            details=_details(comparison),
             caveat=_caveat(comparison),
         )
     )

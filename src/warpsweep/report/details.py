@@ -20,10 +20,10 @@ class Details:
     evidence: list[Evidence]
     nodes: list[Fingerprint]
     # For each GPU.
-    sensors: list[str]
+    telemetry: list[str]
     # By name, relative to the results folder.
     files: dict[str, str]
-    # It prints a log that is packed.
+    # The command that prints the log, where that is packed.
     log_command: str
 
 
@@ -36,7 +36,7 @@ class LogEnd:
 
 
 def details_of(point: PointOutcome) -> Details:
-    """The command, the sensors and the log are those of the run that went wrong, or else of the last timed one."""
+    """The command, the telemetry and the log are those of the run that went wrong, or else of the last timed one."""
     history, folder = point.history, f"points/{point.point.series}"
     attempts = [*history.good("check"), *point.timed, *filter(None, [point.problem])] or history.attempts
     last, results = attempts[-1], history.results
@@ -46,16 +46,16 @@ def details_of(point: PointOutcome) -> Details:
     for run in point.profiles:
         reports = sorted(results.run_dir(history.series, run.name).glob(f"*.{run.kind}-rep"))
         files |= {report.name: f"{folder}/{run.name}/{report.name}" for report in reports[:_MOST_FILES]}
-    evidence = {(one.label, one.verdict): one for run in attempts for one in run.evidence}
+    evidence = {(seen.label, seen.verdict): seen for run in attempts for seen in run.evidence}
     nodes = {machine_key(run.fingerprint): run.fingerprint for run in attempts if run.fingerprint}
     gpus = last.telemetry.gpus if isinstance(last, Run) and last.telemetry else []
-    sensors = list(filter(None, map(_readings, gpus)))
+    telemetry = list(filter(None, map(_readings, gpus)))
     return Details(
         point,
         shlex.join(last.process.command),
         list(evidence.values()),
         list(nodes.values()),
-        sensors,
+        telemetry,
         files,
         log_command(point) if results.has_packed_log(history.series, last) else "",
     )

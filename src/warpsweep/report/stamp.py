@@ -1,4 +1,4 @@
-"""Knows whether the report and the tables are those of the present records."""
+"""Records what the report was built from, to tell whether it is up to date."""
 
 from functools import cache
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""How a study stands, as plain text."""
+"""A study's progress, findings and problems, as plain text."""
 
 import os
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     return ["  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in cells]
 
 
-def _last_words(point: PointOutcome, run: Run | Event | None) -> list[str]:
+def _log_tail(point: PointOutcome, run: Run | Event | None) -> list[str]:
     if run is None or (found := log_end(point, run)) is None:
         return []
     lines = [line for line in found.text.splitlines() if line != run.reason][-3:]
@@ -31,14 +31,14 @@ def _last_words(point: PointOutcome, run: Run | Event | None) -> list[str]:
 
 def _missing_profiles(sweeps: Sequence[SweepOutcome]) -> list[str]:
     by_cause: dict[tuple[str, str], list[tuple[PointOutcome, Run]]] = {}
-    for point in (point for one in sweeps for point in one.points):
+    for point in (point for sweep in sweeps for point in sweep.points):
         for run in point.failed_profiles:
             by_cause.setdefault((run.kind, run.reason), []).append((point, run))
     lines = []
     for (point, run), *others in islice(by_cause.values(), _MOST_CAUSES):
         more = f" and {len(others):,} more" if others else ""
         lines += ["", printable(f"no {run.kind} profile: {name_of(point)}{more}"), printable(f"  {run.reason}")]
-        lines += _last_words(point, run)
+        lines += _log_tail(point, run)
     return lines
 
 
@@ -50,7 +50,7 @@ def _runs_wanted(point: PointOutcome) -> int:
 
 
 def describe_findings(sweeps: Sequence[SweepOutcome]) -> list[str]:
-    measured = [one for one in sweeps if one.metrics]
+    measured = [sweep for sweep in sweeps if sweep.metrics]
     if not measured:
         return []
     # Imported late: they need NumPy, and most commands need only this module's helpers.
@@ -73,14 +73,14 @@ def finding_lines(sweep: SweepOutcome, texts: Sequence[str]) -> list[str]:
 
 def describe_sweeps(sweeps: Sequence[SweepOutcome], findings: list[str] | None = None) -> str:
     rows = [("sweep", "runs", "points")]
-    for one in sweeps:
-        runnable = [point for point in one.points if point.status != "skipped"]
+    for sweep in sweeps:
+        runnable = [point for point in sweep.points if point.status != "skipped"]
         done = sum(min(len(point.timed), _runs_wanted(point)) for point in runnable)
         wanted = sum(map(_runs_wanted, runnable))
-        rows.append((one.sweep.name, f"{done:,} of {wanted:,}", describe_counts(one.counts)))
+        rows.append((sweep.sweep.name, f"{done:,} of {wanted:,}", describe_counts(sweep.counts)))
     lines = aligned(rows) + (describe_findings(sweeps) if findings is None else findings)
     problems = group_problems(
-        point for one in sweeps for point in one.points if point.problem or point.unmet or point.status == "skipped"
+        point for sweep in sweeps for point in sweep.points if point.problem or point.unmet or point.status == "skipped"
     )
     for problem in problems[:_MOST_CAUSES]:
         more = f" and {len(problem.points) - 1:,} more" if len(problem.points) > 1 else ""
@@ -91,7 +91,7 @@ def describe_sweeps(sweeps: Sequence[SweepOutcome], findings: list[str] | None =
         ]
         others = (point for point in problem.points if point.reason != problem.reason)
         lines += [printable(f"  {name_of(point)}: {point.reason}") for point in islice(others, _MOST_CAUSES)]
-        lines += _last_words(problem.points[0], problem.points[0].problem)
+        lines += _log_tail(problem.points[0], problem.points[0].problem)
     if len(problems) > _MOST_CAUSES:
         lines += ["", f"The report has {plural(len(problems) - _MOST_CAUSES, 'further cause')}."]
     return "\n".join(lines + _missing_profiles(sweeps))

@@ -12,10 +12,10 @@ from warpsweep.analysis.outcome import SweepOutcome
 from warpsweep.analysis.scaling import Line, telling_lines
 from warpsweep.model.measurement import WALL_TIME
 from warpsweep.report.charts.fleet import fleet_charts
-from warpsweep.report.charts.heat import heat_map
-from warpsweep.report.charts.ideal import against_ideal
+from warpsweep.report.charts.heatmap import heat_map
 from warpsweep.report.charts.layout import Layout
-from warpsweep.report.charts.sensors import sensor_charts
+from warpsweep.report.charts.speedup import speedup_charts
+from warpsweep.report.charts.telemetry import telemetry_charts
 from warpsweep.report.charts.traces import trace_charts
 from warpsweep.report.marks import MAX_LINES, Chart, Timeline
 from warpsweep.report.sentences import sentence
@@ -30,20 +30,20 @@ def charts_for(facts: Facts, findings: Sequence[Finding] = ()) -> list[Chart | T
     """Those that the findings point to come first."""
     sweep, main = facts.sweep, facts.main
     points = [point for point in sweep.points if point.metric_series]
-    of_sensors = [chart for chart in sensor_charts(facts) if chart.marks]
+    of_telemetry = [chart for chart in telemetry_charts(facts) if chart.marks]
     if not points or not main:
-        return [*of_sensors]
+        return [*of_telemetry]
     wanted = list(dict.fromkeys(sentence(finding).shown_in for finding in findings))
     charts = fleet_charts(facts)
     if not (facts.fleet.has_gpu_axes and charts):
         layout = Layout(points, sweep.sweep.x, len(sweep.points) - len(points))
         charts += _of_the_grid(facts, layout, wanted)
-    shown: list[Chart | Timeline] = [*filter(_says_more_than_a_number, charts), *of_sensors]
+    shown: list[Chart | Timeline] = [*filter(_has_several_values, charts), *of_telemetry]
     shown += trace_charts(facts, [point for finding in findings for point in finding.points])
     return sorted(shown, key=lambda chart: wanted.index(chart.name) if chart.name in wanted else len(wanted))
 
 
-def _says_more_than_a_number(chart: Chart) -> bool:
+def _has_several_values(chart: Chart) -> bool:
     return sum(max(1, len(mark.runs)) for mark in chart.marks) + len(chart.references) * bool(chart.marks) > 1
 
 
@@ -52,7 +52,7 @@ def _of_the_grid(facts: Facts, layout: Layout, wanted: Sequence[str]) -> list[Ch
     fitting = [line for line in telling_lines(sweep, scaling) if line.fit.fixed and line.group.axis == layout.x]
     first = layout.chart(main, [main], sweep.metrics[main], fitting)
     changes = layout.changes(
-        [one for one in facts.analysis.against_baseline if one.series.metric == main and one.ratio]
+        [change for change in facts.analysis.against_baseline if change.series.metric == main and change.ratio]
     )
     charts = [first, changes]
     is_clear = len({(mark.panel, mark.line) for mark in first.marks}) <= MAX_LINES and not first.left_out
@@ -60,7 +60,7 @@ def _of_the_grid(facts: Facts, layout: Layout, wanted: Sequence[str]) -> list[Ch
         # It takes the place of the plot that has its name, unless that one is easy to read.
         heat = replace(heat, name=f"{main}-map") if heat.name == main and is_clear else heat
         charts = [heat, *(chart for chart in charts if chart.name != heat.name)]
-    charts += against_ideal(sweep, scaling, main)
+    charts += speedup_charts(sweep, scaling, main)
     if main != WALL_TIME and WALL_TIME in wanted:
         charts.append(layout.chart(WALL_TIME, [WALL_TIME], "s", fitting))
     # Where the main plot is crowded already, more like it are of no use.
@@ -83,20 +83,20 @@ def _of_other_metrics(sweep: SweepOutcome, layout: Layout, fitting: Sequence[Lin
         charts.append(replace(layout.chart("busy", busy, "s"), title="Each GPU's busy time"))
     # A breakdown that is alike at all points is shown only where it explains a fixed cost.
     has_fixed_cost = any(line.fit.crossover for line in fitted) or not sweep.axes_with_results
-    telling = [whole for whole in wholes if whole == main or has_fixed_cost or _varies(sweep, whole, _CLEARLY)]
-    charts += [layout.stack(whole, wholes[whole]) for whole in telling[:_MAX_OTHER_METRICS]]
-    # Of a program with many metrics, those that share a unit mostly tell one story, and plain counts none.
+    notable = [whole for whole in wholes if whole == main or has_fixed_cost or _varies(sweep, whole, _CLEARLY)]
+    charts += [layout.stack(whole, wholes[whole]) for whole in notable[:_MAX_OTHER_METRICS]]
+    # Of a program with many metrics, those that share a unit mostly vary together, and plain counts say little.
     has_many = len(rest) > _FEW_METRICS
     shown_units = {"s", "B", "J", *([metrics[main], "1/s", ""] if has_many else [])}
     others = []
     for name, unit in rest.items():
         if name != main and unit not in shown_units and _varies(sweep, name, _VISIBLY):
-            others += [name] * _is_news(sweep, name, layout)
+            others += [name] * _adds_information(sweep, name, layout)
             shown_units |= {unit} if has_many else set()
     return charts + [layout.chart(name, [name], metrics[name], fitting) for name in others[:_MAX_OTHER_METRICS]]
 
 
-def _is_news(sweep: SweepOutcome, metric: str, layout: Layout) -> bool:
+def _adds_information(sweep: SweepOutcome, metric: str, layout: Layout) -> bool:
     """Not a flag, and not the main metric in another form, as a rate is of a time."""
     main = next(iter(sweep.metrics))
     medians = {
@@ -116,7 +116,10 @@ def _is_news(sweep: SweepOutcome, metric: str, layout: Layout) -> bool:
 def _varies(sweep: SweepOutcome, metric: str, share: float) -> bool:
     """By that share, and by twice as much as a point's own runs do."""
     summaries = [series.summary for point in sweep.points for series in point.metric_series if series.metric == metric]
-    medians, noise = [one.median for one in summaries], statistics.median(one.max - one.min for one in summaries)
+    medians, noise = (
+        [summary.median for summary in summaries],
+        statistics.median(summary.max - summary.min for summary in summaries),
+    )
     return max(medians) - min(medians) > max(share * max(map(abs, medians)), 2 * noise)
 
 

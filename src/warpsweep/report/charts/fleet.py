@@ -1,4 +1,4 @@
-"""Plots of a fleet: each card against its peers, and the GPU models side by side."""
+"""Plots of a fleet: each GPU against its peers, and the GPU models side by side."""
 
 from collections.abc import Sequence
 
@@ -13,37 +13,40 @@ _SLOW, _ALIKE = "slower than its peers", "not shown to be slower"
 
 def fleet_charts(facts: Facts) -> list[Chart]:
     models, main = facts.fleet.models, facts.main
-    charts = [_cards(facts.fleet.peer_comparisons, main)]
+    charts = [_gpus(facts.fleet.peer_comparisons, main)]
     # Where only one model is there, a row says no more than its finding.
     if len(models) > 1:
         charts += [
-            _models("models", f"{main} of each GPU model", main, [(one, one.series) for one in models]),
+            _models("models", f"{main} of each GPU model", main, [(model, model.series) for model in models]),
             _models(
-                "per-watt", f"{main} for each watt", f"{main} for each watt", [(one, one.per_watt) for one in models]
+                "per-watt",
+                f"{main} for each watt",
+                f"{main} for each watt",
+                [(model, model.per_watt) for model in models],
             ),
             _models(
                 "per-cost",
                 f"{main} for each unit of cost",
                 f"{main} for each unit of cost",
-                [(one, one.per_cost) for one in models],
+                [(model, model.per_cost) for model in models],
             ),
         ]
     return [chart for chart in charts if chart.marks]
 
 
-def _cards(peer_comparisons: Sequence[PeerComparison], metric: str) -> Chart:
-    worst = once_each(sorted(peer_comparisons, key=lambda one: one.verdict != "worse"))
+def _gpus(peer_comparisons: Sequence[PeerComparison], metric: str) -> Chart:
+    worst = once_each(sorted(peer_comparisons, key=lambda comparison: comparison.verdict != "worse"))
     marks = [
         Mark(
             "",
-            _SLOW if one.verdict == "worse" else _ALIKE,
+            _SLOW if comparison.verdict == "worse" else _ALIKE,
             None,
-            one.gpu.name,
-            100 * (one.contrast.ratio - 1),
-            *(100 * (end - 1) for end in one.interval or ()),  # type: ignore[arg-type]
+            comparison.gpu.name,
+            100 * (comparison.contrast.ratio - 1),
+            *(100 * (end - 1) for end in comparison.interval or ()),  # type: ignore[arg-type]
         )
-        for one in worst[:_MOST_GPUS]
-        if one.contrast
+        for comparison in worst[:_MOST_GPUS]
+        if comparison.contrast
     ]
     caption = "Against the median card of the same model, with 95% intervals. The slowest come first."
     caption += " Each card's worst setting is shown." * (len(peer_comparisons) > len(worst))

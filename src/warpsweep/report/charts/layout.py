@@ -40,8 +40,8 @@ class Layout:
             # One that all points have may still do, and the rest join the rows' names.
             few = (axis for axis in self._others if axis != self._row_axis and None not in values[axis])
             self._colour_axes = [axis for axis in few if len(values[axis]) <= _MAX_COLOURS_IN_A_ROW][:1]
-        self._devices = len({one.device for point in points for one in point.metric_series}) > 1
-        self._drivers = len({one.driver for point in points for one in point.metric_series if one.driver}) > 1
+        self._devices = len({series.device for point in points for series in point.metric_series}) > 1
+        self._drivers = len({series.driver for point in points for series in point.metric_series if series.driver}) > 1
 
     def _follows_x(self, axis: str) -> bool:
         pairs = {(point.point.params.get(self.x or ""), point.point.params.get(axis)) for point in self._points}
@@ -80,18 +80,20 @@ class Layout:
         )
 
     def changes(self, against_baseline: Sequence[BaselineComparison]) -> Chart:
-        as_factors = wants_factors(one.ratio or 1 for one in against_baseline)
+        as_factors = wants_factors(comparison.ratio or 1 for comparison in against_baseline)
 
         def shown_as(ratio: float) -> float:
             return ratio if as_factors else 100 * (ratio - 1)
 
         marks = []
-        for one in against_baseline:
-            low, high = map(shown_as, one.interval) if one.interval else (None, None)
-            mark = self._mark(one.point, one.series, [], several_metrics=False)
-            marks.append(replace(mark, value=shown_as(one.ratio or 1), low=low, high=high, runs=()))
+        for comparison in against_baseline:
+            low, high = map(shown_as, comparison.interval) if comparison.interval else (None, None)
+            mark = self._mark(comparison.point, comparison.series, [], several_metrics=False)
+            marks.append(replace(mark, value=shown_as(comparison.ratio or 1), low=low, high=high, runs=()))
         # A line of baselines alone would only lie on the zero.
-        moving = {mark.line for mark, one in zip(marks, against_baseline, strict=True) if not one.is_baseline}
+        moving = {
+            mark.line for mark, comparison in zip(marks, against_baseline, strict=True) if not comparison.is_baseline
+        }
         marks = [mark for mark in marks if mark.line in moving]
         shown, metric = self._within_limits(marks), against_baseline[0].series.metric if against_baseline else ""
         left_out = len(marks) - len(shown)

@@ -17,14 +17,16 @@ _MOST_RANKS = 16
 def trace_charts(facts: Facts, named: Sequence[PointOutcome]) -> list[Chart | Timeline]:
     """Where there is no room for all, the points that the findings name come first, and then the longest traces."""
     places = {id(point): place for place, point in reversed(list(enumerate(named)))}
-    telling = sorted(facts.traces, key=lambda one: (places.get(id(one.point), len(named)), -(one.get("traced_s") or 0)))
-    return list(filter(None, [_breakdown(facts), _mpi(facts, telling), _timeline(facts, telling)]))
+    by_priority = sorted(
+        facts.traces, key=lambda trace: (places.get(id(trace.point), len(named)), -(trace.get("traced_s") or 0))
+    )
+    return list(filter(None, [_breakdown(facts), _mpi(facts, by_priority), _timeline(facts, by_priority)]))
 
 
 def _breakdown(facts: Facts) -> Chart | None:
-    traces = [(facts.label(one.point) or "the trace", parts) for one in facts.traces if (parts := one.parts)]
+    traces = [(facts.label(trace.point) or "the trace", parts) for trace in facts.traces if (parts := trace.parts)]
     names = list(dict.fromkeys([*HUES, *(name for _, parts in traces for name in parts)]))
-    is_shared = any(sharing_of(one.point) for one in facts.traces)
+    is_shared = any(sharing_of(trace.point) for trace in facts.traces)
     titles = PARTS | ({"wait": "waits, GPU idle or shared"} if is_shared else {})
     marks = [
         Mark("", titles.get(name, name), None, label, parts.get(name, 0))
@@ -33,7 +35,7 @@ def _breakdown(facts: Facts) -> Chart | None:
         for label, parts in traces[:MAX_ROWS]
     ]
     caption = "One traced run of each point. A moment counts once, for the GPU's work if there was any."
-    caption += " Over ranks, the mean." * any((one.run.process.ranks or 1) > 1 for one in facts.traces)
+    caption += " Over ranks, the mean." * any((trace.run.process.ranks or 1) > 1 for trace in facts.traces)
     chart = Chart(
         "trace-parts",
         "Where the traced time went",
@@ -49,16 +51,16 @@ def _breakdown(facts: Facts) -> Chart | None:
     return chart if marks else None
 
 
-def _mpi(facts: Facts, telling: Sequence[Traced]) -> Chart | None:
+def _mpi(facts: Facts, by_priority: Sequence[Traced]) -> Chart | None:
     chosen: list[Traced] = []
-    for trace in (trace for trace in telling if len(trace.mpi_by_rank) > 1):
-        if not chosen or sum(len(one.mpi_by_rank) for one in (*chosen, trace)) <= _MOST_RANKS:
+    for trace in (trace for trace in by_priority if len(trace.mpi_by_rank) > 1):
+        if not chosen or sum(len(other.mpi_by_rank) for other in (*chosen, trace)) <= _MOST_RANKS:
             chosen.append(trace)
     if not chosen:
         return None
     calls = list(dict.fromkeys(call for trace in chosen for call in trace.mpi_by_call))[:_MOST_CALLS]
     marks, left_out = [], 0
-    for trace in (trace for trace in facts.traces if any(trace is one for one in chosen)):
+    for trace in (trace for trace in facts.traces if any(trace is other for other in chosen)):
         by_call, totals = trace.mpi_by_call, trace.mpi_by_rank
         # Of very many ranks, those that wait least are the ones to look at.
         ranks = sorted(sorted(range(len(totals)), key=totals.__getitem__)[:MAX_ROWS])
@@ -82,17 +84,17 @@ def _mpi(facts: Facts, telling: Sequence[Traced]) -> Chart | None:
     )
 
 
-def _timeline(facts: Facts, telling: Sequence[Traced]) -> Timeline | None:
-    drawn = [trace for trace in telling if trace.run.profile.timeline]
+def _timeline(facts: Facts, by_priority: Sequence[Traced]) -> Timeline | None:
+    drawn = [trace for trace in by_priority if trace.run.profile.timeline]
     chosen: list[Traced] = []
     for trace in drawn:
-        lanes = sum(len(one.run.profile.timeline) for one in (*chosen, trace))
+        lanes = sum(len(other.run.profile.timeline) for other in (*chosen, trace))
         if not chosen or (len(chosen) < _MOST_TIMELINES and lanes <= _MOST_LANES):
             chosen.append(trace)
     panels = {
-        facts.label(one.point): one.run.profile.timeline
-        for one in facts.traces
-        if any(one is other for other in chosen)
+        facts.label(trace.point): trace.run.profile.timeline
+        for trace in facts.traces
+        if any(trace is other for other in chosen)
     }
     caption = "A bar's height is the share of that moment which the work took."
     if any(lane.part == "transfers" for lanes in panels.values() for lane in lanes):

@@ -13,11 +13,11 @@ from matplotlib.lines import Line2D
 
 from warpsweep import units
 from warpsweep.report.drawing.font import FAMILIES, for_browsers, use_lean_font
-from warpsweep.report.drawing.heat import heat_figure
+from warpsweep.report.drawing.heatmap import heat_figure
 from warpsweep.report.drawing.lines import scaling_figure
 from warpsweep.report.drawing.rows import rows_figure
 from warpsweep.report.drawing.scales import is_zoomed, short
-from warpsweep.report.drawing.shared import Style, shows_runs, styles_for
+from warpsweep.report.drawing.styles import Style, shows_runs, styles_for
 from warpsweep.report.drawing.timeline import timeline_figure
 from warpsweep.report.marks import Chart, Timeline
 
@@ -82,10 +82,10 @@ def _figure(chart: Chart) -> tuple[Figure, dict[str, Style]]:
             styles[line]["color"] = sns.color_palette("colorblind")[hue]
     if chart.is_stacked:
         styles = {
-            line: {"color": one["color"], "linewidth": 8, "solid_capstyle": "butt"} for line, one in styles.items()
+            line: {"color": style["color"], "linewidth": 8, "solid_capstyle": "butt"} for line, style in styles.items()
         }
     elif chart.x_title is None:
-        styles = {line: one | {"linestyle": "", "markersize": 7} for line, one in styles.items()}
+        styles = {line: style | {"linestyle": "", "markersize": 7} for line, style in styles.items()}
     panels = list(dict.fromkeys(mark.panel for mark in chart.marks))
     figure = rows_figure(chart, styles) if chart.x_title is None else scaling_figure(chart, panels, styles)
     sns.despine(figure)

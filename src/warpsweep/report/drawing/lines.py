@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from warpsweep import units
 from warpsweep.analysis.estimates import Fit
 from warpsweep.report.drawing.scales import scale_values, scale_x, short, value_title
-from warpsweep.report.drawing.shared import MOST_MARKERS, Style, draw_references, spread
+from warpsweep.report.drawing.styles import MOST_MARKERS, Style, draw_references, draw_spread
 from warpsweep.report.marks import Chart, Mark
 
 _MOST_LABELLED_CROSSOVERS = 1
@@ -40,7 +40,7 @@ def scaling_figure(chart: Chart, panels: list[str], styles: dict[str, Style]) ->
                 _draw_fit(axes, fit, xs, style["color"], is_alone=len(chart.models) <= _MOST_LABELLED_CROSSOVERS)
             looks = looks | {"linestyle": ""} if fits and looks["marker"] else looks
             axes.plot(xs, medians, **looks)
-            spread(axes, chart, marks, xs, style["color"], upright=True)
+            draw_spread(axes, chart, marks, xs, style["color"], upright=True)
         if chart.ideal:
             axes.plot(*zip(*chart.ideal, strict=True), "--", color="#888888", linewidth=1, zorder=1)
         draw_references(axes, chart, upright=True)

@@ -6,7 +6,7 @@ import seaborn as sns
 from matplotlib.figure import Figure
 
 from warpsweep.report.drawing.scales import scale_values, short, value_title
-from warpsweep.report.drawing.shared import Style, draw_references, spread
+from warpsweep.report.drawing.styles import Style, draw_references, draw_spread
 from warpsweep.report.marks import Chart
 
 
@@ -34,7 +34,7 @@ def rows_figure(chart: Chart, styles: dict[str, Style]) -> Figure:
         sns.scatterplot(
             x=medians, y=ys, color=style["color"], marker=style["marker"], s=45, zorder=3, clip_on=False, ax=axes
         )
-        spread(axes, chart, marks, ys, style["color"], upright=False)
+        draw_spread(axes, chart, marks, ys, style["color"], upright=False)
     draw_references(axes, chart, upright=False)
     axes.set_yticks(range(len(rows)), labels)
     axes.set_ylim(len(rows) - 0.5, -0.5)

@@ -10,7 +10,7 @@ from matplotlib.patches import StepPatch
 
 from warpsweep.model.profile import Lane
 from warpsweep.report.drawing.scales import short, tick
-from warpsweep.report.drawing.shared import Style
+from warpsweep.report.drawing.styles import Style
 from warpsweep.report.marks import HUES, Timeline
 from warpsweep.report.wording import PARTS
 
@@ -54,7 +54,7 @@ def _panel(axes: Axes, strips: dict[str, list[Lane]], end_s: float) -> None:
         floor = place + _HEIGHT / 2
         span = (min(lane.start_s for lane in lanes), max(lane.end_s for lane in lanes))
         axes.add_artist(StepPatch([floor - _HEIGHT], span, baseline=floor, facecolor="#f0f2f4", linewidth=0))
-        # The first stands on the floor. A second hangs from the top at half the height, so that both show.
+        # The first lane rises from the bottom. A second is drawn from the top at half the height, so that both show.
         for order, lane in enumerate(lanes):
             shares = np.array([int(digit) for digit in lane.shares]) / 9
             starts = np.flatnonzero(np.diff(shares, prepend=-1))

@@ -12,7 +12,7 @@ from warpsweep.report.tables.scaling import scaling_tables
 
 
 def tables_for(facts: Facts, links: Mapping[str, str], most_points: int) -> list[Table]:
-    """The most telling first. `links` lead from a point's id to its details."""
+    """The most informative first. `links` lead from a point's id to its details."""
     tables = [
         models_table(facts),
         loading_table(facts.sweep),

@@ -17,17 +17,17 @@ def models_table(facts: Facts) -> Table:
     ]
     rows = [
         [
-            *map(text_cell, (one.setting, one.name)),
-            Cell(f"{one.gpu_count:,}", plain=str(one.gpu_count)) if facts.fleet.has_gpu_axes else BLANK,
-            *map(series_cell, (one.series, one.per_watt, one.per_cost)),
+            *map(text_cell, (model.setting, model.name)),
+            Cell(f"{model.gpu_count:,}", plain=str(model.gpu_count)) if facts.fleet.has_gpu_axes else BLANK,
+            *map(series_cell, (model.series, model.per_watt, model.per_cost)),
         ]
-        for one in models
+        for model in models
     ]
     caption = (
         f"Medians over the cards, or over the runs where a model has under {FEWEST_GPUS}, with 95% "
         "intervals from 6 values on."
     )
-    if any(one.per_watt for one in models):
+    if any(model.per_watt for model in models):
         caption += " For each watt: a run's work over all its energy, start-up included."
     else:
         caption += (
@@ -46,13 +46,13 @@ def cards_table(facts: Facts) -> Table:
     ]
     rows = [
         [
-            text_cell(one.gpu.name, " ".join(gpu.uuid for gpu in one.gpu.devices[:1])),
-            *map(text_cell, (one.gpu.series.gpu_model, one.gpu.setting)),
-            series_cell(one.gpu.series),
-            change_cell(one),
-            Cell(one.verdict or "", kind="status"),
+            text_cell(comparison.gpu.name, " ".join(gpu.uuid for gpu in comparison.gpu.devices[:1])),
+            *map(text_cell, (comparison.gpu.series.gpu_model, comparison.gpu.setting)),
+            series_cell(comparison.gpu.series),
+            change_cell(comparison),
+            Cell(comparison.verdict or "", kind="status"),
         ]
-        for one in facts.fleet.peer_comparisons
+        for comparison in facts.fleet.peer_comparisons
     ]
     tolerance = max(facts.sweep.sweep.tolerance, GPUS_DIFFER_BY)
     caption = f'Against the median card of the same model, the slowest first. "same" is within {100 * tolerance:g}%.'

@@ -37,10 +37,12 @@ def points_table(facts: Facts, links: Mapping[str, str], most: int) -> Table | N
     axes = [
         axis
         for axis in sweep.sweep.varied
-        if len({one.point.params.get(axis) for one in points}) > 1 or len(points) == 1
+        if len({point.point.params.get(axis) for point in points}) > 1 or len(points) == 1
     ]
     against_baseline = {
-        id(one.series): one for one in facts.analysis.against_baseline if one.series.metric == facts.main
+        id(comparison.series): comparison
+        for comparison in facts.analysis.against_baseline
+        if comparison.series.metric == facts.main
     }
     has_devices = len({series.device for point in points for series in point.metric_series}) > 1
     main, *others = _columns(sweep, _MOST_COLUMNS - len(axes) - 2 * bool(against_baseline) - 2 * has_devices)
@@ -87,7 +89,7 @@ def points_table(facts: Facts, links: Mapping[str, str], most: int) -> Table | N
 def _against(facts: Facts) -> str:
     """Such as `vs 1024`."""
     axes = facts.sweep.sweep.baseline_axes
-    params = next((one.baseline.point.params for one in facts.analysis.against_baseline), {})
+    params = next((comparison.baseline.point.params for comparison in facts.analysis.against_baseline), {})
     values = [show_value(axis, params[axis]) for axis in axes if axis in params]
     return f"vs {', '.join(values)}" if values else ""
 
@@ -107,9 +109,9 @@ def _by_device(point: PointOutcome) -> list[dict[str, MetricSeries]]:
     return list(found.values()) or [{}]
 
 
-def _against_baseline(one: BaselineComparison | None) -> list[Cell]:
-    if one is None or one.is_baseline:
-        return [BLANK, text_cell("baseline") if one else BLANK]
-    apart = "not in the baseline's rounds" if one.contrast and not one.contrast.is_paired else ""
-    why = "; ".join(filter(None, [explain(one.verdict, one.contrast, one.runs_needed), apart]))
-    return [change_cell(one) if one.contrast else BLANK, Cell(one.verdict or "", why, "status")]
+def _against_baseline(comparison: BaselineComparison | None) -> list[Cell]:
+    if comparison is None or comparison.is_baseline:
+        return [BLANK, text_cell("baseline") if comparison else BLANK]
+    apart = "not in the baseline's rounds" if comparison.contrast and not comparison.contrast.is_paired else ""
+    why = "; ".join(filter(None, [explain(comparison.verdict, comparison.contrast, comparison.runs_needed), apart]))
+    return [change_cell(comparison) if comparison.contrast else BLANK, Cell(comparison.verdict or "", why, "status")]

@@ -40,7 +40,12 @@ def traces_table(facts: Facts) -> Table:
         "are summed. The overhead is the traced run's time over the others'."
     )
     return table_of(
-        "traces", "nsys traces", head, [_trace_row(facts, one) for one in facts.traces], caption, files=["kernels.tsv"]
+        "traces",
+        "nsys traces",
+        head,
+        [_trace_row(facts, trace) for trace in facts.traces],
+        caption,
+        files=["kernels.tsv"],
     )
 
 
@@ -79,7 +84,8 @@ def counters_table(facts: Facts) -> Table:
         return BLANK if value is None else Cell(f"{value:.0f}%", below, plain=f"{value:.7g}")
 
     rows = []
-    for point, run in ((one, run) for one in facts.sweep.points for run in one.profiles):
+    profiled = [(point, run) for point in facts.sweep.points for run in point.profiles]
+    for point, run in profiled:
         for kernel in sorted(run.profile.counters, key=lambda kernel: -(kernel.total_s or 0))[:_MOST_KERNELS]:
             seen = kernel.percentages
             possible = seen.get("occupancy_possible_pct")

@@ -17,18 +17,18 @@ def scaling_tables(sweep: SweepOutcome, scaling: Scaling, metrics: Sequence[str]
 
     def chosen(comparisons: list[ScalingRatio], names: Sequence[str]) -> list[ScalingRatio]:
         return [
-            one
+            ratio
             for name in names
-            for one in comparisons
-            if one.group.series.metric == name and one.member is not one.reference
+            for ratio in comparisons
+            if ratio.group.series.metric == name and ratio.member is not ratio.reference
         ]
 
-    writer = _Writer(sweep)
-    sliced = {(one.group.axis, one.member.point) for one in scaling.slices}
+    writer = _ScalingTables(sweep)
+    sliced = {(ratio.group.axis, ratio.member.point) for ratio in scaling.slices}
     # A sweep with a baseline has said what it wants compared.
     plain = [] if sweep.sweep.baseline_axes else effects(sweep, metrics)
     lines = telling_lines(sweep, scaling)
-    others = [one for one in plain if (one.group.axis, one.member.point) not in sliced]
+    others = [ratio for ratio in plain if (ratio.group.axis, ratio.member.point) not in sliced]
     tables = [
         writer.lines([line for metric in metrics for line in lines if line.group.series.metric == metric]),
         writer.comparisons(
@@ -49,7 +49,7 @@ def _percent(value: float) -> str:
     return f"{value:.0%}"
 
 
-class _Writer:
+class _ScalingTables:
     def __init__(self, sweep: SweepOutcome) -> None:
         self._varied = sweep.axes_with_results
         devices = {series.device for point in sweep.points for series in point.metric_series}
@@ -59,12 +59,12 @@ class _Writer:
         device = f" on {group.series.gpu_model or 'the CPU'}" if self._names_devices else ""
         return text_cell((label_of(group.others, self._varied) + device).strip())
 
-    def _pair(self, one: ScalingRatio) -> list[Cell]:
+    def _pair(self, ratio: ScalingRatio) -> list[Cell]:
         def label(member: Member) -> Cell:
-            return text_cell(label_of(member.point.point.params, [one.group.axis]))
+            return text_cell(label_of(member.point.point.params, [ratio.group.axis]))
 
-        apart = "" if one.is_paired else "not in the same rounds"
-        return [label(one.member), replace(label(one.reference), below=apart), self._where(one.group)]
+        apart = "" if ratio.is_paired else "not in the same rounds"
+        return [label(ratio.member), replace(label(ratio.reference), below=apart), self._where(ratio.group)]
 
     def lines(self, lines: list[Line]) -> Table:
         head = [
@@ -83,22 +83,22 @@ class _Writer:
         head = [*map(text_cell, ("point", "against", "where", "metric")), *map(Cell, names)]
         rows = [
             [
-                *self._pair(one),
-                text_cell(one.group.series.metric),
+                *self._pair(ratio),
+                text_cell(ratio.group.series.metric),
                 *(
-                    number_cell(one.quantities[name], _percent if name in ("share", "efficiency") else times)
+                    number_cell(ratio.quantities[name], _percent if name in ("share", "efficiency") else times)
                     for name in names
                 ),
             ]
-            for one in comparisons
+            for ratio in comparisons
         ]
         return _table(title, head, rows, caption)
 
     def effects(self, comparisons: list[ScalingRatio], metrics: Sequence[str]) -> Table:
         ratios: dict[tuple[Cell, ...], dict[str, Cell]] = {}
-        for one in comparisons:
-            ratios.setdefault(tuple(self._pair(one)), {})[one.group.series.metric] = number_cell(
-                one.quantities["ratio"], times
+        for ratio in comparisons:
+            ratios.setdefault(tuple(self._pair(ratio)), {})[ratio.group.series.metric] = number_cell(
+                ratio.quantities["ratio"], times
             )
         head = [*map(text_cell, ("point", "against", "where")), *map(Cell, metrics)]
         rows = [[*pair, *(cells.get(metric, Cell("")) for metric in metrics)] for pair, cells in ratios.items()]

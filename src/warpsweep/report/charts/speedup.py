@@ -9,14 +9,14 @@ from warpsweep.report.marks import MAX_LINES, Chart, Mark
 from warpsweep.units import numeric
 
 
-def against_ideal(sweep: SweepOutcome, scaling: Scaling, metric: str) -> list[Chart]:
+def speedup_charts(sweep: SweepOutcome, scaling: Scaling, metric: str) -> list[Chart]:
     charts, varied = [], sweep.axes_with_results
     for quantity, comparisons in (("speedup", scaling.speedups), ("slowdown", scaling.slices)):
         by_axis: dict[str, list[ScalingRatio]] = {}
-        for one in (one for one in comparisons if one.group.series.metric == metric):
-            by_axis.setdefault(one.group.axis, []).append(one)
+        for ratio in (ratio for ratio in comparisons if ratio.group.series.metric == metric):
+            by_axis.setdefault(ratio.group.axis, []).append(ratio)
         for axis, found in by_axis.items():
-            marks = [_compared(one, quantity, varied) for one in found]
+            marks = [_compared(ratio, quantity, varied) for ratio in found]
             lines = list(dict.fromkeys(mark.line for mark in marks))[:MAX_LINES]
             shown = [mark for mark in marks if mark.line in lines]
             xs = sorted({mark.x or 1 for mark in shown})
@@ -34,8 +34,8 @@ def against_ideal(sweep: SweepOutcome, scaling: Scaling, metric: str) -> list[Ch
     return charts
 
 
-def _compared(one: ScalingRatio, quantity: str, varied: Sequence[str]) -> Mark:
-    found, share = one.quantities[quantity], one.quantities.get("share")
-    x = share.value if share else numeric(one.member.value)
-    x_label = f"{share.value:.0%}" if share else show_value(one.group.axis, one.member.value)
-    return Mark("", label_of(one.group.others, varied), x, x_label, found.value, found.low, found.high)
+def _compared(ratio: ScalingRatio, quantity: str, varied: Sequence[str]) -> Mark:
+    found, share = ratio.quantities[quantity], ratio.quantities.get("share")
+    x = share.value if share else numeric(ratio.member.value)
+    x_label = f"{share.value:.0%}" if share else show_value(ratio.group.axis, ratio.member.value)
+    return Mark("", label_of(ratio.group.others, varied), x, x_label, found.value, found.low, found.high)

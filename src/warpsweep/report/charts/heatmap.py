@@ -14,17 +14,17 @@ def _axes(facts: Facts) -> list[str]:
     """The baseline's two, or else two with several values. Lines say more about a cost that has a fit."""
     sweep = facts.sweep
     params = [point.point.params for point in sweep.points if point.metric_series]
-    counts = {axis: len({one.get(axis) for one in params}) for axis in sweep.axes_with_results}
+    counts = {axis: len({values.get(axis) for values in params}) for axis in sweep.axes_with_results}
     tuned = [axis for axis in sweep.sweep.baseline_axes if axis in counts]
     if len(tuned) != 2:
         fitted = {
-            one.group.axis
-            for one in facts.analysis.scaling.lines
-            if one.fit.crossover and one.group.series.metric == facts.main
+            line.group.axis
+            for line in facts.analysis.scaling.lines
+            if line.fit.crossover and line.group.series.metric == facts.main
         }
         tuned = [axis for axis, count in counts.items() if count >= _FEWEST_VALUES and axis not in (*WORKERS, *fitted)]
     chosen = sorted(tuned, key=lambda axis: -counts[axis])[:2]
-    cells = {tuple(one.get(axis) for axis in chosen) for one in params}
+    cells = {tuple(values.get(axis) for axis in chosen) for values in params}
     # Zipped axes fill only a diagonal.
     return chosen if len(chosen) == 2 and 2 * len(cells) > counts[chosen[0]] * counts[chosen[1]] else []
 
@@ -33,7 +33,9 @@ def heat_map(facts: Facts) -> Chart | None:
     if not (axes := _axes(facts)):
         return None
     sweep, main, (across, down) = facts.sweep, facts.main, axes
-    changes = {id(one.series): 100 * (one.ratio - 1) for one in facts.analysis.against_baseline if one.ratio}
+    changes = {
+        id(change.series): 100 * (change.ratio - 1) for change in facts.analysis.against_baseline if change.ratio
+    }
     metric_series = [
         (point.point.params, series)
         for point in sweep.points

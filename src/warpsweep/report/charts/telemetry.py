@@ -1,4 +1,4 @@
-"""A card's clock, throttling, temperature and power through one long run."""
+"""A GPU's clock, throttling, temperature and power through one long run."""
 
 from warpsweep.analysis.findings import Facts
 from warpsweep.analysis.outcome import PointOutcome
@@ -15,15 +15,15 @@ _READINGS = {
 }
 
 
-def sensor_charts(facts: Facts) -> list[Chart]:
+def telemetry_charts(facts: Facts) -> list[Chart]:
     """`burn` is run for these. Elsewhere, the clock explains a warning about throttling."""
-    cards = [card for point in facts.sweep.points for card in _cards_of(point)]
+    gpus = [gpu for point in facts.sweep.points for gpu in _gpus_of(point)]
     if facts.sweep.sweep.program == "burn":
-        return [_chart(reading, cards) for reading in _READINGS]
-    return [_chart("clock_mhz", [(name, gpu) for name, gpu in cards if gpu.throttled])]
+        return [_chart(reading, gpus) for reading in _READINGS]
+    return [_chart("clock_mhz", [(name, gpu) for name, gpu in gpus if gpu.throttled])]
 
 
-def _cards_of(point: PointOutcome) -> list[tuple[str, GpuTelemetry]]:
+def _gpus_of(point: PointOutcome) -> list[tuple[str, GpuTelemetry]]:
     """Of the run that went wrong, since heat may be why, or else of the last one."""
     run = point.problem or next(reversed(point.timed), None)
     gpus = run.telemetry.gpus if isinstance(run, Run) and run.telemetry else []
@@ -32,20 +32,20 @@ def _cards_of(point: PointOutcome) -> list[tuple[str, GpuTelemetry]]:
     return [(name, gpu) for name, gpu in zip(names, gpus, strict=True) if gpu.time_series]
 
 
-def _chart(reading: str, cards: list[tuple[str, GpuTelemetry]]) -> Chart:
+def _chart(reading: str, gpus: list[tuple[str, GpuTelemetry]]) -> Chart:
     name, subject, unit, factor = _READINGS[reading]
     slowest = sorted(
-        cards, key=lambda card: sum(one.clock_mhz or 0 for one in card[1].time_series) / len(card[1].time_series)
+        gpus, key=lambda pair: sum(bucket.clock_mhz or 0 for bucket in pair[1].time_series) / len(pair[1].time_series)
     )
     shown = {line for line, _ in slowest[:CLEAR_LINES]}
     marks = [
-        Mark("", line, stretch.until_s, "", factor * value)
-        for line, gpu in cards
+        Mark("", line, bucket.until_s, "", factor * value)
+        for line, gpu in gpus
         if line in shown
-        for stretch in gpu.time_series
-        if (value := getattr(stretch, reading)) is not None
+        for bucket in gpu.time_series
+        if (value := getattr(bucket, reading)) is not None
     ]
     caption = "One run, start-up included. Each mark is the mean since the one before."
-    caption += f" Of {len(cards):,}, the {len(shown)} with the lowest clocks are shown." * (len(shown) < len(cards))
+    caption += f" Of {len(gpus):,}, the {len(shown)} with the lowest clocks are shown." * (len(shown) < len(gpus))
     title = f"{subject} over time"
     return Chart(f"{name}-over-time", title, "time", name, unit, marks, 0, is_over_time=True, caption=caption)

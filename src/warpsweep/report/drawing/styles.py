@@ -1,4 +1,4 @@
-"""What plots of lines and plots of rows both have: styles, intervals, single runs and references."""
+"""Styles, intervals, single runs and reference lines, for plots of lines and of rows."""
 
 from collections.abc import Sequence
 from itertools import cycle
@@ -37,7 +37,7 @@ def shows_runs(chart: Chart) -> bool:
     return count < _MOST_RUNS_SHOWN and count < sum(len(mark.runs) for mark in chart.marks) <= _MOST_RUNS_SHOWN
 
 
-def spread(
+def draw_spread(
     axes: Axes, chart: Chart, marks: Sequence[Mark], places: Sequence[float], colour: Any, *, upright: bool
 ) -> None:
     """The intervals, and the single runs."""
