@@ -17,8 +17,8 @@ from warpsweep.workloads.embedding import Params, inputs, layout
 from warpsweep.workloads.embedding.builtin import take_checked_steps
 from warpsweep.workloads.embedding.check import check_steps
 from warpsweep.workloads.embedding.gpu import Tables
-from warpsweep.workloads.embedding.peer import Bags
 from warpsweep.workloads.embedding.timing import time_step
+from warpsweep.workloads.embedding.torch_engine import Bags
 
 SHAPE = Params(tables=8, rows=100_000, dim=256, batch=16_384, bag=20, precision="fp32")
 SEGMENT_LENGTHS = (256, 512, 2048, 4096, 8192)
@@ -68,7 +68,7 @@ def print_kernels(tables):
 
 
 def torch_seconds(given, device):
-    bags, seconds = Bags(given, device.place), {}
+    bags, seconds = Bags(given, device.torch_device), {}
     for kind in ("dense", "sparse"):
         bags.forward(kind)
         seconds[kind] = seconds_per_call(device, bags.backward, None, hides_launches=False)

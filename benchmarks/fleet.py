@@ -22,7 +22,7 @@ from warpsweep.workloads._fleet.product import Product
 
 TARGET = 0.95
 ROUNDS = 3
-# So that neither side starts on a card that the other has driven to its power limit.
+# So that neither side starts on a GPU that the other has driven to its power limit.
 REST_S = 0.3
 SIDE, BYTES = 8192, 2**30
 # How cuBLAS names its kernels' operands. The nvjet kernels have a letter for each: q is e4m3, and b is int8.

@@ -34,8 +34,8 @@ print(json.dumps({"metric": "gb_per_s", "value": size / (time.perf_counter() - s
 
 
 def start(script, arguments, variables):
-    words = [sys.executable, "-c", WAIT + script, *arguments]
-    return subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=os.environ | variables)
+    argv = [sys.executable, "-c", WAIT + script, *arguments]
+    return subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=os.environ | variables)
 
 
 def start_loader(file, loader):

@@ -16,10 +16,10 @@ import cupy
 from warpsweep.hardware.gpus import read_inventory
 from warpsweep.workloads.seaice import Params, gpu
 from warpsweep.workloads.seaice.check import check, shortened
+from warpsweep.workloads.seaice.communicator import Communicator, open_communicator
 from warpsweep.workloads.seaice.physics import BYTES_A_CELL
-from warpsweep.workloads.seaice.run import describe_cards
+from warpsweep.workloads.seaice.run import describe_gpus
 from warpsweep.workloads.seaice.stepping import advance
-from warpsweep.workloads.seaice.team import Team, joined
 from warpsweep.workloads.seaice.tiles import tile_of
 
 REPEATS = 3
@@ -47,30 +47,30 @@ def copy_rate():
     return 2 * source.nbytes / statistics.median(times[1:])
 
 
-def one_step(team, size, every):
+def one_step(comm, size, every):
     """Checks the answer first. The median seconds of a step, of its compute and of its halo, on the slowest rank."""
     params = Params(size=size, steps=1, exchange_every=every)
-    ice = gpu.GpuIce(tile_of(params, team.rank, team.size), is_staged=not team.is_cuda_aware)
-    advance(ice, team, shortened(params))
-    if compared := check(ice, team, shortened(params)):
+    ice = gpu.GpuIce(tile_of(params, comm.rank, comm.size), is_staged=not comm.is_cuda_aware)
+    advance(ice, comm, shortened(params))
+    if compared := check(ice, comm, shortened(params)):
         print(f"size {size}, exchange_every {every}: {compared}", flush=True)
-    costs = [advance(ice, team, params) for _ in range(REPEATS)]
+    costs = [advance(ice, comm, params) for _ in range(REPEATS)]
     times = [(cost.compute_s + cost.halo_s, cost.compute_s, cost.halo_s) for cost in costs]
-    return max(team.from_all([statistics.median(column) for column in zip(*times, strict=True)]))
+    return max(comm.allgather([statistics.median(column) for column in zip(*times, strict=True)]))
 
 
 def as_a_rank(results):
-    with joined() as team:
-        cards = team.from_all(gpu.choose_card(team.local_rank))
-        steps = [one_step(team, SMALL, every) for every in EXCHANGE_EVERY]
-        if team.rank == 0:
-            print(describe_cards(cards), "MPI is CUDA-aware." if team.is_cuda_aware else "Halos were staged.")
+    with open_communicator() as comm:
+        uuids = comm.allgather(gpu.choose_gpu(comm.local_rank))
+        steps = [one_step(comm, SMALL, every) for every in EXCHANGE_EVERY]
+        if comm.rank == 0:
+            print(describe_gpus(uuids), "MPI is CUDA-aware." if comm.is_cuda_aware else "Halos were staged.")
             results.write_text(json.dumps(steps))
 
 
 def on_one_rank():
     copied = copy_rate()
-    _, compute_s, _ = one_step(Team(), LARGE, 1)
+    _, compute_s, _ = one_step(Communicator(), LARGE, 1)
     substep_s = compute_s / Params().substeps
     moved = BYTES_A_CELL * LARGE**2 / substep_s
     print(f"A copy moves {copied / 1e9:,.0f} GB/s. A substep takes {substep_s * 1e3:.3f} ms: {moved / 1e9:,.0f} GB/s.")

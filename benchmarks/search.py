@@ -60,7 +60,7 @@ def in_one_process(arguments):
         rows = pool.map(partial(score_all, targets=targets), map(checked.__getitem__, range(len(checked))), chunksize=4)
         scores = np.array(list(rows))
 
-    from warpsweep.workloads.search.gpu import GpuEngine
+    from warpsweep.workloads.search.gpu.engine import GpuEngine
 
     small, expected = open_database(arguments.target, None), best_of(scores)
     engine, older = GpuEngine(small), GpuEngine(small, kernel="half2")
@@ -86,9 +86,9 @@ def in_one_process(arguments):
 
 def whole_process(arguments, queries, kind="timed"):
     params = json.dumps({"query": arguments.query, "target": arguments.target, "queries": queries})
-    words = [sys.executable, "-m", "warpsweep.workloads.search", "--gpus=1", params]
+    argv = [sys.executable, "-m", "warpsweep.workloads.search", "--gpus=1", params]
     started = time.perf_counter()
-    done = subprocess.run(words, env=os.environ | {"WARPSWEEP_RUN_KIND": kind}, check=True, stdout=subprocess.PIPE)
+    done = subprocess.run(argv, env=os.environ | {"WARPSWEEP_RUN_KIND": kind}, check=True, stdout=subprocess.PIPE)
     wall_s = time.perf_counter() - started
     lines = map(json.loads, done.stdout.splitlines())
     return {"wall_s": wall_s} | {line["metric"]: line["value"] for line in lines if "metric" in line}

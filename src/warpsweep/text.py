@@ -9,8 +9,6 @@ from typing import TextIO
 
 import webencodings
 
-from warpsweep.masking import mask
-
 Text = str | TextIO
 # A number as C prints it, and all of it. The bounds keep it finite, and a search through a long line linear.
 NUMBER = r"(?<![\w.,])[0-9]{1,20}(?:\.[0-9]{0,20})?(?:[eE][+-]?[0-9]{1,2})?(?![\w.]|,[0-9])"
@@ -58,6 +56,9 @@ def lines_of(text: Text) -> Iterator[str]:
 
 def printable(text: str) -> str:
     """A program's or a config's control characters must not reach the terminal, and neither must its secrets."""
+    # Not at the top: every workload's process imports this file, and masking compiles many patterns.
+    from warpsweep.masking import mask
+
     return "".join(character if character.isprintable() else repr(character)[1:-1] for character in mask(text))
 
 

@@ -72,23 +72,23 @@ def test_a_login_node_lists_the_partitions_and_leaves_to_a_node_what_only_that_c
 def test_a_silent_controller_and_a_broken_program_are_gaps(put, monkeypatch):
     put(scontrol="exec /bin/sleep 600", sbatch="", squeue="", scancel="", nsys="echo no libdw >&2; exit 3")
     assert (tools.nsys().status, tools.nsys().found) == ("gap", "nsys exits with code 3: no libdw.")
-    monkeypatch.setattr(checks, "PATIENCE_S", 0.2)
-    (check,), found = cluster.ask_slurm()
+    monkeypatch.setattr(checks, "TIMEOUT_S", 0.2)
+    (check,), found = cluster.slurm_checks()
     assert (check.status, check.found, found) == ("gap", "scontrol did not answer in 0.2 s.", None)
 
 
 @pytest.mark.cluster
 def test_a_real_cluster_and_then_its_absent_controller(slurm, study):
-    def ask():
+    def report():
         return {check["name"]: check for check in json.loads(study.warpsweep("doctor", "--json"))["checks"]}
 
-    found = ask()
+    found = report()
     assert found["partition gpu"]["data"]["gres"] == {"gpu:h100": 4}
     assert found["partition members"]["data"]["accounts"] == ["physics", "biology"]
     assert found["mig"]["data"]["cluster"] == ["1g.10gb+me", "3g.40gb"]
     assert "pmi2" in found["mpi"]["data"]["srun"]
     slurm.stop_daemon("slurmctld")
-    assert ask()["slurm"]["status"] == "gap"
+    assert report()["slurm"]["status"] == "gap"
 
 
 @pytest.mark.parametrize("name", ["nvcc", "nsys"])

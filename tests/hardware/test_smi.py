@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from support.study import ROOT
 
 from warpsweep.hardware.gpus import read_inventory
-from warpsweep.hardware.smi import ask_smi, parse_smi
+from warpsweep.hardware.smi import parse_smi, read_smi
 
 SAMPLES = ROOT.parent / "shared/samples/mig"
 LISTING = """GPU 0: NVIDIA H100 80GB HBM3 (UUID: GPU-a)
@@ -17,7 +17,7 @@ QUERY = """<nvidia_smi_log><driver_version>580.1</driver_version>
 <gpu><uuid>GPU-b</uuid><mig_mode><current_mig>Enabled</current_mig></mig_mode></gpu></nvidia_smi_log>"""
 
 
-def test_instances_stand_for_their_card_and_an_uncut_card_in_mig_mode_for_nothing():
+def test_instances_stand_for_their_gpu_and_an_uncut_gpu_in_mig_mode_for_nothing():
     inventory = parse_smi(LISTING, QUERY)
     assert [(gpu.index, gpu.uuid, gpu.mig) for gpu in inventory.gpus] == [
         (0, "MIG-a0", "3g.40gb"),
@@ -32,8 +32,8 @@ def test_output_that_is_cut_off_names_no_device_that_is_not_there(listed, querie
     assert all(f"{gpu.uuid})" in LISTING for gpu in parse_smi(LISTING[:listed], QUERY[:queried]).gpus)
 
 
-@pytest.mark.skipif(not SAMPLES.is_dir(), reason="needs output of real cards")
-def test_output_of_real_cards():
+@pytest.mark.skipif(not SAMPLES.is_dir(), reason="needs output of real GPUs")
+def test_output_of_real_gpus():
     (gpu,) = parse_smi((SAMPLES / "a30_list.txt").read_text(), None).gpus
     assert (gpu.name, gpu.uuid) == ("NVIDIA A30 MIG 1c.2g.12gb", "MIG-54cc2421-6f2d-59e9-b074-20707aadd71e")
     card = "GPU-513536b6-7d19-9063-b049-1e69664bb298"
@@ -46,7 +46,7 @@ def test_output_of_real_cards():
 
 @pytest.mark.gpu
 def test_nvidia_smi_agrees_with_nvml():
-    assert ask_smi() == read_inventory()
+    assert read_smi() == read_inventory()
 
 
 def test_an_instance_is_chosen_by_its_uuid(study):

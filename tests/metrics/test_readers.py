@@ -11,7 +11,7 @@ from warpsweep.metrics.readers.hpl import read_hpl
 from warpsweep.metrics.readers.loadgen import read_loadgen
 from warpsweep.metrics.readers.mllog import read_mllog
 from warpsweep.plugins import READERS, read_with
-from warpsweep.sdk.reader import most_telling
+from warpsweep.sdk.reader import by_priority
 
 
 def hpl_run(gflops, *verdicts, row="WR11C2R4  2000  128  2  2  1.50  {:.4e}"):
@@ -173,8 +173,8 @@ def test_a_damaged_log_gives_a_cause_or_finite_numbers(kind, data):
 def test_hpcgs_report_outranks_the_summary_of_nvidias_older_builds():
     summary, report, rejection = map(read_hpcg, (OLDER_HPCG, HPCG, "HPCG result is=INVALID.\n"))
     assert "does not say whether the result is valid" in summary.notes[0]
-    assert min(summary, report, key=most_telling) is report
-    assert min(summary, rejection, key=most_telling) is rejection
+    assert min(summary, report, key=by_priority) is report
+    assert min(summary, rejection, key=by_priority) is rejection
     assert read_hpcg(OLDER_HPCG + HPCG) == report
     assert read_hpcg(HPCG + OLDER_HPCG.partition("final")[0]).status == "failed"
     assert settings_in(OLDER_HPCG) == {"processes": 4, "nx": 64, "ny": 32, "nz": 16}

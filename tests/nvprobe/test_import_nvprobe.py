@@ -63,9 +63,9 @@ def test_every_benchmark_is_carried_and_plans(study, imported):
 
     assert plan.warnings == []
     assert values("bandwidth", "size", "iterations") == {(2**20, 7), (2**26, 7)}
-    assert values("matmul", "precision", "batch") == {(one, n) for one in ("fp32", "fp16", "int8") for n in (1, 32)}
+    assert values("matmul", "precision", "batch") == {(name, n) for name in ("fp32", "fp16", "int8") for n in (1, 32)}
     assert values("attention", "precision", "size", "heads") == {("fp32", 512, 1), ("fp16", 512, 1)}
-    assert values("stream", "operation", "size") == {(one, 8000) for one in ("copy", "scale", "add", "triad")}
+    assert values("stream", "operation", "size") == {(name, 8000) for name in ("copy", "scale", "add", "triad")}
     assert values("memtest", "size", "gpu_type", "env.NCCL_DEBUG", "env.LIMIT") == {(2**28, "l40s", "OFF", "1k")}
     assert values("burn", "duration", "size", "precision") == {("7200s", 4096, "fp32")}
     assert values("burn-2", "duration", "size") == {("30s", 8192)}

@@ -44,7 +44,7 @@ def test_choosing_cards_locally():
         (CARDS, "7,0", {"gpus": 1}),
         (CARDS, None, {"gpus": 1, "mig": "1g.10gb"}),
         (SLICED, None, {"gpus": 1}),
-        (SLICED, None, {"whole_cards": True}),
+        (SLICED, None, {"whole_gpus": True}),
     ],
 )
 def test_what_no_card_can_serve(inventory, visible, wanted):

@@ -86,7 +86,7 @@ def test_seven_runs_find_2_percent_and_call_equals_the_same(noise):
 def test_a_ratios_interval_covers(compare, noise, count):
     random = np.random.default_rng(5)
     pairs = (rounds(random, noise, 0.02, 2, count) for _ in range(4000))
-    intervals = [compare(list(1.3 * one), list(other)).interval(ALPHA) for one, other in pairs]
+    intervals = [compare(list(1.3 * first), list(other)).interval(ALPHA) for first, other in pairs]
     # Three standard errors of this simulation are 0.01.
     assert np.mean([low <= 1.3 <= high for low, high in intervals]) >= 0.94
 

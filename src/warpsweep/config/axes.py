@@ -69,15 +69,15 @@ def _looks_like_a_name(typed: str) -> bool:
     return not is_usual and (digits > 2 or exponent > _LARGEST_USUAL_EXPONENT)
 
 
-def within_reason(amount: str) -> str:
-    """Of a size or a time. With hundreds of digits it would fit no float, and with thousands no message."""
+def refuse_overlong(amount: str) -> str:
+    """A size or a time with hundreds of digits would overflow a float, and would flood the error message."""
     if len(amount) > _LONGEST_AMOUNT:
         raise ValueError(f"'{amount[:_LONGEST_AMOUNT]}...' is too long for a size or a time.")
     return amount
 
 
 def _size(typed: Scalar) -> int:
-    return units.parse_size(within_reason(typed))
+    return units.parse_size(refuse_overlong(typed))
 
 
 def _whole(smallest: int) -> Callable[[Scalar], Value]:
@@ -180,7 +180,7 @@ def is_common(axis: str) -> bool:
 
 
 def check_name(axis: str, own: type | None) -> None:
-    """`own` holds a built-in workload's parameters; a command may have any."""
+    """`own` holds a workload's parameters; a command may have any."""
     if axis.startswith(ENV_PREFIX):
         if not SHELL_NAME.fullmatch(axis.removeprefix(ENV_PREFIX)) or axis.startswith(f"{ENV_PREFIX}WARPSWEEP_"):
             raise ValueError(f"'{axis.removeprefix(ENV_PREFIX)}' cannot be set as an environment variable.")

@@ -45,7 +45,7 @@ def _number(node: object) -> float:
 
 
 def _seconds(node: object) -> float:
-    seconds = units.parse_time(axes.within_reason(str(node)))
+    seconds = units.parse_time(axes.refuse_overlong(str(node)))
     if not 0 < seconds <= 365 * 86400:
         raise ValueError("a time must be above zero, and a year at most.")
     return seconds

@@ -14,7 +14,7 @@ from warpsweep.text import legible
 
 DEFAULT_CONFIG = Path("config/config.yaml")
 
-_PLAIN_WORDS = {
+_MESSAGES = {
     "missing": "this key is required.",
     "model_type": "keys with values are needed here.",
     "dict_type": "keys with values are needed here.",
@@ -60,7 +60,7 @@ def naming(path: Path) -> Iterator[None]:
 
 def explain(error: ValidationError, place: Place) -> ConfigError:
     first = error.errors()[0]
-    message = _PLAIN_WORDS.get(first["type"]) or first["msg"].removeprefix("Value error, ")
+    message = _MESSAGES.get(first["type"]) or first["msg"].removeprefix("Value error, ")
     if message.startswith("Input should"):
         message = f"'{first['input']}' is not allowed: it{message.removeprefix('Input')}."
     return place.at(*first["loc"]).error(message)

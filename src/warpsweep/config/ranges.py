@@ -9,7 +9,7 @@ from warpsweep import units
 from warpsweep.config.document import Scalar, scalar
 from warpsweep.config.schema import Range
 
-# Decimal's logarithms are rounded, and the last value of an exact series must not fall off.
+# Decimal's logarithms are rounded, which could otherwise drop the last value of an exact series.
 _LOG_SLACK = Decimal("1e-18")
 
 

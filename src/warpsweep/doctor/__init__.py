@@ -12,10 +12,10 @@ def examine(folder: Path) -> list[Check]:
     """`folder` stands for the file system that a study's files are on."""
     # Each of these waits for another program.
     with ThreadPoolExecutor(max_workers=5) as pool:
-        slurm, mpi = pool.submit(cluster.ask_slurm), pool.submit(tools.mpi)
+        slurm, mpi = pool.submit(cluster.slurm_checks), pool.submit(tools.mpi)
         programs = [pool.submit(check) for check in (tools.nvcc, tools.nsys, tools.ncu)]
         inventory = read_inventory()
-        of_slurm, found = slurm.result()
+        slurm_results, found = slurm.result()
         machine = devices.Machine(inventory, cluster.gpu_types(found))
         return [
             *(check(machine) for check in (devices.gpus, devices.driver, devices.cuda, devices.mig, devices.mps)),
@@ -26,5 +26,5 @@ def examine(folder: Path) -> list[Check]:
             watching.file_watching(),
             mpi.result(),
             *packages.checks(inventory.cuda),
-            *of_slurm,
+            *slurm_results,
         ]

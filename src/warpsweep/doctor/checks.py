@@ -1,11 +1,11 @@
-"""What a check finds, and how it asks another program."""
+"""The result of a check, and a helper that runs another program."""
 
 import subprocess
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-PATIENCE_S = 10.0
+TIMEOUT_S = 10.0
 
 
 @dataclass(frozen=True)
@@ -20,28 +20,28 @@ class Check:
     data: Mapping[str, object] = field(default_factory=dict)
 
 
-class NoAnswerError(Exception):
+class ProgramError(Exception):
     pass
 
 
-def ask(words: Sequence[str], environment: Mapping[str, str] | None = None) -> str:
-    """What a program prints, if it ends well and soon."""
-    name = words[0].rpartition("/")[2]
+def output_of(argv: Sequence[str], environment: Mapping[str, str] | None = None) -> str:
+    """Raises ProgramError if the program cannot start, fails or times out."""
+    name = argv[0].rpartition("/")[2]
     try:
         done = subprocess.run(
-            words,
+            argv,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             errors="replace",
             env=environment,
-            timeout=PATIENCE_S,
+            timeout=TIMEOUT_S,
         )
     except subprocess.TimeoutExpired:
-        raise NoAnswerError(f"{name} did not answer in {PATIENCE_S:g} s.") from None
+        raise ProgramError(f"{name} did not answer in {TIMEOUT_S:g} s.") from None
     except OSError as error:
-        raise NoAnswerError(f"{words[0]} does not start: {error.strerror}.") from None
+        raise ProgramError(f"{argv[0]} does not start: {error.strerror}.") from None
     if done.returncode:
         last = done.stdout.strip().rpartition("\n")[2][:200].rstrip(".")
-        raise NoAnswerError(f"{name} exits with code {done.returncode}{f': {last}' if last else ''}.")
+        raise ProgramError(f"{name} exits with code {done.returncode}{f': {last}' if last else ''}.")
     return done.stdout

@@ -3,7 +3,7 @@
 import shutil
 from collections import Counter
 
-from warpsweep.doctor.checks import Check, NoAnswerError, ask
+from warpsweep.doctor.checks import Check, ProgramError, output_of
 from warpsweep.execution.slurm.cluster import Cluster, Partition, read_cluster
 from warpsweep.execution.slurm.commands import SlurmError, real_environment
 from warpsweep.units import format_time, plural
@@ -11,15 +11,15 @@ from warpsweep.units import format_time, plural
 _RULES_OUT = "`--profile slurm`. Sweeps can still run on this machine."
 
 
-def ask_slurm() -> tuple[list[Check], Cluster | None]:
+def slurm_checks() -> tuple[list[Check], Cluster | None]:
     if missing := [name for name in ("scontrol", "sbatch", "squeue", "scancel") if not shutil.which(name)]:
         remedy = "Run on a login node, or load Slurm's module."
         return [Check("slurm", "gap", f"Not on PATH: {', '.join(missing)}.", _RULES_OUT, remedy)], None
     try:
-        # A workflow waits much longer for a controller than anyone would here.
-        ask(["scontrol", "show", "config"], real_environment())
+        # This has a short timeout. read_cluster() would wait much longer for an absent controller.
+        output_of(["scontrol", "show", "config"], real_environment())
         cluster = read_cluster()
-    except (NoAnswerError, SlurmError) as error:
+    except (ProgramError, SlurmError) as error:
         remedy = "Check that this is a login node and that SLURM_CONF is right. `scontrol ping` shows the controller."
         return [Check("slurm", "gap", str(error), _RULES_OUT, remedy)], None
     found = f"The cluster {cluster.name} has {plural(len(cluster.partitions), 'partition')}."
@@ -31,7 +31,9 @@ def ask_slurm() -> tuple[list[Check], Cluster | None]:
 
 
 def gpu_types(cluster: Cluster | None) -> list[str]:
-    return sorted({name for one in cluster.partitions.values() for name in one.gpu_types}) if cluster else []
+    return (
+        sorted({name for partition in cluster.partitions.values() for name in partition.gpu_types}) if cluster else []
+    )
 
 
 def _partition(partition: Partition) -> Check:

@@ -7,7 +7,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from warpsweep.doctor.checks import Check, NoAnswerError, ask
+from warpsweep.doctor.checks import Check, ProgramError, output_of
 from warpsweep.hardware.inventory import Inventory, mig_profile_in
 from warpsweep.hardware.selection import describe, visible_gpus
 
@@ -17,7 +17,7 @@ _MPS_CONTROL = "nvidia-cuda-mps-control"
 _DRIVER_SETTINGS = Path("/proc/driver/nvidia/params")
 _OWN_STATUS = Path("/proc/self/status")
 _CAP_SYS_ADMIN = 1 << 21
-# In a process of its own, which may hang or crash. It makes no context, so it takes nothing from a running job.
+# Run in a separate process, since it may hang or crash. It creates no context, so it does not disturb a running job.
 _START_CUDA = """
 import ctypes, sys
 driver, name = ctypes.CDLL("libcuda.so.1"), ctypes.c_char_p()
@@ -33,7 +33,7 @@ class Machine:
     # The GRES types of its cluster, if it has one.
     cluster_types: list[str]
 
-    def unseen(self, name: str) -> Check | None:
+    def unknown_without_gpu(self, name: str) -> Check | None:
         """For a check that only a node with a GPU can answer."""
         if self.inventory.gpus:
             return None
@@ -61,7 +61,7 @@ def gpus(machine: Machine) -> Check:
     remedy = (
         "Run with `--profile slurm`: the cluster has GPUs."
         if machine.is_login_node
-        else "Use a machine with an NVIDIA GPU. A container must be given it, and a card in MIG mode must be cut."
+        else "Use a machine with an NVIDIA GPU. A container must be given it, and in MIG mode it needs instances."
     )
     return Check("gpus", "gap", f"This machine has {describe([], inventory)}.", _EVERY_GPU_POINT, remedy, data)
 
@@ -72,15 +72,15 @@ def driver(machine: Machine) -> Check:
         return Check("driver", "ok", inventory.driver, data={"version": inventory.driver})
     if inventory.gpus:
         return Check("driver", "unknown", "nvidia-smi lists GPUs, but does not say the driver's version.")
-    if machine.is_login_node and (unseen := machine.unseen("driver")):
-        return unseen
+    if machine.is_login_node and (unknown := machine.unknown_without_gpu("driver")):
+        return unknown
     remedy = "An administrator would install NVIDIA's driver, or restart the machine if it was just updated."
     return Check("driver", "gap", f"This machine has {inventory.problem or 'no driver'}.", _EVERY_GPU_POINT, remedy)
 
 
 def cuda(machine: Machine) -> Check:
-    if unseen := machine.unseen("cuda"):
-        return unseen
+    if unknown := machine.unknown_without_gpu("cuda"):
+        return unknown
     version = machine.inventory.cuda
     data = {"version": version}
     if version and int(version.partition(".")[0]) < _OLDEST_CUDA:
@@ -88,8 +88,8 @@ def cuda(machine: Machine) -> Check:
         remedy = "An administrator would update the driver."
         return Check("cuda", "gap", found, "The built-in workloads on a GPU.", remedy, data)
     try:
-        ask([sys.executable, "-I", "-S", "-c", _START_CUDA])
-    except NoAnswerError as error:
+        output_of([sys.executable, "-I", "-S", "-c", _START_CUDA])
+    except ProgramError as error:
         remedy = (
             "Check CUDA_VISIBLE_DEVICES, and that LD_LIBRARY_PATH has no other libcuda. Else an administrator would "
             "load nvidia-uvm, and start the fabric manager on a machine with NVSwitch."
@@ -105,15 +105,15 @@ def mig(machine: Machine) -> Check:
     places = {"On this machine": here, "In the cluster": in_cluster}
     if found := [f"{place}: {', '.join(profiles)}." for place, profiles in places.items() if profiles]:
         return Check("mig", "ok", " ".join(found), data=data)
-    remedy = "An administrator would turn MIG on for a card that has it, and cut it."
+    remedy = "An administrator would turn MIG on for a GPU that has it, and create instances."
     if machine.cluster_types:
         remedy += " If the cluster has instances under other names, map them with `slurm: gpu_types`."
     return Check("mig", "gap", "No MIG instance was found.", "The axis `mig`.", remedy, data)
 
 
 def mps(machine: Machine) -> Check:
-    if unseen := machine.unseen("mps"):
-        return unseen
+    if unknown := machine.unknown_without_gpu("mps"):
+        return unknown
     if program := shutil.which(_MPS_CONTROL):
         return Check("mps", "ok", program, data={"path": program})
     remedy = "It comes with the driver's compute utilities. Put it on PATH, for example in `setup`."
@@ -122,8 +122,8 @@ def mps(machine: Machine) -> Check:
 
 def ncu_permission(machine: Machine) -> Check:
     name = "ncu permission"
-    if unseen := machine.unseen(name):
-        return unseen
+    if unknown := machine.unknown_without_gpu(name):
+        return unknown
     setting = _value_in(_DRIVER_SETTINGS, "RmProfilingAdminOnly")
     if setting == "0":
         return Check(name, "ok", "The driver lets every user read the GPU's counters.")

@@ -26,7 +26,7 @@ def checks(driver_cuda: str | None) -> list[Check]:
 
 
 def users_of_packages() -> dict[str, list[str]]:
-    """For each package, the workloads that need it, with the setting that makes them if they do not always."""
+    """For each package, the workloads that need it, and the setting that causes the need, if any."""
     users: dict[str, list[str]] = {}
     for plugin in WORKLOADS.usable():
         name, workload = plugin.name, plugin.value

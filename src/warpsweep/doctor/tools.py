@@ -1,9 +1,9 @@
-"""The programs that sweeps call on: the compiler, the profilers and MPI's launchers."""
+"""The programs that sweeps use: the compiler, the profilers and MPI's launchers."""
 
 import re
 import shutil
 
-from warpsweep.doctor.checks import Check, NoAnswerError, ask
+from warpsweep.doctor.checks import Check, ProgramError, output_of
 from warpsweep.execution.slurm.commands import real_environment
 
 _VERSION = re.compile(r"(?i:version|release|\(Open MPI\)):?\s+([0-9]+(?:\.[0-9]+)+)")
@@ -13,9 +13,9 @@ def _program(name: str, rules_out: str, remedy: str) -> Check:
     if (path := shutil.which(name)) is None:
         return Check(name, "gap", f"{name} is not on PATH.", rules_out, remedy)
     try:
-        version = _VERSION.search(ask([path, "--version"]))
-    except NoAnswerError as error:
-        return Check(name, "gap", str(error), rules_out, f"Mend or replace {path}.", {"path": path})
+        version = _VERSION.search(output_of([path, "--version"]))
+    except ProgramError as error:
+        return Check(name, "gap", str(error), rules_out, f"Fix or replace {path}.", {"path": path})
     data = {"path": path, "version": version and version[1]}
     return Check(name, "ok", f"{version[1]}, {path}" if version else path, data=data)
 
@@ -54,8 +54,8 @@ def _plugins_of_srun() -> tuple[list[str] | None, str]:
     if (srun := shutil.which("srun")) is None:
         return None, ""
     try:
-        listing = ask([srun, "--mpi=list"], real_environment())
-    except NoAnswerError as error:
+        listing = output_of([srun, "--mpi=list"], real_environment())
+    except ProgramError as error:
         return None, str(error)
     plugins = sorted(set(re.findall(r"\b(?:pmix|pmi2|cray_shasta)", listing)))
     return plugins, f"srun offers {', '.join(plugins) or 'no MPI plugin'}."

@@ -1,4 +1,4 @@
-"""What stands in the way of GPUDirect Storage on this machine. Only cuFile itself can say that nothing does."""
+"""Finds known obstacles to GPUDirect Storage. Only a read through cuFile can prove that it works."""
 
 import json
 import os

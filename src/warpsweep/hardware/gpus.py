@@ -7,30 +7,32 @@ from typing import Any
 import pynvml
 
 from warpsweep.hardware.inventory import Gpu, Inventory, mig_profile_in
-from warpsweep.hardware.smi import ask_smi
+from warpsweep.hardware.smi import read_smi
 
 _UNKNOWN_PROFILE = "unknown"
 
 
 @cache
 def read_inventory() -> Inventory:
-    inventory = _ask_nvml()
+    inventory = _read_nvml()
     if inventory.problem or any(gpu.mig == _UNKNOWN_PROFILE for gpu in inventory.gpus):
-        return ask_smi() or inventory
+        return read_smi() or inventory
     return inventory
 
 
-def _ask_nvml() -> Inventory:
+def _read_nvml() -> Inventory:
     try:
         pynvml.nvmlInit()
     except pynvml.NVMLError as error:
         return Inventory(problem=f"no working NVIDIA driver ({error})")
     try:
         cuda = pynvml.nvmlSystemGetCudaDriverVersion()
-        cards = (_optional(pynvml.nvmlDeviceGetHandleByIndex, index) for index in range(pynvml.nvmlDeviceGetCount()))
-        permitted = [card for card in cards if card is not None]
+        physical_gpus = (
+            _optional(pynvml.nvmlDeviceGetHandleByIndex, index) for index in range(pynvml.nvmlDeviceGetCount())
+        )
+        permitted = [physical for physical in physical_gpus if physical is not None]
         return Inventory(
-            gpus=tuple(gpu for index, card in enumerate(permitted) for gpu in _read_card(index, card)),
+            gpus=tuple(gpu for index, physical in enumerate(permitted) for gpu in _read_physical_gpu(index, physical)),
             driver=pynvml.nvmlSystemGetDriverVersion(),
             cuda=f"{cuda // 1000}.{cuda % 1000 // 10}",
         )
@@ -41,41 +43,41 @@ def _ask_nvml() -> Inventory:
 
 
 def _optional(query: Callable[..., Any], *arguments: object) -> Any:
-    """None where the card, or the job's permissions, do not offer the answer."""
+    """None where the GPU, or the job's permissions, do not offer the answer."""
     try:
         return query(*arguments)
     except (pynvml.NVMLError_NotSupported, pynvml.NVMLError_NoPermission, pynvml.NVMLError_NotFound):
         return None
 
 
-def _mig_path(card: object, instance: object) -> str:
+def _mig_path(physical: object, instance: object) -> str:
     ids = (
         _optional(query, instance)
         for query in (pynvml.nvmlDeviceGetGpuInstanceId, pynvml.nvmlDeviceGetComputeInstanceId)
     )
-    return "/".join([f"MIG-{pynvml.nvmlDeviceGetUUID(card)}", *map(str, ids)])
+    return "/".join([f"MIG-{pynvml.nvmlDeviceGetUUID(physical)}", *map(str, ids)])
 
 
-def _read_card(index: int, card: object) -> list[Gpu]:
-    pci = _optional(pynvml.nvmlDeviceGetPciInfo, card)
+def _read_physical_gpu(index: int, physical: object) -> list[Gpu]:
+    pci = _optional(pynvml.nvmlDeviceGetPciInfo, physical)
 
     def describe(device: object, mig: str | None) -> Gpu:
         memory = _optional(pynvml.nvmlDeviceGetMemoryInfo, device)
         return Gpu(
             index=index,
-            model=pynvml.nvmlDeviceGetName(card),
+            model=pynvml.nvmlDeviceGetName(physical),
             uuid=pynvml.nvmlDeviceGetUUID(device),
             memory_bytes=memory.total if memory else None,
             pci_bus_id=pci.busId if pci else None,
             mig=mig,
-            mig_path=_mig_path(card, device) if mig else None,
+            mig_path=_mig_path(physical, device) if mig else None,
         )
 
-    mode = _optional(pynvml.nvmlDeviceGetMigMode, card)
+    mode = _optional(pynvml.nvmlDeviceGetMigMode, physical)
     if not mode or mode[0] != pynvml.NVML_DEVICE_MIG_ENABLE:
-        return [describe(card, None)]
-    slots = range(pynvml.nvmlDeviceGetMaxMigDeviceCount(card))
-    instances = (_optional(pynvml.nvmlDeviceGetMigDeviceHandleByIndex, card, slot) for slot in slots)
+        return [describe(physical, None)]
+    slots = range(pynvml.nvmlDeviceGetMaxMigDeviceCount(physical))
+    instances = (_optional(pynvml.nvmlDeviceGetMigDeviceHandleByIndex, physical, slot) for slot in slots)
     return [
         describe(instance, mig_profile_in(pynvml.nvmlDeviceGetName(instance)) or _UNKNOWN_PROFILE)
         for instance in instances

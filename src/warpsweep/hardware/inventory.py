@@ -5,12 +5,12 @@ import re
 from pydantic import BaseModel
 
 _MIG_PROFILE = re.compile(r"(?<![0-9])(?:[0-9]+c\.)?[0-9]+g\.[0-9]+gb(?:[+-][a-z.]+)?", re.IGNORECASE)
-# Every other card with MIG has 7.
+# Every other GPU with MIG has 7.
 _SLICES = {"A30": 4, "RTX PRO 6000": 4, "RTX PRO 5000": 2}
 
 
 class Gpu(BaseModel, frozen=True):
-    """A whole card, or one MIG instance of one. `index` counts the cards that this job may use, as CUDA does."""
+    """A physical GPU, or one MIG instance of one. `index` counts the GPUs that this job may use, as CUDA does."""
 
     index: int
     model: str
@@ -40,7 +40,7 @@ def mig_profile_in(name: str) -> str | None:
 
 
 def mig_share(profile: str, model: str) -> float | None:
-    """Of the card's compute slices, which the first number counts. Its share of the memory may be larger."""
+    """Of the GPU's compute slices, which the first number counts. Its share of the memory may be larger."""
     slices = next((count for name, count in _SLICES.items() if re.search(rf"\b{name}\b", model)), 7)
     taken = re.match(r"[0-9]+", profile)
     return int(taken[0]) / slices if taken and int(taken[0]) <= slices else None

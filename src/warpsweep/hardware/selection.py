@@ -22,10 +22,10 @@ class Hardware(BaseModel, frozen=True):
     gpu_type: str | None = None
     mig: str | None = None
     # It says `mig: none`, which is a claim even without `gpus`.
-    whole_cards: bool = False
+    whole_gpus: bool = False
     cpus: int | None = None
     memory_bytes: int | None = None
-    # The place of its first GPU among those of the node that would do.
+    # The index of its first GPU among the node's matching GPUs.
     gpu_index: int | None = None
     node: str | None = None
     nodes: int = 1
@@ -47,7 +47,7 @@ def usable_cpus() -> list[int]:
 
 
 def visible_gpus(inventory: Inventory, cuda_visible_devices: str | None) -> list[Gpu]:
-    """Apply CUDA_VISIBLE_DEVICES as CUDA does, with cards in PCI order: NVML itself ignores it."""
+    """Apply CUDA_VISIBLE_DEVICES as CUDA does, with GPUs in PCI order: NVML itself ignores it."""
     if cuda_visible_devices is None:
         return list(inventory.gpus)
     visible: list[Gpu] = []
@@ -62,13 +62,13 @@ def visible_gpus(inventory: Inventory, cuda_visible_devices: str | None) -> list
     return visible
 
 
-def _words(name: str) -> set[str]:
+def _name_parts(name: str) -> set[str]:
     return set(re.findall(r"[a-z0-9]+", name.lower()))
 
 
 def is_of_type(gpu: Gpu, gpu_type: str) -> bool | None:
-    """None where the type is a site's own word, such as `ampere`, that says nothing checkable."""
-    wanted, actual = _words(gpu_type), _words(gpu.name)
+    """None where the type is a site's own name, such as `ampere`, which cannot be checked."""
+    wanted, actual = _name_parts(gpu_type), _name_parts(gpu.name)
     if wanted <= actual:
         return True
     models = [word for word in wanted - actual if _MODEL_WORD.fullmatch(word)]
@@ -86,7 +86,7 @@ def this_node() -> str:
     return socket.gethostname().partition(".")[0]
 
 
-def would_do(gpu: Gpu, mig: str | None, gpu_type: str | None) -> bool:
+def gpu_matches(gpu: Gpu, mig: str | None, gpu_type: str | None) -> bool:
     return gpu.mig == mig and (not gpu_type or bool(is_of_type(gpu, gpu_type)))
 
 
@@ -103,10 +103,10 @@ def choose(wanted: Hardware, inventory: Inventory, cuda_visible_devices: str | N
     visible = visible_gpus(inventory, cuda_visible_devices)
     if wanted.gpus is None:
         whole = [gpu for gpu in visible if not gpu.mig]
-        if wanted.whole_cards and visible and not whole:
+        if wanted.whole_gpus and visible and not whole:
             raise UnavailableError(f"Needs a GPU without MIG; this machine has {describe(visible, inventory)}.")
-        return whole if wanted.whole_cards else visible
-    fitting = [gpu for gpu in visible if would_do(gpu, wanted.mig, wanted.gpu_type)][wanted.gpu_index :]
+        return whole if wanted.whole_gpus else visible
+    fitting = [gpu for gpu in visible if gpu_matches(gpu, wanted.mig, wanted.gpu_type)][wanted.gpu_index :]
     if len(fitting) < wanted.gpus:
         raise UnavailableError(f"Needs {describe_wanted(wanted)}; this machine has {describe(visible, inventory)}.")
     return fitting[: wanted.gpus]

@@ -1,4 +1,4 @@
-"""Reads a card's clocks, temperature, power, memory and processes through NVML."""
+"""Reads a GPU's clocks, temperature, power, memory and processes through NVML."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ _THROTTLES = {"power cap": 0x4, "hardware slowdown": 0x8, "heat": 0x20 | 0x40, "
 
 @dataclass(frozen=True)
 class Sample:
-    """None where the card, or the job's permissions, give no answer."""
+    """None where the GPU, or the job's permissions, give no answer."""
 
     clock_mhz: int | None
     throttles: tuple[str, ...]
@@ -25,8 +25,8 @@ class Sample:
     pids: frozenset[int]
 
 
-def _ask(query: Callable[..., Any], *arguments: object) -> Any:
-    """Any call may be refused, and a sensor must never cost a run."""
+def _query(query: Callable[..., Any], *arguments: object) -> Any:
+    """None if NVML refuses the call: a missing sensor must not fail the run."""
     try:
         return query(*arguments)
     except pynvml.NVMLError:
@@ -34,28 +34,32 @@ def _ask(query: Callable[..., Any], *arguments: object) -> Any:
 
 
 class Sensors:
-    def __init__(self, device: object, card: object) -> None:
+    def __init__(self, device: object, physical: object) -> None:
         self._device = device
-        self._card = card
+        self._physical = physical
 
     def energy_j(self) -> float | None:
         """Since the driver was loaded. A MIG instance has no counter of its own."""
         millijoules = (
-            _ask(pynvml.nvmlDeviceGetTotalEnergyConsumption, self._card) if self._device is self._card else None
+            _query(pynvml.nvmlDeviceGetTotalEnergyConsumption, self._physical)
+            if self._device is self._physical
+            else None
         )
         return None if millijoules is None else millijoules / 1000
 
     def pids(self) -> frozenset[int]:
-        return frozenset(one.pid for one in _ask(pynvml.nvmlDeviceGetComputeRunningProcesses, self._device) or ())
+        return frozenset(
+            process.pid for process in _query(pynvml.nvmlDeviceGetComputeRunningProcesses, self._device) or ()
+        )
 
     def sample(self) -> Sample:
-        reasons = _ask(pynvml.nvmlDeviceGetCurrentClocksThrottleReasons, self._card) or 0
-        milliwatts = _ask(pynvml.nvmlDeviceGetPowerUsage, self._card)
-        memory = _ask(pynvml.nvmlDeviceGetMemoryInfo, self._device)
+        reasons = _query(pynvml.nvmlDeviceGetCurrentClocksThrottleReasons, self._physical) or 0
+        milliwatts = _query(pynvml.nvmlDeviceGetPowerUsage, self._physical)
+        memory = _query(pynvml.nvmlDeviceGetMemoryInfo, self._device)
         return Sample(
-            clock_mhz=_ask(pynvml.nvmlDeviceGetClockInfo, self._card, pynvml.NVML_CLOCK_SM),
+            clock_mhz=_query(pynvml.nvmlDeviceGetClockInfo, self._physical, pynvml.NVML_CLOCK_SM),
             throttles=tuple(name for name, bits in _THROTTLES.items() if reasons & bits),
-            temperature_c=_ask(pynvml.nvmlDeviceGetTemperature, self._card, pynvml.NVML_TEMPERATURE_GPU),
+            temperature_c=_query(pynvml.nvmlDeviceGetTemperature, self._physical, pynvml.NVML_TEMPERATURE_GPU),
             power_w=None if milliwatts is None else milliwatts / 1000,
             memory_bytes=memory.used if memory else None,
             pids=self.pids(),

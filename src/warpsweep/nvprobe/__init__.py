@@ -106,7 +106,7 @@ def _sweeps(drafts: list[tuple[Draft, bool]], top: Keys) -> dict[str, object]:
     models, variables = site.gpu_types(top.section("gpu")), site.variables(top.section("environment"))
     points = max(1, len(models)) * sum(math.prod(map(len, draft.grid.values())) for draft, _ in drafts)
     if points > MAX_POINTS:
-        raise top.error("benchmarks", f"these make {points:,} points for each card; the limit is {MAX_POINTS:,}.")
+        raise top.error("benchmarks", f"these make {points:,} points for each GPU; the limit is {MAX_POINTS:,}.")
     sweeps: dict[str, object] = {}
     seen: Counter[str] = Counter()
     for draft, is_enabled in drafts:

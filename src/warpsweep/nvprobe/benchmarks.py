@@ -78,7 +78,7 @@ def _hpl(params: Keys, _top: Keys) -> list[Draft]:
     if sizes := params.counts("problem_sizes"):
         sweep.vary("problem_size", sizes, params, "problem_sizes")
     else:
-        params.remark("problem_sizes", "no size is taken from the card's memory. Set 'problem_size' for a rating.")
+        params.remark("problem_sizes", "no size is taken from the GPU's memory. Set 'problem_size' for a rating.")
     return [sweep]
 
 
@@ -99,9 +99,9 @@ def _mlperf(params: Keys, _top: Keys) -> list[Draft]:
         "test_query_count": str(params.count("test_query_count", 100)),
         "batch_size": params.text("batch_size"),
     }
-    words = ["mlcr", f"run-mlperf,inference{_MLPERF_VARIATIONS.get(mode, '')}", "--quiet"]
-    words += [f"--{name}={value}" for name, value in flags.items() if value]
-    sweep.params["command"] = Text(f"{templates.escape(shlex.join(words))} --scenario={{scenario}}")
+    argv = ["mlcr", f"run-mlperf,inference{_MLPERF_VARIATIONS.get(mode, '')}", "--quiet"]
+    argv += [f"--{name}={value}" for name, value in flags.items() if value]
+    sweep.params["command"] = Text(f"{templates.escape(shlex.join(argv))} --scenario={{scenario}}")
     params.remark(
         "model",
         "mlcr is started as nvprobe starts it, but nothing is installed for it. "

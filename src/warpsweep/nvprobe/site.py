@@ -30,7 +30,7 @@ def slurm_options(slurm: Keys) -> dict[str, object]:
     if flags := [Text(flag) for flag in slurm.texts("extra_args") if _is_a_flag(flag, slurm)]:
         options["extra"] = flags
     slurm.leave("enabled", "the command decides. `warpsweep run --profile slurm` uses Slurm.")
-    slurm.leave("gpus_per_node", "'gpu_index: all' measures each card of a node, however many it has.")
+    slurm.leave("gpus_per_node", "'gpu_index: all' measures each GPU of a node, however many it has.")
     slurm.leave("nodes", "add 'node: all' to a sweep's params to measure each node, or 'nodes' to span several.")
     slurm.leave_the_rest()
     return options
@@ -40,7 +40,7 @@ def gpu_types(gpu: Keys) -> list[Text]:
     models = list(dict.fromkeys(Text(model.lower()) for model in gpu.texts("models") if model.strip()))
     if models:
         gpu.remark("models", "these became 'gpu_type'. Where Slurm has other names for them, add slurm.gpu_types.")
-    gpu.leave("min_count", "every card is measured, and their number is not checked.")
+    gpu.leave("min_count", "every GPU is measured, and their number is not checked.")
     gpu.leave_the_rest()
     return models
 

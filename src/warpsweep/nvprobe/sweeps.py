@@ -1,4 +1,4 @@
-"""A sweep in the making. It takes only values that its workload would take."""
+"""A sweep that is being built. It accepts only values that its workload accepts."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -10,7 +10,7 @@ from warpsweep.plugins import WORKLOADS
 
 
 class Text(str):
-    """The user's own, which is written in quotes so that it stays text."""
+    """Text from the user's file. It is written in quotes, so that it is not read as a number."""
 
 
 @dataclass

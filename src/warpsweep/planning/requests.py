@@ -205,7 +205,7 @@ class Requester:
 
     def _trial(self, request: Request) -> str | None:
         if request not in self._trials:
-            self._trials[request] = submit.trial(request)
+            self._trials[request] = submit.why_refused(request)
         return self._trials[request]
 
     def _forbidden(self, partition: Partition, slurm: Slurm) -> str | None:

@@ -67,7 +67,7 @@ class ThisMachine:
 
     def cards(self, wish: ResourceRequest) -> dict[str, int]:
         wanted, gpus = wish.hardware, selection.visible_gpus(read_inventory(), os.environ.get("CUDA_VISIBLE_DEVICES"))
-        return {selection.this_node(): sum(selection.would_do(gpu, wanted.mig, wanted.gpu_type) for gpu in gpus)}
+        return {selection.this_node(): sum(selection.gpu_matches(gpu, wanted.mig, wanted.gpu_type) for gpu in gpus)}
 
 
 class SlurmCluster:

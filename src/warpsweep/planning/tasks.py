@@ -272,7 +272,7 @@ def _hardware_of(common: tuple[tuple[str, Value], ...], has_launcher: bool) -> H
             "gpus": params.get("gpus", implied),
             "gpu_type": params.get("gpu_type"),
             "mig": mig,
-            "whole_cards": params.get("mig") == axes.NONE,
+            "whole_gpus": params.get("mig") == axes.NONE,
             "cpus": params.get("cpus"),
             "memory_bytes": params.get("memory"),
             "gpu_index": params.get("gpu_index"),

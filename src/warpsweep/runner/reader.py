@@ -6,7 +6,7 @@ from pathlib import Path
 from warpsweep.model.run import Run
 from warpsweep.plugins import READERS, PluginError, read_with
 from warpsweep.runner.errors import EndedError
-from warpsweep.sdk.reader import most_telling
+from warpsweep.sdk.reader import by_priority
 from warpsweep.text import open_text
 
 
@@ -24,7 +24,7 @@ def read_into(run: Run, name: str, logs: Sequence[Path], run_dir: Path) -> None:
         raise EndedError(
             "failed", f"There is no {name} result: the program printed nothing, and wrote no text to {{run_dir}}."
         )
-    reading = min(readings, key=most_telling)
+    reading = min(readings, key=by_priority)
     if reading.status != "ok":
         raise EndedError(reading.status, reading.reason)
     others = [found for found in run.measurements if found.metric not in reading.metrics]

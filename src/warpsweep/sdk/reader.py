@@ -16,11 +16,11 @@ __all__ = [
     "Reader",
     "Reading",
     "Text",
+    "by_priority",
     "duration",
     "from_yaml",
     "lines_of",
     "measured",
-    "most_telling",
     "plural",
     "quoted",
 ]
@@ -65,7 +65,7 @@ def from_yaml(path: Path) -> Reader:
     return yaml_reader.load(path)
 
 
-def most_telling(reading: Reading) -> tuple[int, bool]:
+def by_priority(reading: Reading) -> tuple[int, bool]:
     """A sort key for the readings of one run's files. A rejection in any of them counts first."""
     return ("invalid", "ok", "failed").index(reading.status), reading.lacks_verdict
 

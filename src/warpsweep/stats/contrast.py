@@ -16,7 +16,7 @@ _TRIMMED = 0.2
 # Less scatter than this is rounding: the values are constant.
 _NO_SCATTER = 1e-12
 _FEWEST_PEERS = 5
-# For normal noise: the median absolute deviation's size, and how much it knows beside the standard deviation.
+# For normal noise: the factor from median absolute deviation to standard deviation, and its efficiency.
 MAD_TO_DEVIATION, _EFFICIENCY_OF_MAD = 1.4826, 0.37
 
 
@@ -96,16 +96,16 @@ def unpaired(values: Sequence[float], references: Sequence[float]) -> Contrast |
     return Contrast(mean - other_mean, count, False, math.sqrt(total), freedom)
 
 
-def between(one: Contrast, other: Contrast) -> Contrast:
+def between(first: Contrast, other: Contrast) -> Contrast:
     """Of two points that were each compared with the same reference, in rounds of their own."""
-    runs, log_ratio = min(one.runs, other.runs), one.log_ratio - other.log_ratio
-    if one.error is None or other.error is None:
+    runs, log_ratio = min(first.runs, other.runs), first.log_ratio - other.log_ratio
+    if first.error is None or other.error is None:
         return Contrast(log_ratio, runs, is_paired=True)
-    return Contrast(log_ratio, runs, True, math.hypot(one.error, other.error), min(one.freedom, other.freedom))
+    return Contrast(log_ratio, runs, True, math.hypot(first.error, other.error), min(first.freedom, other.freedom))
 
 
 def against_peers(contrast: Contrast, medians: Sequence[float]) -> Contrast:
-    """For one of many like things that has too few runs: the noise is the scatter of all their medians."""
+    """For a GPU or node with too few runs, estimates the noise from the scatter of its peers' medians."""
     logs = _logs(medians) or []
     if len(logs) < _FEWEST_PEERS:
         return contrast

@@ -1,4 +1,4 @@
-"""Decides many comparisons at once, so that a whole family errs no more often than one would."""
+"""Decides many comparisons at once, with Holm's control of the family-wise error rate."""
 
 import math
 from bisect import bisect_left

@@ -1,4 +1,4 @@
-"""Sees whether an outside program uses CUDA. A build for CPUs runs happily on a GPU node."""
+"""Sees whether an outside program uses CUDA. A CPU-only build runs on a GPU node without any error."""
 
 import threading
 from contextlib import suppress
@@ -13,7 +13,7 @@ _CUDA_DEVICE = "/dev/nvidia-uvm"
 
 
 class CudaWatcher(threading.Thread):
-    """Looks at this process's descendants, ever more rarely, until it has seen CUDA in use."""
+    """Looks at this process's descendants, at growing intervals, until it has seen CUDA in use."""
 
     def __init__(self) -> None:
         super().__init__(daemon=True)
@@ -26,7 +26,7 @@ class CudaWatcher(threading.Thread):
             self._has_seen = any(_uses_cuda(child.pid) for child in psutil.Process().children(recursive=True))
             pause_s = min(1.3 * pause_s, 5)
 
-    def proof(self) -> sdk.Evidence:
+    def evidence(self) -> sdk.Evidence:
         self._stopped.set()
         if self._has_seen:
             return sdk.Evidence("use of a GPU", "verified", "The program had CUDA open.")

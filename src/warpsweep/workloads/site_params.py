@@ -16,7 +16,7 @@ def is_named(binary: str) -> None:
         raise ValueError("it must name a program")
 
 
-def are_words(flags: str) -> None:
+def are_arguments(flags: str) -> None:
     shlex.split(flags)
 
 

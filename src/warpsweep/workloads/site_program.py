@@ -18,17 +18,17 @@ from typing import IO, TextIO, TypeVar
 
 from warpsweep import sdk
 from warpsweep.sdk import InputError, open_text, quoted, readable
-from warpsweep.sdk.reader import Reading, most_telling
+from warpsweep.sdk.reader import Reading, by_priority
 from warpsweep.workloads.cuda_watcher import CudaWatcher
 from warpsweep.workloads.site_params import VisibleGpus
 
 _Read = TypeVar("_Read")
 # A shared file system may take a while to show one node's file to another.
-_INPUT_PATIENCE_S = 120
+_INPUT_TIMEOUT_S = 120
 # A helper that the program leaves behind may hold its output open.
-_OUTPUT_PATIENCE_S = 5
+_OUTPUT_TIMEOUT_S = 5
 _END_BYTES = 4000
-_COMPLAINT = re.compile(r"error|out of memory|cannot|can't|fail|not found|illegal", re.IGNORECASE)
+_ERROR_LINE = re.compile(r"error|out of memory|cannot|can't|fail|not found|illegal", re.IGNORECASE)
 # Open MPI's report of a crash. Only its line on the signal says what happened.
 _CRASH_REPORT = re.compile(
     r"\*\*\* (Process received signal|End of error message) \*\*\*"
@@ -47,7 +47,7 @@ def write_input(path: Path, text: str) -> None:
         draft = path.with_name(f".{path.name}")
         draft.write_text(text)
         draft.replace(path)
-    give_up_at = time.monotonic() + _INPUT_PATIENCE_S
+    give_up_at = time.monotonic() + _INPUT_TIMEOUT_S
     # By the listing, since NFS remembers for a while that a name was missing.
     while path not in path.parent.iterdir():
         if time.monotonic() > give_up_at:
@@ -70,12 +70,12 @@ class Finished:
     def result(self, reader: Callable[[TextIO], Reading], files: Iterable[Path] = ()) -> tuple[Reading, Path]:
         """The good result in the program's files or its output, and where it stands. Raises where there is none."""
         found = [(read(path, reader), path) for path in (*filter(Path.is_file, files), self.output)]
-        reading, path = min(found, key=lambda pair: most_telling(pair[0]))
+        reading, path = min(found, key=lambda pair: by_priority(pair[0]))
         if reading.status == "invalid":
             raise sdk.WrongAnswerError(reading.reason)
         self.refuse_failure()
         if reading.status == "failed":
-            raise InputError(f"{reading.reason}{self._complaint()}")
+            raise InputError(f"{reading.reason}{self._last_error()}")
         return reading, path
 
     def refuse_failure(self) -> None:
@@ -84,39 +84,39 @@ class Finished:
             raise InputError(f"{self.name} was killed (SIGKILL), as happens when memory runs out.")
         if code:
             how = f"exited with code {code}" if code > 0 else f"was ended by signal {-code} ({signal.strsignal(-code)})"
-            raise InputError(f"{self.name} {how}.{self._complaint()}")
+            raise InputError(f"{self.name} {how}.{self._last_error()}")
 
-    def _complaint(self) -> str:
+    def _last_error(self) -> str:
         with self.output.open("rb") as file:
             file.seek(max(0, file.seek(0, os.SEEK_END) - _END_BYTES))
             lines = [line for line in readable(file.read()).split("\n") if re.search(r"\w", line)]
         lines = [line for line in lines if not _CRASH_REPORT.search(line)] or lines
-        said = (
+        causes = (
             [line for line in lines if ">>> " in line]
-            or list(filter(_COMPLAINT.search, lines))
+            or list(filter(_ERROR_LINE.search, lines))
             or [line for line in lines if "] Signal: " in line]
             or lines
         )
-        return f" It said {quoted(said[-1])}." if said else " It printed nothing."
+        return f" It said {quoted(causes[-1])}." if causes else " It printed nothing."
 
 
 @contextmanager
-def run(words: Sequence[str], cwd: Path | None, gpus: int, visible: VisibleGpus) -> Iterator[Finished | None]:
+def run(argv: Sequence[str], cwd: Path | None, gpus: int, visible: VisibleGpus) -> Iterator[Finished | None]:
     """Yields None on ranks other than 0, which have nothing to read."""
     variables, container = dict(os.environ), shlex.split(os.environ.get("WARPSWEEP_CONTAINER", ""))
-    program = words[0] if container else _found(words[0])
+    program = argv[0] if container else _found(argv[0])
     if visible == "node" and (of_node := variables.get("WARPSWEEP_NODE_GPUS")):
         variables["CUDA_VISIBLE_DEVICES"] = of_node
     watcher = CudaWatcher() if gpus and sdk.rank() == 0 else None
     with tempfile.NamedTemporaryFile(prefix="warpsweep-output-", buffering=0) as copy:
         reader, writer = os.pipe()
-        copier = threading.Thread(target=_pass_on, args=(reader, copy), daemon=True)
+        copier = threading.Thread(target=_tee, args=(reader, copy), daemon=True)
         copier.start()
         started = time.perf_counter()
         try:
             # MPI_Init may need a descriptor that the launcher has left open.
             process = subprocess.Popen(
-                [*container, program, *words[1:]], stdout=writer, stderr=writer, cwd=cwd, env=variables, close_fds=False
+                [*container, program, *argv[1:]], stdout=writer, stderr=writer, cwd=cwd, env=variables, close_fds=False
             )
         except OSError as error:
             raise InputError(f"{program} cannot start: {error.strerror}. Is it made for this node?") from None
@@ -125,7 +125,7 @@ def run(words: Sequence[str], cwd: Path | None, gpus: int, visible: VisibleGpus)
         if watcher:
             watcher.start()
         finished = Finished(Path(program).name, process.wait(), time.perf_counter() - started, Path(copy.name))
-        copier.join(_OUTPUT_PATIENCE_S)
+        copier.join(_OUTPUT_TIMEOUT_S)
         if sdk.rank() != 0:
             finished.refuse_failure()
             yield None
@@ -133,7 +133,7 @@ def run(words: Sequence[str], cwd: Path | None, gpus: int, visible: VisibleGpus)
         yield finished
     sdk.report_wall_time(finished.wall_s)
     if watcher:
-        sdk.report_evidence(watcher.proof())
+        sdk.report_evidence(watcher.evidence())
 
 
 def report(reading: Reading, names: Iterable[str]) -> None:
@@ -158,7 +158,7 @@ def _found(name: str) -> str:
     raise InputError(f"{Path(path).absolute()} {problem}.")
 
 
-def _pass_on(reader: int, copy: IO[bytes]) -> None:
+def _tee(reader: int, copy: IO[bytes]) -> None:
     """To the run's log as it comes, so that a run that is ended leaves its output."""
     with open(reader, "rb", buffering=0) as output:
         while (chunk := output.read(2**16)) and not copy.closed:

@@ -28,7 +28,7 @@ def test_seaice_on_two_nodes_gives_a_trace_for_each_rank_and_mpi_time(study, slu
     assert [job["NumNodes"] for job in slurm.jobs()] == ["2"]
     assert len(study.records("check")) == 2
     for run in study.records():
-        assert [one["data"] for one in run["evidence"] if one["data"]] == [{"hosts": "n1,n2"}]
+        assert [evidence["data"] for evidence in run["evidence"] if evidence["data"]] == [{"hosts": "n1,n2"}]
     traces = sorted(study.results.glob("points/*/*/*/*.nsys-rep"))
     assert sorted(path.name for path in traces) == [f"trace.rank{rank}.nsys-rep" for rank in (0, 0, 1, 1, 2, 3)]
     for ranks in (2, 4):
@@ -122,7 +122,7 @@ def test_a_job_for_a_node_that_goes_down_is_not_waited_for(study, slurm):
     assert "the node n2 is down or drained" in study.finish(snakemake, exits=1)
 
 
-def test_every_card_is_planned_and_a_misspelt_node_is_caught(study, slurm, monkeypatch):
+def test_every_gpu_is_planned_and_a_misspelt_node_is_caught(study, slurm, monkeypatch):
     monkeypatch.setenv("SLURM_CONF", slurm.environment["SLURM_CONF"])
     config = "slurm: {partition: cpu, gpu_types: {1g.5gb: slice}}\nsweeps: {a: {command: 'true', params: {%s, gpu_index: all}}}"
     for node in ("node: all", "node: 'n[1-2]'"):

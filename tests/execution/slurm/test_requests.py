@@ -115,7 +115,10 @@ def test_without_a_partition_gpu_points_find_one_and_cpu_points_take_the_default
     )
     study.configure("sweeps: {a: {command: 'true', grid: {gpus: [0, 1]}}}")
     requests = [job["request"] for job in json.loads(study.warpsweep("plan", "--profile", "slurm", "--json"))["jobs"]]
-    assert [(one["partition"], one["gres"], one["cpus"], one["memory_mib"], one["time_s"]) for one in requests] == [
+    assert [
+        (request["partition"], request["gres"], request["cpus"], request["memory_mib"], request["time_s"])
+        for request in requests
+    ] == [
         ("main", None, 2, 4000, 3600),
         ("accel", "gpu:h100:1", 4, 16384, 1800),
     ]

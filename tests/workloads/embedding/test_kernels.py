@@ -124,7 +124,7 @@ def test_tables_too_large_are_skipped(run):
 
 def test_the_builtin_engine_does_not_load_torch():
     code = "import runpy, sys; runpy.run_module('warpsweep.workloads.embedding'); print('torch' in sys.modules)"
-    words = [sys.executable, "-c", code, "--gpus=1", '{"tables": 1, "batch": 100}']
-    done = subprocess.run(words, capture_output=True, text=True)
+    argv = [sys.executable, "-c", code, "--gpus=1", '{"tables": 1, "batch": 100}']
+    done = subprocess.run(argv, capture_output=True, text=True)
     assert "backward_s" in done.stdout, done.stdout + done.stderr
     assert done.stdout.endswith("False\n")

@@ -89,12 +89,12 @@ def test_the_fp8_call_passes_its_check(torch):
 
 
 @pytest.mark.parametrize(("precision", "capability"), [("tf32", (7, 5)), ("bf16", (7, 0)), ("fp8", (8, 6))])
-def test_an_older_card_skips_what_it_lacks(run, monkeypatch, precision, capability):
+def test_an_older_gpu_skips_what_it_lacks(run, monkeypatch, precision, capability):
     from warpsweep.workloads._fleet import device
 
-    card = device.Cpu()
-    card.capability = capability
-    monkeypatch.setattr(device, "open_device", lambda _: card)
+    gpu = device.Cpu()
+    gpu.capability = capability
+    monkeypatch.setattr(device, "open_device", lambda _: gpu)
     result = run("matmul", gpus=1, precision=precision)
     assert result.status == "skipped"
     assert f"{precision} needs compute capability" in result.reason

@@ -55,10 +55,10 @@ def test_memtest_passes_sound_memory(run, capsys):
     ids=["a bit stuck at one", "a bit stuck at zero", "two addresses of one cell"],
 )
 def test_memtest_finds_a_fault(run, monkeypatch, fault, pattern):
-    from warpsweep.workloads._fleet import words
+    from warpsweep.workloads._fleet import buffers
 
-    fill = words.fill
-    monkeypatch.setattr(words, "fill", lambda buffer, contents: (fill(buffer, contents), fault(buffer)))
+    fill = buffers.fill
+    monkeypatch.setattr(buffers, "fill", lambda buffer, contents: (fill(buffer, contents), fault(buffer)))
     result = run("memtest", size=SIZE)
     assert (result.status, result.metrics) == ("invalid", {})
     assert f"at byte 560,000, with the pattern '{pattern}'" in result.reason

@@ -36,7 +36,7 @@ def assert_all_held(expect):
 
 def test_matmul_and_burn(expect, torch, spoil):
     for precision in [*FLOATS, "fp8", "int8"]:
-        # A product that is not waited for would seem faster than any card.
+        # A product that is not waited for would seem faster than any GPU.
         expect("ok", "matmul", lambda got: got.metrics["tflops"] < 20_000, precision=precision, size=4096, batch=2)
         expect("ok", "burn", lambda got: got.metrics["errors"] == 0, precision=precision, size=1024, duration="100ms")
     for precision in ("fp8", "int8", "bf16"):
@@ -58,7 +58,7 @@ def test_conv2d(expect):
 
 def test_attention(expect, torch):
     if torch.cuda.get_device_capability() < (8, 0):
-        pytest.skip("needs a card with every backend")
+        pytest.skip("needs a GPU with every backend")
     shape = {"size": 1024, "heads": 4, "batch": 2}
     for backend in ("cudnn", "flash", "efficient", "math"):
         with torch.autograd.profiler.profile() as profile:
@@ -83,9 +83,9 @@ def test_bandwidth_and_memtest(expect, torch, spoil):
     expect("ok", "bandwidth", lambda got: got.metrics["fits_in_cache"] == 1, size=2**16)
     for operation in ("host_to_device", "device_to_host"):
         for pinned in (True, False):
-            proof = {f"pinned: {str(pinned).lower()}": "verified"}
+            evidence = {f"pinned: {str(pinned).lower()}": "verified"}
             params = {"operation": operation, "pinned": pinned, "size": SIZE}
-            expect("ok", "bandwidth", lambda got, proof=proof: got.verdicts == proof, **params)
+            expect("ok", "bandwidth", lambda got, evidence=evidence: got.verdicts == evidence, **params)
     with_two = "ok" if torch.cuda.device_count() > 1 else "skipped"
     expect(with_two, "bandwidth", operation="between_devices", gpus=2, size=SIZE)
     expect("ok", "memtest", lambda got: got.metrics["tested_bytes"] == SIZE, size=SIZE)
@@ -100,4 +100,6 @@ def test_memtest_fills_its_budget_in_a_sweep(study):
     study.configure("sweeps: {s: {workload: memtest, params: {gpu_memory: 2GiB}, repeats: 1, warmup: 0}}").measure()
     (record,) = study.records()
     assert 1.4 * 2**30 < record["metrics"]["tested_bytes"]["value"] < 2 * 2**30, record
-    assert {one["label"]: one["verdict"] for one in record["evidence"]}["gpu_memory: 2 GiB"] == "verified", record
+    assert {evidence["label"]: evidence["verdict"] for evidence in record["evidence"]}[
+        "gpu_memory: 2 GiB"
+    ] == "verified", record

@@ -27,12 +27,12 @@ def test_an_axis_that_means_nothing_to_a_loader_does_not_multiply_it(study):
             params: {gpus: 0, size: 1GB}
             grid: {loader: [mmap, pread, kvikio], gds_compat: [ON, auto, OFF], direct: [false, true], task_size: [1MiB, 1024KiB]}
     """).plan()
-    assert [(one["loader"], one.get("gds_compat"), one.get("direct")) for one in params_of(plan)] == [
+    assert [(params["loader"], params.get("gds_compat"), params.get("direct")) for params in params_of(plan)] == [
         *(("mmap", None, None), ("pread", None, None)),
         *(("kvikio", mode, direct) for mode in ("ON", "AUTO") for direct in (False, True)),
         ("kvikio", "OFF", None),
     ]
-    assert {one["size"] for one in params_of(plan)} == {10**9}
+    assert {params["size"] for params in params_of(plan)} == {10**9}
     assert "cannot go with gpus: 0" in plan.study.sweeps[0].points[-1].skip_reason
 
 

@@ -11,9 +11,9 @@ from support.models import awkward_tensors, write_model, write_shards
 
 from warpsweep.sdk import WrongAnswerError
 from warpsweep.workloads.load import Params, generated, model
-from warpsweep.workloads.load.by_kvikio import KvikioLoader, lay_out
 from warpsweep.workloads.load.check import check
 from warpsweep.workloads.load.header import read_header
+from warpsweep.workloads.load.kvikio_loader import KvikioLoader, lay_out
 from warpsweep.workloads.load.loaders import SafetensorsLoader, as_bytes
 
 
@@ -21,7 +21,7 @@ from warpsweep.workloads.load.loaders import SafetensorsLoader, as_bytes
 def awkward(tmp_path, request):
     # The pread of safetensors 0.8 cannot load F4.
     left_out = "F4" if "pread" in request.node.name else None
-    tensors = {name: one for name, one in awkward_tensors().items() if one[0] != left_out}
+    tensors = {name: entry for name, entry in awkward_tensors().items() if entry[0] != left_out}
     return write_model(tmp_path / "awkward.safetensors", tensors)
 
 
@@ -103,7 +103,7 @@ def test_a_usual_model_takes_one_read(tmp_path, awkward):
     generated.write(tmp_path / "m", 16 * 2**20)
     assert len(lay_out(read_header(tmp_path / "m"))[1]) == 1
     reads = lay_out(read_header(awkward))[1]
-    assert all(one.place + one.size < after.place for one, after in pairwise(reads))
+    assert all(read.place + read.size < after.place for read, after in pairwise(reads))
 
 
 @pytest.mark.parametrize(
@@ -124,7 +124,7 @@ def test_the_check_finds_any_difference(awkward, spoil, message):
 
 
 def load_by_hand(gpus, *flags, **params):
-    words = [
+    argv = [
         sys.executable,
         "-m",
         "warpsweep.workloads.load",
@@ -132,7 +132,7 @@ def load_by_hand(gpus, *flags, **params):
         *flags,
         json.dumps(params, default=str),
     ]
-    done = subprocess.run(words, capture_output=True, text=True, timeout=120)
+    done = subprocess.run(argv, capture_output=True, text=True, timeout=120)
     assert done.returncode == 0, done.stdout + done.stderr
     lines = [json.loads(line) for line in done.stdout.splitlines() if line.startswith("{")]
     said = {line["evidence"]: line["verdict"] for line in lines if "evidence" in line}

@@ -45,8 +45,8 @@ def test_only_reads_count_and_only_the_last_listing():
     ],
 )
 def test_only_counted_dma_is_called_gds(mode, posix, cufile, counters, path, verdict):
-    proof = judge_path(mode, posix, cufile, counters)
-    assert (proof.evidence, proof.verdict) == (f"path: {path}", verdict)
+    evidence = judge_path(mode, posix, cufile, counters)
+    assert (evidence.label, evidence.verdict) == (f"path: {path}", verdict)
 
 
 @pytest.mark.parametrize("is_strict", [True, False])

@@ -7,24 +7,24 @@ from dataclasses import replace
 from pathlib import Path
 
 from warpsweep.workloads.seaice import Params
+from warpsweep.workloads.seaice.communicator import open_communicator
 from warpsweep.workloads.seaice.ice import Ice
 from warpsweep.workloads.seaice.stepping import advance
-from warpsweep.workloads.seaice.team import joined
 from warpsweep.workloads.seaice.tiles import X, Y, tile_of
 
 gpus, folder, cases = int(sys.argv[1]), Path(sys.argv[2]), json.loads(sys.argv[3])
-with joined() as team:
+with open_communicator() as comm:
     if gpus:
         from warpsweep.workloads.seaice import gpu
 
-        gpu.choose_card(team.local_rank)
+        gpu.choose_gpu(comm.local_rank)
     results = []
     for case in cases:
         missing = case.pop("missing", 0)
         params = Params(**case)
-        tile = tile_of(params, team.rank, team.size)
+        tile = tile_of(params, comm.rank, comm.size)
         tile = replace(tile, halo=tile.halo - missing)
-        ice = gpu.GpuIce(tile, is_staged=not team.is_cuda_aware) if gpus else Ice(tile)
-        advance(ice, team, params)
+        ice = gpu.GpuIce(tile, is_staged=not comm.is_cuda_aware) if gpus else Ice(tile)
+        advance(ice, comm, params)
         results.append((tile.grid, tile.own(Y), tile.own(X), ice.own_state()))
-    (folder / f"{team.rank}.pickle").write_bytes(pickle.dumps(results))
+    (folder / f"{comm.rank}.pickle").write_bytes(pickle.dumps(results))

@@ -10,14 +10,14 @@ from support.tools import need_program
 
 from warpsweep.errors import InputError
 from warpsweep.sdk import Devices, SkippedError, WrongAnswerError
-from warpsweep.workloads.seaice import Params, ranges
+from warpsweep.workloads.seaice import Params, nvtx_ranges
 from warpsweep.workloads.seaice.check import check, shortened
+from warpsweep.workloads.seaice.communicator import Communicator, expected_ranks, takes_gpu_memory
 from warpsweep.workloads.seaice.ice import Ice
+from warpsweep.workloads.seaice.initial_fields import InitialFields
 from warpsweep.workloads.seaice.physics import Forcing, State, simulate
-from warpsweep.workloads.seaice.run import describe_cards, run_once
-from warpsweep.workloads.seaice.scene import Scene
+from warpsweep.workloads.seaice.run import describe_gpus, run_once
 from warpsweep.workloads.seaice.stepping import advance
-from warpsweep.workloads.seaice.team import Team, expected_ranks, takes_gpu_memory
 from warpsweep.workloads.seaice.tiles import X, Y, tile_of
 
 GPUS = [0, pytest.param(1, marks=pytest.mark.gpu)]
@@ -29,7 +29,7 @@ def advanced(params, gpus=0):
         from warpsweep.workloads.seaice.gpu import GpuIce
 
     ice = GpuIce(tile, is_staged=True) if gpus else Ice(tile)
-    advance(ice, Team(), params)
+    advance(ice, Communicator(), params)
     return ice
 
 
@@ -43,8 +43,8 @@ def test_fields_equal_the_references_bit_for_bit(gpus):
     # A block of threads writes 30 x 14 cells.
     for size, steps, substeps, every in [(4, 1, 1, 1), (30, 1, 2, 1), (29, 2, 7, 2), (61, 3, 5, 5), (43, 1, 150, 20)]:
         found = advanced(Params(size, steps, substeps, every), gpus).own_state()
-        scene = Scene((size, size), range(size), range(size))
-        expected = simulate(State(*scene.state()), Forcing(*scene.forcing()), steps, substeps)
+        initial = InitialFields((size, size), range(size), range(size))
+        expected = simulate(State(*initial.state()), Forcing(*initial.forcing()), steps, substeps)
         assert np.isfinite(found).all(), (size, np.argwhere(~np.isfinite(found))[:10])
         for name, field, wanted in zip(State._fields, found, expected, strict=True):
             np.testing.assert_array_equal(field, wanted, err_msg=f"{name}, size {size}, after {steps} x {substeps}")
@@ -63,8 +63,8 @@ def test_metrics(capsys, gpus):
 @pytest.mark.gpu
 def test_a_gpu_budget_is_kept_or_the_point_is_skipped():
     def run(budget):
-        words = ["-m", "warpsweep.workloads.seaice", "--gpus=1", f"--gpu-memory={budget}", '{"size": 256, "steps": 1}']
-        done = subprocess.run([sys.executable, *words], capture_output=True, text=True)
+        argv = ["-m", "warpsweep.workloads.seaice", "--gpus=1", f"--gpu-memory={budget}", '{"size": 256, "steps": 1}']
+        done = subprocess.run([sys.executable, *argv], capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 
@@ -77,14 +77,16 @@ def test_the_check_finds_one_wrong_bit_and_any_nan(monkeypatch, size, compared):
     monkeypatch.setattr("warpsweep.workloads.seaice.check._AFFORDABLE", 10**5)
     params = Params(size, steps=2, substeps=3, exchange_every=2)
     ice = advanced(params)
-    assert check(ice, Team(), params) == f"After 6 substeps, {compared} equal the one-rank reference bit for bit."
+    assert (
+        check(ice, Communicator(), params) == f"After 6 substeps, {compared} equal the one-rank reference bit for bit."
+    )
     s22 = ice.state[3][ice.tile.within(0)]
     s22[-2, 5] = np.nextafter(s22[-2, 5], 0)
     with pytest.raises(WrongAnswerError, match=f"1 of .* The first is s22 in row {size - 2}, column 5"):
-        check(ice, Team(), params)
+        check(ice, Communicator(), params)
     s22[size // 2, size // 2] = np.nan
     with pytest.raises(WrongAnswerError, match="not finite"):
-        check(ice, Team(), params)
+        check(ice, Communicator(), params)
 
 
 @pytest.mark.parametrize(("every", "steps", "substeps"), [(1, 2, 9), (30, 2, 31), (75, 1, 76), (150, 1, 150)])
@@ -121,8 +123,8 @@ def test_preparing_refuses_a_halo_that_cannot_be_had(monkeypatch, params, messag
 def test_only_ranks_need_mpi4py_and_nothing_needs_nvtx(monkeypatch, capsys, request):
     for name in ("mpi4py", "nvtx"):
         monkeypatch.setitem(sys.modules, name, None)
-    ranges.marked.cache_clear()
-    request.addfinalizer(ranges.marked.cache_clear)
+    nvtx_ranges.marked.cache_clear()
+    request.addfinalizer(nvtx_ranges.marked.cache_clear)
     lines = reported(capsys, Params(8, 1, 2), Devices(0, None))
     assert {"note": "A trace shows no phases, since the nvtx package is not installed."} in lines
     monkeypatch.setenv("WARPSWEEP_RUN_KIND", "prepare")
@@ -161,9 +163,9 @@ def test_an_mpi_is_cuda_aware_only_if_it_says_so():
     assert not takes_gpu_memory(ctypes.CDLL("libm.so.6"))
 
 
-def test_shared_cards_are_named():
-    assert describe_cards(["a", "b"]) == "Each of the 2 ranks had a GPU of its own."
-    assert describe_cards(["a", "b", "a"]).startswith("3 ranks shared 2 GPUs")
+def test_shared_gpus_are_named():
+    assert describe_gpus(["a", "b"]) == "Each of the 2 ranks had a GPU of its own."
+    assert describe_gpus(["a", "b", "a"]).startswith("3 ranks shared 2 GPUs")
 
 
 def test_a_halo_that_cannot_be_had_is_skipped_while_planning(study):

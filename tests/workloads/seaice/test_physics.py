@@ -5,16 +5,16 @@ import math
 import numpy as np
 import pytest
 
+from warpsweep.workloads.seaice.initial_fields import InitialFields
 from warpsweep.workloads.seaice.physics import Forcing, State, simulate, substep
-from warpsweep.workloads.seaice.scene import Scene
 from warpsweep.workloads.seaice.tiles import reach
 
 DX, DT, F = 2000, 120, 1.4e-4
 
 
 def generated(rows, columns):
-    scene = Scene((rows, columns), range(rows), range(columns))
-    return State(*scene.state()), Forcing(*scene.forcing())
+    initial = InitialFields((rows, columns), range(rows), range(columns))
+    return State(*initial.state()), Forcing(*initial.forcing())
 
 
 def by_the_book(state, forcing, start_u, start_v, number):

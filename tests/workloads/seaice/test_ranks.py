@@ -15,8 +15,8 @@ import numpy as np
 import pytest
 from support.tools import need, need_program
 
+from warpsweep.workloads.seaice.initial_fields import InitialFields
 from warpsweep.workloads.seaice.physics import Forcing, State, simulate
-from warpsweep.workloads.seaice.scene import Scene
 
 PROGRAM = [sys.executable, "-m", "warpsweep.workloads.seaice"]
 # An odd count of substeps, so that the second step begins with v.
@@ -31,19 +31,19 @@ CASES = [
 TOO_NARROW = [{"size": 37, "exchange_every": every, "missing": 1} for every in (1, 2, 3, 11)]
 
 
-def mpirun(*words, **environment):
+def mpirun(*argv, **environment):
     need("mpi4py", importlib.util.find_spec("mpi4py"))
-    words = [need_program("mpirun"), "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", *map(str, words)]
+    argv = [need_program("mpirun"), "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", *map(str, argv)]
     # mpirun's own limit, so that it ends its ranks.
     environment = os.environ | {"MPIEXEC_TIMEOUT": "150"} | environment
-    return subprocess.run(words, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    return subprocess.run(argv, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True)
 
 
 def run_ranks(tmp_path, ranks, gpus, params, **environment):
     """The lines that all ranks report."""
     metrics = tmp_path / "metrics"
-    words = [*PROGRAM, f"--gpus={gpus}", json.dumps(params)]
-    done = mpirun("-n", ranks, *words, WARPSWEEP_METRICS=str(metrics), **environment)
+    argv = [*PROGRAM, f"--gpus={gpus}", json.dumps(params)]
+    done = mpirun("-n", ranks, *argv, WARPSWEEP_METRICS=str(metrics), **environment)
     assert done.returncode == 0, done.stdout + done.stderr + (metrics.read_text() if metrics.exists() else "")
     return [json.loads(line) for line in metrics.read_text().splitlines()]
 
@@ -61,8 +61,8 @@ def assembled(pieces):
 
 @cache
 def on_one_rank(grid):
-    scene = Scene(grid, *map(range, grid))
-    return np.array(simulate(State(*scene.state()), Forcing(*scene.forcing()), **TIME))
+    initial = InitialFields(grid, *map(range, grid))
+    return np.array(simulate(State(*initial.state()), Forcing(*initial.forcing()), **TIME))
 
 
 @pytest.mark.parametrize(
@@ -90,9 +90,9 @@ def test_fields_equal_one_ranks_bit_for_bit_unless_the_halo_is_too_narrow(tmp_pa
 @pytest.mark.parametrize("gpus", [0, pytest.param(1, marks=pytest.mark.gpu)])
 def test_a_check_run_counts_its_messages_and_says_what_it_ran_on(tmp_path, gpus):
     params = {"size": 33, "steps": 2, "substeps": 9, "exchange_every": 4}
-    one_card = os.environ.get("CUDA_VISIBLE_DEVICES", "0").split(",")[0]
+    one_gpu = os.environ.get("CUDA_VISIBLE_DEVICES", "0").split(",")[0]
     lines = run_ranks(
-        tmp_path, 2, gpus, params, WARPSWEEP_RUN_KIND="check", WARPSWEEP_RANKS="2", CUDA_VISIBLE_DEVICES=one_card
+        tmp_path, 2, gpus, params, WARPSWEEP_RUN_KIND="check", WARPSWEEP_RANKS="2", CUDA_VISIBLE_DEVICES=one_gpu
     )
     # 3 exchanges a step, with 2 messages of 5 fields, 7 rows deep and 33 + 2 x 7 columns wide.
     assert values(lines, "messages") == [6, 6], lines
@@ -126,8 +126,8 @@ def test_a_rank_that_fails_says_why_and_ends_the_others(tmp_path):
 def test_a_trace_of_a_cpu_rank_has_the_phases(tmp_path):
     need("nvtx", importlib.util.find_spec("nvtx"))
     nsys = [need_program("nsys"), "profile", "--trace=nvtx", "--sample=none", "--cpuctxsw=none", "--export=sqlite"]
-    words = [*PROGRAM, "--gpus=0", json.dumps({"size": 32, "steps": 2, "substeps": 6, "exchange_every": 2})]
-    done = mpirun("-n", 1, *nsys, f"--output={tmp_path}/trace", *words, ":", "-n", 1, *words)
+    argv = [*PROGRAM, "--gpus=0", json.dumps({"size": 32, "steps": 2, "substeps": 6, "exchange_every": 2})]
+    done = mpirun("-n", 1, *nsys, f"--output={tmp_path}/trace", *argv, ":", "-n", 1, *argv)
     assert done.returncode == 0, done.stdout + done.stderr
     query = "SELECT coalesce(text, value), count(*) FROM NVTX_EVENTS LEFT JOIN StringIds ON id = textId GROUP BY 1"
     with closing(sqlite3.connect(tmp_path / "trace.sqlite")) as trace:

@@ -23,19 +23,19 @@ def cpu_engine(targets):
     return CpuEngine(packed(targets))
 
 
-def gpu_engine(targets, card=None, **options):
-    from warpsweep.workloads.search.gpu import GpuEngine
-    from warpsweep.workloads.search.shard import Card
+def gpu_engine(targets, spec=None, **options):
+    from warpsweep.workloads.search.gpu.engine import GpuEngine
+    from warpsweep.workloads.search.gpu.shard import GpuSpec
 
-    return GpuEngine(packed(targets), card=card and Card(*card), **options)
+    return GpuEngine(packed(targets), spec=spec and GpuSpec(*spec), **options)
 
 
 GPU_ENGINES = [
     pytest.param(partial(gpu_engine, **options), id=name, marks=pytest.mark.gpu)
     for name, options in {
         "gpu": {},
-        "as-on-ampere": {"card": (80, 164 * 1024)},
-        "as-on-turing": {"card": (75, 64 * 1024)},
+        "as-on-ampere": {"spec": (80, 164 * 1024)},
+        "as-on-turing": {"spec": (75, 64 * 1024)},
         "three-shards-on-one-gpu": {"devices": (0, 0, 0)},
         "small-budget": {"budget": 2**22},
     }.items()

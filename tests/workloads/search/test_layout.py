@@ -8,10 +8,10 @@ from support.proteins import packed, proteins
 
 from warpsweep.errors import InputError
 from warpsweep.workloads.search import database as packing
-from warpsweep.workloads.search.layout import LANES, batches_of, best_width, lay_out_queries
+from warpsweep.workloads.search.gpu.layout import LANES, batches_of, best_width, lay_out_queries
+from warpsweep.workloads.search.gpu.slabs import assign_to_shards, plan_memory
 from warpsweep.workloads.search.proteins import Hits, generate
 from warpsweep.workloads.search.reference import CpuEngine, score_all
-from warpsweep.workloads.search.slabs import deal, plan_memory
 
 TARGETS = generate("target", 3000)
 WIDTHS = (8, 16, 24, 32)
@@ -63,10 +63,10 @@ def test_the_packed_database_holds_every_copy_longest_first(monkeypatch):
 
 @pytest.mark.parametrize("shards", [1, 2, 3, 8])
 def test_shards_have_each_target_once_and_equal_residues(database, shards):
-    dealt = deal(database, shards)
-    assert sorted(np.concatenate(dealt).tolist()) == list(range(len(database)))
-    assert all(np.all(np.diff(ranks) > 0) for ranks in dealt)
-    residues, counts = [database.lengths[ranks].sum() for ranks in dealt], [len(ranks) for ranks in dealt]
+    assigned = assign_to_shards(database, shards)
+    assert sorted(np.concatenate(assigned).tolist()) == list(range(len(database)))
+    assert all(np.all(np.diff(ranks) > 0) for ranks in assigned)
+    residues, counts = [database.lengths[ranks].sum() for ranks in assigned], [len(ranks) for ranks in assigned]
     assert max(residues) < 1.03 * min(residues)
     # Short targets cost more for each residue, so no shard may get them all.
     assert max(counts) < 1.2 * min(counts)
@@ -78,7 +78,7 @@ def test_merged_shards_give_the_hits_of_the_whole(targets):
     database, queries = packed(generate("target", min(targets, 30)), targets), generate("query", 3)
     scores = np.array([score_all(queries[query], database.by_rank()) for query in range(3)], dtype=np.uint64)
     keys = scores << 32 | ~database.indices.astype(np.uint32)
-    padded = (np.pad(keys[:, ranks], ((0, 0), (0, 300))) for ranks in deal(database, 4))
+    padded = (np.pad(keys[:, ranks], ((0, 0), (0, 300))) for ranks in assign_to_shards(database, 4))
     expected, _ = CpuEngine(database).search(queries)
     merged = Hits.empty(*expected.scores.shape)
     merged.merge(slice(0, 3), [np.sort(shard)[:, ::-1][:, :300] for shard in padded])
@@ -89,7 +89,7 @@ def test_merged_shards_give_the_hits_of_the_whole(targets):
 @settings(max_examples=60)
 @given(st.integers(2**18, 2**22) | st.integers(2**18, 2**37), st.integers(1, 3))
 def test_a_plan_keeps_to_its_budget_and_has_every_target(database, budget, shards):
-    ranks = deal(database, shards)[0]
+    ranks = assign_to_shards(database, shards)[0]
     plan = plan_memory(database, ranks, budget, blocks=264)
     assert plan.size <= min(budget, 2**30)
     assert np.array_equal(np.concatenate([slab.ranks for slab in plan.slabs]), ranks)
@@ -103,7 +103,7 @@ def test_a_plan_keeps_to_its_budget_and_has_every_target(database, budget, shard
 
 
 def test_a_slab_is_laid_out_as_the_kernel_reads_it(database):
-    slab = plan_memory(database, deal(database, 2)[1], 2**19, blocks=264).slabs[1]
+    slab = plan_memory(database, assign_to_shards(database, 2)[1], 2**19, blocks=264).slabs[1]
     memory = np.zeros(slab.size, dtype=np.uint8)
     slab.fill(memory, database)
     starts, indices, chunks, words = np.split(

@@ -11,36 +11,36 @@ from support.study import ROOT
 from support.tools import need_program
 
 from warpsweep.hardware.gpus import read_inventory
-from warpsweep.workloads.search.mmseqs import read_log
+from warpsweep.workloads.search.mmseqs.engine import read_log
 
 SAMPLES = ROOT.parent / "shared/samples/mmseqs"
 # It lets the CPU build do the work, so that the files are real.
 STAND_IN = """#!{python}
 import json, os, shutil, signal, subprocess, sys, time
-words = sys.argv[1:]
-print(json.dumps([words, {{name: value for name, value in os.environ.items() if name.startswith(("CUDA_", "MMSEQS_"))}}]), file=open("{folder}/calls", "a"))
-if words[-1] == "-h":
+argv = sys.argv[1:]
+print(json.dumps([argv, {{name: value for name, value in os.environ.items() if name.startswith(("CUDA_", "MMSEQS_"))}}]), file=open("{folder}/calls", "a"))
+if argv[-1] == "-h":
     print(" --gpu INT  Use GPU")
-elif "--gpu" in words and os.path.exists("{folder}/cpu-only"):
+elif "--gpu" in argv and os.path.exists("{folder}/cpu-only"):
     sys.exit("MMseqs2 was compiled without CUDA support")
-elif words[0] == "makepaddedseqdb":
+elif argv[0] == "makepaddedseqdb":
     for suffix in ("", ".index", ".dbtype", "_h", "_h.index", "_h.dbtype"):
-        shutil.copyfile(words[1] + suffix, words[2] + suffix)
-elif words[0] == "gpuserver":
+        shutil.copyfile(argv[1] + suffix, argv[2] + suffix)
+elif argv[0] == "gpuserver":
     name = str(10**18 + os.getpid())
     open("/dev/shm/" + name, "w").close()
     print(name, file=open("{folder}/shared-memory", "a"), flush=True)
     print(name, flush=True)
     time.sleep(300)
 else:
-    if "--gpu" in words and "CUDA_CACHE_DISABLE" not in os.environ:
-        # As on a card for which it has only PTX, with a kernel for each size of query.
-        open(os.environ["CUDA_CACHE_PATH"] + "/" + str(os.path.getsize(words[1])), "w").close()
+    if "--gpu" in argv and "CUDA_CACHE_DISABLE" not in os.environ:
+        # As on a GPU for which it has only PTX, with a kernel for each size of query.
+        open(os.environ["CUDA_CACHE_PATH"] + "/" + str(os.path.getsize(argv[1])), "w").close()
     for flag, setting in (("--gpu", "Use GPU"), ("--gpu-server", "Use GPU server"), ("--gpu-server-wait-timeout", "Wait"), ("--db-load-mode", "Preload")):
-        if flag in words:
+        if flag in argv:
             print(setting, "\\t1", flush=True)
-            del words[words.index(flag) : words.index(flag) + 2]
-    os.execv("{real}", ["mmseqs", *words])
+            del argv[argv.index(flag) : argv.index(flag) + 2]
+    os.execv("{real}", ["mmseqs", *argv])
 """
 
 
@@ -133,14 +133,12 @@ def test_the_command_lines_for_a_gpu_and_its_server(pretending):
     calls = [json.loads(line) for line in study.lines("calls")]
     assert not any("MMSEQS_FORCE_GPU" in variables for _, variables in calls)
     # Of the trial's database and of the point's, once each.
-    assert [words[3:5] for words, _ in calls if words[0] == "makepaddedseqdb"] == [["--mask", "0"]] * 2
+    assert [argv[3:5] for argv, _ in calls if argv[0] == "makepaddedseqdb"] == [["--mask", "0"]] * 2
     ((server, for_server),) = [call for call in calls if call[0][0] == "gpuserver"]
     assert "mmseqs-padded" in server[1]
     assert for_server["CUDA_VISIBLE_DEVICES"] == "GPU-1"
     assert server[2:] == ["--prefilter-mode", "1", "--max-seqs", "7"]
-    searches = [
-        (" ".join(words), variables) for words, variables in calls if words[2:3] == server[1:2] and "-e" in words
-    ]
+    searches = [(" ".join(argv), variables) for argv, variables in calls if argv[2:3] == server[1:2] and "-e" in argv]
     assert len(searches) == 6
     for line, variables in searches:
         assert " --gpu 1 " in line
@@ -184,7 +182,7 @@ def test_logs_of_a_gpu_build(name, seconds, server):
 
 @pytest.mark.skipif(not SAMPLES.is_dir(), reason="needs logs of a GPU build")
 def test_the_log_of_a_real_server_is_read_as_ready():
-    watch = "import sys; from warpsweep.workloads.search.mmseqs import watch_server; print(watch_server(sys.argv[1:]))"
+    watch = "import sys; from warpsweep.workloads.search.mmseqs.engine import watch_server; print(watch_server(sys.argv[1:]))"
     # Its number is changed, since a finished server's shared memory is removed by that name.
     replay = ["sed", "s/^8400337926296087850$/1000000000000000000/", SAMPLES / "server.log"]
     assert subprocess.check_output([sys.executable, "-c", watch, *replay], text=True).endswith("(0, True)\n")

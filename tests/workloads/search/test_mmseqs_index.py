@@ -10,7 +10,7 @@ import pytest
 from support.tools import need_program
 
 from warpsweep.planning.sites import ThisMachine
-from warpsweep.workloads.search import mmseqs_files
+from warpsweep.workloads.search.mmseqs import files as mmseqs_files
 
 GIB = 2**30
 WHOLE = {"db.idx": 40 * GIB, "db.idx.index": 1, "db.idx.dbtype": 4}

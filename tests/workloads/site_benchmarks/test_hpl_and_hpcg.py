@@ -134,7 +134,7 @@ def test_the_watcher_sees_a_device_that_a_grandchild_has_open(tmp_path, monkeypa
         watcher = cuda_watcher.CudaWatcher()
         watcher.start()
         watcher.join(60)
-    assert watcher.proof().verdict == "verified"
+    assert watcher.evidence().verdict == "verified"
 
 
 @pytest.mark.gpu

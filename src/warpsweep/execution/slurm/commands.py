@@ -9,12 +9,12 @@ from pathlib import Path
 from warpsweep.errors import InputError
 from warpsweep.store.job_folder import JobFolder
 
-# While the workflow runs, wrappers stand first on PATH; this holds the PATH that finds the real commands.
+# While the workflow runs, wrappers come first on PATH; this holds the PATH that finds the real commands.
 REAL_PATH = "WARPSWEEP_REAL_PATH"
 _TIMEOUT_S = 45
 # Defaults in these would change what a query lists, or what a job is given.
-_HIDDEN = ("SQUEUE_", "SCANCEL_", "SBATCH_GRES", "SBATCH_GPUS", "SBATCH_ARRAY_INX", "SBATCH_WAIT")
-_PASSING = (
+_IGNORED_VARIABLES = ("SQUEUE_", "SCANCEL_", "SBATCH_GRES", "SBATCH_GPUS", "SBATCH_ARRAY_INX", "SBATCH_WAIT")
+_TRANSIENT_ERRORS = (
     "unable to contact slurm controller",
     "socket timed out",
     "did not answer",
@@ -28,13 +28,13 @@ _PASSING = (
 
 class SlurmError(InputError):
     @property
-    def may_pass(self) -> bool:
-        """Whether waiting can mend it: the controller is away, or the user's queue is full."""
-        return any(sign in str(self).lower() for sign in _PASSING)
+    def is_transient(self) -> bool:
+        """Whether a later retry can succeed: the controller is unreachable, or the user's queue is full."""
+        return any(sign in str(self).lower() for sign in _TRANSIENT_ERRORS)
 
 
 def real_environment() -> dict[str, str]:
-    environment = {name: value for name, value in os.environ.items() if not name.startswith(_HIDDEN)}
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(_IGNORED_VARIABLES)}
     if REAL_PATH in environment:
         environment["PATH"] = environment.pop(REAL_PATH)
     return environment

@@ -1,4 +1,4 @@
-"""sbatch: a trial of a request while planning, and the wrapper through which the executor plugin submits.
+"""sbatch: a test of a request while planning, and the wrapper through which the executor plugin submits.
 
 The wrapper does what the plugin cannot:
 - it passes GRES types with `-` or `+`, and an account where there is no accounting database to check it;
@@ -24,7 +24,7 @@ from warpsweep.store.job_folder import JobFolder
 NOT_SUBMITTED = "NOT_SUBMITTED"
 # The plugin puts the rule and its wildcard, our job's id, into the comment.
 _COMMENT_PREFIX = "rule_measure_wildcards_"
-_PATIENCE_S = 1800
+_RETRY_FOR_S = 1800
 _LONGEST_PAUSE_S = 30
 
 
@@ -32,12 +32,12 @@ def minutes(request: Request) -> int:
     return math.ceil(request.time_s / 60)
 
 
-def _flags_past_the_plugin(request: Request) -> list[str]:
+def _flags_beyond_the_plugin(request: Request) -> list[str]:
     named = {"gres": request.gres, "account": request.account}
     return [f"--{name}={value}" for name, value in named.items() if value] + list(request.flags)
 
 
-def trial(request: Request) -> str | None:
+def why_refused(request: Request) -> str | None:
     """Why Slurm would refuse the request, if it would."""
     named = {
         "partition": request.partition,
@@ -50,9 +50,9 @@ def trial(request: Request) -> str | None:
     }
     flags = [f"--{name}={value}" for name, value in named.items() if value]
     try:
-        call("sbatch", "--test-only", *flags, *_flags_past_the_plugin(request), "--wrap=true")
+        call("sbatch", "--test-only", *flags, *_flags_beyond_the_plugin(request), "--wrap=true")
     except SlurmError as error:
-        return None if error.may_pass else str(error)
+        return None if error.is_transient else str(error)
     return None
 
 
@@ -88,11 +88,11 @@ def submit_for_plugin(results: Results, arguments: list[str]) -> str:
 def _submit(folder: JobFolder, spec: JobSpec, arguments: list[str]) -> str:
     assert spec.request is not None
     flags = [word for word in arguments if not word.startswith(("--gres=", "--wrap=")) and word != "/dev/stdin"]
-    flags += [*_flags_past_the_plugin(spec.request), "--open-mode=append"]
+    flags += [*_flags_beyond_the_plugin(spec.request), "--open-mode=append"]
     flags.append(f"--output={str(folder.log).replace('%', '%%')}")
     command = [sys.executable, "-P", "-m", "warpsweep.runner", str(folder.path)]
     folder.script.write_text(f"#!/bin/sh\nexec {shlex.join(command)}\n")
-    give_up_at, pause_s = time.monotonic() + _PATIENCE_S, 0
+    give_up_at, pause_s = time.monotonic() + _RETRY_FOR_S, 0
     while not Results(folder.results_root).stop_file(spec.invocation).exists() and spec.snakemake_is_alive():
         try:
             waiting = queue() if pause_s else []
@@ -100,10 +100,10 @@ def _submit(folder: JobFolder, spec: JobSpec, arguments: list[str]) -> str:
             if accepted := [job.slurm_id for job in waiting if job.job_id == spec.id]:
                 return accepted[0]
             if any(not job.has_ended for job in waiting):
-                give_up_at = time.monotonic() + _PATIENCE_S
+                give_up_at = time.monotonic() + _RETRY_FOR_S
             return _slurm_id_in(call("sbatch", *flags, str(folder.script)))
         except SlurmError as error:
-            if not error.may_pass or time.monotonic() > give_up_at:
+            if not error.is_transient or time.monotonic() > give_up_at:
                 raise
         pause_s = min(pause_s + 2, _LONGEST_PAUSE_S)
         time.sleep(pause_s)

@@ -1,4 +1,4 @@
-"""RuleInputs the executor plugin's status queries, so that it never waits for a job that cannot end.
+"""Answers the executor plugin's status queries, so that it never waits for a job that cannot end.
 
 Left alone, the plugin waits for ever on a job that was preempted, that squeue has forgotten, or that can never
 start. Here each of those gets a result that says so, and counts as complete: the workflow reads the result, and
@@ -17,8 +17,8 @@ from warpsweep.store.job_folder import JobFolder
 FORGOTTEN = "FORGOTTEN"
 REFUSED = "REFUSED"
 HELD = "HELD"
-# Reasons for waiting that no other job's end can lift.
-_HOPELESS = (
+# Pending reasons that remain when other jobs end, so the job would wait for ever.
+_PERMANENT_REASONS = (
     *("AccountNotAllowed", "BadConstraints", "InvalidAccount", "InvalidQOS", "QOSNotAllowed"),
     *("PartitionNodeLimit", "PartitionTimeLimit", "MaxMemPerLimit"),
 )
@@ -28,22 +28,26 @@ _PROVISIONAL_S = 150
 _WAITS_FOR_NODES = ("ReqNodeNotAvail", "NodeDown", "Nodes required")
 
 
-def _is_hopeless(reason: str, folder: JobFolder) -> bool:
+def _will_never_start(reason: str, folder: JobFolder) -> bool:
     if reason == _PROVISIONAL:
         return time.time() - folder.slurm_id.stat().st_mtime > _PROVISIONAL_S
     over_a_limit = reason.startswith(("QOSMax", "AssocMax")) and ("PerJob" in reason or "PerNode" in reason)
-    return reason in _HOPELESS or over_a_limit or reason.startswith("QOSMin")
+    return reason in _PERMANENT_REASONS or over_a_limit or reason.startswith("QOSMin")
 
 
 def _lost_node(folder: JobFolder) -> str | None:
-    """The node that the job's points name, if that is out of service. A reservation gives the same reason, and ends."""
+    """The job's named node, if it is out of service. A reservation gives the same pending reason, but is temporary."""
     if (name := load(folder.spec, JobSpec).tasks[0].hardware.node) is None:
         return None
     try:
         partitions = read_cluster().partitions.values()
     except SlurmError:  # The controller is away, and the plugin asks again.
         return None
-    return name if any(node.name == name and not node.in_service for one in partitions for node in one.nodes) else None
+    return (
+        name
+        if any(node.name == name and not node.in_service for partition in partitions for node in partition.nodes)
+        else None
+    )
 
 
 def statuses(results: Results, invocation: str) -> str:
@@ -65,7 +69,7 @@ def _state(folder: JobFolder, job: QueuedJob | None) -> str:
         ending = FORGOTTEN
     elif job.has_ended:
         ending = job.state
-    elif job.state == "PENDING" and _is_hopeless(job.reason, folder):
+    elif job.state == "PENDING" and _will_never_start(job.reason, folder):
         call("scancel", job.slurm_id)
         ending = f"{REFUSED} ({job.reason})"
     elif job.state == "PENDING" and job.reason.startswith(_WAITS_FOR_NODES) and (node := _lost_node(folder)):

@@ -4,13 +4,13 @@ from typing import TextIO
 
 from warpsweep.metrics.readers.loadgen import read_loadgen
 from warpsweep.metrics.readers.mllog import read_mllog
-from warpsweep.sdk.reader import Reader, Reading, most_telling
+from warpsweep.sdk.reader import Reader, Reading, by_priority
 
 
 def read_mlperf(text: TextIO) -> Reading:
     summary = read_loadgen(text)
     text.seek(0)
-    return min(summary, read_mllog(text), key=most_telling)
+    return min(summary, read_mllog(text), key=by_priority)
 
 
 # No marks: `inspect` finds the two kinds under their own names.

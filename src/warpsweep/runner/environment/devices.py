@@ -33,7 +33,7 @@ def assign(wanted: Hardware, inventory: Inventory, environment: Mapping[str, str
     # NVML counts cards in PCI order. With this, CUDA does too, so the record names the card that ran.
     variables = {"CUDA_DEVICE_ORDER": "PCI_BUS_ID"} if inventory.gpus else {}
     has_mig = any(gpu.mig for gpu in inventory.gpus)
-    if wanted.gpus is not None or (wanted.whole_cards and has_mig):
+    if wanted.gpus is not None or (wanted.whole_gpus and has_mig):
         by_uuid = has_mig or (visible or "").startswith("GPU-")
         variables["CUDA_VISIBLE_DEVICES"] = ",".join(gpu.uuid if by_uuid else str(gpu.index) for gpu in gpus)
     evidence = _gpu_evidence(wanted, gpus, inventory)
@@ -72,7 +72,7 @@ def _hold_cpus(count: int, *, under_slurm: bool) -> tuple[list[int] | None, Evid
 
 
 def _gpu_evidence(wanted: Hardware, gpus: list[Gpu], inventory: Inventory) -> list[Evidence]:
-    if not wanted.gpus and not (wanted.whole_cards and any(gpu.mig for gpu in gpus)):
+    if not wanted.gpus and not (wanted.whole_gpus and any(gpu.mig for gpu in gpus)):
         return []
     seen = f"The driver shows {selection.describe(gpus, inventory)}."
 

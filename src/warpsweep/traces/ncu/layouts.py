@@ -12,7 +12,7 @@ from warpsweep.text import Text, lines_of
 _HEADER = re.compile(r'(?:"?ID"?([,;\t]) ?"?Process ID|"?Process ID"?([,;\t]) ?"?Process Name)')
 _ROW = re.compile(r' ?"?[0-9]+ ?"?[,;\t]')
 _UNITS = re.compile(r'(?:"")?[,;\t]')
-_COMPLAINTS = ("==ERROR==", "==WARNING== No kernels")
+_ERROR_PREFIXES = ("==ERROR==", "==WARNING== No kernels")
 
 
 class Cell(NamedTuple):
@@ -68,7 +68,7 @@ class Launches:
 
     def __init__(self, text: Text) -> None:
         self._text = text
-        self.complaint = ""
+        self.error_line = ""
         self.has_header = False
 
     def __iter__(self) -> Iterator[Launch]:
@@ -84,8 +84,8 @@ class Launches:
         table = None
         for number, line in enumerate(lines_of(self._text), 1):
             try:
-                if line.startswith(_COMPLAINTS):
-                    self.complaint = self.complaint or line
+                if line.startswith(_ERROR_PREFIXES):
+                    self.error_line = self.error_line or line
                 elif header := _HEADER.search(line):
                     delimiter = header[1] or header[2]
                     table, self.has_header = _Table(number, delimiter, _split(line[header.start() :], delimiter)), True

@@ -64,7 +64,7 @@ def read_ncu(text: Text) -> Profile:
         return Profile("failed", str(error))
     if not kernels:
         return Profile("failed", _why_none(launches))
-    notes = [f"ncu said {quoted(launches.complaint)}."] if launches.complaint else []
+    notes = [f"ncu said {quoted(launches.error_line)}."] if launches.error_line else []
     if whole.total_s is None:
         notes.append("Not every launch has a duration, so the kernels' time is unknown.")
     longest_first = sorted(kernels.items(), key=lambda item: -(item[1].total_s or 0))
@@ -82,10 +82,10 @@ def _measurements(whole: KernelProfile) -> list[Measurement]:
 
 
 def _why_none(launches: Launches) -> str:
-    if "ERR_NVGPUCTRPERM" in launches.complaint:
+    if "ERR_NVGPUCTRPERM" in launches.error_line:
         return "ncu may not read the GPU's counters (ERR_NVGPUCTRPERM). An administrator has to allow that."
-    if launches.complaint:
-        return f"ncu profiled no kernel, and said {quoted(launches.complaint)}."
+    if launches.error_line:
+        return f"ncu profiled no kernel, and said {quoted(launches.error_line)}."
     if launches.has_header:
         return "ncu's table has no rows: the file is cut short, or another program has rewritten its first column."
     return "The output holds no table of ncu. It is cut short, its header was edited, or ncu ran without --csv."

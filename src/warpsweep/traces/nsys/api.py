@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from warpsweep.traces.nsys.batches import read_batches
-from warpsweep.traces.nsys.export import SOUND, Export, opened
+from warpsweep.traces.nsys.export import HAS_TIMES, Export, opened
 from warpsweep.traces.nsys.spans import Spans, union
 from warpsweep.traces.nsys.trace import Total
 
@@ -54,9 +54,9 @@ def _totals_query(export: Export) -> str:
     )
     common = [str(name_id) for (name_id,) in sample]
     totals = f"""count(*) AS calls, total("end" - start) FROM {CALLS} WHERE"""
-    sound = f"{is_original(export)} AND {SOUND}"
-    queries = [f"SELECT {name_id}, {totals} nameId = {name_id} AND {sound}" for name_id in common]
-    queries.append(f"SELECT {name}, {totals} nameId NOT IN ({', '.join(common)}) AND {sound} GROUP BY nameId")
+    usable = f"{is_original(export)} AND {HAS_TIMES}"
+    queries = [f"SELECT {name_id}, {totals} nameId = {name_id} AND {usable}" for name_id in common]
+    queries.append(f"SELECT {name}, {totals} nameId NOT IN ({', '.join(common)}) AND {usable} GROUP BY nameId")
     return f"SELECT * FROM ({' UNION ALL '.join(queries)}) WHERE calls"
 
 
@@ -76,7 +76,7 @@ def read_host(export: Export, calls: Calls, first_work: Mapping[int, int], last_
             ends = list(map(add, starts, durations))
             first, last = min(starts), max(ends)
             bounds += [first, last]
-            # A process without work of its own on a GPU goes by the others.
+            # For a process without GPU work, the other processes' latest start is used.
             ready = first_work.get(process, max(first_work.values(), default=last))
             if first < ready:
                 early = [(start, min(end, ready)) for start, end in zip(starts, ends, strict=True) if start < ready]

@@ -1,4 +1,4 @@
-"""Reads millions of rows. A column joined into one text crosses into Python several times faster than rows do."""
+"""Reads millions of rows. Fetching a column as one joined text is several times faster than fetching rows."""
 
 import json
 from collections import defaultdict
@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from operator import add
 
-from warpsweep.traces.nsys.export import SOUND, Export
+from warpsweep.traces.nsys.export import HAS_TIMES, Export
 from warpsweep.traces.nsys.spans import Spans
 
 BATCH_ROWS = 100_000
@@ -36,7 +36,7 @@ class Batch:
 
 
 def read_batches(export: Export, table: str, labels: Sequence[str], where: str = "1") -> Iterator[Batch]:
-    """The sound rows' times, with `labels`: SQL for integers that are never NULL."""
+    """The times of the rows that have usable ones. `labels` are SQL expressions for integers that are never NULL."""
     head = (
         export.row(f"SELECT rowid, {', '.join(labels)} FROM {table} ORDER BY 1 LIMIT 1", {})
         if export.has(table)
@@ -50,7 +50,7 @@ def read_batches(export: Export, table: str, labels: Sequence[str], where: str =
     columns = ("CAST(start AS INTEGER)", 'CAST("end" - start AS INTEGER)', *differences)
     query = f"""SELECT {", ".join(f"group_concat({column})" for column in columns)},
                        (SELECT min(rowid) FROM {table} WHERE rowid >= :first + {BATCH_ROWS})
-                FROM {table} WHERE rowid >= :first AND rowid < :first + {BATCH_ROWS} AND {where} AND {SOUND}"""
+                FROM {table} WHERE rowid >= :first AND rowid < :first + {BATCH_ROWS} AND {where} AND {HAS_TIMES}"""
     # SQLite works on the next batch while Python works on this one.
     with ThreadPoolExecutor(1) as reader:
         coming = reader.submit(export.row, query, {"first": first})

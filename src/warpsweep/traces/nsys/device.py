@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from warpsweep.model.profile import Kernel
 from warpsweep.traces.nsys.batches import Batch, read_batches
-from warpsweep.traces.nsys.export import SOUND, Export
+from warpsweep.traces.nsys.export import HAS_TIMES, Export
 from warpsweep.traces.nsys.spans import Spans, union
 from warpsweep.traces.nsys.trace import Total, Transfers
 
@@ -32,7 +32,7 @@ class Device(NamedTuple):
     ordinal: int
 
 
-class Card(NamedTuple):
+class PhysicalGpu(NamedTuple):
     number: int
     name: str | None
 
@@ -75,7 +75,7 @@ def _by_device(found: dict[int, list[Spans]]) -> dict[Device, Spans]:
 def read_graphs(export: Export) -> Total:
     if not export.has(GRAPHS):
         return Total(0, 0)
-    count, total = export.rows(f'SELECT count(*), total("end" - start) FROM {GRAPHS} WHERE {SOUND}').fetchone()
+    count, total = export.rows(f'SELECT count(*), total("end" - start) FROM {GRAPHS} WHERE {HAS_TIMES}').fetchone()
     return Total(count, total / 1e9)
 
 
@@ -92,13 +92,13 @@ def _transfers(export: Export, table: str, group: str) -> Iterator[tuple[str, Tr
     if export.has(table):
         for name, count, total, size in export.rows(
             f"""SELECT {group}, count(*), total("end" - start), sum({export.integer(table, "bytes")})
-                FROM {table} WHERE {SOUND} GROUP BY 1 ORDER BY 3 DESC"""
+                FROM {table} WHERE {HAS_TIMES} GROUP BY 1 ORDER BY 3 DESC"""
         ):
             yield name, Transfers(count, total / 1e9, size)
 
 
-def group_by_card(export: Export, devices: Iterable[Device]) -> dict[Card, list[Device]]:
-    """A card goes by its CUDA ordinal, unless the processes disagree on that: then by nsys's own id."""
+def group_by_gpu(export: Export, devices: Iterable[Device]) -> dict[PhysicalGpu, list[Device]]:
+    """A GPU's number is its CUDA ordinal. If the processes disagree on that, it is nsys's own id."""
     ids, names, names_by_ordinal = {}, {}, {}
     if export.has(table := "TARGET_INFO_CUDA_DEVICE"):
         rows = export.rows(f"SELECT pid, cudaId, {export.integer(table, 'gpuId')} FROM {table} WHERE gpuId NOT NULL")
@@ -111,10 +111,10 @@ def group_by_card(export: Export, devices: Iterable[Device]) -> dict[Card, list[
     pairs = {(device.ordinal, gpu) for device, gpu in id_of.items()}
     ordinals, gpus = {ordinal for ordinal, _ in pairs}, {gpu for _, gpu in pairs}
     by_id = None not in gpus and not len(pairs) == len(ordinals) == len(gpus)
-    cards: dict[int, Card] = {}
+    physical: dict[int, PhysicalGpu] = {}
     grouped = defaultdict(list)
     for device, gpu in id_of.items():
         number = gpu if by_id and gpu is not None else device.ordinal
         name = names_by_ordinal.get(device.ordinal) if gpu is None else names.get(gpu)
-        grouped[cards.setdefault(number, Card(number, name))].append(device)
-    return {cards[number]: grouped[cards[number]] for number in sorted(cards)}
+        grouped[physical.setdefault(number, PhysicalGpu(number, name))].append(device)
+    return {physical[number]: grouped[physical[number]] for number in sorted(physical)}

@@ -12,7 +12,7 @@ from warpsweep.errors import InputError
 
 SQLITE_MAGIC = b"SQLite format 3\0"
 # Rows that end before they start, or have no times at all, do occur. The bounds keep durations within 64 bits.
-SOUND = f'"end" >= start AND "end" != 0 AND start > {-(2**62)} AND "end" < {2**62}'
+HAS_TIMES = f'"end" >= start AND "end" != 0 AND start > {-(2**62)} AND "end" < {2**62}'
 _HEADER = struct.Struct(">16sH10xI")  # The magic, the size of a page, the number of pages.
 
 
@@ -64,7 +64,7 @@ def opened(path: Path) -> Iterator[Export]:
             if not export.has("StringIds"):
                 raise InputError(f"{path.name} is not an export of an nsys trace: it has no StringIds table.")
             yield export
-    # SQLite's complaint repeats the damaged bytes, and Python cannot decode it.
+    # SQLite's error message repeats the damaged bytes, and Python cannot decode it.
     except UnicodeDecodeError:
         raise InputError(
             f"{path.name} is damaged: its list of tables is unreadable. Copy or export it again."

@@ -6,7 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 from warpsweep.traces.nsys.batches import BATCH_ROWS
-from warpsweep.traces.nsys.export import SOUND, Export, string
+from warpsweep.traces.nsys.export import HAS_TIMES, Export, string
 from warpsweep.traces.nsys.spans import Spans, union
 from warpsweep.traces.nsys.trace import Total
 
@@ -32,7 +32,7 @@ class Mpi(NamedTuple):
 def read_ranges(export: Export) -> Ranges:
     if not export.has(NVTX):
         return Ranges({}, [])
-    ranges = f"FROM {NVTX} WHERE {SOUND} AND NOT {_in_mpi_domain(export)}"
+    ranges = f"FROM {NVTX} WHERE {HAS_TIMES} AND NOT {_in_mpi_domain(export)}"
     rows = export.rows(
         f"""SELECT {_range_name(export)}, count(*), total("end" - start) {ranges}
             GROUP BY 1 ORDER BY 3 DESC, 1 LIMIT {MOST_RANGE_NAMES}"""
@@ -44,14 +44,14 @@ def read_ranges(export: Export) -> Ranges:
 
 def read_mpi(export: Export) -> Mpi:
     sources = [
-        f'SELECT start, "end", globalTid, {string("textId")} AS name FROM {table} WHERE {SOUND}'
+        f'SELECT start, "end", globalTid, {string("textId")} AS name FROM {table} WHERE {HAS_TIMES}'
         for table in MPI_TABLES
         if export.has(table)
     ]
     if export.has(NVTX):
         sources.append(
             f"""SELECT start, "end", {export.column(NVTX, "globalTid")} AS globalTid, {_range_name(export)} AS name
-                FROM {NVTX} WHERE {SOUND} AND {_in_mpi_domain(export)}"""
+                FROM {NVTX} WHERE {HAS_TIMES} AND {_in_mpi_domain(export)}"""
         )
     if not sources:
         return Mpi({}, {}, Spans())

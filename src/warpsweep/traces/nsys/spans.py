@@ -73,7 +73,9 @@ def union(sets: Iterable[Spans]) -> Spans:
     edges = sorted(chain.from_iterable((*spans.starts[_WINDOW::_WINDOW], spans.starts[-1]) for spans in filled))
     for edge in edges:
         reached = [bisect_right(spans.starts, edge, at) for spans, at in zip(filled, taken, strict=True)]
-        parts = [(one.starts[a:b], one.ends[a:b]) for one, a, b in zip(filled, taken, reached, strict=True) if b > a]
+        parts = [
+            (spans.starts[a:b], spans.ends[a:b]) for spans, a, b in zip(filled, taken, reached, strict=True) if b > a
+        ]
         taken = reached
         if len(parts) > 1:
             window = Spans(*map(chain.from_iterable, zip(*parts, strict=True)))

@@ -1,4 +1,4 @@
-"""Lays the GPUs' work and the host's calls over each other."""
+"""Builds a trace's summary from the GPUs' work and the host's calls."""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -8,7 +8,7 @@ from pathlib import Path
 
 from warpsweep.model.profile import Lane
 from warpsweep.traces.nsys import api, device, ranges
-from warpsweep.traces.nsys.device import Card, Device
+from warpsweep.traces.nsys.device import Device, PhysicalGpu
 from warpsweep.traces.nsys.export import Export, opened
 from warpsweep.traces.nsys.spans import Spans, union
 from warpsweep.traces.nsys.trace import COMPUTING, GPU_WORK, GpuUse, Rank, Trace
@@ -31,22 +31,22 @@ class _Work:
 
 
 def read_trace(path: Path) -> Trace:
-    with opened(path) as export, ThreadPoolExecutor(1) as beside:
-        return _summarise(export, beside.submit(api.read_calls, path))
+    with opened(path) as export, ThreadPoolExecutor(1) as pool:
+        return _summarise(export, pool.submit(api.read_calls, path))
 
 
 def _summarise(export: Export, calls: Future[api.Calls]) -> Trace:
     kernels, computing = device.read_computing(export)
     by_device = _with_transfers(export, computing)
-    by_card = {
-        card: _joined(by_device[one] for one in devices)
-        for card, devices in device.group_by_card(export, by_device).items()
+    by_gpu = {
+        gpu: _joined(by_device[key] for key in devices)
+        for gpu, devices in device.group_by_gpu(export, by_device).items()
     }
     by_process = {
-        process: _joined(work for one, work in by_device.items() if one.process == process)
-        for process in {one.process for one in by_device}
+        process: _joined(work for key, work in by_device.items() if key.process == process)
+        for process in {key.process for key in by_device}
     }
-    whole = _joined((by_card if len(by_card) == 1 else by_process).values())
+    whole = _joined((by_gpu if len(by_gpu) == 1 else by_process).values())
     first_work = {process: min(work.bounds) for process, work in by_process.items()}
     host = api.read_host(export, calls.result(), first_work, max(whole.bounds, default=0))
     nvtx, mpi = ranges.read_ranges(export), ranges.read_mpi(export)
@@ -62,10 +62,10 @@ def _summarise(export: Export, calls: Future[api.Calls]) -> Trace:
         breakdown_s=_breakdown(traced, whole, host, mpi, shows_idle=shows_idle),
         kernels=kernels,
         graphs=device.read_graphs(export),
-        gpus=[_use(card, work, start, traced, untimed) for card, work in by_card.items()],
-        gpu_busy_s=sum(work.computing.length for work in by_card.values()) / 1e9,
-        copy_s=sum(work.copying.length for work in by_card.values()) / 1e9,
-        copy_overlap_s=sum(work.computing.overlap(work.copying) for work in by_card.values()) / 1e9,
+        gpus=[_use(gpu, work, start, traced, untimed) for gpu, work in by_gpu.items()],
+        gpu_busy_s=sum(work.computing.length for work in by_gpu.values()) / 1e9,
+        copy_s=sum(work.copying.length for work in by_gpu.values()) / 1e9,
+        copy_overlap_s=sum(work.computing.overlap(work.copying) for work in by_gpu.values()) / 1e9,
         copies=device.read_copies(export),
         memsets=device.read_memsets(export),
         api=calls.result().totals,
@@ -73,7 +73,7 @@ def _summarise(export: Export, calls: Future[api.Calls]) -> Trace:
         wait_idle_s=wait_idle / 1e9 if shows_idle else None,
         nvtx=nvtx.totals,
         ranks=_ranks(mpi, by_process, shows_busy=COMPUTING.isdisjoint(untimed)),
-        timeline=_timeline(by_card, mpi, start, traced),
+        timeline=_timeline(by_gpu, mpi, start, traced),
         untimed=untimed,
         started_ns=_epoch_ns(export) + start if export.has(_START_TIME) else None,
         variables=export.variables(),
@@ -84,10 +84,10 @@ def _with_transfers(export: Export, computing: dict[Device, Spans]) -> dict[Devi
     copying, setting = device.read_spans(export, device.COPIES), device.read_spans(export, device.MEMSETS)
     none = Spans()
     return {
-        one: _Work(
-            computing.get(one, none), copying.get(one, none), union([copying.get(one, none), setting.get(one, none)])
+        key: _Work(
+            computing.get(key, none), copying.get(key, none), union([copying.get(key, none), setting.get(key, none)])
         )
-        for one in computing | copying | setting
+        for key in computing | copying | setting
     }
 
 
@@ -124,12 +124,12 @@ def _epoch_ns(export: Export) -> int:
     )
 
 
-def _timeline(by_card: Mapping[Card, _Work], mpi: ranges.Mpi, start: int, traced: int) -> list[Lane]:
+def _timeline(by_gpu: Mapping[PhysicalGpu, _Work], mpi: ranges.Mpi, start: int, traced: int) -> list[Lane]:
     kinds = [("host", "mpi", mpi.spans)]
-    for card, work in by_card.items():
+    for gpu, work in by_gpu.items():
         kinds += [
-            (f"GPU {card.number}", "kernels", work.computing),
-            (f"GPU {card.number}", "transfers", work.transferring),
+            (f"GPU {gpu.number}", "kernels", work.computing),
+            (f"GPU {gpu.number}", "transfers", work.transferring),
         ]
 
     def digits(spans: Spans) -> str:
@@ -142,12 +142,12 @@ def _timeline(by_card: Mapping[Card, _Work], mpi: ranges.Mpi, start: int, traced
     ]
 
 
-def _use(card: Card, work: _Work, start: int, traced: int, untimed: Mapping[str, int]) -> GpuUse:
+def _use(gpu: PhysicalGpu, work: _Work, start: int, traced: int, untimed: Mapping[str, int]) -> GpuUse:
     busy, (transferring,) = work.computing.length, work.computing.gains(work.transferring)
     shows_first = work.computing and COMPUTING.isdisjoint(untimed)
     return GpuUse(
-        number=card.number,
-        name=card.name,
+        number=gpu.number,
+        name=gpu.name,
         busy_s=busy / 1e9,
         transfer_s=transferring / 1e9,
         idle_s=(traced - busy - transferring) / 1e9 if GPU_WORK.isdisjoint(untimed) else None,

@@ -1,7 +1,7 @@
 """Counts the records that have no usable times. A profiler writes them when its buffers overflow or a process dies."""
 
 from warpsweep.traces.nsys import api, device, ranges
-from warpsweep.traces.nsys.export import SOUND, Export
+from warpsweep.traces.nsys.export import HAS_TIMES, Export
 
 # NVTX's other events are marks and names, which never have an end.
 _IS_A_RANGE = "eventType IN (59, 60)"
@@ -11,7 +11,7 @@ def count_untimed(export: Export) -> dict[str, int]:
     """By kind of record. A kind without any is left out."""
 
     def count(table: str, where: str = "1") -> int:
-        query = f"SELECT count(*) FROM {table} WHERE NOT coalesce({SOUND}, 0) AND {where}"
+        query = f"SELECT count(*) FROM {table} WHERE NOT coalesce({HAS_TIMES}, 0) AND {where}"
         return int(export.row(query, {})[0]) if export.has(table) else 0
 
     counts = {

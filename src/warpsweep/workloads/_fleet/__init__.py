@@ -46,10 +46,10 @@ def _why_skipped(point: sdk.Values, most_gpus: int) -> str | None:
     if gpus > most_gpus:
         return (
             f"It would use only {most_gpus} of its {gpus} GPUs. Set gpus: {most_gpus}, "
-            "and 'gpu_index: all' to measure each card."
+            "and 'gpu_index: all' to measure each GPU."
         )
     # torch would convert either to fp32 there.
     if not gpus and point.get("precision") in ("tf32", "fp8"):
         return f"{point['precision']} needs a GPU, and the point has gpus: 0."
-    # For a GPU, `gpu_packages` says so.
+    # With a GPU, planning reports a missing torch through `gpu_packages`.
     return None if gpus or has_torch() else NO_TORCH

@@ -23,7 +23,7 @@ class Format:
     result: torch.dtype
     # Of the relative error. It lies above this format's rounding, and below that of the next coarser one.
     tolerance: float
-    # Older cards refuse it, or silently compute in fp32.
+    # Older GPUs refuse it, or silently compute in fp32.
     capability: tuple[int, int] = (0, 0)
 
 
@@ -52,9 +52,11 @@ def switch_to(precision: Precision, device: Device) -> Format:
 def random_operand(shape: tuple[int, ...], dtype: torch.dtype, device: Device) -> torch.Tensor:
     """Zeros would draw less power, and so run faster than real data."""
     if dtype == torch.int8:
-        return torch.randint(-128, 128, shape, dtype=dtype, device=device.place)
+        return torch.randint(-128, 128, shape, dtype=dtype, device=device.torch_device)
     # torch draws no fp8 numbers.
-    return torch.randn(shape, dtype=torch.bfloat16 if dtype.itemsize == 1 else dtype, device=device.place).to(dtype)
+    return torch.randn(shape, dtype=torch.bfloat16 if dtype.itemsize == 1 else dtype, device=device.torch_device).to(
+        dtype
+    )
 
 
 def spread(length: int, count: int) -> list[int]:

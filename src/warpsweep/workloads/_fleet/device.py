@@ -13,14 +13,14 @@ from warpsweep.sdk import format_size, parse_size, plural
 
 # For the libraries' workspaces, and what the allocator rounds up.
 _GPU_RESERVE = 64 * 2**20
-# Of the fastest cards. A slower one only waits longer.
+# The clock of the fastest GPUs. On a slower one, a pause only lasts longer.
 _CYCLES_PER_S = 3e9
 _CPU_CACHES = Path("/sys/devices/system/cpu/cpu0/cache")
 
 
 class Device(ABC):
     name: str
-    place: torch.device
+    torch_device: torch.device
     cache_name: str
     cache_bytes: int | None
     # None for the CPU.
@@ -37,17 +37,17 @@ class Device(ABC):
 
     @abstractmethod
     def mark(self) -> Any:
-        """The moment at which the work that was given so far ends."""
+        """A timestamp for the end of the work that has been queued so far."""
 
     @abstractmethod
     def seconds_between(self, earlier: Any, later: Any) -> float:
         """Waits for `later`."""
 
     def pause(self, seconds: float) -> None:  # noqa: B027
-        """Holds back the work that follows, where there is a queue for it."""
+        """Delays the work that is queued next. It does nothing on a CPU."""
 
     def require(self, needed: int) -> None:
-        """Too small a card cannot run the point. One that is only occupied may, another time."""
+        """Skips the point if the GPU is too small. Fails it if the memory is only in use, so that it is retried."""
         needed += _GPU_RESERVE if self.is_gpu else 0
         free, total = self.memory()
         need = f"It needs {format_size(needed)} of memory"
@@ -74,16 +74,16 @@ class Device(ABC):
             )
         return fits
 
-    def prove_budget(self) -> None:
+    def report_budget(self) -> None:
         if self.budget:
-            peak = torch.cuda.max_memory_reserved(self.place)
+            peak = torch.cuda.max_memory_reserved(self.torch_device)
             label, detail = f"gpu_memory: {format_size(self.budget)}", f"torch held at most {format_size(peak)}."
             sdk.report_evidence(sdk.Evidence.of(label, peak <= self.budget, detail))
 
 
 class Cpu(Device):
     def __init__(self) -> None:
-        self.name, self.place, self.cache_name = "the host", torch.device("cpu"), "CPU's cache"
+        self.name, self.torch_device, self.cache_name = "the host", torch.device("cpu"), "CPU's cache"
         sizes = (parse_size(path.read_text().strip()) for path in _CPU_CACHES.glob("index*/size"))
         self.cache_bytes = max(sizes, default=None)
 
@@ -101,7 +101,7 @@ class Cpu(Device):
 class Gpu(Device):
     def __init__(self, index: int, budget: int | None) -> None:
         properties = torch.cuda.get_device_properties(index)
-        self.name, self.place, self.budget = f"the {properties.name}", torch.device("cuda", index), budget
+        self.name, self.torch_device, self.budget = f"the {properties.name}", torch.device("cuda", index), budget
         self.cache_name, self.cache_bytes = "L2 cache", properties.L2_cache_size
         self.capability = (properties.major, properties.minor)
         if budget:
@@ -109,12 +109,12 @@ class Gpu(Device):
             torch.cuda.set_per_process_memory_fraction(min(1.0, budget / properties.total_memory), index)
 
     def memory(self) -> tuple[int, int]:
-        free, total = torch.cuda.mem_get_info(self.place.index)
+        free, total = torch.cuda.mem_get_info(self.torch_device.index)
         return free, total
 
     def mark(self) -> torch.cuda.Event:
         event = torch.cuda.Event(enable_timing=True)
-        event.record(torch.cuda.current_stream(self.place))
+        event.record(torch.cuda.current_stream(self.torch_device))
         return event
 
     def seconds_between(self, earlier: torch.cuda.Event, later: torch.cuda.Event) -> float:

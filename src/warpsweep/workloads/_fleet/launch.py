@@ -20,7 +20,7 @@ def main(name: str) -> None:
 
 
 def run_once(name: str, params: Any, devices: sdk.Devices) -> None:
-    # A run by hand has not been planned.
+    # A run that was started by hand has skipped the planner's checks.
     point = {axis: value for axis, value in vars(params).items() if value is not None} | {"gpus": devices.gpus}
     if reason := _workload(name).why_skipped(point) or (None if _fleet.has_torch() else _fleet.NO_TORCH):
         raise sdk.SkippedError(reason)
@@ -33,11 +33,11 @@ def run_once(name: str, params: Any, devices: sdk.Devices) -> None:
     try:
         device = open_device(devices)
         importlib.import_module(f"warpsweep.workloads.{name}.run").run(params, device)
-        device.prove_budget()
+        device.report_budget()
     except torch.OutOfMemoryError as error:
         raise MemoryError(_cause(error)) from error
     except RuntimeError as error:
-        # A sick card shows here first, as an ECC error or a failed launch. The log gets the whole of it.
+        # A faulty GPU raises this, as an ECC error or a failed launch. Raising again puts the traceback in the log.
         sdk.report_status("failed", f"torch stopped: {_cause(error)}")
         raise
 

@@ -35,7 +35,7 @@ class Product:
         # The 8-bit kernels want it by columns.
         self._right = right.t() if chosen.operands.itemsize == 1 else right
         filling = arithmetic.unwritten(chosen.result)
-        self.result = torch.full((rows, size), filling, dtype=chosen.result, device=device.place)
+        self.result = torch.full((rows, size), filling, dtype=chosen.result, device=device.torch_device)
         function, name = _function(precision, device)
         self.compute = partial(function, self._left, self._right, out=self.result)
         sdk.report_note(f"{rows:,} x {size:,} times {size:,} x {size:,}, by {name} on {_library(device)}.")
@@ -53,9 +53,9 @@ def _function(precision: Precision, device: Device) -> tuple[Callable[..., objec
     if precision == "int8":
         return torch._int_mm, "torch._int_mm"
     if precision == "fp8":
-        one = torch.ones((), dtype=torch.float32, device=device.place)
+        scale = torch.ones((), dtype=torch.float32, device=device.torch_device)
         result = arithmetic.FORMATS[precision].result
-        return partial(torch._scaled_mm, scale_a=one, scale_b=one, out_dtype=result), "torch._scaled_mm"
+        return partial(torch._scaled_mm, scale_a=scale, scale_b=scale, out_dtype=result), "torch._scaled_mm"
     return torch.mm, "torch.mm"
 
 

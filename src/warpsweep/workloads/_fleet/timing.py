@@ -57,5 +57,5 @@ def seconds_per_call(
         batches.append(_time_batch(device, call, calls, pause_s))
     if is_alone:
         return statistics.median(batch.device_s / batch.calls for batch in batches)
-    # A median would leave out the turns of the other clients.
+    # The mean, since a median would hide the time in which other clients had the GPU.
     return sum(batch.device_s for batch in batches) / sum(batch.calls for batch in batches)

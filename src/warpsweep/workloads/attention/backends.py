@@ -1,4 +1,4 @@
-"""Finds the one backend that torch is then held to."""
+"""Chooses the attention backend. The run then restricts torch to it."""
 
 import warnings
 
@@ -22,7 +22,7 @@ _LONGEST_CAUSE = 600
 
 def choose(params: Params, operand: torch.Tensor) -> str:
     """`operand` has the shape, the type and the place of the queries, the keys and the values."""
-    # The others would ignore the switch.
+    # Only the math backend honours the tf32 setting.
     automatic = ["math"] if params.precision == "tf32" else list(BACKENDS)
     for name in automatic if params.backend == "auto" else [params.backend]:
         if (refusal := _refusal(name, operand, params.causal)) is None:
@@ -36,10 +36,10 @@ def _refusal(name: str, operand: torch.Tensor, causal: bool) -> str | None:
     with sdpa_kernel(BACKENDS[name]), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         try:
-            # It launches nothing, so its error is never the card's.
+            # It launches nothing, so an error means that the backend refuses, and not that the GPU failed.
             taken = torch._fused_sdp_choice(operand, operand, operand, is_causal=causal)
         except RuntimeError as error:
-            said = (str(warning.message).partition(" (Triggered internally")[0] for warning in caught)
-            causes = [text for text in said if not any(words in text for words in _NO_CAUSES)]
+            messages = (str(warning.message).partition(" (Triggered internally")[0] for warning in caught)
+            causes = [text for text in messages if not any(phrase in text for phrase in _NO_CAUSES)]
             return f"torch says: {' '.join(causes) or error}"[:_LONGEST_CAUSE]
     return None if taken == BACKENDS[name].value else "torch would take another."

@@ -23,7 +23,7 @@ def run(params: Params, device: Device) -> None:
     # Queries, keys, values and the result, which a backend may first gather in fp32.
     device.require(6 * operand_bytes)
     shape = (params.batch, params.heads, size, params.head_size)
-    backend = backends.choose(params, torch.empty(shape, dtype=dtype, device=device.place))
+    backend = backends.choose(params, torch.empty(shape, dtype=dtype, device=device.torch_device))
     # It alone writes out every score, and holds a few copies of them and a mask.
     score_bytes = (3 * heads + 2) * size**2 * dtype.itemsize if backend == "math" else 0
     device.require(6 * operand_bytes + score_bytes)

@@ -9,7 +9,7 @@ import torch
 
 from warpsweep import sdk
 from warpsweep.sdk import format_size
-from warpsweep.workloads._fleet import timing, words
+from warpsweep.workloads._fleet import buffers, timing
 from warpsweep.workloads._fleet.device import Cpu, Device, Gpu
 from warpsweep.workloads.bandwidth import BETWEEN_DEVICES, Params
 
@@ -43,7 +43,7 @@ def run(params: Params, device: Device) -> None:
     kernel = _STREAM.get(params.operation, _COPY)
     # Within a device each byte is read or written. A link carries it once.
     arrays_here = kernel.inputs + 1 if is_within else 1
-    device.require(arrays_here * size + words.scratch_bytes(size))
+    device.require(arrays_here * size + buffers.scratch_bytes(size))
     arrays = [] if is_within else [_array_elsewhere(params, device, size)]
     arrays += [_array(size, device) for _ in range(arrays_here)]
     result, *inputs = reversed(arrays) if params.operation == "host_to_device" else arrays
@@ -51,12 +51,12 @@ def run(params: Params, device: Device) -> None:
 
     contents = [_whole_numbers(device, seed) for seed in range(kernel.inputs)]
     for array, content in zip(inputs, contents, strict=True):
-        words.fill(array, content)
+        buffers.fill(array, content)
     result.fill_(math.nan)
     # The host does a part of a transfer's work, which must not start ahead of the clock.
     call = partial(kernel.compute, result, *inputs)
     call_s = timing.seconds_per_call(device, call, params.iterations, hides_launches=is_within)
-    if wrong := words.compare(result, lambda indices: kernel.expect(*(content(indices) for content in contents))):
+    if wrong := buffers.compare(result, lambda indices: kernel.expect(*(content(indices) for content in contents))):
         raise sdk.WrongAnswerError(
             f"{params.operation} left {wrong.words:,} of {len(result):,} words wrong, "
             f"the first at byte {wrong.first_byte:,}."
@@ -67,20 +67,20 @@ def run(params: Params, device: Device) -> None:
         sdk.report_metric("fits_in_cache", int(fits), "", None)
 
 
-def _whole_numbers(device: Device, seed: int) -> words.Contents:
-    random_words = words.random_words(device, seed)
+def _whole_numbers(device: Device, seed: int) -> buffers.Contents:
+    random_words = buffers.random_words(device, seed)
     return lambda indices: random_words(indices) >> _SPARE_BITS
 
 
 def _array(size: int, device: Device, *, pinned: bool = False) -> torch.Tensor:
-    return torch.empty(size // words.WORD_BYTES, dtype=torch.float64, device=device.place, pin_memory=pinned)
+    return torch.empty(size // buffers.WORD_BYTES, dtype=torch.float64, device=device.torch_device, pin_memory=pinned)
 
 
 def _array_elsewhere(params: Params, device: Device, size: int) -> torch.Tensor:
     if params.operation == BETWEEN_DEVICES:
         peer = Gpu(1, device.budget)
         peer.require(size)
-        is_direct = torch.cuda.can_device_access_peer(device.place.index, peer.place.index)
+        is_direct = torch.cuda.can_device_access_peer(device.torch_device.index, peer.torch_device.index)
         sdk.report_note(f"The copy goes {'straight to the second GPU' if is_direct else 'through the host'}.")
         return _array(size, peer)
     host = Cpu()

@@ -11,13 +11,13 @@ from warpsweep.workloads._fleet.device import Device
 from warpsweep.workloads._fleet.product import Product
 from warpsweep.workloads.burn import Params
 
-_STRETCHES = 10
+_BUCKETS = 10
 # The GPU rests only when the host collects a batch's times.
 _BATCH_S, _LARGEST_BATCH = 0.05, 100
 
 
 @dataclass
-class _Stretch:
+class _Bucket:
     products: int = 0
     wrong: int = 0
     # In the products alone, without the comparisons between them.
@@ -33,7 +33,7 @@ class _Load:
         self._first = self._latest.clone()
         self._batch = 1
 
-    def add_batch_to(self, stretch: _Stretch) -> None:
+    def add_batch_to(self, bucket: _Bucket) -> None:
         device, marks, differences = self._device, [], []
         for _ in range(self._batch):
             start = device.mark()
@@ -41,9 +41,9 @@ class _Load:
             marks.append((start, device.mark()))
             differences.append((self._latest != self._first).any())
         busy_s = sum(device.seconds_between(*pair) for pair in marks)
-        stretch.products += self._batch
-        stretch.wrong += int(torch.stack(differences).sum())
-        stretch.busy_s += busy_s
+        bucket.products += self._batch
+        bucket.wrong += int(torch.stack(differences).sum())
+        bucket.busy_s += busy_s
         self._batch = min(_LARGEST_BATCH, max(1, int(_BATCH_S * self._batch / busy_s)))
 
 
@@ -54,30 +54,32 @@ def run(params: Params, device: Device) -> None:
     product.check()
     load = _Load(device, product)
 
-    def tflops(*some: _Stretch) -> float:
-        return product.operations * sum(one.products for one in some) / sum(one.busy_s for one in some) / 1e12
+    def tflops(*some: _Bucket) -> float:
+        return (
+            product.operations * sum(bucket.products for bucket in some) / sum(bucket.busy_s for bucket in some) / 1e12
+        )
 
-    stretches: list[_Stretch] = []
+    buckets: list[_Bucket] = []
     began = sdk.start_together()
-    for end_s in (duration_s * (part + 1) / _STRETCHES for part in range(_STRETCHES)):
-        # One slow product may last for several.
-        if stretches and stretches[-1].ended_s >= end_s:
+    for end_s in (duration_s * (part + 1) / _BUCKETS for part in range(_BUCKETS)):
+        # One slow product may span several buckets.
+        if buckets and buckets[-1].ended_s >= end_s:
             continue
-        stretches.append(stretch := _Stretch())
-        while stretch.ended_s < end_s:
-            load.add_batch_to(stretch)
-            stretch.ended_s = time.monotonic() - began
-        rate = f"{format_number(tflops(stretch))} TFLOP/s"
-        print(f"Until {format_time(stretch.ended_s)}: {rate}, {stretch.wrong} of {stretch.products} wrong.", flush=True)
+        buckets.append(bucket := _Bucket())
+        while bucket.ended_s < end_s:
+            load.add_batch_to(bucket)
+            bucket.ended_s = time.monotonic() - began
+        rate = f"{format_number(tflops(bucket))} TFLOP/s"
+        print(f"Until {format_time(bucket.ended_s)}: {rate}, {bucket.wrong} of {bucket.products} wrong.", flush=True)
 
-    if errors := sum(stretch.wrong for stretch in stretches):
-        since_s = next(stretch.ended_s for stretch in stretches if stretch.wrong)
+    if errors := sum(bucket.wrong for bucket in buckets):
+        since_s = next(bucket.ended_s for bucket in buckets if bucket.wrong)
         raise sdk.WrongAnswerError(
-            f"{errors:,} of {sum(stretch.products for stretch in stretches):,} products differ from the first. "
+            f"{errors:,} of {sum(bucket.products for bucket in buckets):,} products differ from the first. "
             f"The errors began within {format_time(since_s)}."
         )
-    rates = list(map(tflops, stretches))
-    sdk.report_metric("tflops", tflops(*stretches), "TFLOP/s", "higher")
+    rates = list(map(tflops, buckets))
+    sdk.report_metric("tflops", tflops(*buckets), "TFLOP/s", "higher")
     for name, value in (("first", rates[0]), ("last", rates[-1]), ("lowest", min(rates))):
         sdk.report_metric(f"{name}_tflops", value, "TFLOP/s", "higher")
     sdk.report_metric("errors", errors, "", "lower")

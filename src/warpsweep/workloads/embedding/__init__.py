@@ -60,7 +60,7 @@ class Params:
 
 def why_skipped(params: Params, gpus: int) -> str | None:
     if gpus > 1:
-        return f"It would use only 1 of its {gpus} GPUs. Set gpus: 1, and 'gpu_index: all' to measure each card."
+        return f"It would use only 1 of its {gpus} GPUs. Set gpus: 1, and 'gpu_index: all' to measure each GPU."
     if params.engine == "builtin" and not gpus:
         return "The builtin engine is CUDA kernels, and the point has gpus: 0. 'engine: torch' runs on the CPU."
     if params.all_rows > _MOST_ROWS:
@@ -70,7 +70,7 @@ def why_skipped(params: Params, gpus: int) -> str | None:
         )
     if params.all_indices > _MOST_INDICES:
         return f"tables x batch x bag is {params.all_indices:,} indices, and the limit is {_MOST_INDICES:,}."
-    # For a GPU, `gpu_packages` says so.
+    # With a GPU, planning reports a missing package through `gpu_packages`.
     return None if gpus or _fleet.has_torch() else _fleet.NO_TORCH
 
 

@@ -1,4 +1,4 @@
-"""A run of the builtin engine: its room on the card, its check, its labels and its metrics."""
+"""A run of the builtin engine: its GPU memory, its check, its labels and its metrics."""
 
 import zlib
 
@@ -43,7 +43,7 @@ def run(params: Params, budget: int | None) -> None:
 
 
 def _require_room(params: Params, budget: int | None) -> None:
-    """Too small a card cannot run the point. One that is only occupied may, another time."""
+    """Skips the point if the GPU is too small. Fails it if the memory is only in use, so that it is retried."""
     try:
         free, total = runtime.memGetInfo()
     except runtime.CUDARuntimeError as error:

@@ -14,7 +14,7 @@ from warpsweep.workloads.embedding.inputs import Inputs
 
 _ALIGNMENT = 256
 _FILL_THREADS = 1024
-# Of the fastest cards. A slower one only waits longer.
+# The clock of the fastest GPUs. On a slower one, a pause only lasts longer.
 _CYCLES_PER_S = 2e9
 
 
@@ -45,7 +45,7 @@ class Tables:
     def __init__(self, inputs: Inputs) -> None:
         self.inputs, self._params = inputs, inputs.params
         self._sizes = _buffers(self._params)
-        # One allocation, so that nothing can pass a budget.
+        # One allocation, so that the total cannot exceed a budget.
         self.memory = cupy.cuda.Memory(sum(self._sizes.values()))
         self._at = dict(zip(self._sizes, accumulate(self._sizes.values(), initial=self.memory.ptr), strict=False))
         self._module = cupy.RawModule(code=layout.kernel_source(self._params), options=layout.OPTIONS)
@@ -59,8 +59,12 @@ class Tables:
     def _launch(self, name: str, blocks: int, threads: int, *arguments: str | int | np.generic) -> Launch:
         """A text stands for that buffer's address, and an int for an unsigned."""
         typed = (
-            np.uint64(self._at[one]) if isinstance(one, str) else np.uint32(one) if isinstance(one, int) else one
-            for one in arguments
+            np.uint64(self._at[value])
+            if isinstance(value, str)
+            else np.uint32(value)
+            if isinstance(value, int)
+            else value
+            for value in arguments
         )
         return Launch(name, self._module.get_function(name), blocks, threads, tuple(typed))
 

@@ -15,9 +15,9 @@ def run_once(params: Params, devices: Devices) -> None:
     elif params.engine == "torch":
         if not _fleet.has_torch():
             raise sdk.SkippedError(_fleet.NO_TORCH)
-        from warpsweep.workloads.embedding import peer
+        from warpsweep.workloads.embedding import torch_engine
 
-        peer.run(params, devices)
+        torch_engine.run(params, devices)
     else:
         if not importlib.util.find_spec("cupy"):
             raise sdk.SkippedError("The builtin engine needs CuPy. Install warpsweep[cuda12] or [cuda13].")

@@ -56,5 +56,5 @@ def time_step(tables: Tables) -> Step:
     while len(batches) < _FEWEST_BATCHES or time.monotonic() < earliest_end:
         batch, queueing_s = _time_batch(tables, min(_LONGEST_HOLD_S, 2 * queueing_s) if is_alone else 0)
         batches.append(batch)
-    # A median would leave out the turns of the other clients.
+    # With clients it is the mean, since a median would hide the time in which the others had the GPU.
     return sorted(batches, key=lambda step: step.total_s)[len(batches) // 2] if is_alone else _mean(batches)

@@ -9,7 +9,7 @@ from warpsweep.workloads import site_params
 
 
 def sides_of(local_grid: str) -> list[int]:
-    """HPCG halves each side three times. It would change a side below 16 without a word."""
+    """HPCG halves each side three times. It silently changes a side below 16."""
     if not re.fullmatch(r"[1-9][0-9]{0,5}(?:(?:x[1-9][0-9]{0,5}){2})?", local_grid):
         raise ValueError("write a cube's side, such as 104, or three sides, such as 128x128x256")
     sides = (list(map(int, local_grid.split("x"))) * 3)[:3]
@@ -25,7 +25,7 @@ def sides_of(local_grid: str) -> list[int]:
 @dataclass(frozen=True)
 class Params:
     binary: str = sdk.param("xhpcg", check=site_params.is_named)
-    flags: str = sdk.param("", check=site_params.are_words)
+    flags: str = sdk.param("", check=site_params.are_arguments)
     local_grid: str = sdk.param("104", check=sides_of)
     duration: str = sdk.param("60s", check=site_params.seconds_in)
     visible_gpus: site_params.VisibleGpus = "node"

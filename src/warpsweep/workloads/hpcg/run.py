@@ -17,8 +17,8 @@ def run_once(params: Params, devices: sdk.Devices) -> None:
     seconds = math.ceil(site_params.seconds_in(params.duration))
     text = f"Input of HPCG\nWritten by warpsweep\n{' '.join(map(str, sides))}\n{seconds}\n"
     site_program.write_input(folder / "hpcg.dat", text)
-    words = [params.binary, *shlex.split(params.flags)]
-    with site_program.run(words, folder, devices.gpus, params.visible_gpus) as finished:
+    argv = [params.binary, *shlex.split(params.flags)]
+    with site_program.run(argv, folder, devices.gpus, params.visible_gpus) as finished:
         if finished:
             # The report's name holds the date, and differs between builds.
             reports = sorted(path for path in folder.iterdir() if path.suffix in (".txt", ".yaml"))

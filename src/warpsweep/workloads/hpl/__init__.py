@@ -23,7 +23,7 @@ def grid_for(process_grid: str, ranks: int) -> tuple[int, int]:
 @dataclass(frozen=True)
 class Params:
     binary: str = sdk.param("xhpl", check=site_params.is_named)
-    flags: str = sdk.param("", check=site_params.are_words)
+    flags: str = sdk.param("", check=site_params.are_arguments)
     problem_size: int = sdk.param(10_240, ge=1, le=10**9)
     block_size: int = sdk.param(256, ge=1, le=2**16)
     process_grid: str = sdk.param(AUTO, check=lambda grid: grid_for(grid, 1))

@@ -60,8 +60,8 @@ def run_once(params: Params, devices: sdk.Devices) -> None:
     folder, grid = site_program.folder(), grid_for(params.process_grid, sdk.ranks())
     for name in _INPUTS:
         site_program.write_input(folder / name, input_text(params, *grid))
-    words = [params.binary, *shlex.split(params.flags)]
-    with site_program.run(words, folder, devices.gpus, params.visible_gpus) as finished:
+    argv = [params.binary, *shlex.split(params.flags)]
+    with site_program.run(argv, folder, devices.gpus, params.visible_gpus) as finished:
         if finished:
             reading, source = finished.result(read_hpl, (folder / name for name in _OUTPUTS))
             if failed := int(reading.metrics["failed_count"].value):

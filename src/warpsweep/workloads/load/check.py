@@ -30,7 +30,7 @@ def check(tensors: Mapping[str, torch.Tensor], model: Model) -> None:
 
 def _compare(name: str, loaded: torch.Tensor, expected: torch.Tensor) -> None:
     if (loaded.dtype, loaded.shape) != (expected.dtype, expected.shape):
-        found, wanted = (f"{one.dtype} {list(one.shape)}" for one in (loaded, expected))
+        found, wanted = (f"{tensor.dtype} {list(tensor.shape)}" for tensor in (loaded, expected))
         raise WrongAnswerError(f"The tensor '{name}' was loaded as {found}, but safetensors reads {wanted}.")
     for ours, theirs in zip(as_bytes(loaded).split(_CHUNK), as_bytes(expected).split(_CHUNK), strict=True):
         if not torch.equal(ours, theirs.to(ours.device)):

@@ -40,20 +40,20 @@ class PrivateCuFile:
             "CUFILE_LOGGING_LEVEL": "INFO",
         }
 
-    def _said(self) -> str:
+    def _log_text(self) -> str:
         return "".join(path.read_text(errors="replace") for path in sorted(self._log.parent.glob("*.log")))
 
     def counters(self) -> Counters | None:
-        said = self._said()
+        message = self._log_text()
         # Into the run's log, as the evidence.
-        print(*(found[0] for found in _READS.finditer(said)), sep="\n")
-        return read_counters(said)
+        print(*(found[0] for found in _READS.finditer(message)), sep="\n")
+        return read_counters(message)
 
     def explain(self, error: RuntimeError, path: Path) -> str:
-        logged = re.search(r"\bERROR +\S+ +(.+)", self._said())
+        logged = re.search(r"\bERROR +\S+ +(.+)", self._log_text())
         # kvikio starts its message with a place in its own source.
-        said = logged[1] if logged else re.sub(r"^.*?\.[ch]pp:\d+:? *", "", str(error))
-        return " ".join([f"cuFile says: {said.strip().rstrip('.')[:300]}.", *gds.why_no_dma(path)])
+        message = logged[1] if logged else re.sub(r"^.*?\.[ch]pp:\d+:? *", "", str(error))
+        return " ".join([f"cuFile says: {message.strip().rstrip('.')[:300]}.", *gds.why_no_dma(path)])
 
 
 def read_counters(log: str) -> Counters | None:
@@ -65,7 +65,7 @@ def read_counters(log: str) -> Counters | None:
 
 
 def judge_path(mode: str, posix_bytes: int, cufile_bytes: int, counters: Counters | None) -> Evidence:
-    """The bytes are kvikio's counts, in which cuFile's fallback passes for GDS."""
+    """The bytes are kvikio's counts, which count cuFile's POSIX fallback as GDS."""
     if not (posix_bytes or cufile_bytes):
         return Evidence("path: unknown", "unverified", "kvikio has counted no read.")
     if not cufile_bytes:

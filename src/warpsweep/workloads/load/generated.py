@@ -47,7 +47,7 @@ def _tensors(size: int) -> Tensors:
     width = 8
     while _LAYERS * _size(_layer(wider := width + (8 if width < 128 else 128))) <= 0.9 * size:
         width = wider
-    layers = {f"layers.{number}.{name}": one for number in range(_LAYERS) for name, one in _layer(width).items()}
+    layers = {f"layers.{number}.{name}": tensor for number in range(_LAYERS) for name, tensor in _layer(width).items()}
     embedding = ("BF16", (math.ceil((size - _size(layers)) / (4 * width)), width))
     return {"embedding": embedding, **layers, "head": embedding}
 

@@ -75,7 +75,7 @@ def _read(path: Path) -> list[Entry]:
     if not isinstance(described, dict):
         raise ValueError(f"is damaged, or no safetensors file: its header of {length:,} bytes is not a JSON object")
     end = _LENGTH_BYTES + length
-    entries = [_entry(name, about, end) for name, about in described.items() if name != "__metadata__"]
+    entries = [_entry(name, description, end) for name, description in described.items() if name != "__metadata__"]
     entries.sort(key=lambda entry: (entry.offset, entry.size))
     for entry in entries:
         if entry.offset != end:
@@ -105,8 +105,8 @@ def _are_counts(numbers: object) -> bool:
     return isinstance(numbers, list) and all(type(number) is int and 0 <= number < 2**63 for number in numbers)
 
 
-def _entry(name: str, about: object, data_start: int) -> Entry:
-    fields = about if isinstance(about, dict) else {}
+def _entry(name: str, description: object, data_start: int) -> Entry:
+    fields = description if isinstance(description, dict) else {}
     kind, shape, offsets = fields.get("dtype"), fields.get("shape", ""), fields.get("data_offsets", "")
     if not (isinstance(kind, str) and _are_counts(shape) and _are_counts(offsets) and len(offsets) == 2):
         raise ValueError(f"has a wrong header: the tensor '{name}' lacks a proper dtype, shape or data_offsets")

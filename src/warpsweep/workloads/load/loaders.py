@@ -15,7 +15,7 @@ Tensors = dict[str, torch.Tensor]
 class Loader(Protocol):
     def load(self, shares: Sequence[Share]) -> Tensors: ...
 
-    def proofs(self) -> list[Evidence]:
+    def evidence(self) -> list[Evidence]:
         """Of the way that the bytes have taken. Call it once, after the load."""
 
 
@@ -38,7 +38,7 @@ class SafetensorsLoader:
             tensors |= {name: _copied(tensor) for name, tensor in loaded.items()} if is_lazy else loaded
         return tensors
 
-    def proofs(self) -> list[Evidence]:
+    def evidence(self) -> list[Evidence]:
         detail = f"safetensors' {self._backend} reads through the page cache, never by GDS."
         return [Evidence(f"path: {self._backend}", "verified", detail)]
 

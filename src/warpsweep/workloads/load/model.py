@@ -113,7 +113,7 @@ def _indexed(index: Path) -> Model:
 
 
 def check(model: Model) -> None:
-    """Raises InputError unless the shards are sound, and make one model."""
+    """Raises InputError unless the shards are intact, and make one model."""
     holders: dict[str, Path] = {}
     has_bytes = False
     for shard in model.shards:

@@ -25,17 +25,17 @@ def disk_rate(shards: Sequence[Path]) -> tuple[float, int] | None:
         return None
     try:
         with open(os.open(path, os.O_RDONLY | os.O_DIRECT), "rb", buffering=0) as file:  # noqa: PTH123
-            return max((_rate_at(depth, file.fileno(), turn), depth) for turn, depth in enumerate(_DEPTHS))
+            return max((_rate_at(depth, file.fileno(), index), depth) for index, depth in enumerate(_DEPTHS))
     except OSError as error:
         if error.errno != errno.EINVAL:
             raise
         return None
 
 
-def _rate_at(depth: int, descriptor: int, turn: int) -> float:
+def _rate_at(depth: int, descriptor: int, index: int) -> float:
     blocks = -(-os.fstat(descriptor).st_size // _BLOCK)
     # Each depth starts elsewhere, so that a cache in the device helps none of them.
-    first, taken = blocks * turn // len(_DEPTHS), count()
+    first, taken = blocks * index // len(_DEPTHS), count()
     # An anonymous mapping is aligned to a page, as a direct read needs it.
     flags = mmap.MAP_PRIVATE | mmap.MAP_POPULATE
     buffers = [mmap.mmap(-1, _BLOCK, flags) for _ in range(min(depth, blocks))]

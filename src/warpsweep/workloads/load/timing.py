@@ -16,7 +16,7 @@ from warpsweep.workloads.load import Params
 from warpsweep.workloads.load.check import check
 from warpsweep.workloads.load.loaders import Loader, SafetensorsLoader, Tensors
 from warpsweep.workloads.load.model import Model, Share, spread
-from warpsweep.workloads.load.preparing import refuse_too_large
+from warpsweep.workloads.load.preparation import refuse_too_large
 
 
 def run(params: Params, devices: Devices, model: Model, laps: Laps) -> None:
@@ -24,7 +24,7 @@ def run(params: Params, devices: Devices, model: Model, laps: Laps) -> None:
         raise SkippedError(f"torch {torch.__version__} sees {torch.cuda.device_count()} GPUs. Is it built for CUDA?")
     gpus = [f"cuda:{gpu}" for gpu in range(devices.gpus)]
     for gpu in gpus:
-        # A copy, so that the context is whole.
+        # A first copy completes the context's set-up before the load is timed.
         torch.zeros(1).to(gpu)
         torch.cuda.synchronize(gpu)
     laps.end("context")
@@ -45,8 +45,8 @@ def run(params: Params, devices: Devices, model: Model, laps: Laps) -> None:
     report_metric("startup_s", sum(laps.parts.values()), "s", "lower")
     for part, seconds in laps.parts.items():
         report_metric(f"startup.{part}_s", seconds, "s", "lower")
-    for proof in loader.proofs() + _report_gpus(tensors, free_before, devices.gpu_memory):
-        sdk.report_evidence(proof)
+    for item in loader.evidence() + _report_gpus(tensors, free_before, devices.gpu_memory):
+        sdk.report_evidence(item)
     if sdk.run_kind() in ("check", "by hand"):
         check(tensors, model)
         sdk.report_evidence(Evidence("the answer", "verified", "Every tensor has the bytes that safetensors reads."))
@@ -60,7 +60,7 @@ def _size_on(device: int, shares: Sequence[Share]) -> int:
 def _loader(params: Params, devices: Sequence[str], shards: Sequence[Path]) -> Loader:
     if params.loader != "kvikio":
         return SafetensorsLoader(params.loader, devices)
-    from warpsweep.workloads.load.by_kvikio import KvikioLoader
+    from warpsweep.workloads.load.kvikio_loader import KvikioLoader
 
     return KvikioLoader(params, devices, shards)
 
@@ -98,10 +98,10 @@ def _report_gpus(tensors: Tensors, free_before: Sequence[int], budget: int | Non
     if sdk.clients() > 1:
         taken = [torch.cuda.max_memory_reserved(gpu) for gpu in gpus]
     report_metric("gpu_extra_bytes", sum(taken) - sum(held), "B", "lower")
-    proofs = []
+    evidence = []
     if len(held) > 1:
-        proofs.append(Evidence.of("the spread", all(held), f"The GPUs got {', '.join(map(format_size, held))}."))
+        evidence.append(Evidence.of("the spread", all(held), f"The GPUs got {', '.join(map(format_size, held))}."))
     if budget:
         detail = f"The load took {'no more' if max(taken) <= budget else 'more'} than that on a GPU."
-        proofs.append(Evidence.of(f"gpu_memory: {format_size(budget)}", max(taken) <= budget, detail))
-    return proofs
+        evidence.append(Evidence.of(f"gpu_memory: {format_size(budget)}", max(taken) <= budget, detail))
+    return evidence

@@ -43,8 +43,8 @@ def run_once(params: Params, devices: sdk.Devices) -> None:
         SCENARIO: params.scenario,
         USER_CONF: str(conf),
     }
-    words = [templates.fill(word, values) for word in templates.split(params.command)]
-    with site_program.run(words, None, devices.gpus, params.visible_gpus) as finished:
+    argv = [templates.fill(word, values) for word in templates.split(params.command)]
+    with site_program.run(argv, None, devices.gpus, params.visible_gpus) as finished:
         if finished:
             _report(params, finished, folder)
 
@@ -63,9 +63,9 @@ def _read(text: TextIO) -> Reading:
 def _report(params: Params, finished: site_program.Finished, folder: Path) -> None:
     summaries = sorted(folder.rglob(_SUMMARY))
     logs = sorted(path for path in folder.rglob("*") if path.suffix in (".log", ".txt", ".out"))
-    # A file that holds nothing of the kind must not speak for one that is cut short.
-    telling = [path for path in (*summaries, *logs, finished.output) if path.is_file() and _is_telling(path)]
-    reading, source = finished.result(_read, telling)
+    # Unrelated files are left out, so that their error does not hide that of a truncated log.
+    candidates = [path for path in (*summaries, *logs, finished.output) if path.is_file() and _holds_a_result(path)]
+    reading, source = finished.result(_read, candidates)
     if mllog.TIME_TO_TRAIN not in reading.metrics:
         if len(tests := [path for path in summaries if site_program.read(path, _read).status == "ok"]) > 1:
             raise InputError(f"The command ran {len(tests)} tests of LoadGen, and a point is one. Make each a point.")
@@ -82,7 +82,7 @@ def _report(params: Params, finished: site_program.Finished, folder: Path) -> No
         sdk.report_note(note)
 
 
-def _is_telling(path: Path) -> bool:
+def _holds_a_result(path: Path) -> bool:
     return "mlperf_log_detail" not in path.name and site_program.read(path, _read) is not _NOTHING
 
 

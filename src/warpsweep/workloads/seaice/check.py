@@ -6,10 +6,10 @@ import numpy as np
 
 from warpsweep.sdk import WrongAnswerError, plural
 from warpsweep.workloads.seaice import Params
+from warpsweep.workloads.seaice.communicator import Communicator
 from warpsweep.workloads.seaice.ice import Ice
+from warpsweep.workloads.seaice.initial_fields import InitialFields
 from warpsweep.workloads.seaice.physics import Field, Forcing, State, simulate
-from warpsweep.workloads.seaice.scene import Scene
-from warpsweep.workloads.seaice.team import Team
 from warpsweep.workloads.seaice.tiles import X, Y, reach
 
 # The reference takes a few seconds for this many cells x substeps.
@@ -25,7 +25,7 @@ def shortened(params: Params) -> Params:
     return replace(params, substeps=substeps, steps=min(params.steps, 2 if substeps <= _MANY_SUBSTEPS else 1))
 
 
-def gather(ice: Ice, team: Team, window: tuple[range, range]) -> Field | None:
+def gather(ice: Ice, comm: Communicator, window: tuple[range, range]) -> Field | None:
     """The state in a window, which may wrap round the grid's ends. Only the first rank gets it."""
     tile = ice.tile
     own = ice.own_state()
@@ -33,7 +33,7 @@ def gather(ice: Ice, team: Team, window: tuple[range, range]) -> Field | None:
         raise WrongAnswerError(f"Rank {tile.rank} has {(~np.isfinite(own)).sum():,} values that are not finite.")
     rows, columns = (np.array(window[axis]) % tile.grid[axis] - tile.own(axis).start for axis in (Y, X))
     has_row, has_column = (rows >= 0) & (rows < own.shape[1]), (columns >= 0) & (columns < own.shape[2])
-    pieces = team.to_first((np.outer(has_row, has_column), own[:, rows[has_row]][:, :, columns[has_column]]))
+    pieces = comm.gather((np.outer(has_row, has_column), own[:, rows[has_row]][:, :, columns[has_column]]))
     if not pieces:
         return None
     whole = np.full((len(own), len(rows), len(columns)), np.nan)
@@ -43,19 +43,19 @@ def gather(ice: Ice, team: Team, window: tuple[range, range]) -> Field | None:
 
 
 def reference(grid: tuple[int, int], window: tuple[range, range], params: Params) -> Field:
-    """It needs only the cells that can reach the window: what goes wrong at their edge does not get that far."""
+    """Simulates only the cells that can affect the window. Errors at their edge cannot spread as far as the window."""
     far = reach(params.steps * params.substeps)
     margins = [far if len(window[axis]) + 2 * far < grid[axis] else 0 for axis in (Y, X)]
     rows, columns = (
         range(cells.start - margin, cells.stop + margin if margin else cells.start + count)
         for cells, margin, count in zip(window, margins, grid, strict=True)
     )
-    scene = Scene(grid, rows, columns)
-    state = np.array(simulate(State(*scene.state()), Forcing(*scene.forcing()), params.steps, params.substeps))
+    initial = InitialFields(grid, rows, columns)
+    state = np.array(simulate(State(*initial.state()), Forcing(*initial.forcing()), params.steps, params.substeps))
     return state[:, margins[Y] :, margins[X] :][:, : len(window[Y]), : len(window[X])]
 
 
-def check(ice: Ice, team: Team, params: Params) -> str | None:
+def check(ice: Ice, comm: Communicator, params: Params) -> str | None:
     """Raises WrongAnswerError, or says on the first rank what was compared."""
     grid, substeps = ice.tile.grid, params.steps * params.substeps
     window = range(grid[Y]), range(grid[X])
@@ -63,7 +63,7 @@ def check(ice: Ice, team: Team, params: Params) -> str | None:
         # Around the grid's corner, where the first and the last tiles meet.
         rows, columns = (min(count, _WINDOW) for count in grid)
         window = range(-(rows // 2), rows - rows // 2), range(-(columns // 2), columns - columns // 2)
-    found = gather(ice, team, window)
+    found = gather(ice, comm, window)
     if found is None:
         return None
     expected = reference(grid, window, params)

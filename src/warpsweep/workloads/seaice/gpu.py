@@ -10,13 +10,13 @@ import numpy as np
 from warpsweep.sdk import InputError
 from warpsweep.workloads.seaice import physics
 from warpsweep.workloads.seaice.ice import Array, Buffer, Ice
+from warpsweep.workloads.seaice.kernel_source import BLOCK, OPTIONS, kernel_source
 from warpsweep.workloads.seaice.physics import Field
-from warpsweep.workloads.seaice.source import BLOCK, OPTIONS, kernel_source
 from warpsweep.workloads.seaice.tiles import Tile
 
 
-def choose_card(local_rank: int) -> str:
-    """Makes one of the visible cards the current one. Returns its UUID, which for a MIG slice is the slice's."""
+def choose_gpu(local_rank: int) -> str:
+    """Makes one of the visible GPUs the current one. Returns its UUID, which for a MIG slice is the slice's."""
     try:
         index = local_rank % cupy.cuda.runtime.getDeviceCount()
     except cupy.cuda.runtime.CUDARuntimeError as error:
@@ -42,7 +42,7 @@ def allocated_bytes() -> int:
     return int(cupy.get_default_memory_pool().total_bytes())
 
 
-class _OnCard(Buffer):
+class _OnGpu(Buffer):
     def hand_to_mpi(self) -> None:
         # MPI knows nothing of streams.
         cupy.cuda.get_current_stream().synchronize()
@@ -66,7 +66,7 @@ class GpuIce(Ice):
 
     def __init__(self, tile: Tile, *, is_staged: bool) -> None:
         super().__init__(tile)
-        self._buffer_type = _Staged if is_staged else _OnCard
+        self._buffer_type = _Staged if is_staged else _OnGpu
         self._spare = self._blank(len(self.state))
         self._shape = tile.shape
         module = cupy.RawModule(code=kernel_source(), options=OPTIONS)
@@ -80,10 +80,10 @@ class GpuIce(Ice):
         return cupy.full((fields, *self.tile.shape), np.nan, dtype=np.float64)
 
     def _from_host(self, field: Field) -> Array:
-        on_card = cupy.empty(field.shape, dtype=np.float64)
-        on_card.set(field)
+        on_gpu = cupy.empty(field.shape, dtype=np.float64)
+        on_gpu.set(field)
         self.wait()
-        return on_card
+        return on_gpu
 
     def _to_host(self, field: Array) -> Field:
         return np.asarray(field.get())

@@ -1,17 +1,17 @@
 """The halo exchange. It is the same for every width, and for the CPU and the GPU."""
 
+from warpsweep.workloads.seaice.communicator import Communicator
 from warpsweep.workloads.seaice.ice import Ice
-from warpsweep.workloads.seaice.ranges import marked
-from warpsweep.workloads.seaice.team import Team
+from warpsweep.workloads.seaice.nvtx_ranges import marked
 from warpsweep.workloads.seaice.tiles import RIM, X, Y
 
 
 class _Direction:
     """Both sides along one axis. A message holds one side's strip of all the state's fields."""
 
-    def __init__(self, axis: int, ice: Ice, team: Team) -> None:
+    def __init__(self, axis: int, ice: Ice, comm: Communicator) -> None:
         tile = ice.tile
-        self._ice, self._team = ice, team
+        self._ice, self._comm = ice, comm
         self._neighbours = (tile.neighbour(axis, -1), tile.neighbour(axis, 1))
 
         def strip(start: int) -> tuple[slice, ...]:
@@ -42,7 +42,7 @@ class _Direction:
                 self._outgoing.packed[side] = state[self._edges[side]]
             self._outgoing.hand_to_mpi()
         with marked("transfer"):
-            self._team.swap(self._outgoing.for_mpi, self._incoming.for_mpi, self._neighbours)
+            self._comm.swap(self._outgoing.for_mpi, self._incoming.for_mpi, self._neighbours)
         with marked("unpack"):
             self._incoming.take_from_mpi()
             for side in (0, 1):
@@ -52,8 +52,8 @@ class _Direction:
 class Halo:
     """The ice must be waited for between two exchanges, since they use the same buffers."""
 
-    def __init__(self, ice: Ice, team: Team) -> None:
-        self._directions = [_Direction(axis, ice, team) for axis in (X, Y)]
+    def __init__(self, ice: Ice, comm: Communicator) -> None:
+        self._directions = [_Direction(axis, ice, comm) for axis in (X, Y)]
         # What this rank sends in one exchange.
         self.messages = sum(direction.messages for direction in self._directions)
         self.bytes = sum(direction.bytes for direction in self._directions)

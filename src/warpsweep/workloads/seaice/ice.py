@@ -1,4 +1,4 @@
-"""A tile's fields, and its substep on the CPU. gpu.py keeps the same fields on a card."""
+"""A tile's fields, and its substep on the CPU. gpu.py keeps the same fields on a GPU."""
 
 import math
 from typing import Any
@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from warpsweep.workloads.seaice import physics
+from warpsweep.workloads.seaice.initial_fields import InitialFields
 from warpsweep.workloads.seaice.physics import Field, Forcing, State
-from warpsweep.workloads.seaice.scene import Scene
 from warpsweep.workloads.seaice.tiles import RIM, Tile, X, Y
 
 # NumPy's or CuPy's.
@@ -34,9 +34,9 @@ class Ice:
 
     def __init__(self, tile: Tile) -> None:
         self.tile = tile
-        scene = Scene(tile.grid, tile.held(Y), tile.held(X))
+        initial = InitialFields(tile.grid, tile.held(Y), tile.held(X))
         self.state, self._forcing = self._blank(len(State._fields)), self._blank(len(Forcing._fields))
-        for stack, fields in ((self.state, scene.state()), (self._forcing, scene.forcing())):
+        for stack, fields in ((self.state, initial.state()), (self._forcing, initial.forcing())):
             for index, field in enumerate(fields):
                 stack[index][tile.within(tile.halo)] = self._from_host(field)
         self._at_start = self._blank(2)

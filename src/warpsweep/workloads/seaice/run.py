@@ -13,12 +13,12 @@ from warpsweep.sdk import (
     report_metric,
     report_note,
 )
-from warpsweep.workloads.seaice import Params, ranges
+from warpsweep.workloads.seaice import Params, nvtx_ranges
 from warpsweep.workloads.seaice.check import check, shortened
+from warpsweep.workloads.seaice.communicator import Communicator, expected_ranks, load_mpi, open_communicator
 from warpsweep.workloads.seaice.ice import Ice
 from warpsweep.workloads.seaice.physics import BYTES_A_CELL
 from warpsweep.workloads.seaice.stepping import Cost, advance
-from warpsweep.workloads.seaice.team import Team, expected_ranks, joined, load_mpi
 from warpsweep.workloads.seaice.tiles import Tile, X, Y, tile_of
 
 
@@ -29,33 +29,33 @@ def run_once(params: Params, devices: Devices) -> None:
         if expected:
             load_mpi(start=False)
         return
-    with joined() as team:
-        if expected and team.size != expected:
-            detail = f"MPI counts {plural(team.size, 'rank')}. The launcher may not suit the MPI that mpi4py loads."
+    with open_communicator() as comm:
+        if expected and comm.size != expected:
+            detail = f"MPI counts {plural(comm.size, 'rank')}. The launcher may not suit the MPI that mpi4py loads."
             report_evidence(Evidence.of(f"ranks: {expected}", False, detail))
             return
         if expected:
-            report_evidence(Evidence.of(f"ranks: {expected}", True, f"MPI counts {plural(team.size, 'rank')}."))
-        _run(params, devices, team)
+            report_evidence(Evidence.of(f"ranks: {expected}", True, f"MPI counts {plural(comm.size, 'rank')}."))
+        _run(params, devices, comm)
 
 
-def _run(params: Params, devices: Devices, team: Team) -> None:
-    tile = tile_of(params, team.rank, team.size)
-    ice = _on_gpu(tile, team, devices.gpu_memory) if devices.gpus else _on_cpu(tile)
+def _run(params: Params, devices: Devices, comm: Communicator) -> None:
+    tile = tile_of(params, comm.rank, comm.size)
+    ice = _on_gpu(tile, comm, devices.gpu_memory) if devices.gpus else _on_cpu(tile)
     report_note(
         f"The grid of {tile.grid[Y]:,} x {tile.grid[X]:,} cells has {tile.layout[Y]} x {tile.layout[X]} tiles, "
         f"with a halo of {tile.halo} cells. Its ice, wind and ocean are generated."
     )
-    if not ranges.are_marked():
+    if not nvtx_ranges.are_marked():
         report_note("A trace shows no phases, since the nvtx package is not installed.")
     is_check = sdk.run_kind() == "check"
     params = shortened(params) if is_check else params
-    if team.rank == 0:
+    if comm.rank == 0:
         sdk.start_together()
-    _report(advance(ice, team, params), tile, params)
+    _report(advance(ice, comm, params), tile, params)
     if devices.gpus and devices.gpu_memory:
         _report_budget(devices.gpu_memory)
-    if is_check and (compared := check(ice, team, params)):
+    if is_check and (compared := check(ice, comm, params)):
         report_note(compared)
 
 
@@ -72,19 +72,19 @@ def _on_cpu(tile: Tile) -> Ice:
     return Ice(tile)
 
 
-def _on_gpu(tile: Tile, team: Team, budget: int | None) -> Ice:
+def _on_gpu(tile: Tile, comm: Communicator, budget: int | None) -> Ice:
     try:
         from warpsweep.workloads.seaice import gpu
     except ImportError as error:
         raise SkippedError(f"A GPU needs CuPy ({error}). Install warpsweep[cuda12] or [cuda13].") from error
 
-    cards = team.from_all(gpu.choose_card(team.local_rank))
+    uuids = comm.allgather(gpu.choose_gpu(comm.local_rank))
     if budget:
         _refuse_beyond(budget, "'gpu_memory'", gpu.GpuIce.bytes_for(tile))
     _refuse_beyond(gpu.free_bytes(), "the GPU's free memory", gpu.GpuIce.bytes_for(tile))
-    is_staged = not team.is_cuda_aware
-    if team.size > 1:
-        report_note(describe_cards(cards))
+    is_staged = not comm.is_cuda_aware
+    if comm.size > 1:
+        report_note(describe_gpus(uuids))
         report_note(
             "This MPI is not CUDA-aware, so halos were staged through pinned host memory."
             if is_staged
@@ -93,7 +93,7 @@ def _on_gpu(tile: Tile, team: Team, budget: int | None) -> Ice:
     return gpu.GpuIce(tile, is_staged=is_staged)
 
 
-def describe_cards(uuids: list[str]) -> str:
+def describe_gpus(uuids: list[str]) -> str:
     if len(set(uuids)) == len(uuids):
         return f"Each of the {len(uuids)} ranks had a GPU of its own."
     return f"{len(uuids)} ranks shared {plural(len(set(uuids)), 'GPU')}, so their times include waiting for each other."

@@ -4,10 +4,10 @@ import time
 from dataclasses import dataclass
 
 from warpsweep.workloads.seaice import Params
+from warpsweep.workloads.seaice.communicator import Communicator
 from warpsweep.workloads.seaice.halo import Halo
 from warpsweep.workloads.seaice.ice import Ice
-from warpsweep.workloads.seaice.ranges import marked
-from warpsweep.workloads.seaice.team import Team
+from warpsweep.workloads.seaice.nvtx_ranges import marked
 from warpsweep.workloads.seaice.tiles import reach
 
 
@@ -21,13 +21,13 @@ class Cost:
     halo_bytes: int = 0
 
 
-def advance(ice: Ice, team: Team, params: Params) -> Cost:
-    halo, cost = Halo(ice, team), Cost()
+def advance(ice: Ice, comm: Communicator, params: Params) -> Cost:
+    halo, cost = Halo(ice, comm), Cost()
     with marked("warm-up"):
         # MPI connects, and CuPy compiles its copies. The halo is still fresh, so no value changes.
         halo.exchange()
         ice.wait()
-        team.meet()
+        comm.barrier()
     computed = time.perf_counter()
     for step in range(params.steps):
         with marked("step"):

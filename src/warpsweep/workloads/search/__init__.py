@@ -8,7 +8,8 @@ from typing import Literal
 
 from warpsweep import sdk
 from warpsweep.sdk import ENV_PREFIX, InputError
-from warpsweep.workloads.search import fasta, jit, mmseqs_files
+from warpsweep.workloads.search import fasta, jit
+from warpsweep.workloads.search.mmseqs import files as mmseqs_files
 
 GENERATED = "generated"
 BEST_HITS = 300

@@ -20,7 +20,7 @@ class _Engine(Protocol):
 def _engine(params: Params, gpus: int, gpu_memory: int | None) -> _Engine:
     """Each engine's imports are part of its start-up, and of no other's."""
     if params.engine == "mmseqs":
-        from warpsweep.workloads.search.mmseqs import Mmseqs
+        from warpsweep.workloads.search.mmseqs.engine import Mmseqs
 
         return Mmseqs(params, gpus)
     from warpsweep.workloads.search.builtin import Builtin
@@ -28,7 +28,7 @@ def _engine(params: Params, gpus: int, gpu_memory: int | None) -> _Engine:
     return Builtin(params, gpus, gpu_memory)
 
 
-def _carry_out(params: Params, devices: sdk.Devices) -> None:
+def _run_once(params: Params, devices: sdk.Devices) -> None:
     sides = (("queries", params.query), ("targets", params.target))
     if generated := [side for side, source in sides if source == GENERATED]:
         sdk.report_note(f"The {' and '.join(generated)} are generated, not real proteins.")
@@ -40,4 +40,4 @@ def _carry_out(params: Params, devices: sdk.Devices) -> None:
     {"prepare": engine.prepare, "service": engine.serve}.get(kind, engine.run)()
 
 
-sdk.main("The search", Params, _carry_out)
+sdk.main("The search", Params, _run_once)

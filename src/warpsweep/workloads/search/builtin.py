@@ -17,7 +17,7 @@ from warpsweep.workloads.search.database import Database, open_database
 from warpsweep.workloads.search.jit import JitCaches
 from warpsweep.workloads.search.proteins import Hits, Proteins, encode, load
 from warpsweep.workloads.search.reference import CpuEngine
-from warpsweep.workloads.search.timing import About, peak_host_bytes, time_search
+from warpsweep.workloads.search.timing import EngineInfo, peak_host_bytes, time_search
 
 
 class _Engine(Protocol):
@@ -46,27 +46,27 @@ class Builtin:
             Builtin(Params(jit=params.jit, kernel=params.kernel, targets=1), self.gpus, None)._start_engine(Laps())
             compiled.touch()
 
-    def _start_engine(self, laps: Laps) -> tuple[_Engine, About]:
+    def _start_engine(self, laps: Laps) -> tuple[_Engine, EngineInfo]:
         database = self._database()
         residues = int(database.lengths.sum())
         if not self.gpus:
             engine = CpuEngine(database)
             laps.end("read")
-            return engine, About(residues, None, ["This ran on the CPU, with NumPy."], [])
+            return engine, EngineInfo(residues, None, ["This ran on the CPU, with NumPy."], [])
         laps.end("read")
         caches = JitCaches(self.params.jit, sdk.scratch_dir())
-        from warpsweep.workloads.search.gpu import GpuEngine
+        from warpsweep.workloads.search.gpu.engine import GpuEngine
 
         laps.end("import")
         gpus = GpuEngine(database, range(self.gpus), budget=self.gpu_memory, kernel=self.params.kernel, laps=laps)
-        proofs = gpus.proofs + (
-            [caches.proof(through_cupy=True)] if sdk.is_prepared() and not self.params.server else []
+        evidence = gpus.evidence + (
+            [caches.evidence(through_cupy=True)] if sdk.is_prepared() and not self.params.server else []
         )
-        return gpus, About(residues, gpus.gpu_bytes, gpus.notes, proofs)
+        return gpus, EngineInfo(residues, gpus.gpu_bytes, gpus.notes, evidence)
 
     def serve(self) -> None:
-        """One client at a time. To None it answers what it is; to a list of sequences, their hits."""
-        engine, about = self._start_engine(Laps())
+        """Serves one client at a time. None gets the EngineInfo, and a list of sequences gets their hits."""
+        engine, info = self._start_engine(Laps())
         with socket.socket(socket.AF_UNIX) as listener:
             listener.bind(client.address())
             listener.listen(sdk.clients())
@@ -75,7 +75,7 @@ class Builtin:
                 with listener.accept()[0] as connection, connection.makefile("rwb") as stream:
                     sequences = pickle.load(stream)
                     if sequences is None:
-                        pickle.dump(replace(about, host_bytes=peak_host_bytes()), stream)
+                        pickle.dump(replace(info, host_bytes=peak_host_bytes()), stream)
                     else:
                         pickle.dump(_answer(engine, sequences), stream)
 
@@ -83,8 +83,8 @@ class Builtin:
         laps = Laps()
         laps.end("import")
         queries = self._queries()
-        engine, about = self._start_engine(laps)
-        hits = time_search(lambda: engine.search(queries), int(queries.lengths.sum()), about, laps)
+        engine, info = self._start_engine(laps)
+        hits = time_search(lambda: engine.search(queries), int(queries.lengths.sum()), info, laps)
         if sdk.run_kind() == "check":
             self._check(queries, hits)
 

@@ -41,7 +41,7 @@ def check(queries: Proteins, targets: Proteins, hits: Hits, *, on_gpu: bool) -> 
 
 
 def _sample(proteins: Proteins, count: int, random: np.random.Generator) -> list[int]:
-    """The extremes, where mistakes hide, and a random rest."""
+    """The longest, the shortest and the last, where bugs are most likely, and a random rest."""
     extremes = [int(proteins.lengths.argmax()), int(proteins.lengths.argmin()), len(proteins) - 1]
     others = random.choice(len(proteins), min(len(proteins), count - len(extremes)), replace=False)
     return sorted({*extremes, *others.tolist()})

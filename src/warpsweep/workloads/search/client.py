@@ -16,11 +16,11 @@ def address() -> str:
     return str(sdk.service_dir() / "search")
 
 
-def _ask(question: object) -> Any:
+def _request(message: object) -> Any:
     with socket.socket(socket.AF_UNIX) as connection:
         connection.connect(address())
         with connection.makefile("rwb") as stream:
-            pickle.dump(question, stream)
+            pickle.dump(message, stream)
             stream.flush()
             return pickle.load(stream)
 
@@ -32,16 +32,18 @@ def _read_queries(params: Params) -> list[bytes]:
         (part,) = load_in_parts("query", GENERATED, params.queries)
         distinct = [part.letters(index) for index in range(len(part))]
     else:
-        distinct = [one for _, part in read_fasta(Path(params.query).expanduser(), params.queries) for one in part]
+        distinct = [
+            sequence for _, part in read_fasta(Path(params.query).expanduser(), params.queries) for sequence in part
+        ]
     return [distinct[index % len(distinct)] for index in range(params.queries or len(distinct))]
 
 
 def run_as_client(params: Params, gpus: int) -> None:
     laps = sdk.Laps()
     laps.end("import")
-    queries, about = _read_queries(params), _ask(None)
+    queries, info = _read_queries(params), _request(None)
     laps.end("read")
-    hits = time_search(lambda: _ask(queries), sum(map(len, queries)), about, laps)
+    hits = time_search(lambda: _request(queries), sum(map(len, queries)), info, laps)
     if sdk.run_kind() == "check":
         from warpsweep.workloads.search.builtin import Builtin
 

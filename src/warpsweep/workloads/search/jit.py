@@ -30,21 +30,21 @@ class JitCaches:
     def entries(self) -> set[Path]:
         return {path for path in self._folder.rglob("*") if path.is_file() and path.name != "index"}
 
-    def proof(self, *, through_cupy: bool) -> Evidence:
+    def evidence(self, *, through_cupy: bool) -> Evidence:
         """Once the kernels are loaded."""
         entries = self.entries()
         from_cupy = [path for path in entries if path.parent.name == "cupy"]
         if through_cupy and not from_cupy:
-            return self._said(False, "CuPy has not used the private cache.")
+            return self._evidence(False, "CuPy has not used the private cache.")
         if self._mode == "cold":
-            return self._said(True, "The caches of compiled kernels were private, and empty at the start.")
+            return self._evidence(True, "The caches of compiled kernels were private, and empty at the start.")
         if entries - self._before:
-            return self._said(False, "Kernels were compiled that the private cache should have held.")
+            return self._evidence(False, "Kernels were compiled that the private cache should have held.")
         if self._mode == "cached":
-            return self._said(True, "Nothing was added to the private caches of compiled kernels.")
+            return self._evidence(True, "Nothing was added to the private caches of compiled kernels.")
         if any(b"\x7fELF" in path.read_bytes()[:256] for path in from_cupy):
-            return self._said(False, "CuPy loaded machine code, so the driver had nothing to compile.")
-        return self._said(True, "The driver had to compile PTX, and its cache stayed empty.")
+            return self._evidence(False, "CuPy loaded machine code, so the driver had nothing to compile.")
+        return self._evidence(True, "The driver had to compile PTX, and its cache stayed empty.")
 
-    def _said(self, holds: bool, detail: str) -> Evidence:
+    def _evidence(self, holds: bool, detail: str) -> Evidence:
         return Evidence.of(f"jit: {self._mode}", holds, detail)

@@ -14,14 +14,14 @@ _Hits = TypeVar("_Hits")
 
 
 @dataclass(frozen=True)
-class About:
-    """An engine that has started."""
+class EngineInfo:
+    """What a started engine reports about itself."""
 
     residues: int
     gpu_bytes: int | None
     notes: list[str]
-    proofs: list[sdk.Evidence]
-    # Where that is another process.
+    evidence: list[sdk.Evidence]
+    # The server's peak, if the engine runs in one.
     host_bytes: int | None = None
 
 
@@ -33,28 +33,28 @@ def peak_host_bytes() -> int | None:
 
 
 def time_search(
-    search: Callable[[], tuple[_Hits, list[float]]], query_residues: int, about: About, laps: sdk.Laps
+    search: Callable[[], tuple[_Hits, list[float]]], query_residues: int, info: EngineInfo, laps: sdk.Laps
 ) -> _Hits:
     started = sdk.start_together()
     hits, busy_s = search()
     ended = time.monotonic()
 
     # All clients do the same work from the same moment, so the slowest one's rate is their total throughput.
-    teracells = sdk.clients() * query_residues * about.residues / 1e12
+    teracells = sdk.clients() * query_residues * info.residues / 1e12
     report_metric("startup_s", sum(laps.parts.values()), "s", "lower")
     report_metric("kernel_s", max(busy_s), "s", "lower")
     report_metric("search_s", ended - started, "s", "lower")
     report_metric("tcups", teracells / (ended - started), "TCUPS", "higher")
-    if host_bytes := about.host_bytes or peak_host_bytes():
+    if host_bytes := info.host_bytes or peak_host_bytes():
         report_metric("host_bytes", host_bytes, "B", "lower")
     for part, seconds in laps.parts.items():
         report_metric(f"startup.{part}_s", seconds, "s", "lower")
-    if about.gpu_bytes is not None:
-        report_metric("gpu_bytes", about.gpu_bytes, "B", "lower")
+    if info.gpu_bytes is not None:
+        report_metric("gpu_bytes", info.gpu_bytes, "B", "lower")
         for gpu, seconds in enumerate(busy_s):
             report_metric(f"gpu{gpu}.busy_s", seconds, "s", None)
-    for note in about.notes + ["tcups is the total of all clients."] * (sdk.clients() > 1):
+    for note in info.notes + ["tcups is the total of all clients."] * (sdk.clients() > 1):
         sdk.report_note(note)
-    for proof in about.proofs:
-        sdk.report_evidence(proof)
+    for evidence in info.evidence:
+        sdk.report_evidence(evidence)
     return hits

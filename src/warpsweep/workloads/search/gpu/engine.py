@@ -11,16 +11,16 @@ import numpy as np
 from warpsweep.sdk import Evidence, Laps, SkippedError, format_size, plural
 from warpsweep.workloads.search import BEST_HITS
 from warpsweep.workloads.search.database import Database
-from warpsweep.workloads.search.layout import batches_of
+from warpsweep.workloads.search.gpu.layout import batches_of
+from warpsweep.workloads.search.gpu.shard import FIRST_WITH_DPX, GpuSpec, Shard
+from warpsweep.workloads.search.gpu.slabs import assign_to_shards
 from warpsweep.workloads.search.proteins import Hits, Proteins
-from warpsweep.workloads.search.shard import FIRST_WITH_DPX, Card, Shard
-from warpsweep.workloads.search.slabs import deal
 
 _Result = TypeVar("_Result")
 
 
 class GpuEngine:
-    """A shard for each entry of `devices`, with `budget` bytes each. `card` stands in for what the devices are."""
+    """A shard for each entry of `devices`, with `budget` bytes each. `spec` overrides the devices' own."""
 
     def __init__(
         self,
@@ -29,21 +29,21 @@ class GpuEngine:
         *,
         budget: int | None = None,
         kernel: str = "auto",
-        card: Card | None = None,
+        spec: GpuSpec | None = None,
         laps: Laps | None = None,
     ) -> None:
         laps = laps or Laps()
         self._hits = min(BEST_HITS, len(database))
         self._budget = budget
         self._threads = ThreadPoolExecutor(len(devices))
-        dealt = zip(devices, deal(database, len(devices)), strict=True)
-        self.shards = [Shard(device, database, ranks) for device, ranks in dealt]
+        assigned = zip(devices, assign_to_shards(database, len(devices)), strict=True)
+        self.shards = [Shard(device, database, ranks) for device, ranks in assigned]
         laps.end("read")
         self._each(Shard.make_context)
         laps.end("context")
-        self._card = card or _weakest([shard.card for shard in self.shards], kernel)
+        self._spec = spec or _weakest([shard.spec for shard in self.shards], kernel)
         for part, step in (
-            ("compile", partial(Shard.load_kernels, card=self._card)),
+            ("compile", partial(Shard.load_kernels, spec=self._spec)),
             ("read", partial(Shard.lay_out, budget=budget)),
             ("host_alloc", Shard.allocate_host),
             ("read", Shard.read),
@@ -66,7 +66,7 @@ class GpuEngine:
         hits = Hits.empty(len(queries), self._hits)
         plans = [shard.plan for shard in self.shards]
         most, room = min(plan.batch for plan in plans), min(plan.buffers["queries"] for plan in plans)
-        batches = batches_of(queries, most, room, self._card.widths, self._card.long)
+        batches = batches_of(queries, most, room, self._spec.widths, self._spec.long)
         busy_s = np.zeros(len(self.shards))
         running = next(batches, None)
         if running:
@@ -89,14 +89,14 @@ class GpuEngine:
     @property
     def notes(self) -> list[str]:
         notes = []
-        if self._card.capability < FIRST_WITH_DPX:
-            notes.append("This ran the half2 kernel, for cards without DPX.")
+        if self._spec.capability < FIRST_WITH_DPX:
+            notes.append("This ran the half2 kernel, for GPUs without DPX.")
         if self._budget is None and not all(shard.plan.is_resident for shard in self.shards):
             notes.append("The targets did not fit in the GPU's free memory, and were streamed.")
         return notes
 
     @property
-    def proofs(self) -> list[Evidence]:
+    def evidence(self) -> list[Evidence]:
         if self._budget is None:
             return []
         slabs = sum(len(shard.plan.slabs) for shard in self.shards if not shard.plan.is_resident)
@@ -105,8 +105,8 @@ class GpuEngine:
         return [Evidence.of(f"gpu_memory: {format_size(self._budget)}", self.gpu_bytes <= self._budget, detail)]
 
 
-def _weakest(cards: list[Card], kernel: str) -> Card:
-    card = Card(min(card.capability for card in cards), min(card.shared_bytes for card in cards))
-    if kernel == "dpx" and card.capability < FIRST_WITH_DPX:
-        raise SkippedError("'kernel: dpx' needs a Hopper card or a newer one.")
-    return replace(card, capability=min(card.capability, 80)) if kernel == "half2" else card
+def _weakest(specs: list[GpuSpec], kernel: str) -> GpuSpec:
+    spec = GpuSpec(min(spec.capability for spec in specs), min(spec.shared_bytes for spec in specs))
+    if kernel == "dpx" and spec.capability < FIRST_WITH_DPX:
+        raise SkippedError("'kernel: dpx' needs a Hopper GPU or a newer one.")
+    return replace(spec, capability=min(spec.capability, 80)) if kernel == "half2" else spec

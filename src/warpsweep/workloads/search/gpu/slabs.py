@@ -19,7 +19,7 @@ KEY_BYTES, CARRY_BYTES, SCORE_BYTES = 8, 8, 4
 _ALIGNMENT = 256
 # A block takes about this many words of targets at a time: enough to hide building a tile's profile.
 _CHUNK_WORDS = 6000
-# Shards are dealt many pieces, so that each gets long and short targets alike.
+# Each shard gets many pieces, so that each gets long and short targets alike.
 _PIECES_A_SHARD = 64
 _MOST_QUERIES, _ENOUGH_QUERIES = 2048, 256
 _MOST_SLAB_BYTES = 2**28
@@ -77,16 +77,16 @@ def aligned(size: float) -> int:
     return int(-(-size // _ALIGNMENT) * _ALIGNMENT)
 
 
-def deal(database: Database, shards: int) -> list[NDArray[np.int64]]:
+def assign_to_shards(database: Database, shards: int) -> list[NDArray[np.int64]]:
     """The ranks of each shard, in order, with about the same number of residues in each."""
     marks = np.linspace(0, database.starts[-1], shards * _PIECES_A_SHARD + 1)
-    dealt: list[list[NDArray[np.int64]]] = [[np.arange(0)] for _ in range(shards)]
+    assigned: list[list[NDArray[np.int64]]] = [[np.arange(0)] for _ in range(shards)]
     loads = np.zeros(shards)
     for first, end in pairwise(np.unique(np.searchsorted(database.starts, marks)).tolist()):
         lightest = int(loads.argmin())
-        dealt[lightest].append(np.arange(first, end))
+        assigned[lightest].append(np.arange(first, end))
         loads[lightest] += database.starts[end] - database.starts[first]
-    return [np.concatenate(pieces) for pieces in dealt]
+    return [np.concatenate(pieces) for pieces in assigned]
 
 
 def plan_memory(database: Database, ranks: NDArray[np.int64], budget: int, blocks: int) -> MemoryPlan:
@@ -137,7 +137,7 @@ def _cut(
 
 
 def _chunks(words: NDArray[np.int64], carry_words: int) -> NDArray[np.int64]:
-    """Whole turns for a block's warps, so that they end together."""
+    """A chunk's targets are a multiple of a block's warps, so that the warps finish together."""
     starts, count = [0], len(words)
     while starts[-1] < count:
         longest = int(words[starts[-1]])

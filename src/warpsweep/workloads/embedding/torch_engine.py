@@ -20,11 +20,11 @@ _BYTES_AN_INDEX = 96
 class Bags:
     """All tables as one, so that torch needs as few launches as it can."""
 
-    def __init__(self, given: inputs.Inputs, place: torch.device) -> None:
+    def __init__(self, given: inputs.Inputs, torch_device: torch.device) -> None:
         params = given.params
-        self._indices = torch.tensor(given.indices.reshape(-1, params.bag), device=place)
-        self._weights = _repeated(given.weight_pattern(), params.all_rows, place).requires_grad_()
-        self._gradients = _repeated(given.gradient_pattern(), params.all_bags, place)
+        self._indices = torch.tensor(given.indices.reshape(-1, params.bag), device=torch_device)
+        self._weights = _repeated(given.weight_pattern(), params.all_rows, torch_device).requires_grad_()
+        self._gradients = _repeated(given.gradient_pattern(), params.all_bags, torch_device)
 
     def forward(self, kind: str) -> None:
         self._output = torch.nn.functional.embedding_bag(
@@ -41,8 +41,8 @@ class Bags:
         return gradient.coalesce() if gradient.is_sparse else gradient
 
 
-def _repeated(pattern: NDArray[Any], rows: int, place: torch.device) -> torch.Tensor:
-    return torch.from_numpy(pattern).to(place).repeat(-(-rows // len(pattern)), 1)[:rows].detach()
+def _repeated(pattern: NDArray[Any], rows: int, torch_device: torch.device) -> torch.Tensor:
+    return torch.from_numpy(pattern).to(torch_device).repeat(-(-rows // len(pattern)), 1)[:rows].detach()
 
 
 def _reader_of(gradient: torch.Tensor) -> Reader:
@@ -83,7 +83,7 @@ def _passes_that_fit(params: Params, device: Device) -> list[str]:
 def _measure(params: Params, device: Device) -> None:
     kinds = _passes_that_fit(params, device)
     given = inputs.load(params)
-    bags, seconds = Bags(given, device.place), {}
+    bags, seconds = Bags(given, device.torch_device), {}
     for kind in kinds:
         bags.forward(kind)
         if sdk.run_kind() == "check":
@@ -105,4 +105,4 @@ def run(params: Params, devices: Devices) -> None:
         _measure(params, device)
     except torch.OutOfMemoryError as error:
         raise MemoryError(str(error).partition("\n")[0]) from error
-    device.prove_budget()
+    device.report_budget()

@@ -1,4 +1,4 @@
-"""The generated ice, wind and ocean. A cell's values depend only on its place in the grid, not on who asks."""
+"""The generated ice, wind and ocean. A cell's values depend only on its place in the grid, not on the rank."""
 
 import math
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ _WAVELENGTH = 41
 
 
 @dataclass(frozen=True)
-class Scene:
+class InitialFields:
     grid: tuple[int, int]
     # They wrap round at the grid's ends.
     rows: range

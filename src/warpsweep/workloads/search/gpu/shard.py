@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from warpsweep.workloads.search import BEST_HITS
 from warpsweep.workloads.search.database import Database
-from warpsweep.workloads.search.layout import LANES, Batch
+from warpsweep.workloads.search.gpu.layout import LANES, Batch
+from warpsweep.workloads.search.gpu.slabs import CARRY_BYTES, KEY_BYTES, WARPS, Slab, plan_memory
 from warpsweep.workloads.search.proteins import ALPHABET, HIGHEST_SCORE, MATRIX, WORD
-from warpsweep.workloads.search.slabs import CARRY_BYTES, KEY_BYTES, WARPS, Slab, plan_memory
 
 FIRST_WITH_DPX = 90
 _WIDTHS = (8, 16, 24, 32)
@@ -25,8 +25,8 @@ _OF_FREE_MEMORY = 0.95
 
 
 @dataclass(frozen=True)
-class Card:
-    """What the kernels may count on. Less than a card has gives it the path of an older one."""
+class GpuSpec:
+    """The features that the kernels may use. Lower values than the GPU's own select an older GPU's code path."""
 
     capability: int
     shared_bytes: int
@@ -69,24 +69,24 @@ class Shard:
         self._compute, self._copy = (cupy.cuda.Stream(non_blocking=True) for _ in range(2))
         self._copied, self._scored = ([cupy.cuda.Event(disable_timing=True) for _ in range(2)] for _ in range(2))
         attributes = self.device.attributes
-        self.card = Card(int(self.device.compute_capability), attributes["MaxSharedMemoryPerMultiprocessor"])
+        self.spec = GpuSpec(int(self.device.compute_capability), attributes["MaxSharedMemoryPerMultiprocessor"])
         self._blocks = _BLOCKS_A_MULTIPROCESSOR * attributes["MultiProcessorCount"]
 
-    def load_kernels(self, card: Card) -> None:
-        self.card = card
+    def load_kernels(self, spec: GpuSpec) -> None:
+        self.spec = spec
         defined = {
-            "CAPABILITY": card.capability,
+            "CAPABILITY": spec.capability,
             "THREADS": 32 * WARPS,
             "RESCORE_THREADS": _RESCORE_THREADS,
             "SELECT_THREADS": _SELECT_THREADS,
             "BEST_HITS": BEST_HITS,
-            "EXACT_BELOW": card.exact_below,
+            "EXACT_BELOW": spec.exact_below,
             "BLOSUM": ",".join(map(str, MATRIX.ravel())),
         }
         source = "".join(f"#define {name} {value}\n" for name, value in defined.items())
         source += Path(__file__).with_name("kernels.cu").read_text()
         module = cupy.RawModule(code=source, options=("--std=c++17",))
-        self._score_tiles = {cells: module.get_function(f"score_tiles_{cells}") for cells in card.widths}
+        self._score_tiles = {cells: module.get_function(f"score_tiles_{cells}") for cells in spec.widths}
         for cells, kernel in self._score_tiles.items():
             kernel.max_dynamic_shared_size_bytes = _profile_bytes(cells)
         self._rescore = module.get_function("rescore_inexact")
@@ -96,7 +96,7 @@ class Shard:
         free = int(_OF_FREE_MEMORY * runtime.memGetInfo()[0])
         self.plan = plan_memory(self._database, self._ranks, min(budget or free, free), self._blocks)
         self._offsets = [0, *accumulate(slab.size for slab in self.plan.slabs)]
-        self._long_targets = [int((WORD * np.diff(slab.starts) >= self.card.long).sum()) for slab in self.plan.slabs]
+        self._long_targets = [int((WORD * np.diff(slab.starts) >= self.spec.long).sum()) for slab in self.plan.slabs]
 
     def allocate_host(self) -> None:
         # Not from CuPy's pool, which rounds up to a power of two.
@@ -109,7 +109,7 @@ class Shard:
 
     def upload(self) -> None:
         buffers = self.plan.buffers
-        # One allocation, so that nothing can pass the budget.
+        # One allocation, so that the total cannot exceed the budget.
         self._memory = cupy.cuda.Memory(self.plan.size)
         self._at = dict(zip(buffers, accumulate(buffers.values(), initial=self._memory.ptr), strict=False))
         runtime.memsetAsync(self._at["scores"], 0, buffers["scores"], self._compute.ptr)
@@ -129,14 +129,14 @@ class Shard:
                 self._score(batch, number, self._at["targets"] + self._offsets[number])
                 continue
             # While one buffer is scored, the next slab is copied into the other.
-            turn, self._copies_made = self._copies_made % 2, self._copies_made + 1
-            buffer = self._at["targets"] + turn * (self.plan.buffers["targets"] // 2)
-            self._copy.wait_event(self._scored[turn])
+            slot, self._copies_made = self._copies_made % 2, self._copies_made + 1
+            buffer = self._at["targets"] + slot * (self.plan.buffers["targets"] // 2)
+            self._copy.wait_event(self._scored[slot])
             self._send(buffer, self._host.ptr + self._offsets[number], slab.size, self._copy)
-            self._copy.record(self._copied[turn])
-            self._compute.wait_event(self._copied[turn])
+            self._copy.record(self._copied[slot])
+            self._compute.wait_event(self._copied[slot])
             self._score(batch, number, buffer)
-            self._compute.record(self._scored[turn])
+            self._compute.record(self._scored[slot])
 
     def _score(self, batch: Batch, number: int, address: int) -> None:
         slab = self.plan.slabs[number]

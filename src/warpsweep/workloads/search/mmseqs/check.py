@@ -6,9 +6,10 @@ from itertools import islice
 from pathlib import Path
 
 from warpsweep import sdk
-from warpsweep.workloads.search import Params, Side, mmseqs_files
+from warpsweep.workloads.search import Params, Side
 from warpsweep.workloads.search.check import HITS_HEADER, as_field
 from warpsweep.workloads.search.database import open_database
+from warpsweep.workloads.search.mmseqs import files as mmseqs_files
 from warpsweep.workloads.search.proteins import Proteins, encode, load, load_in_parts
 from warpsweep.workloads.search.reference import score_all
 

@@ -39,11 +39,11 @@ def _pieces(buffer: torch.Tensor) -> Iterator[tuple[range, torch.Tensor]]:
 
 
 def random_words(device: Device, seed: int) -> Contents:
-    generator = torch.Generator(device.place)
+    generator = torch.Generator(device.torch_device)
 
     def contents(indices: range) -> torch.Tensor:
         generator.manual_seed(hash((seed, indices.start)) % 2**32)
-        words = torch.empty(len(indices), dtype=torch.int64, device=device.place)
+        words = torch.empty(len(indices), dtype=torch.int64, device=device.torch_device)
         return words.random_(-(2**63), None, generator=generator)
 
     return contents

@@ -18,8 +18,9 @@ from pathlib import Path
 
 from warpsweep import sdk
 from warpsweep.sdk import READY, Evidence, InputError, SkippedError, WrongAnswerError, identity_of, prepared
-from warpsweep.workloads.search import BEST_HITS, GENERATED, Params, Side, mmseqs_files
+from warpsweep.workloads.search import BEST_HITS, GENERATED, Params, Side
 from warpsweep.workloads.search.jit import JitCaches
+from warpsweep.workloads.search.mmseqs import files as mmseqs_files
 
 # What makes the prefilter do the work of the built-in engine.
 _AS_BUILTIN = {"--comp-bias-corr": "0", "--min-ungapped-score": "0", "-e": "inf"}
@@ -64,8 +65,8 @@ class Mmseqs:
         for name in [name for name in os.environ if name.startswith("MMSEQS_FORCE_GPU")]:
             del os.environ[name]
 
-    def _call(self, *words: object, quiet: bool = False) -> str:
-        command = [self._program, *map(str, words)]
+    def _call(self, *argv: object, quiet: bool = False) -> str:
+        command = [self._program, *map(str, argv)]
         lines = []
         with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, errors="replace") as process:
             # As it comes, so that a run that hangs has a log.
@@ -76,8 +77,8 @@ class Mmseqs:
         if _NO_CUDA in output:
             raise self._no_gpu_build()
         if process.returncode:
-            last_words = output.strip().rpartition("\n")[2][:200]
-            raise InputError(f"mmseqs {words[0]} exited with code {process.returncode}: {last_words}")
+            last_line = output.strip().rpartition("\n")[2][:200]
+            raise InputError(f"mmseqs {argv[0]} exited with code {process.returncode}: {last_line}")
         return output
 
     def _no_gpu_build(self) -> SkippedError:
@@ -94,7 +95,7 @@ class Mmseqs:
 
         def create(folder: Path) -> None:
             if not own_files:
-                from warpsweep.workloads.search.mmseqs_check import write_fasta
+                from warpsweep.workloads.search.mmseqs.check import write_fasta
 
                 write_fasta(folder / "clean.fasta", side, source, count)
                 self._call("createdb", folder / "clean.fasta", folder / "db", "--dbtype", 1, "--shuffle", 0)
@@ -141,11 +142,11 @@ class Mmseqs:
         if self._gpus:
             if not re.search(r"--gpu\s", self._call("ungappedprefilter", "-h", quiet=True)):
                 raise self._no_gpu_build()
-            # A CPU-only build lists --gpu too. Only a search tells, and a tiny one does so before any long work.
-            trial = Mmseqs(Params(mmseqs=self._params.mmseqs, queries=1, targets=10), self._gpus)
+            # A CPU-only build lists --gpu too. A tiny search detects such a build before any long work.
+            probe = Mmseqs(Params(mmseqs=self._params.mmseqs, queries=1, targets=10), self._gpus)
             caches = JitCaches(self._params.jit, sdk.scratch_dir())
-            trial._search_and_discard()
-            # This card needs its kernels compiled. They load on demand, so it takes the whole search to cache them.
+            probe._search_and_discard()
+            # This GPU needs its kernels compiled. They load on demand, so it takes the whole search to cache them.
             if self._params.jit == "cached" and not self._params.server and caches.entries():
                 self._search_and_discard()
         for side, with_index in ((self._queries, False), (self._targets, self._params.mmseqs_command == "search")):
@@ -181,13 +182,13 @@ class Mmseqs:
         if processing_s is not None and params.mmseqs_command == "ungappedprefilter":
             sdk.report_metric("processing_s", processing_s, "s", "lower")
         sdk.report_note(f"This is MMseqs2 {self._version}{'' if self._gpus else ', on the CPU'}.")
-        for proof in _proofs(settings, on_gpu=bool(self._gpus), server=params.server):
-            sdk.report_evidence(proof)
+        for evidence in _evidence_in(settings, on_gpu=bool(self._gpus), server=params.server):
+            sdk.report_evidence(evidence)
         if caches and sdk.is_prepared() and not params.server:
-            sdk.report_evidence(caches.proof(through_cupy=False))
+            sdk.report_evidence(caches.evidence(through_cupy=False))
 
     def _check(self, work: Path) -> None:
-        from warpsweep.workloads.search.mmseqs_check import check_hits
+        from warpsweep.workloads.search.mmseqs.check import check_hits
 
         answered, _ = mmseqs_files.count(work / "hits")
         if answered != self._queries.entries:
@@ -197,22 +198,22 @@ class Mmseqs:
         check_hits(table, self._params)
 
 
-def _proofs(settings: dict[str, str], *, on_gpu: bool, server: bool) -> list[Evidence]:
-    proofs = []
+def _evidence_in(settings: dict[str, str], *, on_gpu: bool, server: bool) -> list[Evidence]:
+    found = []
     for label, setting, is_claimed in (("MMseqs2 on a GPU", "Use GPU", on_gpu), ("server", "Use GPU server", server)):
         if is_claimed and setting not in settings:
-            proofs.append(Evidence(label, "unverified", f"Its log does not list '{setting}'."))
+            found.append(Evidence(label, "unverified", f"Its log does not list '{setting}'."))
         elif is_claimed:
-            proofs.append(
+            found.append(
                 Evidence.of(label, settings[setting] == "1", f"MMseqs2's log says '{setting}: {settings[setting]}'.")
             )
-    return proofs
+    return found
 
 
-def watch_server(words: Sequence[str]) -> tuple[int, bool]:
+def watch_server(argv: Sequence[str]) -> tuple[int, bool]:
     """Its exit code, and whether it got ready. It says so with a bare number, the name of its shared memory."""
     name = None
-    with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, errors="replace") as server:
+    with subprocess.Popen(argv, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, errors="replace") as server:
         signal.signal(signal.SIGTERM, lambda *_: server.terminate())
         for line in server.stdout or ():
             sys.stdout.write(line)

@@ -128,16 +128,16 @@ class KvikioLoader:
             raise RuntimeError(f"a read of {read.size:,} bytes gave {size:,}")
         self._bytes += size
 
-    def proofs(self) -> list[Evidence]:
-        carried = {name.upper(): one["bytes_transferred"] for name, one in self._monitor.get().by_backend.items()}
+    def evidence(self) -> list[Evidence]:
+        carried = {name.upper(): counts["bytes_transferred"] for name, counts in self._monitor.get().by_backend.items()}
         if self._has_opened_cufile:
             # That writes its counters to the log.
             self._kvikio.cufile_driver.driver_close()
         counters = self._cufile.counters() if self._cufile else None
         path = judge_path(self._params.gds_compat, carried.get("POSIX", 0), carried.get("GDS", 0), counters)
-        return [path, *([self._direct_proof()] if self._params.direct else [])]
+        return [path, *([self._direct_evidence()] if self._params.direct else [])]
 
-    def _direct_proof(self) -> Evidence:
+    def _direct_evidence(self) -> Evidence:
         if self._device_bytes is not None and self._device_bytes >= _DIRECT_SHARE * self._bytes:
             return Evidence("direct", "verified", "The device served the bytes, whatever the page cache held.")
         return Evidence("direct", "unverified", "The kernel counted fewer reads from the device than the tensors hold.")

@@ -1,4 +1,4 @@
-"""The ranks of one run. A plain start is a team of one, and never loads MPI."""
+"""A thin wrapper of MPI_COMM_WORLD. A start without a launcher has one rank, and never loads MPI."""
 
 import ctypes
 import os
@@ -42,7 +42,7 @@ def takes_gpu_memory(library: ctypes.CDLL) -> bool:
     return False
 
 
-class Team:
+class Communicator:
     def __init__(self, mpi: Any = None) -> None:
         self._mpi = mpi
         self._world = mpi.COMM_WORLD if mpi else None
@@ -55,14 +55,14 @@ class Team:
         # A look-up in mpi4py's extension goes on into the libraries that it has loaded.
         return bool(self._mpi) and takes_gpu_memory(ctypes.CDLL(self._mpi.__file__))
 
-    def meet(self) -> None:
+    def barrier(self) -> None:
         if self._world:
             self._world.Barrier()
 
-    def from_all(self, item: _Item) -> list[_Item]:
+    def allgather(self, item: _Item) -> list[_Item]:
         return list(self._world.allgather(item)) if self._world else [item]
 
-    def to_first(self, item: _Item) -> list[_Item]:
+    def gather(self, item: _Item) -> list[_Item]:
         """Empty on the other ranks."""
         return (self._world.gather(item) or []) if self._world else [item]
 
@@ -76,13 +76,13 @@ class Team:
 
 
 @contextmanager
-def joined() -> Iterator[Team]:
+def open_communicator() -> Iterator[Communicator]:
     if expected_ranks() is None:
-        yield Team()
+        yield Communicator()
         return
-    team = Team(load_mpi(start=True))
+    comm = Communicator(load_mpi(start=True))
     try:
-        yield team
+        yield comm
     except BaseException:
         from mpi4py.run import set_abort_status
 
@@ -90,4 +90,4 @@ def joined() -> Iterator[Team]:
         set_abort_status(1)
         raise
     # So that no rank is in MPI_Finalize when another aborts, which can hang a launcher.
-    team.meet()
+    comm.barrier()
