@@ -5,7 +5,7 @@
 // second buffer, since other blocks still read the old one.
 //
 // The operations and their order are those of physics.py, and nothing is contracted, so the bits are the same.
-// source.py defines BLOCK_X, BLOCK_Y, the constants of physics.py, and the fields' places in their stacks.
+// kernel_source.py defines BLOCK_X, BLOCK_Y, the constants of physics.py, and the fields' places in their stacks.
 
 constexpr int THREADS = BLOCK_X * BLOCK_Y;
 
