@@ -52,9 +52,9 @@ def warpsweep(folder: Path, command: str, *, watch_memory: bool = False) -> Cost
         while watch_memory and process.poll() is None:
             now = Counter[str]()
             with suppress(psutil.NoSuchProcess):
-                for one in (process, *process.children()):
+                for child in (process, *process.children()):
                     # A rule's shell may still stand between Snakemake and the command.
-                    for member in (one,) if one is process else (one, *one.children()):
+                    for member in (child,) if child is process else (child, *child.children()):
                         is_measuring, size = "warpsweep.runner" in member.cmdline(), member.memory_info().rss
                         now["all"] += size
                         now["measuring"] = max(now["measuring"], size * is_measuring)

@@ -1,7 +1,7 @@
-# Is every card sound, and as fast as its peers? docs/fleet.md and docs/site-benchmarks.md explain the workloads.
+# Is every GPU sound, and as fast as its peers? docs/fleet.md and docs/site-benchmarks.md explain the workloads.
 #   snakemake --profile slurm --configfile config/examples/fleet.yaml
 #
-# Cost, for each card: 3 minutes on an H200 for each repeat, and once a minute of load and a memory test.
+# Cost, for each GPU: 3 minutes on an H200 for each repeat, and once a minute of load and a memory test.
 
 # Each run warms itself up. `repeats: 1` gives a quick look, without intervals.
 defaults: {repeats: 6, warmup: 0, timeout: 10m}
@@ -12,61 +12,61 @@ defaults: {repeats: 6, warmup: 0, timeout: 10m}
 sweeps:
   transfers:
     workload: bandwidth
-    # All sweeps share these, and so measure each card of one node.
-    params: &cards
+    # All sweeps share these, and so measure each GPU of one node.
+    params: &each_gpu
       gpu_index: all
       # node: all    # Each node of the partition. Or some of them: "gpu[01-16]"
     grid:
       operation: [host_to_device, device_to_host]
       pinned: [true, false]
       size: [1MiB, 32MiB, 1GiB]
-    # Skipped on a node with one card.
+    # Skipped on a node with one GPU.
     include: [{operation: between_devices, gpus: 2, pinned: true, size: 1GiB}]
 
   stream:
     workload: bandwidth
-    params: *cards
+    params: *each_gpu
     grid:
       operation: [copy, scale, add, triad]
       size: [8MiB, 2GiB]
 
   matmul:
     workload: matmul
-    params: *cards
+    params: *each_gpu
     grid:
       precision: [fp64, fp32, tf32, fp16, bf16, fp8, int8]
       size: [4096, 8192]
-    # An acceptance test: the run exits 1 if a card falls short of your limit, or its node is down.
+    # An acceptance test: the run exits 1 if a GPU falls short of your limit, or its node is down.
     # overrides: [{where: {precision: bf16, size: 8192}, expect: {tflops: {min: 600}}}]
 
   matmul-batches:
     workload: matmul
-    params: {<<: *cards, size: 1024}
+    params: {<<: *each_gpu, size: 1024}
     grid:
       batch: [1, 8, 64]
 
   conv2d:
     workload: conv2d
-    params: {<<: *cards, size: 128}
+    params: {<<: *each_gpu, size: 128}
     grid:
       precision: [fp32, tf32, bf16]
       batch: [1, 16]
 
   attention:
     workload: attention
-    params: *cards
+    params: *each_gpu
     grid:
       precision: [fp16, bf16]
       size: [2048, 8192]
 
   burn:
     workload: burn
-    params: {<<: *cards, duration: 60s}
+    params: {<<: *each_gpu, duration: 60s}
     repeats: 1
 
   memtest:
     workload: memtest
-    params: *cards
+    params: *each_gpu
     repeats: 1
 
   # These three need your site's own builds. Name them, and remove `enabled`.
@@ -74,20 +74,20 @@ sweeps:
     enabled: false
     workload: hpl
     # The matrix takes 8 x problem_size^2 bytes, here 63 GiB.
-    params: {<<: *cards, binary: xhpl, problem_size: 92160, block_size: 1024}
+    params: {<<: *each_gpu, binary: xhpl, problem_size: 92160, block_size: 1024}
     repeats: 3
 
   hpcg:
     enabled: false
     workload: hpcg
-    params: {<<: *cards, binary: xhpcg, local_grid: 256, duration: 60s}
+    params: {<<: *each_gpu, binary: xhpcg, local_grid: 256, duration: 60s}
     repeats: 3
 
   mlperf:
     enabled: false
     workload: mlperf
     params:
-      <<: *cards
+      <<: *each_gpu
       command: "{python} harness.py --scenario {scenario} --user_conf {user_conf} --output {run_dir}"
     grid:
       scenario: [Offline, Server]

@@ -11,7 +11,7 @@ sweeps:
     workload: seaice
     params: {size: 1024, steps: 3}
     grid:
-      # The ranks share one card. For a card each, add `gpus: [1, 4]` here, and `zip: [ranks, gpus]` below.
+      # The ranks share one GPU. For a GPU each, add `gpus: [1, 4]` here, and `zip: [ranks, gpus]` below.
       ranks: [1, 4]
       exchange_every: [1, 10, 50]
     baseline: {exchange_every: 1}

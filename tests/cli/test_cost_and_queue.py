@@ -11,7 +11,8 @@ from warpsweep.cli.plan import print_plan
 from warpsweep.cli.status import print_status
 from warpsweep.execution.slurm.cluster import parse_cluster
 from warpsweep.model.job import JobSpec, Progress
-from warpsweep.planning import planner, sites
+from warpsweep.planning import planner
+from warpsweep.planning.placement import sites
 from warpsweep.store.files import save
 from warpsweep.store.folder import Results
 

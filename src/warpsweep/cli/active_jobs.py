@@ -27,7 +27,7 @@ class Job:
     limit_left_s: int | None = None
     now: str = ""
     runs: int = 0
-    # Of the runs of those points that have been timed.
+    # The expected time, counting only the points that have been timed before.
     left_s: float = 0.0
     untimed_points: int = 0
 

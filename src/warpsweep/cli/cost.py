@@ -8,15 +8,15 @@ _HOUR_S = 3600
 
 
 def _gpus_held(pending: Pending) -> int:
-    """The request of a `gpu_index` point names all cards of its node."""
+    """The request of a `gpu_index` point names all GPUs of its node."""
     if (request := pending.request) is None:
-        cards = pending.task.conditions.hardware
-        return len(cards.split(",")) if cards else 0
+        uuids = pending.task.conditions.hardware
+        return len(uuids.split(",")) if uuids else 0
     return int(request.gres.rpartition(":")[2]) * pending.task.hardware.nodes if request.gres else 0
 
 
 def _gpu_hours(members: list[Pending]) -> float:
-    return sum(_gpus_held(one) * (one.expected_s or 0) for one in members) / _HOUR_S
+    return sum(_gpus_held(member) * (member.expected_s or 0) for member in members) / _HOUR_S
 
 
 def _members(plan: Plan) -> list[Pending]:
@@ -30,23 +30,24 @@ def expected_s(batch: Batch) -> float | None:
 
 def gpu_hours_expected(plan: Plan) -> float | None:
     members = _members(plan)
-    return None if any(one.expected_s is None for one in members) else _gpu_hours(members)
+    return None if any(member.expected_s is None for member in members) else _gpu_hours(members)
 
 
 def gpu_hours_at_most(plan: Plan) -> float | None:
     if not plan.study.under_slurm:
         return None
     return (
-        sum(_gpus_held(one.members[0]) * request.time_s for one in plan.batches if (request := one.request)) / _HOUR_S
+        sum(_gpus_held(batch.members[0]) * request.time_s for batch in plan.batches if (request := batch.request))
+        / _HOUR_S
     )
 
 
 def describe_cost(plan: Plan) -> list[str]:
     members, lines = _members(plan), []
-    timed = [one for one in members if one.expected_s is not None]
+    timed = [member for member in members if member.expected_s is not None]
     if timed:
         which = "this takes" if len(timed) == len(members) else f"{len(timed):,} of the {len(members):,} points take"
-        seconds, hours = sum(one.expected_s or 0 for one in timed), _gpu_hours(timed)
+        seconds, hours = sum(member.expected_s or 0 for member in timed), _gpu_hours(timed)
         on_gpus = f", and {_shown(hours)} GPU-hours" if hours else ""
         lines.append(f"By earlier runs, {which} about {format_time(seconds)} of measuring{on_gpus}.")
     at_most = gpu_hours_at_most(plan)
@@ -55,7 +56,7 @@ def describe_cost(plan: Plan) -> list[str]:
         lines.append(f"No earlier run has timed {plural(untimed, 'point')}, so there is {instead}.")
     if at_most is not None:
         lines.append(f"The jobs' time limits add up to {_shown(at_most)} GPU-hours. A job ends as soon as its runs do.")
-    if any("--exclusive" in one.request.flags for one in members if one.request):
+    if any("--exclusive" in member.request.flags for member in members if member.request):
         lines.append("An exclusive job also holds its nodes' other GPUs, which are not counted here.")
     return lines
 

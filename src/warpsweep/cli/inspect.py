@@ -21,7 +21,9 @@ def inspect_files(paths: Sequence[Path], *, as_json: bool) -> None:
     readings = [reading_of(content) if isinstance(content, Trace) else content for content in contents]
     ranks = [rank for content in contents if isinstance(content, Trace) for rank in content.ranks]
     if not as_json:
-        sections = [_describe(*one) for one in zip(paths, contents, readings, strict=True) if one[2].status != "failed"]
+        sections = [
+            _describe(*found) for found in zip(paths, contents, readings, strict=True) if found[2].status != "failed"
+        ]
         if sections:
             print("\n\n".join("\n".join(lines) for lines in [*sections, describe_ranks(ranks)] if lines))
     elif len(paths) == 1:

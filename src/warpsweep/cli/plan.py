@@ -69,7 +69,7 @@ def _as_text(plan: Plan) -> str:
     lines = []
     for sweep in _selected(plan):
         states = [plan.states[point.series] for point in sweep.points]
-        counts = ", ".join(f"{count:,} {state}" for state, count in Counter(one.state for one in states).items())
+        counts = ", ".join(f"{count:,} {state}" for state, count in Counter(point.state for point in states).items())
         rows = [
             (point.id, sweep.label(point), one.state, one.why)
             for point, one in zip(sweep.points[:_MOST_ROWS], states, strict=False)

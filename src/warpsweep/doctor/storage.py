@@ -30,7 +30,7 @@ def page_cache(folder: Path) -> Check:
         rules_out = f"{_labels(wrong)} for files in {folder}."
         return Check(name, "gap", wrong[0].detail.replace(probe.name, "a file here"), rules_out, remedy, data)
     if unverified := [evidence for evidence in attempts if evidence.verdict == "unverified"]:
-        rules_out = f"Proof of {_labels(unverified)}. Such points run, marked unverified."
+        rules_out = f"Evidence for {_labels(unverified)}. Such points run, marked unverified."
         return Check(name, "gap", unverified[0].detail, rules_out, remedy, data)
     return Check(name, "ok", f"A file in {folder}, on {data['file_system']}, was made cold and warm.", data=data)
 

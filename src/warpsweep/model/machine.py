@@ -36,7 +36,7 @@ class Bucket(BaseModel):
 
 
 class GpuTelemetry(BaseModel):
-    """Under MIG, all but the memory and the processes are the whole card's."""
+    """Under MIG, all but the memory and the processes are the whole GPU's."""
 
     samples: int
     lowest_clock_mhz: int | None = None

@@ -14,12 +14,12 @@ from warpsweep.config.schema import Override, Range, Sweep
 from warpsweep.errors import ConfigError, suggest
 from warpsweep.planning.cases import Case, cases_of
 from warpsweep.planning.constraints import Constraint
-from warpsweep.planning.fleets import Fleet, expand, stands_for_several
+from warpsweep.planning.placement.fleets import Fleet, expand, stands_for_several
 from warpsweep.store.files import digest
 from warpsweep.units import Value, as_text
 
 MAX_POINTS = 100_000
-# Of a grid that `constraints` thin out.
+# The limit for a grid before its `constraints` are applied.
 MAX_COMBINATIONS = 1_000_000
 
 Params = dict[str, Value]
@@ -126,18 +126,18 @@ class Grid:
                     )
                 yield case, params
             else:
-                # An exclude of what is gone already is no mistake.
+                # An exclude that matches only points which a constraint removed is not an error.
                 for rule in self.excludes:
                     rule.matches(case, params)
         if not kept:
             raise self.nothing_left("constraints")
 
     def _on(self, fleet: Fleet, rows: Iterator[tuple[Case, Params]]) -> Iterator[tuple[Case, Params]]:
-        expanded = ((case, one) for case, params in rows for one in expand(params, case.defaults, fleet))
+        expanded = ((case, placed) for case, params in rows for placed in expand(params, case.defaults, fleet))
         for count, row in enumerate(expanded):
             if count == MAX_POINTS:
                 raise self._place.error(
-                    f"its nodes and cards bring this sweep above the limit of {MAX_POINTS:,} points."
+                    f"its nodes and GPUs bring this sweep above the limit of {MAX_POINTS:,} points."
                 )
             yield row
 

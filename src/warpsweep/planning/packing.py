@@ -11,7 +11,7 @@ POINTS_WITHOUT_TIMINGS = 100
 MAX_POINTS_A_JOB = 1000
 # Earlier timings leave out set-up and slow days, so they fill only this share of a job.
 _FILL = 0.8
-# A hundred hundredths must fit, despite rounding.
+# Shares that add up to exactly one job must fit, despite rounding.
 _WHOLE_JOB = 1 + 1e-9
 _OVERHEAD_A_RUN_S = 0.05
 # For `setup`, a build, and profilers' exports.
@@ -42,7 +42,7 @@ class Pending:
 
     @property
     def has_untimed_work(self) -> bool:
-        """Of a length that nothing bounds. A workload prepares its input files."""
+        """Whether it has work with no time limit, such as a workload's preparing its input files."""
         task = self.task
         return bool(
             task.environment.build
@@ -76,9 +76,11 @@ class Batch:
     def request(self) -> Request | None:
         """The members' request, shortened where even their timeouts need less: short jobs start sooner."""
         request = self.members[0].request
-        if request is None or any(one.has_untimed_work for one in self.members):
+        if request is None or any(member.has_untimed_work for member in self.members):
             return request
-        longest_s = sum(one.runs * one.task.conditions.timeout_s for one in self.members) + _UNTIMED_S + JOB_MARGIN_S
+        longest_s = (
+            sum(member.runs * member.task.conditions.timeout_s for member in self.members) + _UNTIMED_S + JOB_MARGIN_S
+        )
         return request.model_copy(update={"time_s": min(request.time_s, 60 * math.ceil(longest_s / 60))})
 
 
@@ -90,7 +92,7 @@ def pack(pending: Iterable[Pending]) -> list[Batch]:
     batches: list[Batch] = []
     filling: dict[object, Batch] = {}
     for (kind, _), units in groups.items():
-        loads = [sum(one.share_of_a_job for one in unit) for unit in units]
+        loads = [sum(member.share_of_a_job for member in unit) for unit in units]
         if kind in filling and sum(loads) <= _WHOLE_JOB < filling[kind].load + sum(loads):
             del filling[kind]
         for unit, load in zip(units, loads, strict=True):
@@ -103,19 +105,21 @@ def pack(pending: Iterable[Pending]) -> list[Batch]:
 
 
 def _inseparable(pending: list[Pending]) -> list[list[Pending]]:
-    """A baseline with all its points, even if they overfill a job: its chain then goes on in another."""
-    leader = {one.task.series: one.task.series for one in pending}
+    """A baseline with all its points, even if they overfill a job: the rest is then resubmitted."""
+    leader = {point.task.series: point.task.series for point in pending}
 
     def root(series: str) -> str:
         while leader[series] != series:
             series = leader[series]
         return series
 
-    for one in pending:
-        for baseline in (series for series in one.task.baselines if series in leader):
-            leader[root(one.task.series)] = root(baseline)
+    for point in pending:
+        for baseline in (series for series in point.task.baselines if series in leader):
+            leader[root(point.task.series)] = root(baseline)
     units: dict[object, list[Pending]] = {}
-    joined = {series for one in pending if one.task.baselines for series in (one.task.series, *one.task.baselines)}
+    joined = {
+        series for point in pending if point.task.baselines for series in (point.task.series, *point.task.baselines)
+    }
     for number, one in enumerate(pending):
         units.setdefault(root(one.task.series) if one.task.series in joined else number, []).append(one)
     return list(units.values())

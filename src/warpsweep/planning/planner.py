@@ -15,8 +15,8 @@ from warpsweep.model.stored import FORMAT, Stored
 from warpsweep.model.study import Study, StudySweep
 from warpsweep.planning.grid import MAX_COMBINATIONS, MAX_POINTS, Grid, Point
 from warpsweep.planning.packing import Batch, Pending, pack
+from warpsweep.planning.placement.sites import Site, SlurmCluster, ThisMachine
 from warpsweep.planning.resolve import Resolved, Resolver
-from warpsweep.planning.sites import Site, SlurmCluster, ThisMachine
 from warpsweep.planning.state import PointState, with_baselines
 from warpsweep.planning.study import next_study
 from warpsweep.store.files import CorruptError, load, load_if_present
@@ -131,7 +131,7 @@ def _pack(sweeps: Sequence[StudySweep], resolved: Resolved, results: Results, *,
 
 
 def _adopt(pending: list[Pending], results: Results) -> list[Batch]:
-    """Jobs of a Snakemake that was killed live on in the queue, and keep their claim on their points."""
+    """Jobs of a killed Snakemake stay in the queue. Their points are not submitted again."""
     unclaimed = {point.task.series: point for point in pending}
     batches = []
     for job in (job for job in queue() if job.job_id and not job.has_ended):

@@ -8,10 +8,10 @@ from warpsweep.masking import remember_values
 from warpsweep.model.manifest import Origin
 from warpsweep.model.point import Adaptive, Goal
 from warpsweep.model.study import StudySweep
-from warpsweep.planning.fleets import Fleet
 from warpsweep.planning.grid import Point
+from warpsweep.planning.placement.fleets import Fleet
+from warpsweep.planning.placement.sites import Site
 from warpsweep.planning.revision import InputReader
-from warpsweep.planning.sites import Site
 from warpsweep.planning.state import PointState, StateFinder
 from warpsweep.planning.study import describe_sweep, main_metric, varied_axes
 from warpsweep.planning.tasks import PlacedTask, TaskMaker
@@ -33,7 +33,7 @@ class Resolved:
 
 
 class Resolver:
-    """It does not mind how the points were chosen."""
+    """It works the same for the points of a grid and for those of a search."""
 
     def __init__(self, file: ConfigFile, config_key: str, site: Site, results: Results) -> None:
         self._file = file

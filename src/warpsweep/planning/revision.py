@@ -35,7 +35,7 @@ class RevisionInputs:
 
 
 class InputReader:
-    """Looks at each file once, however many points name it."""
+    """Reads each file once, however many points name it."""
 
     def __init__(self) -> None:
         self._watched: dict[tuple[str, bool], Watched] = {}
@@ -205,7 +205,7 @@ def _setup_values(case: Case, step: Step | None, values: Mapping[str, str]) -> d
 
 
 def _build_values(case: Case, values: Mapping[str, str]) -> dict[str, str]:
-    """A shell hands every value on, to a Makefile for one. The node finds out which of them matter."""
+    """A shell exports every value, and a Makefile may read any. The node finds out which of them matter."""
     is_shell = case.build is not None and case.build.shell is not None
     return dict(values) if is_shell and not case.builds_in_place else _named_by_build(case, values)
 

@@ -78,5 +78,5 @@ def is_script(path: str, *, may_be_built: bool) -> bool:
         return False
     with open(path, "rb") as file:  # noqa: PTH123
         start = file.read(4)
-    # A build's sources stand for what it makes.
+    # A built program is covered by the build's sources.
     return start.startswith(b"#!") or (start == b"\x7fELF" and not may_be_built)

@@ -21,9 +21,9 @@ from warpsweep.model.profile import Profiler
 from warpsweep.model.run import Conditions
 from warpsweep.model.study import Expectation, label_of
 from warpsweep.planning.grid import Matcher, Params, Point
-from warpsweep.planning.requests import ResourceRequest
+from warpsweep.planning.placement.requests import ResourceRequest
+from warpsweep.planning.placement.sites import Placement, Site
 from warpsweep.planning.revision import InputReader
-from warpsweep.planning.sites import Placement, Site
 from warpsweep.store.files import digest
 from warpsweep.store.identity import expand
 from warpsweep.store.masked import masked_values
@@ -73,7 +73,7 @@ class TaskMaker:
         self._config_key = config_key
         self._layers: dict[tuple[int, ...], _Layers] = {}
         self._placements: dict[object, Placement] = {}
-        self._cards: dict[object, dict[str, int]] = {}
+        self._gpu_counts: dict[object, dict[str, int]] = {}
         self._filters: dict[int, Matcher] = {}
         self._lenient_filters: dict[int, Matcher] = {}
         self._size_gib = cache(_size_gib)
@@ -188,12 +188,14 @@ class TaskMaker:
             task, record, placement, settings.points_per_job, skip_reason or placement.skip_reason, expect
         )
 
-    def cards(self, params: Mapping[str, Value]) -> dict[str, int]:
+    def gpu_counts(self, params: Mapping[str, Value]) -> dict[str, int]:
         layers = self._layers_of(())
         hardware = _hardware({axis: value for axis, value in params.items() if axis != "gpu_index"}, has_launcher=False)
-        if (key := (hardware.gpus == 0, hardware.gpu_type, hardware.mig, hardware.node)) not in self._cards:
-            self._cards[key] = self._site.cards(ResourceRequest(hardware, layers.slurm, layers.places, 0, None))
-        return self._cards[key]
+        if (key := (hardware.gpus == 0, hardware.gpu_type, hardware.mig, hardware.node)) not in self._gpu_counts:
+            self._gpu_counts[key] = self._site.gpu_counts(
+                ResourceRequest(hardware, layers.slurm, layers.places, 0, None)
+            )
+        return self._gpu_counts[key]
 
     def refuse_idle_filters(self) -> None:
         """Call it once every task is made."""
@@ -221,10 +223,10 @@ class TaskMaker:
         )
         key = (hardware, id(layers), files_gib, point.case.name, visible, packages)
         if key not in self._placements:
-            wish = ResourceRequest(
+            wanted = ResourceRequest(
                 hardware, layers.slurm, layers.places, files_gib * 1024, layers.settings.timeout, packages
             )
-            self._placements[key] = self._site.place(wish, point.case, None if visible is None else as_text(visible))
+            self._placements[key] = self._site.place(wanted, point.case, None if visible is None else as_text(visible))
         return self._placements[key]
 
     def _layers_of(self, overrides: Sequence[Override]) -> _Layers:
@@ -240,10 +242,12 @@ class TaskMaker:
                 axis: place.at("grid" if axis in sweep.grid else "params", axis) for axis in ("gpu_type", "node")
             }
             places["profile"] = (place if sweep.profile else self._root.at("defaults")).at("profile")
-            for one in (one for one in overrides if one.profile):
-                places["profile"] = place.at("overrides", sweep.overrides.index(one), "profile")
+            for override in (override for override in overrides if override.profile):
+                places["profile"] = place.at("overrides", sweep.overrides.index(override), "profile")
             levels = [(self._config.slurm, self._root), (sweep.slurm, place)]
-            levels += [(one.slurm, place.at("overrides", sweep.overrides.index(one))) for one in overrides]
+            levels += [
+                (override.slurm, place.at("overrides", sweep.overrides.index(override))) for override in overrides
+            ]
             for given, where in ((block.given(), where) for block, where in levels if block):
                 slurm |= given
                 places |= {name: where.at("slurm", name) for name in given}

@@ -33,7 +33,7 @@ def config_warnings(
     known = {WALL_TIME, ENERGY, *(metric for case in cases for metric in case.program.metrics)}
     for used in {case.workload for case in cases if case.workload}:
         known.add(used.main_metric([point.params for point in points if point.case.workload is used]))
-    wanted = {expected.metric for one in tasks for expected in one.expect} | {sweep.metric or WALL_TIME}
+    wanted = {expected.metric for placed in tasks for expected in placed.expect} | {sweep.metric or WALL_TIME}
     yield from _near_misses(f"Sweep {name} names the metric", sorted(wanted - known), known)
 
     for point, one in zip(points, tasks, strict=True):
@@ -43,8 +43,8 @@ def config_warnings(
             yield f"Sweep {name} has a duration of {duration}, so it will pass its timeout of {format_time(timeout_s)}."
             break
 
-    limits = (one.task.conditions for one in tasks if one.task.conditions.timeout_s != DEFAULT_TIMEOUT_S)
-    if short := {one.job_time_s for one in limits if one.job_time_s and one.timeout_s > one.job_time_s}:
+    limits = (placed.task.conditions for placed in tasks if placed.task.conditions.timeout_s != DEFAULT_TIMEOUT_S)
+    if short := {limit.job_time_s for limit in limits if limit.job_time_s and limit.timeout_s > limit.job_time_s}:
         yield f"The partition ends a job of sweep {name} after {format_time(min(short))}, before its timeout."
 
 

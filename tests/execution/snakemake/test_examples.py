@@ -17,7 +17,7 @@ from warpsweep.config.file import load_config
 from warpsweep.hardware import selection
 from warpsweep.hardware.inventory import Gpu, Inventory
 from warpsweep.metrics.patterns import last_match
-from warpsweep.planning import sites
+from warpsweep.planning.placement import sites
 
 EXAMPLES = ROOT / "config/examples"
 

@@ -10,7 +10,7 @@ from warpsweep.errors import InputError
 from warpsweep.execution.slurm.hosts import MAX_HOSTS, hosts_in
 from warpsweep.hardware.inventory import Gpu, Inventory
 from warpsweep.hardware.selection import Hardware, this_node
-from warpsweep.planning import sites
+from warpsweep.planning.placement import sites
 from warpsweep.runner.environment import devices
 
 CARDS = Inventory(gpus=[Gpu(index=index, model="H100", uuid=f"GPU-{index}") for index in range(4)])

@@ -84,7 +84,7 @@ def test_the_disk_is_a_reference_only_for_what_comes_from_it(study):
     config = "sweeps: {a: {workload: load, params: {gpus: 0, loader: kvikio}, grid: {cache: [cold, warm], direct: [false, true]}}}"
     results = plant(study, config, runs)
     points = read_outcome(results, results.study()).sweeps[0].points
-    assert ["disk" in references_of(point, point.figures[0]) for point in points] == [True, True, False, True]
+    assert ["disk" in references_of(point, point.metric_series[0]) for point in points] == [True, True, False, True]
 
 
 def test_a_file_in_memory_has_no_disk_rate():

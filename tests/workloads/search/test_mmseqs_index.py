@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from support.tools import need_program
 
-from warpsweep.planning.sites import ThisMachine
+from warpsweep.planning.placement.sites import ThisMachine
 from warpsweep.workloads.search.mmseqs import files as mmseqs_files
 
 GIB = 2**30

@@ -1,6 +1,7 @@
 """Slurm's host lists.
 
-No library fits: ClusterShell reads `g1[8-11]` as g18 to g111 and refuses `g[08-100]`, and python-hostlist is GPL.
+No library fits. ClusterShell reads `g1[8-11]` as g18 to g111 and refuses `g[08-100]`. py-hostlist expands only one
+bracket of `r[1-2]n[1-2]` and drops `a` from `a,b[1-2]`. python-hostlist is right, but its licence is the GPL.
 """
 
 import re
@@ -8,7 +9,7 @@ from itertools import product
 from math import prod
 
 MAX_HOSTS = 10_000
-# As in the DNS.
+# The limit of the DNS.
 _LONGEST_NAME = 253
 _RANGE = r"[0-9]{1,9}(?:-[0-9]{1,9})?"
 _ENTRY = re.compile(rf"(?:[\w.-]|\[{_RANGE}(?:,{_RANGE})*+\])++")

@@ -41,7 +41,7 @@ def _lost_node(folder: JobFolder) -> str | None:
         return None
     try:
         partitions = read_cluster().partitions.values()
-    except SlurmError:  # The controller is away, and the plugin asks again.
+    except SlurmError:  # The controller is unreachable, and the plugin asks again.
         return None
     return (
         name
@@ -57,7 +57,7 @@ def statuses(results: Results, invocation: str) -> str:
     try:
         listed = {job.slurm_id: job for job in queue()}
     except SlurmError:
-        # The controller is away. Its jobs run on, and the plugin asks again.
+        # The controller is unreachable. Its jobs run on, and the plugin asks again.
         return "".join(f"{slurm_id}|RUNNING\n" for slurm_id in ours)
     states = {slurm_id: job.state for slurm_id, job in listed.items()}
     states |= {slurm_id: _state(folder, listed.get(slurm_id)) for slurm_id, folder in ours.items()}

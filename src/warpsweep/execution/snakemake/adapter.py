@@ -16,11 +16,11 @@ from warpsweep.planning.planner import Options
 from warpsweep.workflow import OPTIONS_VARIABLE
 
 _CONFIG_KEYS = ("sweeps", "retry", "results")
-# The account reaches sbatch past the plugin, and memory is left out only where Slurm does not schedule it.
+# The sbatch wrapper adds the account, and memory is left out only where Slurm does not schedule it.
 _MISLEADING = ("No SLURM account given", "Unable to guess SLURM account", "No job memory information")
 # The plugin names a log that the sbatch wrapper has moved into the job's folder.
 _SUBMITTED = re.compile(r"Job \d+ has been submitted with SLURM jobid (\d+) \(log: .*/rule_measure/([^/]+)/")
-# Snakemake's own bookkeeping, which would drown the progress. --verbose shows it.
+# Snakemake's own bookkeeping, which would hide the progress. --verbose shows it.
 _CHATTER = (
     *("Select jobs to execute", "Execute ", "DAG of jobs will be updated", "Updating checkpoint dependencies"),
     *("Touching output file", "Removing temporary output", "Cleaning up SLURM log files"),

@@ -17,7 +17,7 @@ from warpsweep.errors import EXIT_FAILED, InputError, describe_os_error, exiting
 from warpsweep.execution.slurm.commands import SlurmError, queue
 from warpsweep.execution.snakemake.adapter import SnakemakeAdapter
 from warpsweep.execution.snakemake.progress import ProgressDisplay, RunCounts
-from warpsweep.execution.snakemake.resubmission import Chain
+from warpsweep.execution.snakemake.resubmission import Resubmitter
 from warpsweep.execution.snakemake.wrappers import cancel_jobs, wrappers_on_path
 from warpsweep.memory import collect_garbage_rarely
 from warpsweep.planning.jobs import job_specs
@@ -37,7 +37,7 @@ class Invocation:
         self.snakemake = SnakemakeAdapter(workflow)
         with exiting_on_errors():
             self.options = self.snakemake.options_at_parse_time()
-        # As the rules spell it.
+        # The path as it is written in the rules.
         self._report = Results(self.options.results).report
         self.id = f"{time.strftime('%Y%m%dT%H%M%S')}_{secrets.token_hex(2)}"
         self._results = Results(self.options.results.absolute(), writer=self.id)
@@ -61,14 +61,14 @@ class Invocation:
         return plan
 
     @cached_property
-    def chains(self) -> dict[str, Chain]:
+    def resubmitters(self) -> dict[str, Resubmitter]:
         specs = job_specs(self._plan, self.id, is_forced=self.snakemake.complete(self.options).force)
         pairs = zip(self._plan.batches, specs, strict=True)
-        return {spec.id: Chain(self._results, batch, [spec], self._notice) for batch, spec in pairs}
+        return {spec.id: Resubmitter(self._results, batch, [spec], self._notice) for batch, spec in pairs}
 
     @cached_property
     def has_work(self) -> bool:
-        """With nothing to do, Snakemake runs no handler, so the run's last words are printed here."""
+        """With nothing to do, Snakemake runs no handler, so the final summary is printed here."""
         plan = self._plan
         if plan.batches and not self.snakemake.executes:
             self._say(f"A run would measure {_describe(plan)}. `warpsweep plan` lists them.")
@@ -85,10 +85,10 @@ class Invocation:
                 self._say(said)
                 plan.study.notices.append(said)
             self._remove_secrets()
-            for chain in self.chains.values():
-                for task in chain.specs[0].tasks:
+            for resubmitter in self.resubmitters.values():
+                for task in resubmitter.specs[0].tasks:
                     results.open_series(task.series, plan.records[task.series])
-                chain.write_spec()
+                resubmitter.write_spec()
             results.save_study(plan.study)
             if plan.study.under_slurm:
                 self._held.enter_context(wrappers_on_path(results, self.id))
@@ -113,7 +113,7 @@ class Invocation:
         """A rule has failed. The report is still written."""
         self._display.stop()
         with exiting_on_errors():
-            for folder in map(self._results.job, () if self._plan.study.under_slurm else self.chains):
+            for folder in map(self._results.job, () if self._plan.study.under_slurm else self.resubmitters):
                 if not folder.result.exists() and (said := folder.log_end()):
                     self._notice(f"A job ended early. {said.splitlines()[-1].removeprefix('warpsweep: ')}")
             self._stop_jobs_and_report()
@@ -149,7 +149,7 @@ class Invocation:
         build_report(self._results)
 
     def _remove_secrets(self) -> None:
-        """Of jobs that have ended without removing their own. A killed Snakemake's jobs may still wait in the queue."""
+        """Removes the secrets that ended jobs left behind. A killed Snakemake's jobs may still be queued."""
         folders = [JobFolder(path.parent) for path in self._results.jobs.glob("*/private-spec.json")]
         try:
             is_submitted = any(folder.slurm_id.exists() for folder in folders)
@@ -180,22 +180,24 @@ class Invocation:
         print(f"warpsweep: {printable(message)}", file=sys.stderr, flush=True)
 
     def _notice(self, message: str) -> None:
-        """Say it, and keep it for the report."""
+        """Prints the notice, and keeps it for the report."""
         self._say(message)
         self._plan.study.notices.append(message)
         self._results.save_study(self._plan.study)
 
     def _run_counts(self) -> RunCounts:
         done, running, waiting = 0, [], 0
-        for chain in self.chains.values():
-            if chain.has_ended:
-                done += chain.planned_runs
+        for resubmitter in self.resubmitters.values():
+            if resubmitter.has_ended:
+                done += resubmitter.planned_runs
                 continue
-            reports = [self._results.job(spec.id).read_progress() for spec in list(chain.specs)]
-            done += min(chain.planned_runs, sum(report.runs_done for report in reports if report))
+            reports = [self._results.job(spec.id).read_progress() for spec in list(resubmitter.specs)]
+            done += min(resubmitter.planned_runs, sum(report.runs_done for report in reports if report))
             waiting += reports[-1] is None
             running += [reports[-1].label] if reports[-1] and reports[-1].label else []
-        return RunCounts(done, sum(chain.planned_runs for chain in self.chains.values()), running, waiting)
+        return RunCounts(
+            done, sum(resubmitter.planned_runs for resubmitter in self.resubmitters.values()), running, waiting
+        )
 
 
 def _stop_local_jobs() -> None:

@@ -46,7 +46,7 @@ class ProgressDisplay(threading.Thread):
             self.join()
 
     def make_way(self) -> None:
-        """Clear the live line for a message; it comes back at the next look."""
+        """Clear the live line for a message; it comes back at the next refresh."""
         if self._console.is_terminal and not self._ended.is_set():
             print("\r\x1b[2K", end="", file=sys.stderr, flush=True)
 
@@ -61,7 +61,7 @@ class ProgressDisplay(threading.Thread):
         columns = (BarColumn(24), TimeElapsedColumn(), text)
         options = {"redirect_stdout": False, "redirect_stderr": False, "auto_refresh": False}
         with Progress(*columns, console=self._console, transient=True, expand=True, **options) as bar:  # type: ignore[arg-type]
-            # Left visible: a killed Snakemake could not bring it back.
+            # The cursor stays visible, since a killed Snakemake could not restore it.
             self._console.show_cursor()
             task = bar.add_task("")
             while not self._ended.wait(_LOOK_EVERY_S):

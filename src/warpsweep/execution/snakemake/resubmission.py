@@ -1,4 +1,4 @@
-"""A batch of points is measured by a chain of jobs: when one ends with work left, the next takes it over."""
+"""Submits another job for a batch of points when the last one ends with work left."""
 
 import re
 import time
@@ -37,7 +37,7 @@ def _cause(result: JobResult, log_end: str) -> str:
 
 
 @dataclass
-class Chain:
+class Resubmitter:
     results: Results
     batch: Batch
     specs: list[JobSpec]
@@ -53,8 +53,8 @@ class Chain:
     def write_spec(self) -> None:
         self.results.job(self.specs[-1].id).write_spec(self.specs[-1])
 
-    def go_on(self, latency_wait_s: float) -> None:
-        """Call once the last job has its result. Adds a job to the chain, or ends it."""
+    def resubmit_if_needed(self, latency_wait_s: float) -> None:
+        """Call once the last job has its result. Adds another job, or sets `has_ended`."""
         spec = self.specs[-1]
         folder = self.results.job(spec.id)
         result = load(folder.result, JobResult)
@@ -70,16 +70,16 @@ class Chain:
             for task in (task for task in spec.tasks if task.series == in_flight):
                 self._record(task, "failed", "Slurm ended the job for using too much memory. Raise 'memory'.", log_end)
         left = self._unfinished(spec)
-        said = self._describe(folder, result, state, log_end)
-        # Whoever cancels a job means it. A request that Slurm refuses would be refused again.
+        description = self._describe(folder, result, state, log_end)
+        # A cancelled job is not submitted again. A request that Slurm refuses would be refused again.
         is_final = not spec.adopts and (state in ("CANCELLED", NOT_SUBMITTED) or state.startswith(REFUSED))
         if left and (is_final or self._jobs_without_progress >= MAX_JOBS_WITHOUT_PROGRESS):
-            said += "" if is_final else f" {MAX_JOBS_WITHOUT_PROGRESS} jobs in a row finished no run."
+            description += "" if is_final else f" {MAX_JOBS_WITHOUT_PROGRESS} jobs in a row finished no run."
             for task in left:
-                self._record(task, "pending", f"{said} Run again to go on.", log_end)
+                self._record(task, "pending", f"{description} Run again to go on.", log_end)
             left = []
         if result.ended == "cut off" and not spec.adopts:
-            self.tell(said + (" Its work goes on in a new job." if left else ""))
+            self.tell(description + (" Its work goes on in a new job." if left else ""))
         self.has_ended = not left
         if left:
             changes = {
@@ -121,9 +121,9 @@ class Chain:
             return f"{job} ran out of time."
         if state.startswith(REFUSED):
             return f"{job} could never have started {state.removeprefix(REFUSED).strip()}, and was cancelled."
-        said = f"{job} {_WHAT_HAPPENED.get(state, f'ended as {state}')}"
+        description = f"{job} {_WHAT_HAPPENED.get(state, f'ended as {state}')}"
         is_unexplained = log_end and state in ("FAILED", NOT_SUBMITTED)
-        return f"{said}: {log_end.splitlines()[-1].rstrip('.')}." if is_unexplained else f"{said}."
+        return f"{description}: {log_end.splitlines()[-1].rstrip('.')}." if is_unexplained else f"{description}."
 
     def _record(self, task: Task, status: Status, reason: str, log_end: str) -> None:
         spec, history = self.specs[-1], History(self.results, task.series, task.goal)

@@ -1,4 +1,4 @@
-"""What the rules in workflow/rules ask: their paths, inputs and resources."""
+"""The paths, inputs and resources of the rules in workflow/rules."""
 
 import re
 import shlex
@@ -31,23 +31,23 @@ class RuleInputs:
         return [str(self._results.study_file)]
 
     def finished_chains(self, _wildcards: Any) -> list[str]:
-        return [*(f"{self.jobs}/{job}/finished" for job in self._invocation.chains), f"{self.markers}.planned"]
+        return [*(f"{self.jobs}/{job}/finished" for job in self._invocation.resubmitters), f"{self.markers}.planned"]
 
     def results_of_chain(self, wildcards: Any, once_ended: Callable[..., Any]) -> list[str]:
         """`once_ended` is the checkpoint's get(): it raises, for Snakemake, while a job is still to end."""
-        chain = self._invocation.chains[wildcards.job]
-        while not chain.has_ended:
-            once_ended(job=chain.specs[-1].id)
+        resubmitter = self._invocation.resubmitters[wildcards.job]
+        while not resubmitter.has_ended:
+            once_ended(job=resubmitter.specs[-1].id)
             with exiting_on_errors():
-                chain.go_on(self._invocation.snakemake.latency_wait_s)
-        return [str(self._results.job(spec.id).result) for spec in chain.specs]
+                resubmitter.resubmit_if_needed(self._invocation.snakemake.latency_wait_s)
+        return [str(self._results.job(spec.id).result) for spec in resubmitter.specs]
 
     def conda_markers(self, wildcards: Any) -> list[str]:
         keys = {conda.key for task in self._spec(wildcards.job).tasks if (conda := task.environment.conda)}
         return [f"{self.markers}.conda-{key}" for key in sorted(keys)]
 
     def conda_environment(self, wildcards: Any) -> CondaEnvironment:
-        tasks = (task for chain in self._invocation.chains.values() for task in chain.specs[0].tasks)
+        tasks = (task for resubmitter in self._invocation.resubmitters.values() for task in resubmitter.specs[0].tasks)
         return next(conda for task in tasks if (conda := task.environment.conda) and conda.key == wildcards.key)
 
     def threads(self, wildcards: Any) -> int:
@@ -69,4 +69,4 @@ class RuleInputs:
         return value
 
     def _spec(self, job: str) -> JobSpec:
-        return next(spec for spec in self._invocation.chains[job.partition(".")[0]].specs if spec.id == job)
+        return next(spec for spec in self._invocation.resubmitters[job.partition(".")[0]].specs if spec.id == job)

@@ -58,17 +58,17 @@ class Requester:
         self._cluster = cluster
         self._trials: dict[Request, str | None] = {}
 
-    def offer(self, wish: ResourceRequest) -> Offer:
-        """Raises UnavailableError where no partition can serve the wish."""
-        partitions = self._candidates(wish)
-        self._check_gpu_type(wish)
-        if wish.hardware.node:
-            partitions = self._narrowed(partitions, wish.hardware.node, wish.places["node"])
+    def offer(self, wanted: ResourceRequest) -> Offer:
+        """Raises UnavailableError where no partition can serve the request."""
+        partitions = self._candidates(wanted)
+        self._check_gpu_type(wanted)
+        if wanted.hardware.node:
+            partitions = self._narrowed(partitions, wanted.hardware.node, wanted.places["node"])
         closed: list[tuple[Offer, str, Partition]] = []
         for partition in partitions:
-            if (offer := self._offer_in(partition, wish)) is None:
+            if (offer := self._offer_in(partition, wanted)) is None:
                 continue
-            refusal = self._forbidden(partition, wish.slurm) or (None if offer.outage else self._trial(offer.request))
+            refusal = self._forbidden(partition, wanted.slurm) or (None if offer.outage else self._trial(offer.request))
             if refusal is None:
                 return offer
             refused = Offer(offer.request, f"Partition {partition.name} refuses the request. {refusal}")
@@ -77,84 +77,89 @@ class Requester:
                 return refused
             closed.append((refused, refusal, partition))
         if not closed:
-            raise UnavailableError(self._explain(wish, partitions))
+            raise UnavailableError(self._explain(wanted, partitions))
         refused, refusal, partition = closed[0]
         for sign, key in _CONFIG_MISTAKES.items():
             if sign in refusal.lower():
-                raise _mistake(wish, key, refusal, partition)
+                raise _mistake(wanted, key, refusal, partition)
         return refused
 
-    def cards(self, wish: ResourceRequest) -> dict[str, int]:
-        """The nodes of the first partition that has GPUs for the wish, each with how many."""
-        self._check_gpu_type(wish)
+    def gpu_counts(self, wanted: ResourceRequest) -> dict[str, int]:
+        """The nodes of the first partition that has GPUs for the request, each with how many."""
+        self._check_gpu_type(wanted)
         try:
             # An entry with a slash is a file of names, which Slurm reads itself.
-            excluded = [host for entry in wish.slurm.exclude or [] if "/" not in entry for host in hosts_in(entry)]
+            excluded = [host for entry in wanted.slurm.exclude or [] if "/" not in entry for host in hosts_in(entry)]
         except ValueError as error:
-            raise wish.places["exclude"].error(str(error)) from None
+            raise wanted.places["exclude"].error(str(error)) from None
 
         def of(partition: Partition) -> dict[str, int]:
-            types = self._gres_types(partition, wish)
+            types = self._gres_types(partition, wanted)
             nodes = (node for node in partition.nodes if node.name not in excluded)
-            return {node.name: max((node.gpus.get(one, 0) for one in types), default=0) for node in nodes}
+            return {node.name: max((node.gpus.get(gres, 0) for gres in types), default=0) for node in nodes}
 
-        partitions = self._candidates(wish)
-        if wish.hardware.node not in (None, ALL):
+        partitions = self._candidates(wanted)
+        if wanted.hardware.node not in (None, ALL):
             return {node: count for partition in partitions for node, count in of(partition).items()}
         found = list(filter(None, map(of, partitions)))
-        fitting = (cards for cards in found if wish.hardware.gpus == 0 or any(cards.values()))
+        fitting = (counts for counts in found if wanted.hardware.gpus == 0 or any(counts.values()))
         return next(fitting, found[0] if found else {})
 
     def _narrowed(self, partitions: list[Partition], name: str, place: Place) -> list[Partition]:
-        narrowed = (replace(one, nodes=[node for node in one.nodes if node.name == name]) for one in partitions)
-        if holding := [one for one in narrowed if one.nodes]:
+        narrowed = (
+            replace(partition, nodes=[node for node in partition.nodes if node.name == name])
+            for partition in partitions
+        )
+        if holding := [partition for partition in narrowed if partition.nodes]:
             return holding
         everywhere = self._cluster.partitions.values()
-        if others := [one.name for one in everywhere if any(node.name == name for node in one.nodes)]:
+        if others := [partition.name for partition in everywhere if any(node.name == name for node in partition.nodes)]:
             raise place.error(f"the node {name} is not in partition {partitions[0].name}, but in {', '.join(others)}.")
-        known = sorted({node.name for one in everywhere for node in one.nodes})
+        known = sorted({node.name for partition in everywhere for node in partition.nodes})
         raise place.error(f"the cluster has no node '{name}'. {suggest(name, known)[:300]}")
 
-    def _candidates(self, wish: ResourceRequest) -> list[Partition]:
+    def _candidates(self, wanted: ResourceRequest) -> list[Partition]:
         known = self._cluster.partitions
-        alias = _alias(wish)
-        name = alias.partition or wish.slurm.partition
+        alias = _alias(wanted)
+        name = alias.partition or wanted.slurm.partition
         if name is None:
-            for_gpus = wish.hardware.gpus != 0
-            return sorted(
-                known.values(), key=lambda one: (not one.is_default, ("gpu" in one.name) != for_gpus, one.name)
-            )
+            for_gpus = wanted.hardware.gpus != 0
+            return sorted(known.values(), key=lambda p: (not p.is_default, ("gpu" in p.name) != for_gpus, p.name))
         if name not in known:
-            place = wish.places["gpu_types" if alias.partition else "partition"]
+            place = wanted.places["gpu_types" if alias.partition else "partition"]
             raise place.error(f"the cluster has no partition '{name}'. It has: {', '.join(known)}.")
         return [known[name]]
 
-    def _check_gpu_type(self, wish: ResourceRequest) -> None:
-        alias = _alias(wish)
-        name = alias.gres or (None if wish.hardware.mig else wish.hardware.gpu_type)
-        known = sorted({one for partition in self._cluster.partitions.values() for one in partition.gpu_types if one})
-        if wish.hardware.gpus != 0 and name and name.lower() not in map(str.lower, known):
-            raise wish.places["gpu_types" if alias.gres else "gpu_type"].error(
+    def _check_gpu_type(self, wanted: ResourceRequest) -> None:
+        alias = _alias(wanted)
+        name = alias.gres or (None if wanted.hardware.mig else wanted.hardware.gpu_type)
+        known = sorted(
+            {gres for partition in self._cluster.partitions.values() for gres in partition.gpu_types if gres}
+        )
+        if wanted.hardware.gpus != 0 and name and name.lower() not in map(str.lower, known):
+            raise wanted.places["gpu_types" if alias.gres else "gpu_type"].error(
                 f"the cluster has no GPU type '{name}'. It has: {', '.join(known) or 'no named types'}."
             )
 
-    def _gres_types(self, partition: Partition, wish: ResourceRequest) -> list[str]:
-        hardware, offered = wish.hardware, partition.gpu_types
-        if name := _alias(wish).gres or (None if hardware.mig else hardware.gpu_type):
-            return [one for one in offered if one.lower() == name.lower()]
+    def _gres_types(self, partition: Partition, wanted: ResourceRequest) -> list[str]:
+        hardware, offered = wanted.hardware, partition.gpu_types
+        if name := _alias(wanted).gres or (None if hardware.mig else hardware.gpu_type):
+            return [gres for gres in offered if gres.lower() == name.lower()]
         if hardware.mig:
-            slices = [one for one in offered if mig_profile_in(one) == hardware.mig]
-            return [one for one in slices if hardware.gpu_type and hardware.gpu_type.lower() in one.lower()] or slices
-        aliased = {alias.gres for key, alias in (wish.slurm.gpu_types or {}).items() if mig_profile_in(key)}
-        return [one for one in offered if not mig_profile_in(one) and one not in aliased]
+            slices = [gres for gres in offered if mig_profile_in(gres) == hardware.mig]
+            return [
+                gres for gres in slices if hardware.gpu_type and hardware.gpu_type.lower() in gres.lower()
+            ] or slices
+        aliased = {alias.gres for key, alias in (wanted.slurm.gpu_types or {}).items() if mig_profile_in(key)}
+        return [gres for gres in offered if not mig_profile_in(gres) and gres not in aliased]
 
-    def _offer_in(self, partition: Partition, wish: ResourceRequest) -> Offer | None:
-        hardware = wish.hardware
+    def _offer_in(self, partition: Partition, wanted: ResourceRequest) -> Offer | None:
+        hardware = wanted.hardware
         count = 1 if hardware.gpus is None else hardware.gpus
-        types = self._gres_types(partition, wish) if count else [UNTYPED]
+        types = self._gres_types(partition, wanted) if count else [UNTYPED]
         if len(types) > 1:
-            listed = ", ".join(one or "untyped" for one in types)
-            raise wish.places["gpu_type"].error(
+            listed = ", ".join(gres or "untyped" for gres in types)
+            raise wanted.places["gpu_type"].error(
                 f"partition {partition.name} has several GPU types for this: {listed}. "
                 "Choose one with 'gpu_type' under 'params' or 'grid'."
             )
@@ -173,14 +178,14 @@ class Requester:
         usual = max(CPUS_PER_GPU * max(count, 1), hardware.ranks_per_node)
         cpus = hardware.cpus or min(usual, *(_cpus(node, partition) for node in nodes))
         if count and hardware.gpu_index is not None:
-            # Slurm cannot be asked for one card, so the job takes them all.
+            # Slurm cannot be asked for one GPU, so the job takes them all.
             count = min(node.gpus[types[0]] for node in nodes)
         if not memory_mib:
             limits = [_memory_mib(node, partition) for node in nodes]
             memory_mib = min(
-                BASE_MEMORY_MIB + wish.files_mib, *limits, (partition.max_memory_per_cpu_mib or 2**40) * cpus
+                BASE_MEMORY_MIB + wanted.files_mib, *limits, (partition.max_memory_per_cpu_mib or 2**40) * cpus
             )
-        slurm = wish.slurm
+        slurm = wanted.slurm
         flags = ["--exclusive"] if slurm.exclusive else []
         flags += [f"--exclude={','.join(slurm.exclude)}"] if slurm.exclude else []
         flags += [f"--nodelist={hardware.node}"] if hardware.node else []
@@ -191,7 +196,7 @@ class Requester:
             gres=":".join(part for part in ("gpu", types[0], str(count)) if part) if count else None,
             cpus=cpus,
             memory_mib=memory_mib if any(node.memory_mib > _UNTRACKED_MIB for node in nodes) else None,
-            time_s=_job_time_s(wish, partition),
+            time_s=_job_time_s(wanted, partition),
             account=slurm.account,
             qos=slurm.qos,
             constraint=slurm.constraint,
@@ -216,23 +221,23 @@ class Requester:
             return f"Invalid qos for partition {partition.name}."
         return None
 
-    def _explain(self, wish: ResourceRequest, partitions: list[Partition]) -> str:
-        hardware = wish.hardware
+    def _explain(self, wanted: ResourceRequest, partitions: list[Partition]) -> str:
+        hardware = wanted.hardware
         needs = [describe_wanted(hardware)] if hardware.gpus != 0 else []
         needs += [f"{hardware.cpus or hardware.ranks_per_node} CPUs"] if hardware.cpus or hardware.ranks else []
         needs += [f"{format_size(hardware.memory_bytes)} of memory"] if hardware.memory_bytes else []
         where = hardware.node or ("one node" if hardware.nodes == 1 else f"each of {hardware.nodes} nodes")
         reason = f"Needs {' and '.join(needs) or 'a CPU'} on {where}. " + " ".join(map(_describe, partitions[:4]))
         reason += f" Partition {partitions[0].name} has {len(partitions[0].nodes)}." if hardware.nodes > 1 else ""
-        others = (one for one in self._cluster.partitions.values() if one not in partitions)
-        if fitting := [one.name for one in others if hardware.mig and self._gres_types(one, wish)]:
+        others = (partition for partition in self._cluster.partitions.values() if partition not in partitions)
+        if fitting := [partition.name for partition in others if hardware.mig and self._gres_types(partition, wanted)]:
             reason += f" Partition {fitting[0]} has the profile: name it under slurm.gpu_types."
         return reason
 
 
-def _alias(wish: ResourceRequest) -> GpuType:
-    name = (wish.hardware.mig or wish.hardware.gpu_type or "") if wish.hardware.gpus != 0 else ""
-    return next((alias for key, alias in (wish.slurm.gpu_types or {}).items() if key.lower() == name), GpuType())
+def _alias(wanted: ResourceRequest) -> GpuType:
+    name = (wanted.hardware.mig or wanted.hardware.gpu_type or "") if wanted.hardware.gpus != 0 else ""
+    return next((alias for key, alias in (wanted.slurm.gpu_types or {}).items() if key.lower() == name), GpuType())
 
 
 def _cpus(node: Node, partition: Partition) -> int:
@@ -243,23 +248,23 @@ def _memory_mib(node: Node, partition: Partition) -> int:
     return min(node.memory_mib, partition.max_memory_mib or node.memory_mib)
 
 
-def _job_time_s(wish: ResourceRequest, partition: Partition) -> int:
-    one_run_s = wish.timeout_s + JOB_MARGIN_S + _START_UP_S if wish.timeout_s else 0
-    minutes = math.ceil(max(wish.slurm.job_time or DEFAULT_JOB_TIME_S, one_run_s) / 60)
+def _job_time_s(wanted: ResourceRequest, partition: Partition) -> int:
+    one_run_s = wanted.timeout_s + JOB_MARGIN_S + _START_UP_S if wanted.timeout_s else 0
+    minutes = math.ceil(max(wanted.slurm.job_time or DEFAULT_JOB_TIME_S, one_run_s) / 60)
     return min(minutes * 60, partition.max_time_s or minutes * 60)
 
 
 def _describe(partition: Partition) -> str:
     nodes = partition.nodes
-    most = [f"{max(node.gpus.get(one, 0) for node in nodes)} x {one or 'GPU'}" for one in partition.gpu_types]
+    most = [f"{max(node.gpus.get(gres, 0) for node in nodes)} x {gres or 'GPU'}" for gres in partition.gpu_types]
     cpus = max((_cpus(node, partition) for node in nodes), default=0)
     memory = format_size(max((_memory_mib(node, partition) for node in nodes), default=0) * 2**20)
     return f"A node of partition {partition.name} has at most {', '.join(most) or 'no GPU'}, {cpus} CPUs and {memory}."
 
 
-def _mistake(wish: ResourceRequest, key: str, refusal: str, partition: Partition) -> Exception:
+def _mistake(wanted: ResourceRequest, key: str, refusal: str, partition: Partition) -> Exception:
     listed = {"account": partition.accounts, "qos": partition.qos}
     if key in listed and (known := listed[key] or submit.allowed(key)):
-        hint = suggest(getattr(wish.slurm, key) or "", known)
+        hint = suggest(getattr(wanted.slurm, key) or "", known)
         refusal += f" Allowed: {', '.join(known)}." + ("" if hint.startswith("Known") else f" {hint}")
-    return wish.places[key].error(refusal)
+    return wanted.places[key].error(refusal)

@@ -12,7 +12,7 @@ from warpsweep.hardware.gpus import read_inventory
 from warpsweep.hardware.selection import UnavailableError
 from warpsweep.model.job import Request
 from warpsweep.planning.cases import Case
-from warpsweep.planning.requests import Requester, ResourceRequest
+from warpsweep.planning.placement.requests import Requester, ResourceRequest
 
 _BOOKKEEPING_FLAGS = (
     *("--begin", "--comment", "--deadline", "--dependency", "--hold", "--mail-", "--nice"),
@@ -31,14 +31,14 @@ class Placement:
 
 
 class Site(Protocol):
-    def place(self, wish: ResourceRequest, case: Case, cuda_visible_devices: str | None) -> Placement: ...
+    def place(self, wanted: ResourceRequest, case: Case, cuda_visible_devices: str | None) -> Placement: ...
 
-    def cards(self, wish: ResourceRequest) -> dict[str, int]:
-        """Its nodes, each with the number of its GPUs that would do."""
+    def gpu_counts(self, wanted: ResourceRequest) -> dict[str, int]:
+        """Its nodes, each with the number of its GPUs that match."""
 
 
-def _missing_packages(wish: ResourceRequest) -> str | None:
-    if missing := [name for name in wish.packages if importlib.util.find_spec(name) is None]:
+def _missing_packages(wanted: ResourceRequest) -> str | None:
+    if missing := [name for name in wanted.packages if importlib.util.find_spec(name) is None]:
         return (
             f"The workload needs {', '.join(missing)} on a GPU, which is not installed. Run `make setup CUDA=12` "
             "(or 13), or install warpsweep with its cuda12 or cuda13 extra."
@@ -56,18 +56,19 @@ def _flags_that_matter(extra: list[str]) -> list[str]:
 
 
 class ThisMachine:
-    def place(self, wish: ResourceRequest, case: Case, cuda_visible_devices: str | None) -> Placement:
+    def place(self, wanted: ResourceRequest, case: Case, cuda_visible_devices: str | None) -> Placement:
         site = f"host {socket.gethostname()}"
         visible = os.environ.get("CUDA_VISIBLE_DEVICES") if cuda_visible_devices is None else cuda_visible_devices
         try:
-            gpus = selection.choose(wish.hardware, read_inventory(), visible)
+            gpus = selection.choose(wanted.hardware, read_inventory(), visible)
         except UnavailableError as error:
             return Placement(site, skip_reason=str(error))
-        return Placement(site, ",".join(gpu.uuid for gpu in gpus), skip_reason=_missing_packages(wish))
+        return Placement(site, ",".join(gpu.uuid for gpu in gpus), skip_reason=_missing_packages(wanted))
 
-    def cards(self, wish: ResourceRequest) -> dict[str, int]:
-        wanted, gpus = wish.hardware, selection.visible_gpus(read_inventory(), os.environ.get("CUDA_VISIBLE_DEVICES"))
-        return {selection.this_node(): sum(selection.gpu_matches(gpu, wanted.mig, wanted.gpu_type) for gpu in gpus)}
+    def gpu_counts(self, wanted: ResourceRequest) -> dict[str, int]:
+        mig, gpu_type = wanted.hardware.mig, wanted.hardware.gpu_type
+        gpus = selection.visible_gpus(read_inventory(), os.environ.get("CUDA_VISIBLE_DEVICES"))
+        return {selection.this_node(): sum(selection.gpu_matches(gpu, mig, gpu_type) for gpu in gpus)}
 
 
 class SlurmCluster:
@@ -75,26 +76,26 @@ class SlurmCluster:
         self._cluster = read_cluster()
         self._requester = Requester(self._cluster)
 
-    def place(self, wish: ResourceRequest, case: Case, cuda_visible_devices: str | None) -> Placement:
+    def place(self, wanted: ResourceRequest, case: Case, cuda_visible_devices: str | None) -> Placement:
         try:
-            offer = self._requester.offer(wish)
+            offer = self._requester.offer(wanted)
         except UnavailableError as error:
-            return Placement(self._describe(wish, wish.slurm.partition), skip_reason=str(error))
-        if problem := _missing_packages(wish):
+            return Placement(self._describe(wanted, wanted.slurm.partition), skip_reason=str(error))
+        if problem := _missing_packages(wanted):
             raise case.place("workload").error(problem)
         request = offer.request
         hardware = request.model_dump_json(exclude={"time_s"})
-        return Placement(self._describe(wish, request.partition), hardware, request, offer.outage)
+        return Placement(self._describe(wanted, request.partition), hardware, request, offer.outage)
 
-    def cards(self, wish: ResourceRequest) -> dict[str, int]:
-        return self._requester.cards(wish)
+    def gpu_counts(self, wanted: ResourceRequest) -> dict[str, int]:
+        return self._requester.gpu_counts(wanted)
 
-    def _describe(self, wish: ResourceRequest, partition: str | None) -> str:
+    def _describe(self, wanted: ResourceRequest, partition: str | None) -> str:
         named = {
             "cluster": self._cluster.name,
             "partition": partition,
-            "constraint": wish.slurm.constraint,
-            "exclusive": wish.slurm.exclusive,
-            "flags": " ".join(_flags_that_matter(wish.slurm.extra or [])),
+            "constraint": wanted.slurm.constraint,
+            "exclusive": wanted.slurm.exclusive,
+            "flags": " ".join(_flags_that_matter(wanted.slurm.extra or [])),
         }
         return ", ".join(f"{name} {value}" for name, value in named.items() if value)

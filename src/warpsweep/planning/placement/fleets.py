@@ -1,4 +1,4 @@
-"""Turns `node: all`, a host list and `gpu_index: all` into one point for each node and card."""
+"""Turns `node: all`, a host list and `gpu_index: all` into one point for each node and GPU."""
 
 from collections.abc import Iterator, Mapping
 from typing import Protocol
@@ -11,8 +11,8 @@ Params = dict[str, Value]
 
 
 class Fleet(Protocol):
-    def cards(self, params: Mapping[str, Value]) -> dict[str, int]:
-        """The nodes for a point, each with the number of its GPUs that would do."""
+    def gpu_counts(self, params: Mapping[str, Value]) -> dict[str, int]:
+        """The nodes for a point, each with the number of its GPUs that match."""
 
 
 def stands_for_several(params: Mapping[str, Value]) -> bool:
@@ -26,14 +26,14 @@ def expand(params: Params, defaults: Mapping[str, Value], fleet: Fleet) -> Itera
         yield params
         return
     whole = {**defaults, **params}
-    cards = fleet.cards(whole) if ALL in (node, index) else {}
+    counts = fleet.gpu_counts(whole) if ALL in (node, index) else {}
     if node == ALL:
         # Nodes without a GPU for the point are no part of its fleet. If none has one, each says so.
-        hosts = [host for host, count in cards.items() if count or whole.get("gpus") == 0] or list(cards)
+        hosts = [host for host, count in counts.items() if count or whole.get("gpus") == 0] or list(counts)
     else:
         hosts = [] if node is None else hosts_in(str(node))
     for host in hosts or [""]:
-        count = cards.get(host, 0) if host else min(filter(None, cards.values()), default=0)
+        count = counts.get(host, 0) if host else min(filter(None, counts.values()), default=0)
         step = int(whole.get("gpus") or 1)
-        for one in (range(0, count - step + 1, step) or [0]) if index == ALL else [index]:
-            yield params | ({"node": host} if host else {}) | ({} if one is None else {"gpu_index": one})
+        for gpu_index in (range(0, count - step + 1, step) or [0]) if index == ALL else [index]:
+            yield params | ({"node": host} if host else {}) | ({} if gpu_index is None else {"gpu_index": gpu_index})
