@@ -13,7 +13,6 @@ from warpsweep.hardware.selection import is_of_type
 from warpsweep.model.measurement import ENERGY, WALL_TIME
 from warpsweep.model.study import label_of
 from warpsweep.stats.contrast import Contrast, against_peers, least_gap, unpaired
-from warpsweep.units import parse_time
 
 GPU_AXES = ("node", "gpu_index")
 # From here on, a model's metric series is of its GPUs' medians.
@@ -191,11 +190,10 @@ def _joined(like: MetricSeries, gpus: Sequence[list[float]]) -> MetricSeries:
 
 
 def _per_watt(gpu: FleetGpu) -> list[float]:
-    """Each run's work over all its energy. Only `burn` says for how long it works."""
+    """Each run's work over all its energy. The workload must declare for how long it works."""
     point = gpu.point
-    if point.sweep.program != "burn" or "duration" not in point.params:
+    if (duration_s := point.sweep.traits.work_time_s(point.params)) is None:
         return []
-    duration_s = parse_time(str(point.params["duration"]))
     runs = (run for run in point.timed if run.fingerprint and run.process.clients == 1)
     alike = (run.metrics for run in runs if run.fingerprint and run.fingerprint.gpu_model == gpu.series.gpu_model)
     return [

@@ -16,9 +16,9 @@ _READINGS = {
 
 
 def telemetry_charts(facts: Facts) -> list[Chart]:
-    """`burn` is run for these. Elsewhere, the clock explains a warning about throttling."""
+    """All four where the workload declares them as results. Elsewhere, the clock of a GPU that was throttled."""
     gpus = [gpu for point in facts.sweep.points for gpu in _gpus_of(point)]
-    if facts.sweep.sweep.program == "burn":
+    if facts.sweep.sweep.traits.plots_telemetry:
         return [_chart(reading, gpus) for reading in _READINGS]
     return [_chart("clock_mhz", [(name, gpu) for name, gpu in gpus if gpu.throttled])]
 

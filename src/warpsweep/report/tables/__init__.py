@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 from warpsweep.analysis.findings import Facts
 from warpsweep.report.tables.cells import Table
+from warpsweep.report.tables.declared import declared_tables
 from warpsweep.report.tables.fleet import cards_table, models_table
-from warpsweep.report.tables.loading import loading_table
 from warpsweep.report.tables.points import points_table
 from warpsweep.report.tables.profiles import counters_table, ranks_table, traces_table
 from warpsweep.report.tables.scaling import scaling_tables
@@ -15,7 +15,7 @@ def tables_for(facts: Facts, links: Mapping[str, str], most_points: int) -> list
     """The most informative first. `links` lead from a point's id to its details."""
     tables = [
         models_table(facts),
-        loading_table(facts.sweep),
+        *declared_tables(facts.sweep),
         points_table(facts, links, most_points),
         cards_table(facts),
         *(

@@ -30,10 +30,7 @@ def models_table(facts: Facts) -> Table:
     if any(model.per_watt for model in models):
         caption += " For each watt: a run's work over all its energy, start-up included."
     else:
-        caption += (
-            " Only 'burn' gives a rate for each watt, where its duration is 75% of the run or more: "
-            "other runs' energy is mostly start-up."
-        )
+        caption += " A rate for each watt needs a workload that declares its working time, and works for 75% of a run."
     return table_of("models", "GPU models", head, rows, caption)
 
 

@@ -72,7 +72,7 @@ def points_table(facts: Facts, links: Mapping[str, str], most: int) -> Table | N
         *(metric_head(name, metrics[name]) for name in others),
         text_cell("point"),
     ]
-    rows = [row(point, metric_series) for point in points[:most] for metric_series in _by_device(point)]
+    rows = [row(point, metric_series) for point in points[:most] for metric_series in series_by_device(point)]
     caption = "Medians; under each is its 95% interval, where there are enough runs."
     if against_baseline:
         caption += (
@@ -102,7 +102,7 @@ def _axis_cell(point: PointOutcome, axis: str) -> Cell:
     return text_cell(text) if is_plain else Cell(text, kind="value", plain=f"{number:.15g}")
 
 
-def _by_device(point: PointOutcome) -> list[dict[str, MetricSeries]]:
+def series_by_device(point: PointOutcome) -> list[dict[str, MetricSeries]]:
     found: dict[tuple[str, str], dict[str, MetricSeries]] = {}
     for series in point.metric_series:
         found.setdefault(series.device, {})[series.metric] = series
