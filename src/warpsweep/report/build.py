@@ -3,16 +3,14 @@
 from contextlib import suppress
 from pathlib import Path
 
-from warpsweep.analysis.findings import analyse, facts_of, findings_of, leading
+from warpsweep.analysis.findings import analyse, facts_of, findings_of
 from warpsweep.analysis.outcome import read_outcome
 from warpsweep.export.files import write_tables
 from warpsweep.export.tables import tables_of
 from warpsweep.report.charts import charts_for, file_names
 from warpsweep.report.drawing import draw
 from warpsweep.report.page import Section, render_page
-from warpsweep.report.sentences import sentence
 from warpsweep.report.stamp import Stamp, digest_of, read_stamp
-from warpsweep.report.terminal import finding_lines
 from warpsweep.store.files import replacing, save
 from warpsweep.store.folder import Results
 from warpsweep.store.ownership import refuse_foreign_files
@@ -49,9 +47,6 @@ def build_report(results: Results) -> None:
         folder = results.root / "sweeps" / sweep.sweep.name
         facts = facts_of(sweep, study.prices, analyses[sweep.sweep.name])
         findings = findings_of(facts)
-        stamp.findings[sweep.sweep.name] = finding_lines(
-            sweep, [sentence(finding).text for finding in leading(findings, len(outcome.sweeps))]
-        )
         charts = charts_for(facts, findings)
         sections.append(Section(facts, findings, list(map(draw, charts, file_names(charts)))))
         for plot in sections[-1].plots:

@@ -17,8 +17,6 @@ class Stamp(Stored):
     digest: str = ""
     # What was written, relative to the results folder, so that files of a dropped sweep can be removed.
     files: list[str] = []
-    # For each sweep, the lines that end a run. They spare a run with nothing to do the whole analysis.
-    findings: dict[str, list[str]] = {}
 
 
 @cache

@@ -58,27 +58,21 @@ def describe_findings(sweeps: Sequence[SweepOutcome]) -> list[str]:
     from warpsweep.report.sentences import sentence
 
     study = measured[0].points[0].history.results.study()
-    found = ((sweep, leading(findings_of(facts_of(sweep, study.prices)), len(study.sweeps))) for sweep in measured)
-    return [
-        line
-        for sweep, findings in found
-        for line in finding_lines(sweep, [sentence(finding).text for finding in findings])
-    ]
+    lines = []
+    for sweep in measured:
+        if findings := leading(findings_of(facts_of(sweep, study.prices)), len(study.sweeps)):
+            lines += ["", f"{sweep.sweep.name}:", *(f"  {sentence(finding).text}" for finding in findings)]
+    return list(map(printable, lines))
 
 
-def finding_lines(sweep: SweepOutcome, texts: Sequence[str]) -> list[str]:
-    lines = [printable(f"  {text}") for text in texts]
-    return ["", printable(f"{sweep.sweep.name}:"), *lines] if lines else []
-
-
-def describe_sweeps(sweeps: Sequence[SweepOutcome], findings: list[str] | None = None) -> str:
+def describe_sweeps(sweeps: Sequence[SweepOutcome]) -> str:
     rows = [("sweep", "runs", "points")]
     for sweep in sweeps:
         runnable = [point for point in sweep.points if point.status != "skipped"]
         done = sum(min(len(point.timed), _runs_wanted(point)) for point in runnable)
         wanted = sum(map(_runs_wanted, runnable))
         rows.append((sweep.sweep.name, f"{done:,} of {wanted:,}", describe_counts(sweep.counts)))
-    lines = aligned(rows) + (describe_findings(sweeps) if findings is None else findings)
+    lines = aligned(rows) + describe_findings(sweeps)
     problems = group_problems(
         point for sweep in sweeps for point in sweep.points if point.problem or point.unmet or point.status == "skipped"
     )

@@ -22,7 +22,7 @@ from warpsweep.execution.snakemake.wrappers import cancel_jobs, wrappers_on_path
 from warpsweep.memory import collect_garbage_rarely
 from warpsweep.planning.jobs import job_specs
 from warpsweep.planning.planner import Plan, make_plan
-from warpsweep.report.stamp import is_current, read_stamp
+from warpsweep.report.stamp import is_current
 from warpsweep.report.terminal import describe_sweeps
 from warpsweep.runner.environment.program_env import remember_users_own
 from warpsweep.store.folder import Results
@@ -142,7 +142,7 @@ class Invocation:
         else:
             _stop_local_jobs()
         self._remove_secrets()
-        # Imported late, since seaborn takes a second.
+        # Imported late, since matplotlib is slow to load.
         from warpsweep.report.build import build_report
 
         self._results.refresh()
@@ -168,9 +168,7 @@ class Invocation:
             study.sweeps = [sweep for sweep in study.sweeps if sweep.name in study.selected]
             outcome = read_outcome(self._results, study, shows_earlier_series=False)
             problem = outcome.why_not_a_success()
-            findings = read_stamp(self._results).findings
-            lines = [line for sweep in outcome.sweeps if sweep.metrics for line in findings.get(sweep.sweep.name, [])]
-            summary = describe_sweeps(outcome.sweeps, lines)
+            summary = describe_sweeps(outcome.sweeps)
             print(f"\n{summary}\n\n{problem + ' ' if problem else ''}Report: {self._report}", flush=True)
         if problem or has_failed:
             sys.exit(EXIT_FAILED)

@@ -1,39 +1,25 @@
-"""Draws a chart with seaborn and matplotlib, as SVG and PDF."""
+"""Draws a chart with matplotlib, as SVG and PDF."""
 
 import io
 import warnings
 from dataclasses import dataclass
-from typing import Any
 
 import matplotlib as mpl
-import seaborn as sns
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 
 from warpsweep import units
-from warpsweep.report.drawing.font import FAMILIES, for_browsers, use_lean_font
+from warpsweep.report.drawing.font import for_browsers, use_lean_font
 from warpsweep.report.drawing.heatmap import heat_figure
 from warpsweep.report.drawing.lines import scaling_figure
 from warpsweep.report.drawing.rows import rows_figure
 from warpsweep.report.drawing.scales import is_zoomed, short
 from warpsweep.report.drawing.styles import Style, shows_runs, styles_for
+from warpsweep.report.drawing.theme import PALETTE, SETTINGS
 from warpsweep.report.drawing.timeline import timeline_figure
 from warpsweep.report.marks import Chart, Timeline
 
-_STYLE: dict[Any, Any] = {
-    "font.family": FAMILIES,
-    "font.size": 9.5,
-    "figure.autolayout": False,
-    "figure.constrained_layout.use": False,
-    "grid.color": "#e6e6e6",
-    "pdf.fonttype": 42,
-    "savefig.bbox": None,
-    # Text stays text: `$x^$` is no formula, and the browser finds a font for any script.
-    "svg.fonttype": "none",
-    "svg.hashsalt": "warpsweep",
-    "text.parse_math": False,
-}
 # In inches. Beyond these, a plot takes two places on the page.
 _WIDE, _TALL = 6, 4.6
 
@@ -52,7 +38,7 @@ class Plot:
 
 def draw(chart: Chart | Timeline, file_name: str) -> Plot:
     use_lean_font()
-    with mpl.rc_context(sns.axes_style("whitegrid") | _STYLE), warnings.catch_warnings():
+    with mpl.rc_context(SETTINGS), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         figure, styles = timeline_figure(chart) if isinstance(chart, Timeline) else _figure(chart)
         if any(styles):
@@ -79,7 +65,7 @@ def _figure(chart: Chart) -> tuple[Figure, dict[str, Style]]:
     styles = dict(zip(lines, styles_for(len(lines)), strict=True))
     for line, hue in chart.hues.items():
         if line in styles:
-            styles[line]["color"] = sns.color_palette("colorblind")[hue]
+            styles[line]["color"] = PALETTE[hue]
     if chart.is_stacked:
         styles = {
             line: {"color": style["color"], "linewidth": 8, "solid_capstyle": "butt"} for line, style in styles.items()
@@ -88,7 +74,6 @@ def _figure(chart: Chart) -> tuple[Figure, dict[str, Style]]:
         styles = {line: style | {"linestyle": "", "markersize": 7} for line, style in styles.items()}
     panels = list(dict.fromkeys(mark.panel for mark in chart.marks))
     figure = rows_figure(chart, styles) if chart.x_title is None else scaling_figure(chart, panels, styles)
-    sns.despine(figure)
     fitted: dict[str, Style] = {model.line: {"linestyle": ":", "linewidth": 1.5} for model in chart.models}
     return figure, {line: style | fitted.get(line, {}) for line, style in styles.items()}
 

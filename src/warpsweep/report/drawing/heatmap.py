@@ -4,8 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-import seaborn as sns
-from matplotlib import colors, ticker
+from matplotlib import colormaps, colors, ticker
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.collections import QuadMesh
@@ -13,6 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from warpsweep.report.drawing.scales import LOG_Y_SPAN, short, tick, value_title, wants_log
+from warpsweep.report.drawing.theme import text_colour_on
 from warpsweep.report.marks import Chart, Mark
 from warpsweep.report.wording import amount, rounded
 from warpsweep.units import numeric
@@ -71,13 +71,12 @@ def _panel(
     for mark in marks:
         cells[row_of[mark.line], column_of[mark.x_label]] = mark.value
     # Blue, or bright, is good.
-    name = "viridis" if chart.level is None else "vlag_r"
-    palette = sns.color_palette(name, as_cmap=True)
+    palette = colormaps["viridis" if chart.level is None else "RdBu"]
     palette = palette.reversed() if chart.better == "lower" else palette
     mesh = axes.pcolormesh(cells, cmap=palette, norm=norm, linewidth=0, rasterized=cells.size > _MOST_SHAPES)
     has_room = len(columns) <= _MOST_LABELLED[0] - 3 * (len({mark.panel for mark in chart.marks}) > 4)
     for mark in marks if has_room and len(rows) <= _MOST_LABELLED[1] else ():
-        ink = "#1c2430" if sns.utils.relative_luminance(palette(norm(mark.value))) > 0.25 else "white"
+        ink = text_colour_on(palette(norm(mark.value)))
         place = (column_of[mark.x_label] + 0.5, row_of[mark.line] + 0.5)
         axes.text(*place, _cell(mark.value, chart), color=ink, ha="center", va="center", fontsize=8, in_layout=False)
     if chart.better:
@@ -85,7 +84,7 @@ def _panel(
         corner = (column_of[best.x_label], row_of[best.line])
         axes.add_patch(Rectangle(corner, 1, 1, fill=False, edgecolor="black", linewidth=2, clip_on=False, zorder=3))
     axes.grid(visible=False)
-    sns.despine(ax=axes, left=True, bottom=True)
+    axes.spines[:].set_visible(False)
     return mesh
 
 

@@ -2,7 +2,6 @@
 
 import textwrap
 
-import seaborn as sns
 from matplotlib.figure import Figure
 
 from warpsweep.report.drawing.scales import scale_values, short, value_title
@@ -31,8 +30,16 @@ def rows_figure(chart: Chart, styles: dict[str, Style]) -> Figure:
         shift = 0.7 * ((place + 0.5) / len(styles) - 0.5) * is_shared
         ys = [rows.index(mark.x_label) + shift for mark in marks]
         medians = [mark.value for mark in marks]
-        sns.scatterplot(
-            x=medians, y=ys, color=style["color"], marker=style["marker"], s=45, zorder=3, clip_on=False, ax=axes
+        axes.scatter(
+            medians,
+            ys,
+            45,
+            color=style["color"],
+            marker=style["marker"],
+            edgecolor="white",
+            linewidth=0.5,
+            zorder=3,
+            clip_on=False,
         )
         draw_spread(axes, chart, marks, ys, style["color"], upright=False)
     draw_references(axes, chart, upright=False)

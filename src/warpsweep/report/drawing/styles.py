@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from itertools import cycle
 from typing import Any
 
-import seaborn as sns
 from matplotlib.axes import Axes
 
 from warpsweep.report.drawing.scales import short
+from warpsweep.report.drawing.theme import PALETTE, gradient
 from warpsweep.report.marks import CLEAR_LINES, Chart, Mark
 
 Style = dict[str, Any]
@@ -21,7 +21,7 @@ _MOST_RUNS_SHOWN, _MOST_BARS = 1000, 200
 def styles_for(count: int) -> list[Style]:
     """Later lines are thinner and dashed, with smaller markers, so that two that coincide both show."""
     # Many lines are the ordered values of one axis, which a ramp shows better than ten hues.
-    palette = sns.color_palette("colorblind" if count <= CLEAR_LINES else "viridis", count)
+    palette = PALETTE[:count] if count <= CLEAR_LINES else gradient(count)
     is_layered = 1 < count <= len(_LAYERS)
     return [
         {"color": colour, "marker": marker, "markeredgewidth": 0}

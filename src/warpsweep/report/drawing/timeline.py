@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import StepPatch
@@ -11,6 +10,7 @@ from matplotlib.patches import StepPatch
 from warpsweep.model.profile import Lane
 from warpsweep.report.drawing.scales import short, tick
 from warpsweep.report.drawing.styles import Style
+from warpsweep.report.drawing.theme import PALETTE
 from warpsweep.report.marks import HUES, Timeline
 from warpsweep.report.wording import PARTS
 
@@ -38,8 +38,8 @@ def timeline_figure(timeline: Timeline) -> tuple[Figure, dict[str, Style]]:
     }
 
 
-def _colour(part: str) -> object:
-    return sns.color_palette("colorblind")[HUES.get(part, 4)]
+def _colour(part: str) -> str:
+    return PALETTE[HUES.get(part, 4)]
 
 
 def _strips(lanes: Sequence[Lane]) -> dict[str, list[Lane]]:
@@ -69,4 +69,4 @@ def _panel(axes: Axes, strips: dict[str, list[Lane]], end_s: float) -> None:
     axes.set_yticks(range(len(strips)), [short(name, 24) for name in strips], fontsize=8.5)
     axes.xaxis.set_major_formatter(lambda value, _: tick(value, "s", end_s))
     axes.grid(visible=False, axis="y")
-    sns.despine(ax=axes, left=True)
+    axes.spines["left"].set_visible(False)
