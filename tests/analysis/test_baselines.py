@@ -146,3 +146,11 @@ def test_a_baseline_is_found_across_cases_zips_and_excludes(study):
 def test_mistakes(study, setting, message):
     with pytest.raises(InputError, match=message):
         study.configure(f"sweeps:\n  s:\n    command: 'true'\n    grid: {{n: [1, 2], m: 1}}\n    {setting}\n").plan()
+
+
+def test_rounded_values_are_judged_by_their_last_digit(study):
+    printed = {1: 0.5, 2: 5.0, 3: 0.6, 4: 0.2}
+    text = "sweeps: {a: {command: 'true', grid: {n: [1, 2, 3, 4]}, baseline: {n: 1}, metrics: {t: {unit: s}}}}"
+    results = plant(study, text, lambda p: [{"round": turn, "metrics": {"t": printed[p["n"]]}} for turn in range(7)])
+    (sweep,) = read_outcome(results, results.study()).sweeps
+    assert [comparison.verdict for comparison in compare_with_baselines(sweep)] == [None, "worse", "unclear", "better"]

@@ -1,11 +1,14 @@
+import re
 import shutil
 
 import pytest
-from support.records import plant
+from support.records import measured, plant
 
 from warpsweep.analysis.folders import compare_studies
 from warpsweep.analysis.outcome import read_outcome
-from warpsweep.report.comparison import as_text, conclusion
+from warpsweep.cli.compare import compare_folders
+from warpsweep.errors import InputError
+from warpsweep.report.comparison import conclusion
 
 
 @pytest.mark.slow
@@ -52,26 +55,112 @@ def test_gross_regressions_that_no_plain_ratio_shows(study, after, unit, said):
     assert conclusion(compare_studies(*sides, 0.05, [])) == f"A regression: {said}."
 
 
+def gate(study):
+    """The exit code of `compare a b`."""
+    try:
+        compare_folders(study.folder / "a", study.folder / "b", "5%", [], None)
+    except InputError:
+        return 2
+    except SystemExit as error:
+        return error.code
+    return 0
+
+
+def side(study, name, config, runs_of):
+    plant(study, config, runs_of)
+    shutil.move(study.results, study.folder / name)
+
+
+def runs(values, **fields):
+    return [{"metrics": {"t": value}, **fields} for value in values]
+
+
+def near(value, count=7):
+    return [value * (1 + run / 3000) for run in range(1, count + 1)]
+
+
 @pytest.mark.parametrize(
-    ("before", "after", "more"),
+    ("before", "after", "unit", "code", "said"),
     [
-        ([1.2] * 7, [12.5] * 7, " 1 change beyond 1.05x could not be decided: t of s (from 1.2 ms to 12.5 ms)."),
-        ([1.2], [12.5], " 1 change beyond 1.05x could not be decided: t of s (from 1.2 ms to 12.5 ms)."),
-        ([0], [12.5], " 1 change beyond 1.05x could not be decided: t of s (from 0 ms to 12.5 ms)."),
-        ([-1e300], [12.5], " 1 change beyond 1.05x could not be decided: t of s (from -1e+300 ms to 12.5 ms)."),
-        ([12.4], [12.5], ""),
+        ([0.5] * 7, [5.0] * 7, "s", 1, "1 worse"),
+        ([5.0] * 7, [0.5] * 7, "s", 0, "1 better"),
+        ([0.5] * 3, [0.7] * 3, "s", 1, "1 worse"),
+        ([0.5] * 7, [0.6] * 7, "s", 0, "too few digits"),
+        ([0.5] * 7, [0.5] * 7, "s", 0, "too few digits"),
+        ([125] * 7, [126] * 7, "s", 0, "1 same"),
+        ([measured(1200, resolution=100)] * 7, [measured(1300, resolution=100)] * 7, "s", 0, "too few digits"),
+        ([1.5] * 7, [3.5] * 6 + [900], "s", 1, "1 worse"),
+        ([0] * 7, [12.5] * 7, "s", 1, "1 worse"),
+        ([0, 0.1, 0, 0, 0.1, 0.1, 0], near(5), "s", 1, "1 worse"),
+        (near(-20), near(-10), "s", 1, "1 worse"),
+        ([-1e300] * 7, [1e300] * 7, "s", 1, "1 worse"),
+        ([0] * 7, [0] * 7, "s", 0, "1 unclear"),
+        (near(900), near(300), "widgets", 1, "Changed, with no 'better'"),
+        (near(300), near(900), "widgets", 1, "1 changed"),
+        (near(300), near(301), "widgets", 0, "1 same"),
+        ([1.2], [12.5], "s", 2, r"could not be decided: t of s \(from 1.2 s to 12.5 s\)"),
+        ([12.4, 12.5], [12.5, 12.4], "s", 2, "Nothing could be judged"),
+        ([1, 2, 9], [3, 8, 20], "s", 2, "could not be decided"),
+        ([3, 8, 20], [1, 2, 9], "s", 0, "could not be decided"),
     ],
 )
-def test_what_could_not_be_decided_is_named(study, before, after, more):
-    sides, config = [], f"sweeps: {{s: {{command: 'true', repeats: {len(after)}, metrics: {{t: {{unit: ms}}}}}}}}"
-    for name, values in (("a", before), ("b", after)):
-        results = plant(study, config, lambda _, values=values: [{"metrics": {"t": value}} for value in values])
-        sides.append(read_outcome(results, results.study()))
-        shutil.move(study.results, study.folder / name)
-    comparison = compare_studies(*sides, 0.05, [])
-    assert conclusion(comparison) == f"Nothing could be judged: 1 unclear.{more}"
-    assert "12.5 ms" in as_text(comparison).splitlines()[1]
-    assert not comparison.has_regressed
+def test_the_gates_exit_code(study, capsys, before, after, unit, code, said):
+    config = f"sweeps: {{s: {{command: 'true', repeats: {len(after)}, metrics: {{t: {{unit: {unit}}}}}}}}}"
+    side(study, "a", config, lambda _: runs(before))
+    side(study, "b", config, lambda _: runs(after))
+    assert gate(study) == code
+    assert re.search(said, capsys.readouterr().out)
+
+
+def sweep(name, command="true", setup="true"):
+    return f"{name}: {{command: '{command}', setup: ['{setup}'], metrics: {{t: {{unit: s}}}}}}"
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        [sweep("x"), sweep("y", setup="cd .")],
+        [sweep("x"), sweep("y", setup="cd ./.")],
+        [sweep("p"), sweep("q", setup="cd ./.")],
+        [sweep("x"), sweep("y", command="true --new-flag")],
+    ],
+)
+def test_every_sweep_is_judged_whatever_its_ids(study, capsys, later):
+    earlier = [sweep("x"), sweep("y", setup="cd .")]
+    for name, sweeps, costs in (("a", earlier, [10, 20]), ("b", later, [10, 60])):
+        side(study, name, f"sweeps: {{{', '.join(sweeps)}}}", lambda _, costs=costs: runs(near(costs.pop(0))))
+    assert gate(study) == 1
+    assert "A regression: 1 worse, 1 same." in capsys.readouterr().out
+
+
+def test_runs_that_two_sweeps_share_count_once(study, capsys):
+    for name in "ab":
+        side(study, name, f"sweeps: {{{sweep('x')}, {sweep('y')}}}", lambda _: runs(near(10)))
+    assert gate(study) == 0
+    assert "shown: 1 same." in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        pytest.param(runs(near(10, 5)), runs(near(30)), id="A lacks some of its runs"),
+        pytest.param(
+            runs(near(10), model="Old"),
+            runs(near(10), model="Old") + runs(near(30, 3), model="New"),
+            id="B is slow on its second GPU model",
+        ),
+        pytest.param(
+            [{"metrics": {"t": value, "p99_s": value}} for value in near(10)],
+            [{"metrics": {"t": value, "p99_s": 3 * value}} for value in near(10)],
+            id="not the main metric",
+        ),
+    ],
+)
+def test_a_slowdown_in_any_runs_is_a_regression(study, capsys, before, after):
+    side(study, "a", f"sweeps: {{{sweep('x')}}}", lambda _: before)
+    side(study, "b", f"sweeps: {{{sweep('x')}}}", lambda _: after)
+    assert gate(study) == 1
+    assert "1 worse" in capsys.readouterr().out
 
 
 def test_points_that_break_appear_or_vanish_and_machines_that_differ(study):

@@ -105,9 +105,23 @@ def test_the_runs_that_are_said_to_decide_it_do():
 @pytest.mark.parametrize(
     ("values", "references"), [([2] * 9, [1] * 9), ([1] * 9, [1] * 9), ([2], [1]), ([2, 2.001], [1, 1.001])]
 )
-def test_constant_values_and_too_few_runs_decide_nothing(compare, values, references):
+def test_too_few_runs_and_constants_with_no_last_digit_decide_nothing(compare, values, references):
     contrast = compare(values, references)
     assert (contrast.interval(ALPHA), decide([contrast], TOLERANCE, ALPHA)[0].change) == (None, "unclear")
+
+
+@pytest.mark.parametrize("compare", [paired, unpaired])
+@pytest.mark.parametrize("size", [0.001, 0.02, 0.06])
+def test_rounding_makes_no_false_verdicts_and_hides_no_large_change(compare, size):
+    random = np.random.default_rng(6)
+
+    def change(ratio):
+        printed = (random.uniform(0.5, 2) * rounds(random, "normal", size, 2) * [[ratio], [1]]).round(1).tolist()
+        return decide([compare(*printed, (0.1, 0.1))], TOLERANCE, ALPHA)[0].change
+
+    # Within the tolerance, yet often on the two sides of a rounding step.
+    assert np.mean([is_false([change(1.005)]) for _ in range(500)]) <= 0.05
+    assert np.mean([change(1.5) == "higher" for _ in range(200)]) >= 0.99
 
 
 @given(st.lists(st.tuples(st.floats(), st.floats()), max_size=8))

@@ -37,7 +37,13 @@ class Comparison:
 def contrast_of(series: MetricSeries, reference: MetricSeries) -> Contrast | None:
     """In pairs if most runs have one."""
     pairs = in_same_rounds(*(zip(side.rounds, side.values, strict=True) for side in (series, reference)))
-    return paired(*pairs) if 2 * len(pairs[0]) > len(series.values) else unpaired(series.values, reference.values)
+    if 2 * len(pairs[0]) > len(series.values):
+        return paired(*pairs, (series.resolution, reference.resolution))
+    return unpaired_contrast(series, reference)
+
+
+def unpaired_contrast(series: MetricSeries, reference: MetricSeries) -> Contrast | None:
+    return unpaired(series.values, reference.values, (series.resolution, reference.resolution))
 
 
 def compare_pairs(

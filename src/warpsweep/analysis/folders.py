@@ -1,17 +1,20 @@
 """Two results folders, point by point."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from warpsweep.analysis.baseline import counterpart
-from warpsweep.analysis.comparisons import Comparison, compare_pairs
+from warpsweep.analysis.comparisons import Comparison, compare_pairs, unpaired_contrast
 from warpsweep.analysis.disturbances import disturbances_of
 from warpsweep.analysis.metrics import direction
-from warpsweep.analysis.outcome import MetricSeries, PointOutcome, StudyOutcome
+from warpsweep.analysis.outcome import MetricSeries, PointOutcome, StudyOutcome, SweepOutcome
 from warpsweep.model.machine import Fingerprint
 from warpsweep.model.measurement import WALL_TIME
-from warpsweep.stats.contrast import crosses_zero, unpaired
+from warpsweep.stats.contrast import Contrast, relative_difference
+
+# A gate does not pass a result that looks this many times as bad, even where no test is sure of it.
+_GROSS = 2
 
 _FINGERPRINT = {
     "gpu_model": "GPU",
@@ -45,6 +48,15 @@ class Change(Comparison):
         return abs(math.log(abs(new)) - math.log(abs(old)))
 
     @property
+    def is_regression(self) -> bool:
+        """Where no way is better, any sure change is one."""
+        return self.differs and self.verdict != "better"
+
+    @property
+    def is_tested(self) -> bool:
+        return self.test is not None and self.test.contrast.error is not None
+
+    @property
     def looks_better(self) -> bool:
         way = "higher" if self.after.summary.median > self.before.summary.median else "lower"
         return way == direction(self.after.better, self.after.unit)
@@ -65,7 +77,7 @@ class FolderComparison:
     # As they are now.
     broken: list[PointOutcome]
     fixed: list[PointOutcome]
-    # Metrics that A has, and that B lacks or has in another unit.
+    # Metrics that A has, and that B lacks or has in a unit that cannot be compared.
     lost: list[tuple[PointOutcome, str]]
     # Points whose runs, on either side, show a disturbance.
     disturbed: list[PointOutcome]
@@ -75,7 +87,7 @@ class FolderComparison:
 
     @property
     def has_regressed(self) -> bool:
-        return bool(self.broken or self.lost) or any(change.verdict == "worse" for change in self.changes)
+        return bool(self.broken or self.lost) or any(change.is_regression for change in self.changes)
 
     @property
     def undecided(self) -> list[Change]:
@@ -87,73 +99,106 @@ class FolderComparison:
         )
         return sorted(found, key=lambda change: (change.looks_better, -change.size))
 
+    @property
+    def grossly_undecided(self) -> list[Change]:
+        limit = math.log(_GROSS) - 1e-9
+        return [change for change in self.undecided if not change.looks_better and change.size >= limit]
 
-def _points(study: StudyOutcome, metrics: Sequence[str]) -> dict[str, tuple[PointOutcome, list[str]]]:
-    """By id, with the metrics to judge. A point that two sweeps have counts once."""
-    found: dict[str, tuple[PointOutcome, list[str]]] = {}
-    for sweep in study.sweeps:
-        wanted = list(metrics) or sweep.key_metrics
-        for point in sweep.points:
-            first, earlier = found.get(point.point.id, (point, []))
-            found[point.point.id] = (first, list(dict.fromkeys([*earlier, *wanted])))
-    return found
+
+@dataclass(frozen=True, eq=False)
+class _Listed:
+    """A point in one of its sweeps. Sweeps that differ in their setup or build have points with the same id."""
+
+    sweep: SweepOutcome
+    point: PointOutcome
+
+
+def _matched(old: Sequence[_Listed], new: Sequence[_Listed]) -> list[tuple[_Listed, _Listed]]:
+    found: dict[_Listed, _Listed] = {}
+
+    def match(key: Callable[[PointOutcome], object]) -> None:
+        taken, free = set(found.values()), dict[object, list[_Listed]]()
+        for listed in (listed for listed in reversed(old) if listed not in taken):
+            free.setdefault(key(listed.point), []).append(listed)
+        for listed in (listed for listed in new if listed not in found):
+            if candidates := free.get(key(listed.point)):
+                found[listed] = candidates.pop()
+
+    match(lambda point: (point.sweep.name, point.key))
+    # A sweep has a new name.
+    match(lambda point: (point.point.revision, point.key))
+    match(lambda point: point.key)
+    # A sweep has a new command, and so new ids. Folders that share no id at all are of different studies.
+    if found:
+        match(lambda point: (point.sweep.name, frozenset(point.params.items())))
+    return [(found[listed], listed) for listed in new if listed in found]
+
+
+def _unmatched(every: Sequence[_Listed], matched: Sequence[_Listed]) -> list[PointOutcome]:
+    """Runs that two sweeps share need only one of them to be matched."""
+    seen = {(listed.point.point.series, listed.point.key) for listed in matched}
+    return [listed.point for listed in every if (listed.point.point.series, listed.point.key) not in seen]
 
 
 def compare_studies(
     before: StudyOutcome, after: StudyOutcome, threshold: float, metrics: Sequence[str]
 ) -> FolderComparison:
-    old, new = _points(before, metrics), _points(after, metrics)
-    shared = [
-        (old[key][0], point, list(dict.fromkeys([*wanted, *old[key][1]])) or [WALL_TIME])
-        for key, (point, wanted) in new.items()
-        if key in old
-    ]
-    good = [(then, now, wanted) for then, now, wanted in shared if then.status == now.status == "ok"]
-    pairs = [
-        (now, *pair) for then, now, wanted in good for metric in wanted if (pair := _series_pair(then, now, metric))
-    ]
+    old, new = ([_Listed(sweep, point) for sweep in side.sweeps for point in sweep.points] for side in (before, after))
+    matched = _matched(old, new)
+    shared = [(then.point, now.point) for then, now in matched]
+    measured = [(then, now) for then, now in matched if then.point.metric_series and now.point.metric_series]
+    changes: dict[object, Change] = {}
+    lost, disturbed = [], []
+    for then, now in measured:
+        wanted = list(metrics or dict.fromkeys([*now.sweep.judged_metrics, *then.sweep.judged_metrics])) or [WALL_TIME]
+        for metric in wanted:
+            own = _changes(then.point, now.point, metric)
+            for change in own:
+                # Runs that two sweeps share count once.
+                sides = [(tuple(series.values), series.better) for series in (change.before, change.after)]
+                changes.setdefault((now.point.point.series, now.point.key, metric, *sides), change)
+            is_required = metric in (metrics or then.sweep.key_metrics) or _has(now.point, metric)
+            if not own and is_required and _has(then.point, metric):
+                lost.append((now.point, metric))
+        if disturbances_of(then.point, wanted[0]) or disturbances_of(now.point, wanted[0]):
+            disturbed.append(now.point)
     return FolderComparison(
         threshold=threshold,
         shared=len(shared),
-        changes=_compared(pairs, threshold),
-        broken=[now for then, now, _ in shared if then.status == "ok" != now.status],
-        fixed=[now for then, now, _ in shared if then.status != "ok" == now.status],
-        lost=[
-            (now, metric)
-            for then, now, wanted in good
-            for metric in wanted
-            if any(series.metric == metric for series in then.metric_series) and not _series_pair(then, now, metric)
-        ],
-        disturbed=[
-            now for then, now, wanted in good if disturbances_of(then, wanted[0]) or disturbances_of(now, wanted[0])
-        ],
-        only_before=[point for key, (point, _) in old.items() if key not in new],
-        only_after=[point for key, (point, _) in new.items() if key not in old],
-        differences=_differences([then for then, _, _ in good], [now for _, now, _ in good]),
+        changes=_judged(list(changes.values()), threshold),
+        broken=[now for then, now in shared if then.status == "ok" != now.status],
+        fixed=[now for then, now in shared if then.status != "ok" == now.status],
+        lost=lost,
+        disturbed=disturbed,
+        only_before=_unmatched(old, [then for then, _ in matched]),
+        only_after=_unmatched(new, [now for _, now in matched]),
+        differences=_differences([then.point for then, _ in measured], [now.point for _, now in measured]),
     )
 
 
-def _series_pair(then: PointOutcome, now: PointOutcome, metric: str) -> tuple[MetricSeries, MetricSeries] | None:
-    after = max(
-        (series for series in now.metric_series if series.metric == metric),
-        key=lambda series: len(series.values),
-        default=None,
-    )
-    before = counterpart(after, then) if after else None
-    return (before, after) if before and after else None
+def _has(point: PointOutcome, metric: str) -> bool:
+    return any(series.metric == metric for series in point.metric_series)
 
 
-def _compared(pairs: list[tuple[PointOutcome, MetricSeries, MetricSeries]], threshold: float) -> list[Change]:
-    metric_series = [(after, before) for _, before, after in pairs]
-    comparisons = compare_pairs(metric_series, threshold, lambda after, before: unpaired(after.values, before.values))
-    changes = (Change(*pair, **vars(comparison)) for pair, comparison in zip(pairs, comparisons, strict=True))
-    return [change if change.contrast else _without_a_ratio(change) for change in changes]
+def _changes(then: PointOutcome, now: PointOutcome, metric: str) -> list[Change]:
+    """One for each GPU model and driver that B ran on."""
+    own = (series for series in now.metric_series if series.metric == metric)
+    return [Change(now, before, after) for after in own if (before := counterpart(after, then))]
 
 
-def _without_a_ratio(change: Change) -> Change:
-    after = change.after
-    way, better = crosses_zero(after.values, change.before.values), direction(after.better, after.unit)
-    return replace(change, verdict="better" if way == better else "worse") if way and better else change
+def _judged(changes: Sequence[Change], threshold: float) -> list[Change]:
+    def contrast(after: MetricSeries, before: MetricSeries) -> Contrast:
+        resolutions = after.resolution, before.resolution
+        return unpaired_contrast(after, before) or relative_difference(after.values, before.values, resolutions)
+
+    comparisons = compare_pairs([(change.after, change.before) for change in changes], threshold, contrast)
+    judged = (replace(change, **vars(comparison)) for change, comparison in zip(changes, comparisons, strict=True))
+    return [
+        change
+        if min(*change.before.values, *change.after.values) > 0
+        else replace(change, contrast=None, interval=None)
+        for change in judged
+    ]
 
 
 def _differences(before: list[PointOutcome], after: list[PointOutcome]) -> list[Difference]:

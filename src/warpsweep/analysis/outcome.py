@@ -6,17 +6,19 @@ Analysis, the tables and the report read nothing else. It needs no pandas, so `s
 import statistics
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import get_args
 
 from warpsweep.analysis.acceptance import unmet
 from warpsweep.analysis.dataset.observations import Observation, observe
+from warpsweep.analysis.metrics import details_among, direction
 from warpsweep.model.measurement import ENERGY, PROFILERS_PREFIXES, WALL_TIME, Measurement
 from warpsweep.model.pairs import Round, round_of
 from warpsweep.model.run import Run, Status
 from warpsweep.model.study import Study, StudyPoint, StudySweep, label_of
 from warpsweep.stats import ALPHA, ALPHA_WHEN_STOPPING_EARLY
+from warpsweep.stats.contrast import last_digit
 from warpsweep.stats.median import Summary, summarise
 from warpsweep.store.folder import Results
 from warpsweep.store.history import History
@@ -38,6 +40,8 @@ class MetricSeries:
     values: list[float]
     rounds: list[Round | None]
     alpha: float
+    # The worth of the last printed digit, of each value that was read from text.
+    resolutions: list[float] = field(default_factory=list)
 
     @property
     def device(self) -> tuple[str, str]:
@@ -46,6 +50,11 @@ class MetricSeries:
     @cached_property
     def summary(self) -> Summary:
         return summarise(self.values, self.alpha)
+
+    @cached_property
+    def resolution(self) -> float:
+        """The finest, since many programs drop trailing zeros."""
+        return min(self.resolutions or map(last_digit, self.values))
 
 
 class PointOutcome:
@@ -151,6 +160,8 @@ class PointOutcome:
                     found[key] = MetricSeries(name, metric.unit, metric.better, model, driver, [], [], alpha)
                 found[key].values.append(metric.value)
                 found[key].rounds.append(round_of(run))
+                if metric.resolution:
+                    found[key].resolutions.append(metric.resolution)
         return list(found.values())
 
 
@@ -184,6 +195,14 @@ class SweepOutcome:
     @property
     def key_metrics(self) -> list[str]:
         return list(dict.fromkeys([*list(self.metrics)[:1], *({WALL_TIME} & set(self.metrics))]))
+
+    @cached_property
+    def judged_metrics(self) -> list[str]:
+        """The key metrics, and each other timed one that has a direction and is no mere detail of another."""
+        every = (series for point in self.points for series in point.metric_series)
+        directed = {series.metric for series in every if direction(series.better, series.unit)}
+        others = directed - details_among(self.metrics) - {ENERGY}
+        return list(dict.fromkeys([*self.key_metrics, *(name for name in self.metrics if name in others)]))
 
     @cached_property
     def axes_with_results(self) -> list[str]:

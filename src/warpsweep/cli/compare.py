@@ -8,6 +8,7 @@ from warpsweep.analysis.folders import compare_studies
 from warpsweep.analysis.outcome import StudyOutcome, read_outcome
 from warpsweep.errors import EXIT_FAILED, InputError, suggest
 from warpsweep.report.comparison import as_page, as_text
+from warpsweep.stats.contrast import FEWEST_RUNS
 from warpsweep.store.files import replacing
 from warpsweep.store.folder import Results
 from warpsweep.store.ownership import refuse_foreign
@@ -41,7 +42,11 @@ def compare_folders(before: Path, after: Path, threshold: str, metrics: Sequence
     comparison = compare_studies(old, new, share, metrics)
     # A gate that compares nothing must not pass.
     if not comparison.changes and not comparison.has_regressed:
-        why = "is ok in both" if comparison.shared else "has the same command or workload, and the same values, in both"
+        why = (
+            "has a result in both"
+            if comparison.shared
+            else "has the same command or workload, and the same values, in both"
+        )
         raise InputError(f"there is nothing to compare: no point {why}.")
     print(f"A: {printable(str(before))}\nB: {printable(str(after))}\n\n{as_text(comparison)}", flush=True)
     with replacing(page) as draft:
@@ -49,3 +54,7 @@ def compare_folders(before: Path, after: Path, threshold: str, metrics: Sequence
     print(f"Page: {page}")
     if comparison.has_regressed:
         sys.exit(EXIT_FAILED)
+    if not any(change.is_tested for change in comparison.changes):
+        raise InputError(f"no point could be tested: that takes {FEWEST_RUNS} runs on each side. Raise 'repeats'.")
+    if comparison.grossly_undecided:
+        raise InputError("a result looks at least twice as bad, but is not sure. Add repeats, or print more digits.")

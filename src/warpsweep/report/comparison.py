@@ -15,7 +15,7 @@ from warpsweep.text import printable
 from warpsweep.units import plural
 
 _MOST_LINES, _MOST_ROWS = 40, 2000
-_WORST_FIRST: tuple[Verdict | None, ...] = ("worse", "better", None, "unclear", "same")
+_WORST_FIRST: tuple[Verdict | None, ...] = ("worse", None, "better", "unclear", "same")
 
 
 def _ordered(comparison: FolderComparison) -> list[Change]:
@@ -24,7 +24,7 @@ def _ordered(comparison: FolderComparison) -> list[Change]:
     return sorted(
         comparison.changes,
         key=lambda change: (
-            change.verdict != "worse",
+            not change.is_regression,
             places.get(id(change), len(places)),
             _WORST_FIRST.index(change.verdict),
         ),
@@ -34,7 +34,7 @@ def _ordered(comparison: FolderComparison) -> list[Change]:
 def _lists(comparison: FolderComparison) -> dict[str, list[PointOutcome]]:
     found = {
         "Was ok, and is not now": comparison.broken,
-        "Lacks a metric that it had, or has it in another unit": list(
+        "Lacks a metric that it had, or has it in a unit that does not convert": list(
             dict.fromkeys(point for point, _ in comparison.lost)
         ),
         "Disturbed on either side, as its own report explains": comparison.disturbed,
@@ -63,6 +63,8 @@ def _headline(comparison: FolderComparison) -> str:
         found = "A regression"
     elif counts.keys() == {"unclear"}:
         found = "Nothing could be judged"
+    elif comparison.grossly_undecided:
+        found = "A regression cannot be ruled out"
     return f"{found}: {', '.join(parts)}."
 
 
@@ -71,6 +73,8 @@ def _details(comparison: FolderComparison) -> str:
         (change for change in comparison.changes if change.verdict == "worse"), key=lambda change: -change.size
     )
     text = f" Worse: {_named(worse)}." * bool(worse)
+    if changed := [change for change in comparison.changes if change.is_regression and change.verdict is None]:
+        text += f" Changed, with no 'better' to say which way is good: {_named(changed)}."
     if changes := comparison.undecided:
         factor = f"{1 + comparison.threshold:g}"
         text += f" {plural(len(changes), 'change')} beyond {factor}x could not be decided: {_named(changes)}."

@@ -31,9 +31,11 @@ def explain(verdict: str | None, contrast: Contrast | None, runs_needed: int | N
     if verdict != "unclear":
         return ""
     if contrast is None:
-        return "a value is not above zero"
+        return "no ratio: a value is not above zero"
     if contrast.error is None:
-        return "too few runs, or constant values"
+        return "too few runs"
+    if not runs_needed and contrast.rounding > contrast.error:
+        return "the values have too few digits to decide it"
     return (
         f"about {runs_needed:,} runs would decide it" if runs_needed else f"even {MOST_RUNS:,} runs would not decide it"
     )

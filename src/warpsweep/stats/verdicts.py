@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Literal
 
@@ -77,10 +77,7 @@ def _runs_needed(contrast: Contrast, margin: float, alpha: float) -> int | None:
     def decides(runs: int) -> bool:
         growth = runs / contrast.runs
         freedom = (contrast.freedom + 1) * growth - 1
-        return (
-            p_value(Contrast(contrast.log_ratio, runs, contrast.is_paired, error / math.sqrt(growth), freedom), margin)
-            <= alpha
-        )
+        return p_value(replace(contrast, runs=runs, error=error / math.sqrt(growth), freedom=freedom), margin) <= alpha
 
     counts = _counts_above(contrast.runs)
     place = bisect_left(counts, True, key=decides)
