@@ -3,7 +3,7 @@ import sys
 
 import numpy as np
 import pytest
-from support.records import plant
+from support.records import plant, real_study
 
 from warpsweep.analysis.disturbances import (
     BadFirstRun,
@@ -47,6 +47,22 @@ def card(**seen):
 def test_each_planted_disturbance_is_the_only_one_found(study, values, telemetry, sign):
     (found,) = signs(study, lambda: values, telemetry)
     assert found == [sign] * bool(sign)
+
+
+@pytest.mark.parametrize(
+    ("runs", "samples", "throttled", "is_found"),
+    [(1, 5, 1, False), (1, 1, 1, False), (1, 9, 2, False), (1, 2, 2, True), (1, 30, 4, True), (6, 5, 1, True)],
+)
+def test_throttling_takes_more_than_a_moment(study, runs, samples, throttled, is_found):
+    telemetry = card(samples=samples, throttled={"power cap": throttled / samples})
+    assert signs(study, lambda: QUIET[:runs], telemetry) == [[Throttled("power cap")] * is_found]
+
+
+@pytest.mark.parametrize(("name", "throttled"), [("seaice-study", set()), ("fleet", {"burn"})])
+def test_of_the_real_studies_only_sustained_work_is_throttled(tmp_path, name, throttled):
+    results = real_study(name, tmp_path)
+    points = (point for sweep in read_outcome(results, results.study()).sweeps for point in sweep.points)
+    assert {point.sweep.name for point in points if Throttled("power cap") in disturbances_of(point, "")} == throttled
 
 
 def test_plain_noise_is_rarely_flagged(study):

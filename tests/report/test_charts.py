@@ -4,6 +4,8 @@ import pytest
 from support import planted
 from support.findings import facts, found
 
+from warpsweep.analysis.findings.baselines import NoGroupGains
+from warpsweep.analysis.findings.finding import Setting
 from warpsweep.report.charts import charts_for
 from warpsweep.report.sentences import sentence
 
@@ -24,3 +26,32 @@ def test_the_traces_of_ranks_are_plotted(study):
     parts = [mark.value for mark in charts["trace-parts"].marks if mark.x_label == "exchange_every=1"]
     assert sum(parts) == pytest.approx(known.traces[0].get("traced_s"))
     assert len(charts["timeline"].panels) == 3
+
+
+@pytest.mark.parametrize(
+    ("grid", "more"),
+    [
+        ("a: {from: 1, to: 9, step: 1}, b: {from: 1, to: 9, step: 1}, c: {from: 1, to: 8, step: 1}", ""),
+        ("a: [1, 2, 9], b: [1, 9], c: {from: 1, to: 8, step: 1}", "baseline: {a: 1, b: 1}"),
+        (f"a: [{', '.join(f'way{number}' for number in range(50))}, 9], b: 9, c: 8", ""),
+    ],
+    ids=["panels", "panels of changes", "rows"],
+)
+def test_a_crowded_plot_keeps_the_winner(study, grid, more):
+    results = planted.timed(
+        study, grid, lambda point: 1 if (point["a"], point["b"], point["c"]) == (9, 9, 8) else 2, more, repeats=1
+    )
+    crowded = [chart for chart in charts_for(facts(results)) if chart.left_out]
+    assert any(chart.rows_title for chart in crowded) == ("way" not in grid)
+    assert crowded
+    for chart in crowded:
+        winner = {None: 1, 0: -50, 1: 0.5}[chart.level]
+        assert min(mark.value for mark in chart.marks) == pytest.approx(winner, rel=0.03)
+
+
+def test_a_crowded_plot_keeps_a_point_that_a_finding_names(study):
+    grid = "a: {from: 1, to: 9, step: 1}, b: {from: 1, to: 9, step: 1}, c: {from: 1, to: 8, step: 1}"
+    known = facts(planted.timed(study, grid, lambda point: point["c"], repeats=1))
+    finding = NoGroupGains(1, "wall_s", Setting(), 0, points=(known.sweep.points[-1],))
+    (heat,) = (chart for chart in charts_for(known, [finding]) if chart.rows_title)
+    assert list(dict.fromkeys(mark.panel for mark in heat.marks)) == [f"c={c}" for c in (1, 2, 3, 4, 5, 8)]

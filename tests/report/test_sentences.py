@@ -75,6 +75,16 @@ def test_one_config_with_both_profilers(tmp_path):
     )
 
 
+def test_a_trace_makes_no_forecast_that_the_timings_refute(tmp_path):
+    found = said(tmp_path, "search-study")
+    assert "mps=on is 12.8% faster than mps=off" in found["mps-clients"][1]
+    assert found["crossover"][1] == (
+        "In the trace of queries=5k, the host waits 1.48 s, and the GPU is over 99% busy meanwhile: "
+        "it waits for the GPU's work."
+    )
+    assert found["slices"][0].endswith("(3.34x to 3.71x), though its share alone would give 4.12x.")
+
+
 def kinds_of(base):
     """Those that have no subclass."""
     subclasses = base.__subclasses__()

@@ -2,6 +2,7 @@
 
 import math
 import statistics
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
@@ -12,6 +13,8 @@ from warpsweep.stats.contrast import MAD_TO_DEVIATION
 
 # Shares of a run's samples, and of the machine's CPUs.
 _THROTTLED, _BUSY = 0.1, 0.4
+# A second's worth. An idle GPU reports its power cap for a moment when work starts.
+_FEWEST_THROTTLED_SAMPLES = 4
 # An outlier is this many robust standard deviations from the median, and this share of it.
 _FAR, _NOTICEABLE = 10, 0.05
 _FEWEST_RUNS, _MOST_FOR_DRIFT = 5, 200
@@ -53,17 +56,29 @@ class Drift(Disturbance):
 
 
 def disturbances_of(point: PointOutcome, metric: str) -> list[Disturbance]:
-    found = [sign for run in point.timed if run.telemetry for sign in _in_telemetry(run.telemetry)]
+    of_runs = [run.telemetry for run in point.timed if run.telemetry]
+    found = [*_throttling(of_runs), *(sign for telemetry in of_runs for sign in _other_work(telemetry))]
     for series in (series for series in point.metric_series if series.metric == metric):
         found += _in_values(series.values, metric, higher_is_better=series.better == "higher")
     return list(dict.fromkeys(found))
 
 
-def _in_telemetry(telemetry: Telemetry) -> Iterator[Disturbance]:
-    for gpu in telemetry.gpus:
-        yield from (Throttled(cause) for cause, share in gpu.throttled.items() if share >= _THROTTLED)
-        if gpu.other_processes:
-            yield OtherGpuProcess()
+def _throttling(of_runs: Sequence[Telemetry]) -> Iterator[Disturbance]:
+    """Each GPU's samples are added up over the runs. A few suffice where they are most of all."""
+    throttled, samples = Counter[tuple[int, str]](), Counter[int]()
+    for telemetry in of_runs:
+        for index, gpu in enumerate(telemetry.gpus):
+            samples[index] += gpu.samples
+            for cause, share in gpu.throttled.items():
+                throttled[index, cause] += round(share * gpu.samples) if share >= _THROTTLED else 0
+    for (index, cause), count in throttled.items():
+        if count >= _FEWEST_THROTTLED_SAMPLES or count > max(1, samples[index] / 2):
+            yield Throttled(cause)
+
+
+def _other_work(telemetry: Telemetry) -> Iterator[Disturbance]:
+    if any(gpu.other_processes for gpu in telemetry.gpus):
+        yield OtherGpuProcess()
     if (telemetry.other_cpu_load or 0) >= _BUSY:
         yield BusyCpus()
 

@@ -1,6 +1,6 @@
 """What a plot shows, apart from how it is drawn."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from warpsweep.analysis.estimates import Fit
@@ -25,6 +25,8 @@ class Mark:
     low: float | None = None
     high: float | None = None
     runs: Sequence[float] = ()
+    # A finding names its point.
+    is_named: bool = False
 
 
 @dataclass(frozen=True)
@@ -70,3 +72,25 @@ class Timeline:
     caption: str
     # By the point's label.
     panels: Mapping[str, Sequence[Lane]]
+
+
+def within_limits(marks: Sequence[Mark], better: str | None, *, has_rows: bool) -> list[Mark]:
+    """As many panels, lines and rows as a plot has room for."""
+    limits: list[tuple[Callable[[Mark], str], int]] = [
+        (lambda mark: mark.panel, MAX_PANELS),
+        (lambda mark: mark.line, MAX_LINES),
+    ]
+    return limited(marks, better, limits + [(lambda mark: mark.x_label, MAX_ROWS)] * has_rows)
+
+
+def limited(
+    marks: Sequence[Mark], better: str | None, limits: Sequence[tuple[Callable[[Mark], str], int]]
+) -> list[Mark]:
+    """A limit is a way to group the marks, and how many groups may stay. The best and the named marks stay first."""
+    best = [(max if better == "higher" else min)(marks, key=lambda mark: mark.value)] if better and marks else []
+    by_priority = [*best, *(mark for mark in marks if mark.is_named), *marks]
+    for group_of, most in limits:
+        kept = set(list(dict.fromkeys(map(group_of, by_priority)))[:most])
+        by_priority = [mark for mark in by_priority if group_of(mark) in kept]
+    shown = set(map(id, by_priority))
+    return [mark for mark in marks if id(mark) in shown]

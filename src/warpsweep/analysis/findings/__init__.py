@@ -52,8 +52,26 @@ def _on_the_metrics(facts: Facts) -> list[list[Finding]]:
     ]
     # A sweep that goes beyond the cache is run for the rate there.
     lacks_its_rate = not (models or choice or point) and facts.is_beyond_cache
-    found = list(filter(None, by_rule))
-    return [best.plain_results(facts), *found] if lacks_its_rate or not found else found
+    # The main metric comes first, within each rule and among them.
+    ordered = [sorted(own, key=lambda finding: _is_aside(facts, finding)) for own in by_rule if own]
+    found = sorted(ordered, key=lambda own: _is_aside(facts, own[0]))
+    on_main = [finding for own in found for finding in own if not _is_aside(facts, finding)]
+    plain = best.plain_results(facts)
+    # That one axis makes no difference does not tell of a wide range along another.
+    hides_its_range = all(isinstance(finding, axes.NoAxisEffect) for finding in on_main) and any(
+        isinstance(finding, best.WideRange) for finding in plain
+    )
+    return [plain, *found] if lacks_its_rate or hides_its_range or not on_main else found
+
+
+def _is_aside(facts: Facts, finding: Finding) -> bool:
+    """Whether it is about something other than the main metric."""
+    match finding:
+        case axes.AxisEffect():
+            return finding.difference.series.metric != facts.main
+        case scaling.AlongAxis():
+            return finding.series.metric != facts.main
+    return isinstance(finding, causes.TradeOff)
 
 
 def leading(findings: list[Finding], sweeps: int) -> list[Finding]:

@@ -11,6 +11,8 @@ from warpsweep.units import Value
 
 # The ends of a narrow interval are within this factor of each other.
 _NARROW = 1.25
+# The medians of a tie are within this share of each other.
+_TIE = 0.05
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,7 @@ class Rivals:
     def of(cls, best: MetricSeries, rivals: Sequence[Result]) -> "Rivals":
         def is_near(rival: Result) -> bool:
             least, greatest = sorted((rival.series.summary.median, best.summary.median))
-            return greatest - least <= (_NARROW - 1) * min(abs(least), abs(greatest))
+            return greatest - least <= _TIE * min(abs(least), abs(greatest))
 
         return cls(
             tuple(rival.setting for rival in rivals if is_near(rival)),

@@ -3,12 +3,12 @@
 import re
 import statistics
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from warpsweep.analysis.findings import Facts, Finding
 from warpsweep.analysis.metrics import details_among, is_gpu_busy, parts_of
-from warpsweep.analysis.outcome import SweepOutcome
+from warpsweep.analysis.outcome import Key, SweepOutcome
 from warpsweep.analysis.scaling import Line, telling_lines
 from warpsweep.model.measurement import WALL_TIME
 from warpsweep.report.charts.fleet import fleet_charts
@@ -36,8 +36,9 @@ def charts_for(facts: Facts, findings: Sequence[Finding] = ()) -> list[Chart | T
     wanted = list(dict.fromkeys(sentence(finding).shown_in for finding in findings))
     charts = fleet_charts(facts)
     if not (facts.fleet.has_gpu_axes and charts):
-        layout = Layout(points, sweep.sweep.x, len(sweep.points) - len(points))
-        charts += _of_the_grid(facts, layout, wanted)
+        named = {point.key for finding in findings for point in finding.points}
+        layout = Layout(points, sweep.sweep.x, len(sweep.points) - len(points), named)
+        charts += _of_the_grid(facts, layout, wanted, named)
     shown: list[Chart | Timeline] = [*filter(_has_several_values, charts), *of_telemetry]
     shown += trace_charts(facts, [point for finding in findings for point in finding.points])
     return sorted(shown, key=lambda chart: wanted.index(chart.name) if chart.name in wanted else len(wanted))
@@ -47,7 +48,7 @@ def _has_several_values(chart: Chart) -> bool:
     return sum(max(1, len(mark.runs)) for mark in chart.marks) + len(chart.references) * bool(chart.marks) > 1
 
 
-def _of_the_grid(facts: Facts, layout: Layout, wanted: Sequence[str]) -> list[Chart]:
+def _of_the_grid(facts: Facts, layout: Layout, wanted: Sequence[str], named: Collection[Key]) -> list[Chart]:
     sweep, main, scaling = facts.sweep, facts.main, facts.analysis.scaling
     fitting = [line for line in telling_lines(sweep, scaling) if line.fit.fixed and line.group.axis == layout.x]
     first = layout.chart(main, [main], sweep.metrics[main], fitting)
@@ -56,7 +57,7 @@ def _of_the_grid(facts: Facts, layout: Layout, wanted: Sequence[str]) -> list[Ch
     )
     charts = [first, changes]
     is_clear = len({(mark.panel, mark.line) for mark in first.marks}) <= MAX_LINES and not first.left_out
-    if heat := heat_map(facts):
+    if heat := heat_map(facts, named):
         # It takes the place of the plot that has its name, unless that one is easy to read.
         heat = replace(heat, name=f"{main}-map") if heat.name == main and is_clear else heat
         charts = [heat, *(chart for chart in charts if chart.name != heat.name)]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from warpsweep.analysis.findings import Facts
 from warpsweep.analysis.fleet import FEWEST_GPUS, GpuModel, PeerComparison, once_each
 from warpsweep.analysis.outcome import MetricSeries
-from warpsweep.report.marks import MAX_ROWS, Chart, Mark
+from warpsweep.report.marks import Chart, Mark, within_limits
 
 _MOST_GPUS = 16
 _SLOW, _ALIKE = "slower than its peers", "not shown to be slower"
@@ -83,8 +83,7 @@ def _models(
         )
         for model, series in known
     ]
-    rows = list(dict.fromkeys(mark.x_label for mark in marks))[:MAX_ROWS]
-    shown = [mark for mark in marks if mark.x_label in rows]
+    shown = within_limits(marks, known[0][1].better if known else None, has_rows=True)
     caption = (
         "Medians, with 95% intervals from 6 values on. Small dots are cards, or runs where a model has "
         f"under {FEWEST_GPUS} cards."

@@ -1,10 +1,13 @@
 """A heat map, where two axes are tuned together."""
 
+from collections.abc import Collection
+
 from warpsweep.analysis.findings import Facts
 from warpsweep.analysis.metrics import direction
+from warpsweep.analysis.outcome import Key
 from warpsweep.analysis.scaling import WORKERS
 from warpsweep.model.study import label_of, show_value
-from warpsweep.report.marks import MAX_PANELS, Chart, Mark
+from warpsweep.report.marks import MAX_PANELS, Chart, Mark, limited
 from warpsweep.units import numeric
 
 _FEWEST_VALUES = 3
@@ -17,11 +20,7 @@ def _axes(facts: Facts) -> list[str]:
     counts = {axis: len({values.get(axis) for values in params}) for axis in sweep.axes_with_results}
     tuned = [axis for axis in sweep.sweep.baseline_axes if axis in counts]
     if len(tuned) != 2:
-        fitted = {
-            line.group.axis
-            for line in facts.analysis.scaling.lines
-            if line.fit.crossover and line.group.series.metric == facts.main
-        }
+        fitted = [axis for axis in counts if _is_fitted(facts, axis)]
         tuned = [axis for axis, count in counts.items() if count >= _FEWEST_VALUES and axis not in (*WORKERS, *fitted)]
     chosen = sorted(tuned, key=lambda axis: -counts[axis])[:2]
     cells = {tuple(values.get(axis) for axis in chosen) for values in params}
@@ -29,7 +28,15 @@ def _axes(facts: Facts) -> list[str]:
     return chosen if len(chosen) == 2 and 2 * len(cells) > counts[chosen[0]] * counts[chosen[1]] else []
 
 
-def heat_map(facts: Facts) -> Chart | None:
+def _is_fitted(facts: Facts, axis: str) -> bool:
+    """Most of its lines must have a crossover, since one among many may have it by chance."""
+    lines = facts.analysis.scaling.lines
+    fits = [line.fit for line in lines if (line.group.axis, line.group.series.metric) == (axis, facts.main)]
+    return 2 * sum(bool(fit.crossover) for fit in fits) >= len(fits) > 0
+
+
+def heat_map(facts: Facts, named: Collection[Key]) -> Chart | None:
+    """`named` are the points that the findings name."""
     if not (axes := _axes(facts)):
         return None
     sweep, main, (across, down) = facts.sweep, facts.main, axes
@@ -37,7 +44,7 @@ def heat_map(facts: Facts) -> Chart | None:
         id(change.series): 100 * (change.ratio - 1) for change in facts.analysis.against_baseline if change.ratio
     }
     metric_series = [
-        (point.point.params, series)
+        (point, series)
         for point in sweep.points
         for series in point.metric_series
         if series.metric == main
@@ -50,17 +57,19 @@ def heat_map(facts: Facts) -> Chart | None:
     others = [axis for axis in sweep.axes_with_results if axis not in axes]
     marks = [
         Mark(
-            f"{label_of(params, others)} {' '.join(series.device) * has_devices}".strip(),
-            show_value(down, params[down]),
-            numeric(params[across]),
-            show_value(across, params[across]),
+            f"{label_of(point.params, others)} {' '.join(series.device) * has_devices}".strip(),
+            show_value(down, point.params[down]),
+            numeric(point.params[across]),
+            show_value(across, point.params[across]),
             changes.get(id(series), series.summary.median),
+            is_named=point.key in named,
         )
-        for params, series in metric_series
+        for point, series in metric_series
     ]
-    panels = list(dict.fromkeys(mark.panel for mark in marks))[:MAX_PANELS]
-    shown, series = [mark for mark in marks if mark.panel in panels], metric_series[0][1]
+    series = metric_series[0][1]
     better = direction(series.better, series.unit)
+    shown = limited(marks, better, [(lambda mark: mark.panel, MAX_PANELS)])
+    best = "Each panel's best" if len({mark.panel for mark in shown}) > 1 else "The best"
     subject = f"Change of {main} against the baseline," if changes else main
     return Chart(
         "change" if changes else main,
@@ -74,6 +83,6 @@ def heat_map(facts: Facts) -> Chart | None:
         rows_title=down,
         better=better,
         caption=("Changes." if changes else "Medians.")
-        + " The best is framed." * bool(better)
+        + f" {best} is framed." * bool(better)
         + " The table has the intervals.",
     )

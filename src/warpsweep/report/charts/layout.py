@@ -1,16 +1,17 @@
 """Which axis of a grid runs along a plot, and which make its lines, rows and panels."""
 
 import statistics
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from warpsweep.analysis.baseline import BaselineComparison
 from warpsweep.analysis.fleet import GPU_AXES
-from warpsweep.analysis.outcome import MetricSeries, PointOutcome
+from warpsweep.analysis.metrics import direction
+from warpsweep.analysis.outcome import Key, MetricSeries, PointOutcome
 from warpsweep.analysis.references import references_of
 from warpsweep.analysis.scaling import Line
 from warpsweep.model.study import label_of, show_value
-from warpsweep.report.marks import CLEAR_LINES, MAX_LINES, MAX_PANELS, MAX_ROWS, Chart, Mark, Model
+from warpsweep.report.marks import CLEAR_LINES, MAX_ROWS, Chart, Mark, Model, within_limits
 from warpsweep.report.verdicts import wants_factors
 from warpsweep.units import numeric
 
@@ -19,7 +20,11 @@ _ALIKE = 1.2
 
 
 class Layout:
-    def __init__(self, points: Sequence[PointOutcome], chosen_x: str | None, without_result: int) -> None:
+    def __init__(
+        self, points: Sequence[PointOutcome], chosen_x: str | None, without_result: int, named: Collection[Key] = ()
+    ) -> None:
+        """`named` are the points that the findings name."""
+        self._named_points = named
         self._without_result = without_result
         self._points = points
         values = {axis: {point.point.params.get(axis) for point in points} for axis in points[0].sweep.varied}
@@ -59,7 +64,7 @@ class Layout:
         marks = [
             self._mark(point, series, in_panels, several_metrics=len(metrics) > 1) for point, series in metric_series
         ]
-        shown = self._within_limits(marks)
+        shown = self._within_limits(marks, [series for _, series in metric_series] if len(metrics) == 1 else [])
         subject = "Times" if len(metrics) > 1 else metrics[0]
         better = {series.better for _, series in metric_series} if len(metrics) == 1 else set()
         title = f"{subject} against {self.x}" if self.x else subject
@@ -95,7 +100,8 @@ class Layout:
             mark.line for mark, comparison in zip(marks, against_baseline, strict=True) if not comparison.is_baseline
         }
         marks = [mark for mark in marks if mark.line in moving]
-        shown, metric = self._within_limits(marks), against_baseline[0].series.metric if against_baseline else ""
+        shown = self._within_limits(marks, [comparison.series for comparison in against_baseline])
+        metric = against_baseline[0].series.metric if against_baseline else ""
         left_out = len(marks) - len(shown)
         if as_factors:
             return Chart("change", f"{metric} over the baseline's", self.x, "ratio", "", shown, left_out, level=1)
@@ -103,13 +109,9 @@ class Layout:
             "change", f"Change of {metric} against the baseline", self.x, "change", "%", shown, left_out, level=0
         )
 
-    def _within_limits(self, marks: list[Mark]) -> list[Mark]:
-        panels = list(dict.fromkeys(mark.panel for mark in marks))[:MAX_PANELS]
-        lines = list(dict.fromkeys(mark.line for mark in marks))[:MAX_LINES]
-        rows = list(dict.fromkeys(mark.x_label for mark in marks))[:MAX_ROWS]
-        return [
-            mark for mark in marks if mark.panel in panels and mark.line in lines and (self.x or mark.x_label in rows)
-        ]
+    def _within_limits(self, marks: list[Mark], of_metric: Sequence[MetricSeries]) -> list[Mark]:
+        better = direction(of_metric[0].better, of_metric[0].unit) if of_metric else None
+        return within_limits(marks, better, has_rows=not self.x)
 
     def stack(self, whole: str, parts: Mapping[str, str]) -> Chart:
         marks = [
@@ -147,7 +149,7 @@ class Layout:
             return self._named(point, series, axes)
 
         summary = series.summary
-        values = (summary.median, summary.ci_low, summary.ci_high, series.values)
+        values = (summary.median, summary.ci_low, summary.ci_high, series.values, point.key in self._named_points)
 
         if self.x is None and self._colour_axes and not several_metrics:
             row = named([axis for axis in self._varied if axis not in self._colour_axes])

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from warpsweep.analysis.outcome import SweepOutcome
 from warpsweep.analysis.scaling import Scaling, ScalingRatio
 from warpsweep.model.study import label_of, show_value
-from warpsweep.report.marks import MAX_LINES, Chart, Mark
+from warpsweep.report.marks import Chart, Mark, within_limits
 from warpsweep.units import numeric
 
 
@@ -17,8 +17,7 @@ def speedup_charts(sweep: SweepOutcome, scaling: Scaling, metric: str) -> list[C
             by_axis.setdefault(ratio.group.axis, []).append(ratio)
         for axis, found in by_axis.items():
             marks = [_compared(ratio, quantity, varied) for ratio in found]
-            lines = list(dict.fromkeys(mark.line for mark in marks))[:MAX_LINES]
-            shown = [mark for mark in marks if mark.line in lines]
+            shown = within_limits(marks, "higher" if quantity == "speedup" else "lower", has_rows=False)
             xs = sorted({mark.x or 1 for mark in shown})
             if quantity == "speedup":
                 title, x_title = f"Speed-up of {metric} over {axis}", axis

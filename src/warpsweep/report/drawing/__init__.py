@@ -84,7 +84,7 @@ def _caption(chart: Chart) -> str:
         caption += " The axis does not start at zero."
     if chart.without_result:
         caption += f" Not shown: {units.plural(chart.without_result, 'point')} without a result."
-    return caption + (f" {chart.left_out:,} more figures are in the tables." if chart.left_out else "")
+    return caption + (f" {chart.left_out:,} more values are only in the tables." if chart.left_out else "")
 
 
 def _of_marks(chart: Chart) -> str:

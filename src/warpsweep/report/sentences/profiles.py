@@ -26,7 +26,7 @@ def _host_waits(finding: HostWaits) -> Sentence:
     how_long = f"{percent(finding.share)} of the time" if finding.share else amount(finding.seconds, "s")
     text, busy = f"{in_the_trace(finding.setting)}, the host waits {how_long}", percent(finding.busy_share)
     if finding.is_busy:
-        text += f", but the GPU is {busy} busy meanwhile: MPS is unlikely to help."
+        text += f", and the GPU is {busy} busy meanwhile: it waits for the GPU's work."
     elif finding.sharing:
         text += f". {on_sharing(finding.sharing)}, and a trace sees neither the others' work "
         text += "nor the switching between them."

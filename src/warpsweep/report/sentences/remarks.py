@@ -8,7 +8,7 @@ from warpsweep.analysis.findings import remarks
 from warpsweep.report.sentences.phrases import tolerance_of
 
 _ADVICE_FOR_THROTTLING = {
-    "power cap": "That is normal under full load, but the speed then depends on the card and its limit.",
+    "power cap": "That is no fault, but the speed then depends on the card and its power limit.",
     "heat": "Try another node, and tell the administrators.",
 }
 
@@ -54,7 +54,7 @@ WORDING: dict[type, str | Callable[[Any], str]] = {
         "A point ran on {device}, and its baseline on {baseline_device}, so their ratio is not the setting's alone. "
         "Measure them together, with --forceall."
     ),
-    remarks.FailedProfile: "No {profiler} trace: {reason}",
+    remarks.FailedProfile: "No {profiler} profile: {reason}",
     remarks.HeavyTracing: (
         "Tracing made the run over twice as long, so the trace's times are not those of the timed runs. "
         "Trace less, or only a range."

@@ -14,6 +14,8 @@ from warpsweep.report.sentences.phrases import Sentence, capitalised_opening, co
 from warpsweep.report.sentences.profiles import on_sharing
 from warpsweep.report.wording import amount, percent, rounded, times, with_interval
 
+_FULL = 1.05
+
 
 @sentence.register
 def _crossover(finding: Crossover) -> Sentence:
@@ -54,9 +56,13 @@ def _speedup(finding: Speedup) -> Sentence:
 def _slice_slowdown(finding: SliceSlowdown) -> Sentence:
     ratio = inverse(finding.slowdown) if finding.series.better == "higher" else finding.slowdown
     text = (
-        f"{finding.setting} has {percent(finding.share)} of the GPU, and "
-        f"{compared(ratio, finding.series, 'the whole')}: {percent(finding.efficiency)} efficiency."
+        f"{finding.setting} has {percent(finding.share)} of the GPU, and {compared(ratio, finding.series, 'the whole')}"
     )
+    # Start-up, or work that does not fill the whole GPU, would pass for an efficiency above 100%.
+    if finding.efficiency > _FULL:
+        text += f", though its share alone would give {times(1 / finding.share)}."
+    else:
+        text += f": {percent(finding.efficiency)} efficiency."
     return Sentence(opening(finding.where, text), f"slowdown-{finding.axis}")
 
 
