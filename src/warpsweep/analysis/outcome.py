@@ -245,16 +245,23 @@ def describe_counts(counts: dict[Status, int]) -> str:
 
 def read_outcome(results: Results, study: Study, *, shows_earlier_series: bool = True) -> StudyOutcome:
     """Without `shows_earlier_series`, each point has what its latest attempt gave, and nothing else."""
+    sweeps = [
+        SweepOutcome(sweep, [PointOutcome(results, sweep, point) for point in sweep.points]) for sweep in study.sweeps
+    ]
+    return StudyOutcome(study, list(map(with_earlier_series, sweeps)) if shows_earlier_series else sweeps)
 
-    def outcome_of(sweep: StudySweep, point: StudyPoint) -> PointOutcome:
-        latest = PointOutcome(results, sweep, point)
-        series = point.earlier_series if shows_earlier_series else None
-        if series is None or latest.status in ("ok", "invalid"):
-            return latest
-        record = results.point_record(series)
-        update = {"series": series, "revision": record.revision if record else point.revision, "skip_reason": None}
-        earlier = PointOutcome(results, sweep, point.model_copy(update=update), newer=latest)
-        return earlier if earlier.status == "ok" or len(earlier.timed) > len(latest.timed) else latest
 
-    sweeps = [SweepOutcome(sweep, [outcome_of(sweep, point) for point in sweep.points]) for sweep in study.sweeps]
-    return StudyOutcome(study, sweeps)
+def with_earlier_series(sweep: SweepOutcome) -> SweepOutcome:
+    """As the tables show it: a point's earlier good runs stay until its latest attempt has better ones."""
+    points = list(map(_latest_or_earlier, sweep.points))
+    return sweep if points == sweep.points else SweepOutcome(sweep.sweep, points)
+
+
+def _latest_or_earlier(latest: PointOutcome) -> PointOutcome:
+    point, results = latest.point, latest.history.results
+    if latest.newer or (series := point.earlier_series) is None or latest.status in ("ok", "invalid"):
+        return latest
+    record = results.point_record(series)
+    update = {"series": series, "revision": record.revision if record else point.revision, "skip_reason": None}
+    earlier = PointOutcome(results, latest.sweep, point.model_copy(update=update), newer=latest)
+    return earlier if earlier.status == "ok" or len(earlier.timed) > len(latest.timed) else latest

@@ -34,6 +34,17 @@ class Traced:
         return dict(sorted(found, key=lambda pair: -pair[1]))
 
     @property
+    def untimed_records(self) -> int:
+        """Of all ranks."""
+        metric = self._metrics.get("untimed_records")
+        return round(sum(metric.each or [metric.value])) if metric else 0
+
+    @property
+    def lacks_gpu_work(self) -> bool:
+        """Whether kernels or copies are among the untimed records. Its parts then explain nothing."""
+        return "unknown" in self.parts
+
+    @property
     def first_kernel_s(self) -> float:
         return min(self.each("first_kernel_s").values(), default=0)
 

@@ -10,7 +10,7 @@ from warpsweep.model.profile import Lane
 CLEAR_LINES = 8
 MAX_LINES, MAX_PANELS, MAX_ROWS = 16, 6, 40
 # Places in the palette, so that a part of a trace has one colour in every plot.
-HUES = {"kernels": 0, "transfers": 2, "mpi": 1, "wait": 3, "cuda_start": 9, "mpi_start": 8, "host": 7}
+HUES = {"kernels": 0, "transfers": 2, "mpi": 1, "wait": 3, "cuda_start": 9, "mpi_start": 8, "host": 7, "unknown": 5}
 
 
 @dataclass(frozen=True)

@@ -61,6 +61,7 @@ def render_page(results: Results, outcome: StudyOutcome, sections: Sequence[Sect
             study=outcome.study,
             counts=count_statuses(points),
             unmet=sum(bool(point.unmet) for point in points),
+            earlier=sum(bool(point.newer) for point in points),
             devices=_devices(points),
             notices=[*outcome.study.notices, *results.damaged.values()],
             problems=problems[:_MOST_CAUSES],

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from itertools import islice
 
-from warpsweep.analysis.outcome import PointOutcome, SweepOutcome, describe_counts
+from warpsweep.analysis.outcome import PointOutcome, SweepOutcome, describe_counts, with_earlier_series
 from warpsweep.model.run import Event, Run
 from warpsweep.report.details import log_end
 from warpsweep.report.problems import group_problems, name_of
@@ -50,7 +50,8 @@ def _runs_wanted(point: PointOutcome) -> int:
 
 
 def describe_findings(sweeps: Sequence[SweepOutcome]) -> list[str]:
-    measured = [sweep for sweep in sweeps if sweep.metrics]
+    """Those of the report."""
+    measured = [sweep for sweep in map(with_earlier_series, sweeps) if sweep.metrics]
     if not measured:
         return []
     # Imported late: they need NumPy, and most commands need only this module's helpers.

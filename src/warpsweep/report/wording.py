@@ -15,6 +15,7 @@ PARTS = {
     "mpi_start": "MPI's start and end",
     "wait": "waits on an idle GPU",
     "host": "the host's own work",
+    "unknown": "unknown: records lack times",
 }
 
 

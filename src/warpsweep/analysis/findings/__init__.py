@@ -6,6 +6,7 @@ Each kind of finding is a frozen dataclass beside its rule. report/sentences/ wo
 from itertools import zip_longest
 
 from warpsweep.analysis.findings import axes, baselines, best, causes, checks, fleet, profiles, ranks, scaling
+from warpsweep.analysis.findings.caveats import Caveat, caveats_of
 from warpsweep.analysis.findings.facts import Analysis, Facts, analyse, facts_of
 from warpsweep.analysis.findings.finding import Finding
 
@@ -17,7 +18,7 @@ _ON_A_SCREEN = 12
 
 
 def findings_of(facts: Facts) -> list[Finding]:
-    """Each rule's first finding, then each rule's second, and so on."""
+    """Each rule's first finding, then each rule's second, and so on. The caveats follow."""
     first, *rest = _on_the_metrics(facts)
     by_rule = [
         checks.expectations(facts),
@@ -31,7 +32,7 @@ def findings_of(facts: Facts) -> list[Finding]:
         profiles.counters(facts),
     ]
     rounds = zip_longest(*(found[:_MOST_PER_RULE] for found in by_rule))
-    return [finding for round_ in rounds for finding in round_ if finding][:_MOST]
+    return [finding for round_ in rounds for finding in round_ if finding][:_MOST] + caveats_of(facts)
 
 
 def _on_the_metrics(facts: Facts) -> list[list[Finding]]:
@@ -76,4 +77,5 @@ def _is_aside(facts: Facts, finding: Finding) -> bool:
 
 def leading(findings: list[Finding], sweeps: int) -> list[Finding]:
     """The findings that open the report, and end a run in the terminal."""
-    return findings if sweeps == 1 else findings[: max(2, min(3, _ON_A_SCREEN // sweeps))]
+    most = len(findings) if sweeps == 1 else max(2, min(3, _ON_A_SCREEN // sweeps))
+    return [finding for place, finding in enumerate(findings) if place < most or isinstance(finding, Caveat)]

@@ -130,7 +130,8 @@ def trade_offs(facts: Facts) -> list[Finding]:
 
 
 def _working_parts(trace: Traced) -> dict[str, float]:
-    return {name: seconds for name, seconds in trace.parts.items() if name not in _START_UP}
+    parts = {} if trace.lacks_gpu_work else trace.parts
+    return {name: seconds for name, seconds in parts.items() if name not in _START_UP}
 
 
 def _savings(before: Traced, after: Traced) -> dict[str, float]:

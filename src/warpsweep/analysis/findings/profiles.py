@@ -112,7 +112,9 @@ def waits(facts: Facts) -> list[Finding]:
 
 def largest_part(facts: Facts) -> list[Finding]:
     """Of the longest trace."""
-    trace = max((trace for trace in facts.traces if trace.parts), key=_length_s, default=None)
+    trace = max(
+        (trace for trace in facts.traces if trace.parts and not trace.lacks_gpu_work), key=_length_s, default=None
+    )
     if trace is None:
         return []
     name, seconds = max(trace.parts.items(), key=lambda pair: pair[1])

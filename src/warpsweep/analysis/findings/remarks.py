@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from warpsweep.analysis.baseline import BaselineComparison, counterpart
 from warpsweep.analysis.disturbances import Disturbance, disturbances_of
+from warpsweep.analysis.findings.caveats import has_unchecked_number
 from warpsweep.analysis.outcome import PointOutcome, SweepOutcome
 from warpsweep.analysis.traces import Traced
 from warpsweep.model.measurement import WALL_TIME
@@ -50,6 +51,10 @@ class SeveralClients(Note):
 
 class FirstClientTraced(Note):
     pass
+
+
+class UncheckedStoredRuns(Note):
+    """Format 1 may hold part of a number, and the log that would show it is gone."""
 
 
 class NotInterleaved(Note):
@@ -174,6 +179,8 @@ def _on_runs(point: PointOutcome, sweep: SweepOutcome, main: str) -> Iterator[Re
     yield from map(Disturbed, disturbances_of(point, main))
     if any(evidence.label == SERVICE for evidence in all_evidence) and len(sweep.points) > 1:
         yield NotInterleaved()
+    if any(map(has_unchecked_number, point.timed)):
+        yield UncheckedStoredRuns()
     if len({frozenset(run.notes) for run in point.timed}) > 1:
         yield DifferentNotes()
     if any(run.process.clients > 1 for run in runs):

@@ -47,6 +47,10 @@ WORDING: dict[type, str | Callable[[Any], str]] = {
     remarks.SeveralClients: _several_clients,
     remarks.FirstClientTraced: "Of several clients, the first is traced.",
     remarks.NotInterleaved: "A point with a service takes its runs in a row, not in rounds with the others.",
+    remarks.UncheckedStoredRuns: (
+        "An earlier version stored these numbers, and their logs are gone. It may have read only part of a number "
+        "such as 1.25e+03. If the program prints any like that, use --forceall."
+    ),
     remarks.MissingMetric: "No run has reported the metric '{metric}'.",
     remarks.DifferentCpus: lambda remark: f"The runs come from different CPUs: {', '.join(remark.cpus)}.",
     remarks.NoBaseline: "The grid has no baseline for {point_count:,} of its points, so they have no verdict.",

@@ -56,7 +56,7 @@ def points_table(facts: Facts, links: Mapping[str, str], most: int) -> Table | N
         return [
             *(_axis_cell(point, axis) for axis in axes),
             text_cell(first.gpu_model or "CPU only", first.driver) if first and has_devices else BLANK,
-            Cell(status, kind="status"),
+            Cell(status, f"earlier runs; the latest: {point.newer.status}" if point.newer else "", "status"),
             Cell(f"{runs:,}", plain=str(runs)),
             series_cell(metric_series.get(main)),
             *_against_baseline(against_baseline.get(id(metric_series.get(main)))),

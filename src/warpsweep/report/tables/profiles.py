@@ -17,6 +17,7 @@ from warpsweep.report.tables.cells import (
     text_cell,
 )
 from warpsweep.report.wording import amount, percent, times
+from warpsweep.units import plural
 
 _MOST_NAMES, _LONGEST_NAME = 3, 22
 _MOST_KERNELS, _MOST_METRICS = 5, 4
@@ -60,8 +61,10 @@ def _trace_row(facts: Facts, trace: Traced) -> list[Cell]:
     ranks = trace.mpi_by_rank
     calls = trace.each("api_s") | {call: sum(each) / len(each) for call, each in trace.mpi_by_call.items()}
     kernels = _longest({kernel.name: kernel.total_s for kernel in trace.run.profile.kernels})
+    untimed = f"{plural(trace.untimed_records, 'record')} without times"
+    no_kernels = "Only CUDA graphs ran." if busy_s else "No kernel ran."
     return [
-        prose_cell(facts.label(trace.point) or trace.point.sweep.name),
+        prose_cell(facts.label(trace.point) or trace.point.sweep.name, untimed * bool(trace.untimed_records)),
         quantity_cell(trace.get("traced_s"), "s", f"overhead {times(overhead)}" if overhead else ""),
         quantity_cell(
             busy_s or None, "s", f"idle {'up to ' * (len(idle) > 1)}{amount(max(idle), 's')}" if idle else ""
@@ -73,7 +76,7 @@ def _trace_row(facts: Facts, trace: Traced) -> list[Cell]:
         if copy_s
         else BLANK,
         quantity_cell(sum(ranks) / len(ranks), "s", f"{trace.mpi_calls:,.0f} calls") if ranks else BLANK,
-        kernels if kernels.text else prose_cell("Only CUDA graphs ran." if busy_s else "No kernel ran."),
+        kernels if kernels.text else prose_cell("None has times." if trace.lacks_gpu_work else no_kernels),
         _longest(dict(sorted(calls.items(), key=lambda pair: -pair[1]))),
         _longest(trace.each("nvtx_s")),
     ]

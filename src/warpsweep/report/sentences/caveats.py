@@ -1,0 +1,50 @@
+"""Sentences on where the numbers behind the findings come from."""
+
+from warpsweep.analysis.findings.caveats import CorrectedRuns, EarlierRuns, LastMatchUsed, UntimedRecords
+from warpsweep.analysis.findings.finding import Setting
+from warpsweep.report.sentences.phrases import Sentence, sentence
+from warpsweep.report.wording import listed, with_unit
+from warpsweep.units import format_number, plural
+
+
+@sentence.register
+def _earlier_runs(finding: EarlierRuns) -> Sentence:
+    text = (
+        f"The results of {listed(finding.labels)} are from earlier runs of the same code: "
+        f"the latest attempt's status is {' or '.join(finding.latest)}."
+    )
+    return Sentence(text, "points")
+
+
+@sentence.register
+def _last_match_used(finding: LastMatchUsed) -> Sentence:
+    used, has_several = finding.used, len(finding.metrics) > 1
+    text = (
+        f"The pattern{'s' * has_several} of {listed(finding.metrics)} matched several different values in a run, and "
+        f"the last is used, such as {used.metric}={with_unit(used.value, used.unit)}{_with(finding.setting)}. "
+        "For another, set 'take' or narrow the pattern."
+    )
+    return Sentence(text, "points")
+
+
+@sentence.register
+def _corrected_runs(finding: CorrectedRuns) -> Sentence:
+    corrected = finding.corrected
+    text = (
+        f"The numbers of {plural(finding.run_count, 'run')} that an earlier version stored are corrected: "
+        f"{corrected.metric}{_with(finding.setting)}, for one, was {format_number(finding.stored)} and is "
+        f"{with_unit(corrected.value, corrected.unit)}."
+    )
+    return Sentence(text, "points")
+
+
+@sentence.register
+def _untimed_records(finding: UntimedRecords) -> Sentence:
+    traces = "trace" + "s" * (len(finding.settings) > 1) + f" of {listed(finding.settings)}" * all(finding.settings)
+    text = f"The figures of the {traces} leave out {plural(finding.record_count, 'record')} without usable times."
+    gaps = " The GPU's busy time is a lower bound, and its idle time is unknown."
+    return Sentence(text + gaps * finding.hides_gpu_work, "traces")
+
+
+def _with(setting: Setting) -> str:
+    return f" with {setting}" if setting else ""
