@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from warpsweep.analysis.baseline import counterpart
 from warpsweep.analysis.comparisons import Comparison, compare_pairs, unpaired_contrast
+from warpsweep.analysis.dataset.manifests import recorded_values
 from warpsweep.analysis.disturbances import disturbances_of
 from warpsweep.analysis.metrics import direction
 from warpsweep.analysis.outcome import MetricSeries, PointOutcome, StudyOutcome, SweepOutcome
@@ -203,6 +204,10 @@ def _judged(changes: Sequence[Change], threshold: float) -> list[Change]:
 
 def _differences(before: list[PointOutcome], after: list[PointOutcome]) -> list[Difference]:
     old, new = _circumstances(before), _circumstances(after)
+    # A system file that only one side used is no difference.
+    old_system, new_system = recorded_values(before), recorded_values(after)
+    for name in sorted(old_system.keys() & new_system.keys()):
+        old[name], new[name] = old_system[name], new_system[name]
     return [
         Difference(what, sorted(old.get(what, ())), sorted(new.get(what, ())))
         for what in old | new

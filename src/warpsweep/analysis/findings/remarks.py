@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from warpsweep.analysis.baseline import BaselineComparison, counterpart
+from warpsweep.analysis.dataset.manifests import recorded_values, unwatched
 from warpsweep.analysis.disturbances import Disturbance, disturbances_of
 from warpsweep.analysis.findings.caveats import has_unchecked_number
 from warpsweep.analysis.outcome import PointOutcome, SweepOutcome
@@ -53,6 +54,13 @@ class FirstClientTraced(Note):
     pass
 
 
+@dataclass(frozen=True)
+class Unwatched(Note):
+    """A change to what the text names would not make the point stale."""
+
+    text: str
+
+
 class UncheckedStoredRuns(Note):
     """Format 1 may hold part of a number, and the log that would show it is gone."""
 
@@ -85,6 +93,13 @@ class MissingMetric(Remark):
 @dataclass(frozen=True)
 class DifferentCpus(Remark):
     cpus: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class DifferentSystems(Remark):
+    """By name, the values of each system file, node-only file or variable on which the runs disagree."""
+
+    differences: tuple[tuple[str, tuple[str, ...]], ...]
 
 
 @dataclass(frozen=True)
@@ -149,6 +164,9 @@ def _on_the_sweep(sweep: SweepOutcome) -> Iterator[Remark]:
         yield SeveralJobs(jobs)
     if len(cpus := {run.fingerprint.cpu for run in runs if run.fingerprint}) > 1:
         yield DifferentCpus(tuple(sorted(cpus)))
+    recorded = recorded_values(point for point in sweep.points if point.metric_series)
+    if differences := tuple((name, tuple(sorted(seen))) for name, seen in sorted(recorded.items()) if len(seen) > 1):
+        yield DifferentSystems(differences)
     if sweep.sweep.baseline_axes and (count := sum(point.point.baseline is None for point in sweep.points)):
         yield NoBaseline(count)
 
@@ -174,6 +192,7 @@ def _on_runs(point: PointOutcome, sweep: SweepOutcome, main: str) -> Iterator[Re
     history = point.history
     runs = point.timed + history.good("check")
     all_evidence = [evidence for run in runs for evidence in run.evidence]
+    yield from map(Unwatched, unwatched(point))
     yield from map(ProgramNote, dict.fromkeys(note for run in runs for note in run.notes))
     yield from (CheckedLabel(evidence.label, evidence.verdict, evidence.detail) for evidence in all_evidence)
     yield from map(Disturbed, disturbances_of(point, main))

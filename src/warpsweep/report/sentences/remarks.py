@@ -6,6 +6,7 @@ from typing import Any
 from warpsweep.analysis import disturbances
 from warpsweep.analysis.findings import remarks
 from warpsweep.report.sentences.phrases import tolerance_of
+from warpsweep.report.wording import listed
 
 _ADVICE_FOR_THROTTLING = {
     "power cap": "That is no fault, but the speed then depends on the card and its power limit.",
@@ -31,6 +32,16 @@ def _several_clients(remark: remarks.SeveralClients) -> str:
     )
 
 
+def _different_systems(remark: remarks.DifferentSystems) -> str:
+    named = [
+        f"{name} ({' or '.join(values[:3])}{' or more' * (len(values) > 3)})" for name, values in remark.differences
+    ]
+    return (
+        f"The runs differ in what their machines had: {listed(named, 5)}. That may be part of a gap between them. "
+        "To rule it out, measure them on one machine, with --forceall."
+    )
+
+
 def _precision_not_reached(remark: remarks.PrecisionNotReached) -> str:
     limit = "'max' or 'budget'" if remark.has_budget else "'max'"
     return f"The runs reached {limit} before the precision of {tolerance_of(remark.precision)}."
@@ -53,6 +64,8 @@ WORDING: dict[type, str | Callable[[Any], str]] = {
     ),
     remarks.MissingMetric: "No run has reported the metric '{metric}'.",
     remarks.DifferentCpus: lambda remark: f"The runs come from different CPUs: {', '.join(remark.cpus)}.",
+    remarks.DifferentSystems: _different_systems,
+    remarks.Unwatched: "{text} After a change to what is not watched, use --forceall.",
     remarks.NoBaseline: "The grid has no baseline for {point_count:,} of its points, so they have no verdict.",
     remarks.OtherDeviceThanBaseline: (
         "A point ran on {device}, and its baseline on {baseline_device}, so their ratio is not the setting's alone. "
