@@ -1,6 +1,7 @@
 """Writes the tables, the plots and the page."""
 
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from warpsweep.analysis.findings import analyse, facts_of, findings_of
@@ -13,7 +14,7 @@ from warpsweep.report.page import Section, render_page
 from warpsweep.report.stamp import Stamp, digest_of, read_stamp
 from warpsweep.store.files import replacing, save
 from warpsweep.store.folder import Results
-from warpsweep.store.ownership import refuse_foreign_files
+from warpsweep.store.ownership import is_foreign, is_ours, refuse_foreign, refuse_foreign_files
 
 
 def build_report(results: Results) -> None:
@@ -25,6 +26,7 @@ def build_report(results: Results) -> None:
     earlier_files = set(read_stamp(results).files)
 
     def listed(path: Path) -> Path:
+        refuse_foreign(path)
         path.parent.mkdir(parents=True, exist_ok=True)
         stamp.files.append(str(path.relative_to(results.root)))
         return path
@@ -48,15 +50,29 @@ def build_report(results: Results) -> None:
         facts = facts_of(sweep, study.prices, analyses[sweep.sweep.name])
         findings = findings_of(facts)
         charts = charts_for(facts, findings)
-        sections.append(Section(facts, findings, list(map(draw, charts, file_names(charts)))))
+        sections.append(
+            Section(facts, findings, list(map(draw, charts, file_names(charts, partial(_has_foreign_plot, folder)))))
+        )
         for plot in sections[-1].plots:
             write(folder / f"{plot.file_name}.svg", plot.svg)
             write(folder / f"{plot.file_name}.pdf", plot.pdf)
     write(results.report, render_page(results, outcome, sections).encode())
 
-    for file in earlier_files - set(stamp.files):
-        if (path := results.root / file).resolve().is_relative_to((results.root / "sweeps").resolve()):
-            path.unlink(missing_ok=True)
-            with suppress(OSError):  # Unless it holds more.
-                path.parent.rmdir()
+    _remove_outdated(results.root, earlier_files - set(stamp.files))
     save(results.report_stamp, stamp, durable=False)
+
+
+def _has_foreign_plot(folder: Path, name: str) -> bool:
+    return any(is_foreign(folder / f"{name}.{suffix}") for suffix in ("svg", "pdf"))
+
+
+def _remove_outdated(root: Path, files: set[str]) -> None:
+    """The tables and plots of an earlier report, unless the user has put another file in their place."""
+    paths = (root / file for file in files)
+    # All are checked first, since a PDF may be known by the SVG beside it.
+    for path in [
+        path for path in paths if path.resolve().is_relative_to((root / "sweeps").resolve()) and is_ours(path)
+    ]:
+        path.unlink(missing_ok=True)
+        with suppress(OSError):  # Unless it holds more.
+            path.parent.rmdir()

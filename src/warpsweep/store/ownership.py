@@ -5,14 +5,18 @@ from pathlib import Path
 
 from warpsweep.errors import InputError
 
+# In the metadata of plots.
+CREATOR = "warpsweep"
 _TABLES = ("summary", "timings", "kernels", "counters", "ranks", "scaling")
 _HEAD_BYTES = 2**16
-# What each kind of file that warpsweep writes has near its start.
+# What each kind of file that warpsweep writes has near its start. A new kind needs an entry, or it is never rebuilt.
 _SIGNATURES = {
     ".tsv": (b"sweep\tpoint\t", b"sweep\tmetric\t"),
     ".html": (b"<title>warpsweep: ",),
     ".sqlite": (b'CREATE TABLE points ("sweep" TEXT',),
     ".json": (b'"under_slurm"',),
+    # Format 1's plots name no creator, but always have this list of fonts.
+    ".svg": (f"<dc:title>{CREATOR}</dc:title>".encode(), b"'DejaVu Sans', Arial, Helvetica, sans-serif"),
 }
 
 
@@ -20,21 +24,39 @@ def is_ours(path: Path) -> bool:
     """By its content, since people copy results folders without their hidden files."""
     if not path.is_file():
         return False
+    if path.suffix == ".pdf":
+        return _is_our_pdf(path)
     with path.open("rb") as file:
         head = file.read(_HEAD_BYTES)
     # An empty file holds nothing to lose, and a crash may leave one.
     return not head or any(signature in head for signature in _SIGNATURES.get(path.suffix, ()))
 
 
+def _is_our_pdf(path: Path) -> bool:
+    """Format 1's name no creator of ours. They have no date, and lie beside their SVG."""
+    content = path.read_bytes()
+    if not content or f"/Creator ({CREATOR})".encode() in content:
+        return True
+    return b"/Creator (Matplotlib" in content and b"/CreationDate" not in content and is_ours(path.with_suffix(".svg"))
+
+
+def is_foreign(path: Path) -> bool:
+    return (path.exists() or path.is_symlink()) and not is_ours(path)
+
+
 def refuse_foreign(path: Path, remedy: str = "Move it, or use another results folder.") -> None:
-    if (path.exists() or path.is_symlink()) and not is_ours(path):
+    if is_foreign(path):
         raise InputError(f"{path} was not written by warpsweep, which would replace it. {remedy}")
 
 
 def refuse_foreign_files(root: Path, sweeps: Iterable[str]) -> None:
     """Before anything is measured or written. Beside records, a study.json that cannot be read is our own, damaged."""
+    folders = [f"sweeps/{sweep}" for sweep in sweeps]
+    for path in (root / name for name in ("sweeps", *folders)):
+        if (path.exists() or path.is_symlink()) and not path.is_dir():
+            raise InputError(f"{path} is in the way of a folder of that name. Move it, or use another results folder.")
     names = ["report.html", "summary.tsv", "results.sqlite"]
-    names += [f"sweeps/{sweep}/{table}.tsv" for sweep in sweeps for table in _TABLES]
+    names += [f"{folder}/{table}.tsv" for folder in folders for table in _TABLES]
     has_records = any(root.glob("points/*.jsonl")) or any(root.glob("points/*/*/point.json"))
     for name in names if has_records else ["study.json", *names]:
         refuse_foreign(root / name)

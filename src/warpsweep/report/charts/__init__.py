@@ -2,9 +2,9 @@
 
 import re
 import statistics
-from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
+from itertools import count
 
 from warpsweep.analysis.findings import Facts, Finding
 from warpsweep.analysis.metrics import details_among, is_gpu_busy, parts_of
@@ -124,10 +124,12 @@ def _varies(sweep: SweepOutcome, metric: str, share: float) -> bool:
     return max(medians) - min(medians) > max(share * max(map(abs, medians)), 2 * noise)
 
 
-def file_names(charts: Sequence[Chart | Timeline]) -> list[str]:
-    names, seen = [], Counter[str]()
+def file_names(charts: Sequence[Chart | Timeline], is_taken: Callable[[str], bool]) -> list[str]:
+    """Without a suffix. A name that is taken gets a number. Some file systems ignore case."""
+    names: dict[str, str] = {}
     for chart in charts:
-        name = re.sub(r"[^\w.-]+", "_", chart.name, flags=re.ASCII).strip("._")[:60] or "metric"
-        seen[name] += 1
-        names.append(name if seen[name] == 1 else f"{name}-{seen[name]}")
-    return names
+        stem = re.sub(r"[^\w.-]+", "_", chart.name, flags=re.ASCII).strip("._")[:60] or "metric"
+        numbered = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+        name = next(name for name in numbered if name.lower() not in names and not is_taken(name))
+        names[name.lower()] = name
+    return list(names.values())

@@ -19,6 +19,7 @@ from warpsweep.report.drawing.styles import Style, shows_runs, styles_for
 from warpsweep.report.drawing.theme import PALETTE, SETTINGS
 from warpsweep.report.drawing.timeline import timeline_figure
 from warpsweep.report.marks import Chart, Timeline
+from warpsweep.store.ownership import CREATOR
 
 # In inches. Beyond these, a plot takes two places on the page.
 _WIDE, _TALL = 6, 4.6
@@ -50,8 +51,8 @@ def draw(chart: Chart | Timeline, file_name: str) -> Plot:
         ConstrainedLayoutEngine().execute(figure)
         figure.set_layout_engine(None)
         svg, pdf = io.BytesIO(), io.BytesIO()
-        figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None, "Format": None, "Type": None})
-        figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+        figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": CREATOR, "Format": None, "Type": None})
+        figure.savefig(pdf, format="pdf", metadata={"CreationDate": None, "Creator": CREATOR})
     caption = chart.caption if isinstance(chart, Timeline) else _caption(chart)
     shape = "wide" if figure.get_figwidth() > _WIDE else "tall" if figure.get_figheight() > _TALL else ""
     return Plot(chart.name, file_name, chart.title, caption, shape, for_browsers(svg.getvalue()), pdf.getvalue())
