@@ -1,26 +1,27 @@
 """Seeded simulations of a fleet: how often a sound GPU is named, and a slow one is."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
-from support.planted import H100, config
-from support.records import plant
+from support.fleets import named, skewed
 
-from warpsweep.analysis.fleet import fleet_of
-from warpsweep.analysis.outcome import read_outcome
+from warpsweep.analysis.fleet import RUNS_OF_A_SUSPECT
 
 
-def named(study, sweeps):
-    """For each sweep, given as a row of times for each GPU, the GPUs that are called slow."""
-    grid = f"gpu_index: {list(range(sweeps.shape[1]))}"
-    results = plant(study, config(grid, repeats=1), lambda _: [{"model": H100, "metrics": {"wall_s": 1}}])
-    (sweep,) = read_outcome(results, results.study()).sweeps
-    for gpus in sweeps.tolist():
-        for point, values in zip(sweep.points, gpus, strict=True):
-            point.metric_series = [replace(point.metric_series[0], values=values)]
-        slow = (one for one in fleet_of(sweep, {}).peer_comparisons if one.verdict == "worse")
-        yield {one.gpu.point.point.params["gpu_index"] for one in slow}
+@pytest.mark.parametrize("runs", [1, 2])
+def test_under_3_runs_no_gpu_is_called_slow(study, runs):
+    times = skewed(np.random.default_rng(2), (5, 64, runs), 0.05)
+    times[:, 1] *= 2
+    assert not any(named(study, times))
+
+
+@pytest.mark.parametrize("gpus", [8, 64])
+def test_more_runs_for_suspects_clear_the_sound_and_find_the_slow(study, gpus):
+    times, spent = skewed(np.random.default_rng(3), (60, gpus, max(RUNS_OF_A_SUSPECT)), 0.05), []
+    times[:, 1] *= 1.1
+    found = list(named(study, times, 1, spent))
+    assert np.mean([bool(slow - {1}) for slow in found]) <= 0.05
+    assert np.mean([1 in slow for slow in found]) >= 0.9
+    assert gpus < 64 or np.mean(spent) < 2.5
 
 
 @pytest.mark.parametrize("noise", ["normal", "skewed", "one erratic GPU"])
@@ -33,7 +34,7 @@ def test_a_sound_card_is_named_in_5_percent_of_sweeps_or_fewer(study, noise, gpu
     assert np.mean([bool(found) for found in named(study, 1 + 0.05 * scatter)]) <= 0.05
 
 
-@pytest.mark.parametrize("runs", [1, 3, 6])
+@pytest.mark.parametrize("runs", [3, 6])
 def test_more_runs_do_not_hide_a_slow_and_erratic_card(study, runs):
     random, shape = np.random.default_rng(1), (20, 64, runs)
     times = random.normal(1, 0.01, (*shape[:2], 1)) * random.normal(1, 0.003, shape)

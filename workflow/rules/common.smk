@@ -24,6 +24,10 @@ def results_of_chain(wildcards):
     return given.results_of_chain(wildcards, checkpoints.measure.get)
 
 
+def confirmed_suspects(wildcards):
+    return given.confirmed_suspects(checkpoints.check_fleets.get)
+
+
 def own_conda_environment(wildcards):
     """Every rule runs on Snakemake's own Python, which has warpsweep. `--sdm conda` activates its environment."""
     # Named only then: Snakemake would call conda for its records even where it ignores the environment.

@@ -31,3 +31,12 @@ rule finish_batch:
     output:
         touch(f"{given.jobs}/{{job}}/finished"),
     localrule: True
+
+
+# Once all jobs so far have ended, GPUs that look slow after too few runs get further jobs.
+checkpoint check_fleets:
+    input:
+        given.before_fleet_check,
+    output:
+        touch(f"{given.markers}.fleets-checked-{{stage}}"),
+    localrule: True

@@ -1,6 +1,7 @@
 rule report:
     input:
         given.finished_chains,
+        confirmed_suspects,
     output:
         report=given.report,
     log:

@@ -5,20 +5,24 @@ import statistics
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from warpsweep.analysis.comparisons import Comparison, compare_pairs
+from warpsweep.analysis.comparisons import Comparison, compare_pairs, unpaired_contrast
 from warpsweep.analysis.metrics import direction
 from warpsweep.analysis.outcome import MetricSeries, PointOutcome, SweepOutcome
 from warpsweep.hardware.inventory import Gpu
 from warpsweep.hardware.selection import is_of_type
 from warpsweep.model.measurement import ENERGY, WALL_TIME
 from warpsweep.model.study import label_of
-from warpsweep.stats.contrast import Contrast, against_peers, least_gap, unpaired
+from warpsweep.stats.contrast import FEWEST_RUNS, Contrast, against_peers, least_gap
 
 GPU_AXES = ("node", "gpu_index")
 # From here on, a model's metric series is of its GPUs' medians.
 FEWEST_GPUS = 3
 # Sound GPUs of one model differ by a little.
 GPUS_DIFFER_BY = 0.03
+# The runs that a suspect has after each stage of confirming it. It leaves as soon as it is decided.
+RUNS_OF_A_SUSPECT = (5, 12, 30)
+# After the first stage, a suspect must look this much slower to be worth more runs.
+STILL_SUSPECT = 0.05
 # The share of a run that must be the timed work, for its energy to be that work's.
 _MOSTLY = 0.75
 
@@ -51,6 +55,14 @@ class PeerComparison(Comparison):
     def speed(self) -> float:
         ratio, series = self.contrast.ratio if self.contrast else 1, self.gpu.series
         return ratio if direction(series.better, series.unit) == "higher" else 1 / ratio
+
+    def is_suspect(self, gap: float) -> bool:
+        """Whether it looks slower by more than that share, and no test has decided it."""
+        return self.verdict == "unclear" and self.speed * (1 + gap) < 1
+
+    @property
+    def has_few_runs(self) -> bool:
+        return len(self.gpu.series.values) < FEWEST_RUNS
 
 
 @dataclass(frozen=True)
@@ -103,6 +115,31 @@ def fleet_of(sweep: SweepOutcome, prices: Mapping[str, float]) -> Fleet:
     )
 
 
+def runs_to_confirm(sweep: SweepOutcome, stage: int) -> dict[PointOutcome, int]:
+    """The runs in all that suspects should have after this stage, and that their peers need as a reference."""
+    comparisons, runs = fleet_of(sweep, {}).peer_comparisons, RUNS_OF_A_SUSPECT[stage]
+    gap = max(sweep.sweep.tolerance, STILL_SUSPECT if stage else GPUS_DIFFER_BY)
+    suspects = [
+        comparison.gpu
+        for comparison in comparisons
+        if comparison.gpu.point.point.goal.repeats < FEWEST_RUNS
+        and comparison.is_suspect(gap)
+        and comparison.has_few_runs == (stage == 0)
+    ]
+    groups = set(map(_peer_group, suspects))
+    wanted = {
+        comparison.gpu.point: math.ceil(runs / comparison.peers)
+        for comparison in comparisons
+        if _peer_group(comparison.gpu) in groups
+    }
+    wanted |= {gpu.point: runs for gpu in suspects}
+    return {point: count for point, count in wanted.items() if point.status == "ok" and count > len(point.timed)}
+
+
+def _peer_group(gpu: FleetGpu) -> tuple[str, str]:
+    return gpu.setting, gpu.series.gpu_model
+
+
 def once_each(peer_comparisons: Iterable[PeerComparison]) -> list[PeerComparison]:
     """Each GPU's first, which among the slowest first is its worst setting."""
     found: dict[str, PeerComparison] = {}
@@ -122,16 +159,23 @@ def _peer_comparisons(gpus: Sequence[FleetGpu], tolerance: float) -> list[PeerCo
     """The slowest first."""
     listed: list[tuple[FleetGpu, MetricSeries, int]] = []
     scatters: dict[int, list[float]] = {}
-    for group in _grouped(gpus, lambda gpu: (gpu.setting, gpu.series.gpu_model)):
-        if len(group) > 1:
-            metric_series = sorted((gpu.series for gpu in group), key=lambda series: series.summary.median)
-            is_rate = direction(metric_series[0].better, metric_series[0].unit) == "higher"
-            # Of two in the middle, the faster: half of the GPUs may be slow.
-            typical = metric_series[(len(metric_series) - (not is_rate)) // 2]
-            scatters[id(typical)] = [series.summary.median for series in metric_series]
-            listed += [(gpu, typical, len(group) - 1) for gpu in group]
+    for group in (group for group in _grouped(gpus, _peer_group) if len(group) > 1):
+        metric_series = sorted((gpu.series for gpu in group), key=lambda series: series.summary.median)
+        is_rate = direction(metric_series[0].better, metric_series[0].unit) == "higher"
+        # Of two in the middle, the faster: half of the GPUs may be slow.
+        typical = metric_series[(len(metric_series) - (not is_rate)) // 2]
+        fewest_runs = min(len(series.values) for series in metric_series)
+        medians = [series.summary.median for series in metric_series]
+        for gpu in group:
+            scatters[id(gpu.series)] = medians
+            has_more_runs = fewest_runs < FEWEST_RUNS <= len(gpu.series.values)
+            listed.append((gpu, _first_runs_of_peers(gpu, group) if has_more_runs else typical, len(group) - 1))
 
-    comparisons = _compared([(gpu.series, typical) for gpu, typical, _ in listed], scatters, tolerance)
+    tested = [gpu for gpu, _, _ in listed if len(gpu.series.values) >= FEWEST_RUNS]
+    # Suspects were picked from all GPUs by their first runs, and are tested again after each stage.
+    has_suspects = any(gpu.point.point.goal.repeats < FEWEST_RUNS for gpu in tested)
+    looks = len(RUNS_OF_A_SUSPECT) * len(listed) / len(tested) if has_suspects else 1
+    comparisons = _compared([(gpu.series, typical) for gpu, typical, _ in listed], scatters, tolerance, looks)
     peer_comparisons = (
         PeerComparison(gpu, peers, **vars(comparison))
         for (gpu, _, peers), comparison in zip(listed, comparisons, strict=True)
@@ -139,26 +183,34 @@ def _peer_comparisons(gpus: Sequence[FleetGpu], tolerance: float) -> list[PeerCo
     return sorted(peer_comparisons, key=lambda comparison: comparison.speed)
 
 
+def _first_runs_of_peers(gpu: FleetGpu, group: Sequence[FleetGpu]) -> MetricSeries:
+    """As many from each. Later runs were given to GPUs that looked slow, so they are no fair sample."""
+    peers = [other.series for other in group if other is not gpu]
+    count = min(len(series.values) for series in peers)
+    values = [value for series in peers for value in series.values[:count]]
+    return replace(peers[0], values=values, rounds=[None] * len(values))
+
+
 def _compared(
-    pairs: list[tuple[MetricSeries, MetricSeries]], scatters: dict[int, list[float]], tolerance: float
+    pairs: list[tuple[MetricSeries, MetricSeries]], scatters: dict[int, list[float]], tolerance: float, looks: float
 ) -> list[Comparison]:
     """By a GPU's own scatter, and by that of its peers: a faulty GPU is often erratic too, which hides it."""
-    own = {id(series): unpaired(series.values, typical.values) for series, typical in pairs}
+    own = {id(series): unpaired_contrast(series, typical) for series, typical in pairs}
 
-    def by_its_runs(series: MetricSeries, typical: MetricSeries) -> Contrast | None:
-        found = own[id(series)]
-        return against_peers(found, scatters[id(typical)]) if found and found.error is None else found
+    def by_its_runs(series: MetricSeries, _: MetricSeries) -> Contrast | None:
+        return own[id(series)]
 
     def by_its_peers(series: MetricSeries, typical: MetricSeries) -> Contrast | None:
         found = own[id(series)]
         if not (found and found.error):
             return None
         # The median itself would make too much of two unlucky runs in three.
-        return against_peers(least_gap(series.summary, typical.summary.median), scatters[id(typical)])
+        gap = replace(least_gap(series.summary, typical.summary.median), rounding=found.rounding)
+        return against_peers(gap, scatters[id(series)])
 
-    second = compare_pairs(pairs, tolerance, by_its_peers, looks=2)
+    second = compare_pairs(pairs, tolerance, by_its_peers, looks=2 * looks)
     first = compare_pairs(
-        pairs, tolerance, by_its_runs, looks=2 if any(comparison.interval for comparison in second) else 1
+        pairs, tolerance, by_its_runs, looks=looks * (2 if any(other.interval for other in second) else 1)
     )
     # The interval stays the GPU's own, since its peers do not show how erratic it is.
     return [

@@ -143,7 +143,7 @@ def between(first: Contrast, other: Contrast) -> Contrast:
 
 
 def against_peers(contrast: Contrast, medians: Sequence[float]) -> Contrast:
-    """For a GPU or node with too few runs, estimates the noise from the scatter of its peers' medians."""
+    """For a GPU or node, estimates the noise from the scatter of its peers' medians."""
     logs = _logs(medians) or []
     if len(logs) < _FEWEST_PEERS:
         return contrast

@@ -11,7 +11,7 @@ def speeds(comparisons):
     return {comparison.gpu.name: comparison.speed for comparison in comparisons}
 
 
-@pytest.mark.parametrize("repeats", [6, 1])
+@pytest.mark.parametrize("repeats", [6, 3])
 def test_a_fleets_slow_gpu_is_named(study, repeats):
     expectations, finding, *_ = found(planted.fleet(study, {("n2", 1): 0.85}, repeats=repeats))
     assert expectations == Expectations(checked=16, failing=("node=n2 gpu_index=1",))
@@ -20,7 +20,7 @@ def test_a_fleets_slow_gpu_is_named(study, repeats):
 
 
 @pytest.mark.parametrize(
-    ("count", "repeats", "kind"), [(2, 1, SuspectGpus), (4, 1, SuspectGpus), (2, 6, SlowGpus), (8, 1, SlowGpus)]
+    ("count", "repeats", "kind"), [(2, 1, SuspectGpus), (4, 1, SuspectGpus), (2, 6, SlowGpus), (8, 1, SuspectGpus)]
 )
 def test_a_gpu_at_half_speed_is_named_among_few(study, count, repeats, kind):
     grid = f"gpu_index: {list(range(count))}"

@@ -114,6 +114,23 @@ def test_every_node_is_measured_and_one_that_is_down_fails_what_is_expected(stud
     assert {row["node"]: float(row["median"]) for row in study.table(metric="speed")} == {"n1": 100, "n2": 200}
 
 
+def test_a_node_that_looks_slow_in_one_run_gets_more_runs_at_once(study, slurm):
+    study.configure("""
+        sweeps:
+          fleet:
+            shell: 'echo t=${SLURMD_NODENAME#n}00'
+            params: {gpus: 0, node: all}
+            metrics: {t: {pattern: 't=(\\d+)', unit: ms}}
+            repeats: 1
+            warmup: 0
+    """)
+    output = study.snakemake("--profile", "slurm")
+    assert "Taking 8 more runs" in output
+    assert "node=n2 is" in output
+    assert {row["node"]: row["runs"] for row in study.table(metric="t")} == {"n1": "5", "n2": "5"}
+    assert len(slurm.jobs()) == 4
+
+
 def test_a_job_for_a_node_that_goes_down_is_not_waited_for(study, slurm):
     study.configure("sweeps: {a: {shell: 'touch started; sleep 600', params: {gpus: 0, node: n2}}}")
     snakemake = study.start("snakemake", "--profile", "slurm")

@@ -7,7 +7,7 @@ from warpsweep.analysis.comparisons import compare_pairs
 from warpsweep.analysis.estimates import Estimate
 from warpsweep.analysis.findings.facts import Facts, fits_in_cache
 from warpsweep.analysis.findings.finding import Finding, ratio_of
-from warpsweep.analysis.fleet import FEWEST_GPUS, GpuModel, PeerComparison, once_each
+from warpsweep.analysis.fleet import FEWEST_GPUS, STILL_SUSPECT, GpuModel, PeerComparison, once_each
 from warpsweep.analysis.metrics import direction
 from warpsweep.analysis.outcome import MetricSeries
 from warpsweep.stats.contrast import FEWEST_RUNS
@@ -32,8 +32,6 @@ class SlowGpus(Finding):
 
     slow: tuple[PeerComparison, ...]
     suspects: tuple[PeerComparison, ...]
-    # Peers show how runs usually scatter, but not how bad a rare one is.
-    has_few_runs: bool
 
 
 @dataclass(frozen=True)
@@ -84,12 +82,16 @@ def _slow(facts: Facts) -> list[Finding]:
     comparisons = facts.fleet.peer_comparisons
     slow = once_each(comparison for comparison in comparisons if comparison.verdict == "worse")
     named = {comparison.gpu.name for comparison in slow}
+    gap = max(STILL_SUSPECT, facts.sweep.sweep.tolerance)
     limit = 1 - max(_GROSS, facts.sweep.sweep.tolerance)
     suspects = once_each(
-        comparison for comparison in comparisons if comparison.speed <= limit and comparison.gpu.name not in named
+        comparison
+        for comparison in comparisons
+        if comparison.gpu.name not in named
+        and (comparison.speed <= limit or (comparison.has_few_runs and comparison.is_suspect(gap)))
     )
     if slow:
-        return [SlowGpus(tuple(slow), tuple(suspects), slow[0].gpu.series.summary.runs < FEWEST_RUNS)]
+        return [SlowGpus(tuple(slow), tuple(suspects))]
     if not suspects:
         return []
     values = suspects[0].gpu.series.values
@@ -98,7 +100,7 @@ def _slow(facts: Facts) -> list[Finding]:
 
 def _none_slow(facts: Facts) -> list[Finding]:
     comparisons = facts.fleet.peer_comparisons
-    if not comparisons or not all(comparison.interval for comparison in comparisons):
+    if not comparisons:
         return []
     return [NoSlowGpu(len(once_each(comparisons)), comparisons[0])]
 

@@ -18,6 +18,7 @@ from warpsweep.execution.slurm.commands import SlurmError, queue
 from warpsweep.execution.snakemake.adapter import SnakemakeAdapter
 from warpsweep.execution.snakemake.progress import ProgressDisplay, RunCounts
 from warpsweep.execution.snakemake.resubmission import Resubmitter
+from warpsweep.execution.snakemake.suspects import confirming_batches, sweeps_to_check
 from warpsweep.execution.snakemake.wrappers import cancel_jobs, wrappers_on_path
 from warpsweep.memory import collect_garbage_rarely
 from warpsweep.planning.jobs import job_specs
@@ -43,6 +44,7 @@ class Invocation:
         self._results = Results(self.options.results.absolute(), writer=self.id)
         self._held = ExitStack()
         self._display = ProgressDisplay(self._run_counts)
+        self._confirming_jobs: dict[int, list[str]] = {}
         collect_garbage_rarely()
 
     @cached_property
@@ -77,6 +79,33 @@ class Invocation:
         if self.snakemake.executes:
             self._conclude()
         return False
+
+    @property
+    def planned_jobs(self) -> list[str]:
+        return list(self.resubmitters)[: len(self._plan.batches)]
+
+    @cached_property
+    def checks_fleets(self) -> bool:
+        return bool(sweeps_to_check(self._plan))
+
+    def confirming_jobs(self, stage: int) -> list[str]:
+        """The jobs that give suspect GPUs more runs. The first call adds them, once all others have ended."""
+        if stage not in self._confirming_jobs:
+            self._results.refresh()
+            first, jobs = next(iter(self.resubmitters.values())).specs[0], []
+            batches = confirming_batches(self._plan, self._results, self.id, stage)
+            for batch in batches:
+                jobs.append(f"{self.id}-{len(self.resubmitters) + 1}")
+                tasks = [member.task for member in batch.members]
+                spec = first.model_copy(
+                    update={"id": jobs[-1], "tasks": tasks, "request": batch.request, "adopts": None}
+                )
+                self.resubmitters[spec.id] = Resubmitter(self._results, batch, [spec], self._notice)
+                self.resubmitters[spec.id].write_spec()
+            if runs := sum(member.timed for batch in batches for member in batch.members):
+                self._say(f"Some GPUs look slower than their peers. Taking {plural(runs, 'more run')} to be sure.")
+            self._confirming_jobs[stage] = jobs
+        return self._confirming_jobs[stage]
 
     def start(self) -> None:
         plan, results = self._plan, self._results
@@ -185,7 +214,7 @@ class Invocation:
 
     def _run_counts(self) -> RunCounts:
         done, running, waiting = 0, [], 0
-        for resubmitter in self.resubmitters.values():
+        for resubmitter in list(self.resubmitters.values()):
             if resubmitter.has_ended:
                 done += resubmitter.planned_runs
                 continue

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+from warpsweep.analysis.fleet import RUNS_OF_A_SUSPECT
 from warpsweep.errors import exiting_on_errors
 from warpsweep.execution.slurm.submit import minutes
 from warpsweep.execution.snakemake.invocation import Invocation
@@ -31,7 +32,7 @@ class RuleInputs:
         return [str(self._results.study_file)]
 
     def finished_chains(self, _wildcards: Any) -> list[str]:
-        return [*(f"{self.jobs}/{job}/finished" for job in self._invocation.resubmitters), f"{self.markers}.planned"]
+        return [*(f"{self.jobs}/{job}/finished" for job in self._invocation.planned_jobs), f"{self.markers}.planned"]
 
     def results_of_chain(self, wildcards: Any, once_ended: Callable[..., Any]) -> list[str]:
         """`once_ended` is the checkpoint's get(): it raises, for Snakemake, while a job is still to end."""
@@ -41,6 +42,23 @@ class RuleInputs:
             with exiting_on_errors():
                 resubmitter.resubmit_if_needed(self._invocation.snakemake.latency_wait_s)
         return [str(self._results.job(spec.id).result) for spec in resubmitter.specs]
+
+    def before_fleet_check(self, wildcards: Any) -> list[str]:
+        stage, invocation = int(wildcards.stage), self._invocation
+        jobs = invocation.confirming_jobs(stage - 1) if stage else invocation.planned_jobs
+        return [f"{self.jobs}/{job}/finished" for job in jobs]
+
+    def confirmed_suspects(self, once_checked: Callable[..., Any]) -> list[str]:
+        """`once_checked` is the get() of the checkpoint that waits for all jobs before a stage."""
+        finished = []
+        for stage in range(len(RUNS_OF_A_SUSPECT) if self._invocation.checks_fleets else 0):
+            once_checked(stage=stage)
+            with exiting_on_errors():
+                jobs = self._invocation.confirming_jobs(stage)
+            if not jobs:
+                break
+            finished += [f"{self.jobs}/{job}/finished" for job in jobs]
+        return finished
 
     def conda_markers(self, wildcards: Any) -> list[str]:
         keys = {conda.key for task in self._spec(wildcards.job).tasks if (conda := task.environment.conda)}

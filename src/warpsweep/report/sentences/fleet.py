@@ -34,7 +34,6 @@ def _slow_gpus(finding: SlowGpus) -> Sentence:
     text = f"{first.gpu.name} {compared(ratio_of(first), first.gpu.series, _peers(first))}."
     if rest:
         text += f" Also slow: {listed([f'{other.gpu.name} ({1 - other.speed:.0%})' for other in rest], 4)}."
-    text += " One bad run could cause that: repeat it." * finding.has_few_runs
     return Sentence(opening(first.gpu.setting, text + _on_suspects(finding.suspects)), _PLOT)
 
 
