@@ -12,6 +12,7 @@ from warpsweep.locks import locked
 from warpsweep.masking import remember_text, remember_values
 from warpsweep.model.job import JobSpec, Progress
 from warpsweep.provenance.tracking import Tracker
+from warpsweep.provenance.watching.listener import allow_filtered_threads
 from warpsweep.runner.clock import start_clock
 from warpsweep.runner.context import JobContext
 from warpsweep.runner.environment import program_env
@@ -75,6 +76,7 @@ def _say_waiting(folder: JobFolder) -> None:
 
 
 def main() -> None:
+    allow_filtered_threads()
     for number in _STOP_SIGNALS:
         if signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
             signal.signal(number, _stop)

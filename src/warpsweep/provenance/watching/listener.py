@@ -19,8 +19,10 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import NamedTuple, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
 
 class _Call(NamedTuple):
@@ -67,6 +69,8 @@ BUILD_TOOLS = ("make", "gmake", "ninja", "ccache")
 _NO_FILES = ("/proc/", "/sys/", "/dev/pts/", "/dev/fd/", "/dev/std")
 _BYTECODE = re.compile(r"(.*?)(?:/__pycache__)?/([^/]+?)\.(?:cpython|pypy)-?\d+[^/]*\.pyc")
 _libc = ctypes.CDLL(None, use_errno=True)
+_M_ARENA_MAX = -8
+_may_filter_a_thread = False
 _Stamp = tuple[int, int, int]
 
 
@@ -88,6 +92,17 @@ class Trace(TypedDict):
     problem: str
     # The listener has kept the program from working as it would have.
     interfered: bool
+
+
+def allow_filtered_threads() -> None:
+    """Call it before this process starts any thread.
+
+    A filtered thread must not open a file while it holds the GIL, which the listener needs in order to answer.
+    glibc would, when it first shrinks a thread's own heap, and Python before 3.11.5 keeps the GIL during vfork.
+    """
+    global _may_filter_a_thread
+    if sys.version_info >= (3, 11, 5) and threading.active_count() == 1 and hasattr(_libc, "mallopt"):
+        _may_filter_a_thread = _libc.mallopt(_M_ARENA_MAX, 1) == 1
 
 
 def why_unavailable() -> str | None:
@@ -133,7 +148,7 @@ def stamp_of(path: str) -> _Stamp | None:
 
 
 class Listener:
-    """Give `install` to Popen as its `preexec_fn`, for any number of processes. Call `finish` after their end."""
+    """Start any number of processes with `popen`, or with `install` as their `preexec_fn`. Then call `finish`."""
 
     def __init__(self, *, with_stats: bool = False) -> None:
         architecture, self._seccomp, self._calls = _MACHINES[os.uname().machine]
@@ -157,11 +172,20 @@ class Listener:
         self._problem = ""
         self._interfered = False
         self._blocks_privileges = False
+        self._starter: ThreadPoolExecutor | None = None
         self._thread = threading.Thread(target=self._serve, daemon=True)
         self._thread.start()
 
+    def popen(self, argv: Sequence[str], **options: Any) -> "subprocess.Popen[bytes]":
+        """A filter holds for one thread and its children, which spares this large process a slow fork."""
+        if not _may_filter_a_thread:
+            return subprocess.Popen(argv, preexec_fn=self.install, **options)
+        # It lives until `finish`, since a program may ask for a signal at the end of its parent thread.
+        self._starter = self._starter or ThreadPoolExecutor(1, initializer=self.install)
+        return self._starter.submit(subprocess.Popen, argv, **options).result()
+
     def install(self) -> None:
-        """Runs in the child, between fork and exec. Where the kernel refuses, the program runs unobserved."""
+        """Filters the calling thread. Where the kernel refuses, the program runs unobserved."""
         descriptor, message = self._add_filter(), b"privileged"
         if descriptor < 0 and ctypes.get_errno() == errno.EACCES:  # Without CAP_SYS_ADMIN, setuid must be given up.
             _libc.prctl(_PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
@@ -183,6 +207,8 @@ class Listener:
 
     def finish(self, patience_s: float = 0) -> Trace:
         """A process that still runs after `patience_s` can open no more files."""
+        if self._starter:
+            self._starter.shutdown(wait=False)
         self._is_idle.wait(patience_s)
         with suppress(OSError):  # The listener has died.
             self._theirs.shutdown(socket.SHUT_WR)

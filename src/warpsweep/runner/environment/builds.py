@@ -154,7 +154,7 @@ class Builds:
             return None
         launch, listener, failure = _afresh(wanted, folder), Listener(with_stats=True), None
         try:
-            self._run("The build", replace(launch, before_exec=listener.install))
+            self._run("The build", replace(launch, popen=listener.popen))
         except EndedError as error:
             failure = error
         finally:

@@ -68,7 +68,7 @@ class ProvenanceObserver(Observer):
     def _listen(self, run: RunContext) -> None:
         def listened(name: str, launches: Sequence[Launch]) -> list[Launch]:
             watch = self._listeners[name] = Listener(with_stats=traces.names_a_build_tool(self._commands))
-            return [replace(launch, before_exec=watch.install) for launch in launches]
+            return [replace(launch, popen=watch.popen) for launch in launches]
 
         if run.befores:
             run.befores = listened("before", run.befores)

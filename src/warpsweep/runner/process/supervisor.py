@@ -37,8 +37,7 @@ class Launch:
     log: Path
     cwd: str | None = None
     overflow: Path | None = None
-    # Runs in the child. It slows the start, so no timed run has one.
-    before_exec: Callable[[], None] | None = None
+    popen: Callable[..., "subprocess.Popen[bytes]"] = subprocess.Popen
 
 
 @dataclass(frozen=True)
@@ -134,7 +133,7 @@ class Supervisor:
         started = time.perf_counter()
         for number, (launch, output) in enumerate(zip(launches, outputs, strict=True)):
             try:
-                process = subprocess.Popen(
+                process = launch.popen(
                     launch.argv,
                     stdin=subprocess.DEVNULL,
                     stdout=output,
@@ -142,7 +141,6 @@ class Supervisor:
                     env=environments[number],
                     cwd=launch.cwd,
                     start_new_session=True,
-                    preexec_fn=launch.before_exec,
                 )
             except OSError as error:
                 return Outcome(127, 0.0, start_error=f"{error.filename or launch.argv[0]}: {error.strerror}")
