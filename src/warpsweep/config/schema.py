@@ -99,6 +99,14 @@ def _metric_name(name: str) -> str:
     return name
 
 
+def _module_names(given: list[str]) -> list[str]:
+    names = [name for text in given for name in text.replace(",", " ").split()]
+    for name in names:
+        if name.endswith(".py") or not all(part.isidentifier() for part in name.split(".")):
+            raise ValueError(f"'{name}' is not a module's name. Write what follows `import`, such as torch.")
+    return list(dict.fromkeys(names))
+
+
 def _own_flags_only(flags: list[str]) -> list[str]:
     for flag in flags:
         if instead := _PLANNED_FLAGS.get(flag.partition("=")[0] if flag.startswith("--") else flag[:2]):
@@ -284,6 +292,7 @@ class Program(Closed):
     files: Texts = []
     depends: Texts = []
     ignore: Texts = []
+    preload: Annotated[Texts, AfterValidator(_module_names)] = []
     metrics: Annotated[
         dict[
             Annotated[str, AfterValidator(_metric_name)],

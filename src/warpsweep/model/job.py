@@ -94,6 +94,7 @@ class Program(BaseModel):
     # Empty for the default.
     launcher: tuple[str, ...] = ()
     is_workload: bool = False
+    preload: tuple[str, ...] = ()
     reader: str | None = None
 
 

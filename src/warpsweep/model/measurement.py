@@ -20,6 +20,11 @@ def is_reserved_metric(name: str) -> bool:
     return name == WALL_TIME or name.startswith(PROFILERS_PREFIXES)
 
 
+def includes_imports(name: str) -> bool:
+    """Whether the metric has a fresh process's imports in it, and not a fork's."""
+    return name in (WALL_TIME, ENERGY, "startup_s") or name.startswith("startup.")
+
+
 class Measurement(BaseModel):
     """The one form of a measured number, from the reader that finds it to the tables."""
 

@@ -46,6 +46,8 @@ class Process(BaseModel):
     clients: int = 1
     ranks: int | None = None
     exit_code: int | None = None
+    # The modules that were imported before the run began. Empty for a fresh process.
+    preloaded: tuple[str, ...] = ()
 
     @property
     def copies(self) -> int:

@@ -97,6 +97,8 @@ def _merged(first: PlacedTask | None, second: PlacedTask) -> PlacedTask:
     )
     kept = max(first, second, key=lambda placed: (placed.skip_reason is None, placed.task.conditions.timeout_s))
     update = {"goal": both, "warmup": max(first.task.warmup, second.task.warmup)}
+    if not (first.task.program.preload and second.task.program.preload):
+        update["program"] = kept.task.program.model_copy(update={"preload": ()})
     return replace(kept, task=kept.task.model_copy(update=update))
 
 

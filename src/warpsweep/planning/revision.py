@@ -86,6 +86,7 @@ class InputReader:
             "container": image,
             "launcher": program.launcher or "",
             "reader": case.reader or "",
+            "preload": " ".join(sorted(program.preload)),
             "workdir": program.workdir or "",
             "workload version": str(case.workload.version) if case.workload else "",
         }

@@ -46,6 +46,8 @@ class StateFinder:
 
     def _changes_since(self, placed: PlacedTask, history: History) -> list[str]:
         """What the series' runs used, beyond their revision, that is no longer the same."""
+        if not placed.task.program.preload and any(run.process.preloaded for run in history.good("timed")):
+            return ["the start-up now counts, so the runs are no longer forks"]
         revision, number = history.series.partition(".")[0], series_number(history.series)
         same_revision = (series for series in self._all_series(placed.record.id) if series.startswith(revision))
         later = (series for series in same_revision if series_number(series) > number)

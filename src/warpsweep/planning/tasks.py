@@ -23,6 +23,7 @@ from warpsweep.model.study import Expectation, label_of
 from warpsweep.planning.grid import Matcher, Params, Point
 from warpsweep.planning.placement.requests import ResourceRequest
 from warpsweep.planning.placement.sites import Placement, Site
+from warpsweep.planning.preload import modules_to_preload
 from warpsweep.planning.revision import InputReader
 from warpsweep.store.files import digest
 from warpsweep.store.identity import expand
@@ -153,6 +154,7 @@ class TaskMaker:
                 clients=params.get("clients", 1),
                 launcher=tuple(templates.split(case.program.launcher)) if case.program.launcher else (),
                 is_workload=case.workload is not None,
+                preload=modules_to_preload(case, params, values, hardware, [metric or "", *(settings.expect or ())]),
                 reader=case.reader,
             ),
             environment=Environment(

@@ -4,7 +4,7 @@ import os
 import signal
 import sys
 import tempfile
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 from warpsweep.errors import exiting_on_errors
@@ -17,6 +17,7 @@ from warpsweep.runner.clock import start_clock
 from warpsweep.runner.context import JobContext
 from warpsweep.runner.environment import program_env
 from warpsweep.runner.environment.builder import Builder
+from warpsweep.runner.preload.pool import Parents
 from warpsweep.runner.process.descendants import end_descendants
 from warpsweep.runner.process.supervisor import Supervisor
 from warpsweep.runner.rounds import Rounds
@@ -52,7 +53,8 @@ def measure(folder: JobFolder) -> None:
         tracker = Tracker(spec.origin, spec.study_dir, results, under_slurm=spec.request is not None)
         tracker.locations.exclude([str(scratch)])
         builder = Builder(results, spec, tracker, supervisor, clock, scratch, base)
-        result = Rounds(JobContext(spec, results, supervisor, builder, tracker, clock, scratch)).measure()
+        parents = stack.enter_context(closing(Parents(tracker, clock, scratch)))
+        result = Rounds(JobContext(spec, results, supervisor, builder, tracker, clock, scratch, parents)).measure()
         result.journal_sizes = {results.journal.path.name: results.journal.size}
         # Not after a signal: Slurm may start this job again. The workflow removes them then.
         folder.remove_secrets()

@@ -10,11 +10,14 @@ from warpsweep.model.machine import Fingerprint
 from warpsweep.model.measurement import Reference
 from warpsweep.model.run import Run
 from warpsweep.provenance.builds import BuildRecord
+from warpsweep.provenance.imported import Imported
 from warpsweep.provenance.tracking import Tracker
+from warpsweep.provenance.watching.listener import Listener
 from warpsweep.runner.clock import JobClock, OutOfTimeError
 from warpsweep.runner.environment.builder import Builder
 from warpsweep.runner.environment.devices import Devices
 from warpsweep.runner.errors import PAUSED, EndedError, RepeatError, failed
+from warpsweep.runner.preload.pool import Parents
 from warpsweep.runner.process.supervisor import Launch, Outcome, Supervisor
 from warpsweep.store.folder import Results
 from warpsweep.units import format_time
@@ -33,6 +36,7 @@ class JobContext:
     tracker: Tracker
     clock: JobClock
     scratch: Path
+    parents: Parents
 
 
 @dataclass
@@ -63,6 +67,10 @@ class RunContext:
     # For each client: the config's `before`, and the program. An observer's `prepare` may replace them.
     befores: list[Launch] = field(default_factory=list)
     programs: list[Launch] = field(default_factory=list)
+    # What watches the program, in the run that records its files.
+    listener: Listener | None = None
+    # What the parent of each forked client has imported.
+    imported: list[Imported] = field(default_factory=list)
     # Closed when the run is over, however it ends.
     cleanup: ExitStack = field(default_factory=ExitStack)
 

@@ -24,6 +24,9 @@ class Workload:
     # Of a sweep with these points.
     main_metric: Callable[[Sequence[Values]], str]
     gpu_packages: Callable[[Values], Sequence[str]] = lambda _: ()
+    # Modules to import once, so that each run is a fork. Runs are fresh processes where that fails, over ranks, and
+    # in a sweep that is about start-up.
+    preload: Callable[[Values], Sequence[str]] = lambda _: ()
     input_files: Callable[[Values], list[str]] = lambda _: []
     # What a run reads in their place, such as an index. The job's memory has room for these instead.
     files_read: Callable[[Values], list[str]] | None = None

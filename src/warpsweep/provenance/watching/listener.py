@@ -52,6 +52,7 @@ _ALLOW, _NOTIFY = 0x7FFF0000, 0x7FC00000
 _SET_MODE_FILTER, _PR_SET_NO_NEW_PRIVS = 1, 38
 # SPEC_ALLOW keeps older kernels from slowing the program with a Spectre mitigation.
 _SPEC_ALLOW, _NEW_LISTENER, _WAIT_KILLABLE = 4, 8, 32
+_FLAGS_TO_TRY = (_NEW_LISTENER | _SPEC_ALLOW | _WAIT_KILLABLE, _NEW_LISTENER | _SPEC_ALLOW)
 _RECEIVE, _SEND, _SET_FLAGS = 0xC0502100, 0xC0182101, 0x40082104
 _CONTINUE = _SYNC_WAKE_UP = 1
 _NOTIFICATION = struct.Struct("=QIIiIQ6Q")
@@ -156,9 +157,10 @@ class Listener:
         program = [(_LOAD, 0, 0, 4), (_JUMP_IF_EQUAL, 0, len(numbers) + 1, architecture), (_LOAD, 0, 0, 0)]
         program += [(_JUMP_IF_EQUAL, len(numbers) - index, 0, number) for index, number in enumerate(numbers)]
         program += [(_RETURN, 0, 0, _ALLOW), (_RETURN, 0, 0, _NOTIFY)]
-        self._code = ctypes.create_string_buffer(b"".join(struct.pack("=HBBI", *line) for line in program))
+        self._program = b"".join(struct.pack("=HBBI", *line) for line in program)
+        self._code = ctypes.create_string_buffer(self._program)
         self._filter = struct.pack("HP", len(program), ctypes.addressof(self._code))
-        self._ours, self._theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+        self._ours, self.inbox = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         self._read: dict[str, _Stamp | None] = {}
         self._written: dict[str, _Stamp | None] = {}
         self._executed: set[str] = set()
@@ -182,7 +184,7 @@ class Listener:
             return subprocess.Popen(argv, preexec_fn=self.install, **options)
         # It lives until `finish`, since a program may ask for a signal at the end of its parent thread.
         self._starter = self._starter or ThreadPoolExecutor(1, initializer=self.install)
-        return self._starter.submit(subprocess.Popen, argv, **options).result()
+        return self._starter.submit(lambda: subprocess.Popen(argv, **options)).result()
 
     def install(self) -> None:
         """Filters the calling thread. Where the kernel refuses, the program runs unobserved."""
@@ -192,14 +194,18 @@ class Listener:
             descriptor, message = self._add_filter(), b"unprivileged"
         with suppress(OSError):  # The listener has died, which `finish` reports.
             if descriptor < 0:
-                self._theirs.send(os.strerror(ctypes.get_errno()).encode())
+                self.inbox.send(os.strerror(ctypes.get_errno()).encode())
             else:
-                socket.send_fds(self._theirs, [message], [descriptor])
+                socket.send_fds(self.inbox, [message], [descriptor])
         if descriptor >= 0:
             os.close(descriptor)
 
+    def filter_description(self) -> dict[str, object]:
+        """For a process that filters itself, and then sends its descriptor to `inbox`."""
+        return {"call": self._seccomp, "mode": _SET_MODE_FILTER, "flags": _FLAGS_TO_TRY, "program": self._program.hex()}
+
     def _add_filter(self) -> int:
-        for flags in (_NEW_LISTENER | _SPEC_ALLOW | _WAIT_KILLABLE, _NEW_LISTENER | _SPEC_ALLOW):
+        for flags in _FLAGS_TO_TRY:
             descriptor: int = _libc.syscall(self._seccomp, _SET_MODE_FILTER, flags, self._filter)
             if descriptor >= 0 or ctypes.get_errno() != errno.EINVAL:  # Else the kernel is older than 5.19.
                 break
@@ -211,9 +217,9 @@ class Listener:
             self._starter.shutdown(wait=False)
         self._is_idle.wait(patience_s)
         with suppress(OSError):  # The listener has died.
-            self._theirs.shutdown(socket.SHUT_WR)
+            self.inbox.shutdown(socket.SHUT_WR)
         self._thread.join(_PATIENCE_S)
-        self._theirs.close()
+        self.inbox.close()
         before, read = dict(self._written), dict(self._read)
         now = {path: stamp_of(path) for path in before.keys() | read.keys()}
         changed = {path for path, stamp in before.items() if now[path] != stamp}

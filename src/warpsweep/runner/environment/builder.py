@@ -12,7 +12,7 @@ from warpsweep.runner.clock import JobClock, OutOfTimeError
 from warpsweep.runner.environment import conda, program_env
 from warpsweep.runner.environment.builds import Builds
 from warpsweep.runner.errors import EndedError, failed, raise_reported_status
-from warpsweep.runner.process.supervisor import Launch, Outcome, Supervisor
+from warpsweep.runner.process.supervisor import Child, Launch, Outcome, Supervisor
 from warpsweep.store.files import digest
 from warpsweep.store.folder import Results
 
@@ -60,14 +60,17 @@ class Builder:
             "WARPSWEEP_SCRATCH_DIR": str(self._scratch / "work"),
         }
 
-    def prepare_workload(self, argv: Sequence[str], variables: Mapping[str, str], timeout_s: float) -> Reported:
+    def prepare_workload(
+        self, argv: Sequence[str], variables: Mapping[str, str], timeout_s: float, popen: Callable[..., Child]
+    ) -> Reported:
         """Lets a built-in workload make its inputs. It names the files that its runs will read, and its references."""
         reported_file, log = self._scratch / "prepare.jsonl", self._scratch / "prepare.log"
         for file in (reported_file, log):
             file.unlink(missing_ok=True)
         own = {"WARPSWEEP_RUN_KIND": "prepare", "WARPSWEEP_METRICS": str(reported_file)}
         try:
-            self._run("Preparing the workload", Launch(argv, {**variables, **own}, log), max(_LIMIT_S, timeout_s))
+            launch = Launch(argv, {**variables, **own}, log, popen=popen)
+            self._run("Preparing the workload", launch, max(_LIMIT_S, timeout_s))
         except EndedError:
             raise_reported_status(read_reported(reported_file), log)
             raise

@@ -1,7 +1,11 @@
 """Makes a point ready for its first run in a job: its variables, devices, container, build and prepared inputs."""
 
 import shlex
+import subprocess
 import sys
+from collections.abc import Callable
+from contextlib import ExitStack, closing, suppress
+from functools import partial
 
 from warpsweep import templates
 from warpsweep.hardware.gpus import read_inventory
@@ -14,6 +18,8 @@ from warpsweep.runner.environment.fingerprint import take_fingerprint
 from warpsweep.runner.errors import EndedError
 from warpsweep.runner.observers import mps_daemon
 from warpsweep.runner.observers.page_cache.all_nodes import lock_on_files
+from warpsweep.runner.preload.pool import wanted_for
+from warpsweep.runner.process.supervisor import Child
 
 
 def prepare_point(job: JobContext, task: Task) -> PointContext:
@@ -40,11 +46,25 @@ def prepare_point(job: JobContext, task: Task) -> PointContext:
             # It may read its inputs, which another job may be holding cold.
             inputs = [file.path for file in task.inputs.watched if task.inputs.cache and not file.by_content]
             with lock_on_files(inputs, job.clock):
-                argv = program_env.launch(task.program.step, values)[0]
-                prepared = job.builder.prepare_workload(argv, variables, task.conditions.timeout_s)
+                prepared = _prepare_workload(job, task, values, variables, assigned.cpus)
     fingerprint = take_fingerprint(job.spec, assigned.gpus, assigned.cpus)
     files = [*task.inputs.files, *prepared.inputs]
     return PointContext(job, task, variables, values, assigned, fingerprint, files, prepared.references, build)
+
+
+def _prepare_workload(
+    job: JobContext, task: Task, values: dict[str, str], variables: dict[str, str], cpus: list[int] | None
+) -> Reported:
+    argv, timeout_s = program_env.launch(task.program.step, values)[0], task.conditions.timeout_s
+    popen: Callable[..., Child] = subprocess.Popen
+    with ExitStack() as stack:
+        # A fork would be bound to the point's CPUs, and what a workload measures of the hardware must not be.
+        if task.program.preload and cpus is None:
+            with suppress(EndedError):  # The point's first run meets the same error, and says it.
+                wanted = wanted_for(argv, variables, None, task.program.preload, values, cpus)
+                fork = stack.enter_context(closing(job.parents.get(wanted, task.series, timeout_s).fork()))
+                popen = partial(fork.popen, wanted.command, None)
+        return job.builder.prepare_workload(argv, variables, timeout_s, popen)
 
 
 def _variables_and_devices(job: JobContext, task: Task) -> tuple[dict[str, str], devices.Devices]:

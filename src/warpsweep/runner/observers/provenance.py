@@ -74,6 +74,7 @@ class ProvenanceObserver(Observer):
             run.befores = listened("before", run.befores)
         if run.record.kind in _UNTIMED and not run.record.process.ranks:
             run.programs = listened("program", run.programs)
+            run.listener = self._listeners["program"]
         elif run.record.kind in _UNTIMED:
             self._trace_folder = folder = run.folder.with_name(f"{run.folder.name}.opened")
             folder.mkdir(mode=0o700)
@@ -130,6 +131,9 @@ class ProvenanceObserver(Observer):
             found = self._finished("program") or self._traces_of_ranks(run)
             self._take(run, found, list(logs), outcome.timed_out_after_s)
             is_whole = len(found) >= (run.record.process.ranks or 1) and not (seen.unwatched or outcome.failure)
+        for imported in run.imported:
+            seen.add(imported.seen)
+            seen.edited |= imported.changed() - seen.written
         commands = self._commands
         if task.service:
             commands = [self._watch_service(run), *commands]

@@ -5,6 +5,7 @@ from warpsweep.runner.observers.base import Observer
 from warpsweep.runner.observers.inputs import InputGuard
 from warpsweep.runner.observers.mps import MpsObserver
 from warpsweep.runner.observers.page_cache.observer import PageCacheObserver
+from warpsweep.runner.observers.preload import PreloadObserver
 from warpsweep.runner.observers.profilers.ncu import Ncu
 from warpsweep.runner.observers.profilers.nsys import Nsys
 from warpsweep.runner.observers.provenance import ProvenanceObserver
@@ -14,6 +15,8 @@ from warpsweep.runner.observers.telemetry import TelemetryObserver
 
 def observers_for(task: Task) -> list[Observer]:
     observers: list[Observer] = [ProvenanceObserver(), InputGuard()]
+    if task.program.preload:
+        observers.append(PreloadObserver())
     if task.inputs.cache:
         observers.append(PageCacheObserver(task.inputs.cache))
     if task.mps:

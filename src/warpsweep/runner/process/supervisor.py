@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Protocol
 
 from warpsweep.runner.process.descendants import (
     GRACE_AFTER_TERM_S,
@@ -30,6 +31,11 @@ _FATAL_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGKILL, signal.SIGHUP)
 _GUARDIAN = 'exec 3<&0; { while read -r ids; do groups=$ids; done; [ -z "$groups" ] || kill -s KILL -- $groups; } <&3 &'
 
 
+class Child(Protocol):
+    pid: int
+    returncode: int | None
+
+
 @dataclass(frozen=True)
 class Launch:
     argv: Sequence[str]
@@ -37,7 +43,7 @@ class Launch:
     log: Path
     cwd: str | None = None
     overflow: Path | None = None
-    popen: Callable[..., "subprocess.Popen[bytes]"] = subprocess.Popen
+    popen: Callable[..., Child] = subprocess.Popen
 
 
 @dataclass(frozen=True)
@@ -129,7 +135,7 @@ class Supervisor:
     def _time(self, launches: Sequence[Launch], outputs: Sequence[int], watcher: "_Watcher") -> Outcome:
         stamp = {"WARPSWEEP_STARTED": repr(time.time())}
         environments = [{**launch.environment, **stamp} for launch in launches]
-        running: dict[int, tuple[int, subprocess.Popen[bytes]]] = {}
+        running: dict[int, tuple[int, Child]] = {}
         started = time.perf_counter()
         for number, (launch, output) in enumerate(zip(launches, outputs, strict=True)):
             try:

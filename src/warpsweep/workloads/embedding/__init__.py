@@ -93,6 +93,7 @@ WORKLOAD = sdk.Workload(
     params=Params,
     main_metric=lambda _: "backward_s",
     gpu_packages=lambda point: ("torch",) if point["engine"] == "torch" else ("cupy",),
+    preload=lambda point: ("torch" if point["engine"] == "torch" else "cupy", "warpsweep.sdk"),
     why_skipped=lambda point: why_skipped(_own(point), int(point["gpus"])),
     ignored=lambda point: ("segment_length", "deterministic") if point["engine"] == "torch" else (),
     memory_bytes=_memory_bytes,

@@ -38,6 +38,7 @@ WORKLOAD = sdk.Workload(
     params=Params,
     main_metric=lambda _: "step_s",
     gpu_packages=lambda _: ("cupy",),
+    preload=lambda params: ("cupy" if params["gpus"] else "numpy", "warpsweep.sdk"),
     why_skipped=_why_skipped,
     takes_ranks=True,
 )

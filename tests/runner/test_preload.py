@@ -1,0 +1,233 @@
+"""Runs as forks of a process that has imported their modules."""
+
+import json
+import os
+import subprocess
+import sys
+
+import psutil
+import pytest
+from support.tools import need, need_program, wait_for
+
+from warpsweep.errors import InputError
+from warpsweep.model.python_command import PythonCommand, parse
+from warpsweep.provenance.watching.listener import why_unavailable
+from warpsweep.store.folder import Results
+
+HEAVY = """
+    import os, time
+    print("imported")
+    time.sleep(float(os.environ.get("SLEEP", 0)))
+    parent, threads = os.getpid(), os.environ.get("OMP_NUM_THREADS")
+    table = open("table.txt")
+    state = []
+"""
+
+
+def printed(study):
+    """What each timed run has printed as JSON, in the order of each point's runs."""
+    results = Results(study.results)
+    timed = ((series, run) for series, run in study.stored() if run.kind == "timed")
+    return [json.loads(results.read_log(series, run)) for series, run in timed]
+
+
+def states(study):
+    return sorted({f"{state.state} {state.why}".strip() for state in study.plan().states.values()})
+
+
+@pytest.fixture
+def heavy(study):
+    study.write("heavy.py", HEAVY)
+    study.write("table.txt", "whole")
+    study.environment = dict(os.environ, TMPDIR=study.environment["TMPDIR"])
+
+
+def test_each_run_is_a_fork_of_its_own_and_no_point_has_a_parent_twice(study, heavy):
+    study.write(
+        "bench.py",
+        """
+        import atexit, heavy, json, os, sys
+        heavy.state.append(1)
+        seen = dict(n=sys.argv[1], parent=heavy.parent, pid=os.getpid(), state=heavy.state, threads=heavy.threads)
+        seen |= dict(table=heavy.table.read(), own=os.path.samefile(".", os.environ["WARPSWEEP_RUN_DIR"]))
+        atexit.register(print, json.dumps(seen))
+        """,
+    )
+    study.configure(f"""
+        sweeps:
+          a:
+            command: "{{python}} '{study.folder}/bench.py' {{n}}"
+            preload: heavy
+            workdir: "{{run_dir}}"
+            params: {{env.SLEEP: 0.7}}
+            grid: {{n: [1, 2], env.OMP_NUM_THREADS: [1, 2]}}
+            repeats: 2
+    """).measure()
+    runs = printed(study)
+    assert sorted((run["n"], run["threads"]) for run in runs) == sorted(2 * [(n, t) for n in "12" for t in "12"])
+    assert {(len(run["state"]), run["table"], run["own"]) for run in runs} == {(1, "whole", True)}
+    assert len({run["pid"] for run in runs}) == len({(run["n"], run["parent"]) for run in runs}) == 8
+    assert len(parents := {run["parent"] for run in runs}) == 4
+    assert not any(map(psutil.pid_exists, parents))
+    assert min(run["metrics"]["wall_s"]["value"] for run in study.records()) < 0.7
+    assert {tuple(run["preloaded"]) for run in study.records()} == {("heavy",)}
+
+
+def test_a_fork_sees_what_a_fresh_process_sees(study):
+    code = "import json, os, sys; print(json.dumps([sys.argv, sys.path, __name__, globals().get('__file__'), sys.flags.optimize, sys.stdin.read(), os.listdir('/proc/self/fd')]))"
+    study.write("tools/pkg/__main__.py", code)
+    study.write("tools/bench", f"#!{sys.executable} -O\n{code}").chmod(0o755)
+    commands = ["{python} bench -x", "./bench 1", "{python} -Om pkg a", f'{{python}} -X utf8 -c "{code}" b']
+    sweeps = {
+        f"s{number}{len(preload)}": {"command": command, "workdir": "tools", "preload": preload}
+        for number, command in enumerate(commands)
+        for preload in ([], ["json"])
+    }
+    study.configure(json.dumps({"defaults": {"repeats": 1, "warmup": 0}, "sweeps": sweeps})).measure()
+    runs = printed(study)
+    assert len(runs) == 8
+    assert runs[::2] == runs[1::2]
+    assert sum(bool(run["preloaded"]) for run in study.records()) == 4
+
+
+@pytest.mark.parametrize("warmup", [1, 0])
+def test_the_parents_files_and_the_forks_own_both_count(study, heavy, warmup):
+    need("a seccomp listener", why_unavailable() is None)
+    study.write("late.py", "")
+    study.write("bench.py", "import late")
+    study.configure(f"sweeps: {{a: {{command: '{{python}} bench.py', preload: heavy, repeats: 1, warmup: {warmup}}}}}")
+    study.measure()
+    assert states(study) == ["done"]
+    for name in ("heavy.py", "late.py", "table.txt"):
+        study.write(name, "1")
+    assert states(study) == ["stale changed: heavy.py, late.py, table.txt"]
+
+
+def test_a_parent_is_not_used_after_an_edit_to_its_module(study):
+    study.write("lib.py", "v = 1")
+    study.configure("""
+        defaults: {repeats: 1, warmup: 0}
+        sweeps:
+          a:
+            command: "{python} -B -c 'import lib; print([lib.v, {v}])'"
+            before: {shell: 'echo "v = $v" > lib.py'}
+            preload: lib
+            grid: {v: [2, 3]}
+    """).measure()
+    assert sorted(printed(study)) == [[2, 2], [3, 3]]
+
+
+def test_failures_timeouts_and_leftovers_end_as_for_any_program(study):
+    study.write("fails.py", "1 / 0")
+    study.write("hangs.py", "import time; time.sleep(99)")
+    study.write("leaves.py", "import subprocess; print(subprocess.Popen(['sleep', '99'], start_new_session=True).pid)")
+    study.configure("""
+        sweeps:
+          a: {command: "{python} {name}.py", preload: json, grid: {name: [fails, hangs, leaves]}, repeats: 1, warmup: 0,
+              overrides: [{where: {name: hangs}, timeout: 2s}]}
+    """).measure(exits=1)
+    assert study.by("name") == {"fails": "failed", "hangs": "timeout", "leaves": "ok"}
+    assert any("ZeroDivisionError" in log for log in study.logs())
+    assert not psutil.pid_exists(next(int(log) for log in study.logs() if log.strip().isdecimal()))
+
+
+def test_a_module_that_no_fork_can_use_is_refused_with_the_cause(study):
+    study.write(
+        "cuda.c", "int on; int cuInit(int f) { on = 1; return 0; } int cuDeviceGetCount(int *n) { return on ? 0 : 3; }"
+    )
+    subprocess.run(
+        [need_program("gcc"), "-shared", "-fPIC", "-o", "libcuda.so.1", "cuda.c"], cwd=study.folder, check=True
+    )
+    modules = {
+        "loads": ("import ctypes; ctypes.CDLL('./libcuda.so.1')", ""),
+        "starts": ("import ctypes; ctypes.CDLL('./libcuda.so.1').cuInit(0)", "importing starts starts CUDA"),
+        "polls": ("import threading, time; threading.Thread(target=time.sleep, args=[99]).start()", "starts a thread"),
+        "spawns": ("import subprocess; subprocess.Popen(['sleep', '99'])", "starts a process"),
+        "parses": ("import argparse; argparse.ArgumentParser().parse_known_args()", "reads the command's arguments"),
+        "lacks": ("import nowhere", "lacks cannot be imported: ModuleNotFoundError: No module named 'nowhere'"),
+        "crashes": ("import os; os.abort()", "During the imports of 'preload', Python was ended by signal 6"),
+    }
+    for name, (code, _) in modules.items():
+        study.write(f"{name}.py", code)
+    sweeps = {name: {"command": "{python} -c pass", "preload": ["json", name]} for name in modules}
+    study.configure(json.dumps({"defaults": {"repeats": 1, "warmup": 0}, "sweeps": sweeps})).measure(exits=1)
+    rows = {row["sweep"]: row for row in study.table()}
+    assert [name for name, row in rows.items() if row["status"] == "ok"] == ["loads"]
+    assert not [row["reason"] for name, row in rows.items() if modules[name][1] not in row["reason"]]
+
+
+@pytest.mark.parametrize(
+    ("keys", "said"),
+    [
+        ("shell: python a.py, preload: torch", "not a 'shell'"),
+        ("command: sleep 1, preload: torch", "sleep is not Python"),
+        ("command: python -i a.py, preload: torch", "option -i"),
+        ("command: python a.py, preload: torch, params: {ranks: 2}", "ranks cannot be forks"),
+        ("command: python a.py, preload: lib.py", "not a module's name"),
+        ("workload: matmul, preload: torch", "chooses itself"),
+    ],
+)
+def test_what_cannot_be_forked_is_refused_when_planning(study, keys, said):
+    with pytest.raises(InputError, match=said):
+        study.configure(f"sweeps: {{a: {{{keys}}}}}").plan()
+
+
+def test_a_script_on_path_is_started_through_its_first_line(tmp_path):
+    (script := tmp_path / "bench").write_text("#!/usr/bin/env -S python3 -u\n")
+    script.chmod(0o755)
+    assert parse(["bench", "-c"], str(tmp_path), ".") == PythonCommand(
+        ("python3", "-u"), "script", str(script), ("-c",)
+    )
+
+
+def test_a_killed_job_leaves_no_parent_and_no_fork(study, heavy):
+    study.write(
+        "bench.py",
+        "import heavy, os, time; print(heavy.parent, os.getpid(), os.getppid(), file=open('pids', 'w')); time.sleep(99)",
+    )
+    study.configure("sweeps: {a: {command: '{python} bench.py', preload: heavy}}")
+    study.start("warpsweep", "run")
+    wait_for(lambda: study.lines("pids"))
+    *others, job = (psutil.Process(int(pid)) for pid in study.lines("pids")[0].split())
+    job.kill()
+    wait_for(lambda: not any(other.is_running() and other.status() != psutil.STATUS_ZOMBIE for other in others))
+
+
+@pytest.mark.slow
+def test_a_module_that_has_used_openmp_does_not_hang_its_forks(study):
+    pytest.importorskip("torch")
+    study.write("lib.py", "import torch; torch.set_num_threads(2); x = torch.ones(10**6).exp()")
+    study.configure("""
+        sweeps: {a: {command: "{python} -c 'import lib; lib.x.exp()'", preload: lib, repeats: 1, warmup: 0, timeout: 60s}}
+    """).measure()
+
+
+def test_a_workloads_series_stays_forked_or_stays_fresh(study):
+    config = "sweeps: {a: {workload: seaice, params: {gpus: 0, size: 16, steps: 1}, warmup: 0, %s}}"
+
+    def forked():
+        return [bool(run["preloaded"]) for run in study.records()]
+
+    study.configure(config % "repeats: 1").measure()
+    assert forked() == [True]
+    study.configure(config % "repeats: 1, metric: wall_s")
+    assert states(study) == ["stale changed: the start-up now counts, so the runs are no longer forks"]
+    study.measure()
+    assert states(study.configure(config % "repeats: 1")) == ["done"]
+    study.configure(config % "repeats: 2").measure()
+    assert forked() == [True, False, False]
+
+
+@pytest.mark.gpu
+def test_on_a_gpu_each_fork_gets_a_context_and_a_module_that_starts_cuda_is_refused(study):
+    pytest.importorskip("torch")
+    study.write("eager.py", "import torch; torch.cuda.is_available()")
+    study.configure("""
+        defaults: {repeats: 2}
+        sweeps:
+          torch: {command: "{python} -c 'import torch; print(torch.ones(3).cuda().sum())'", preload: torch, params: {gpus: 1}}
+          cupy: {command: "{python} -c 'import cupy; print(cupy.ones(3).sum())'", preload: cupy, params: {gpus: 1}}
+          eager: {command: "{python} -c pass", preload: eager, params: {gpus: 1}}
+    """).measure(exits=1)
+    assert study.by("sweep") == {"torch": "ok", "cupy": "ok", "eager": "failed"}, study.by("sweep", "reason")
+    assert "importing eager starts CUDA" in study.by("sweep", "reason")["eager"]
