@@ -3,6 +3,7 @@
     python benchmarks/report.py [POINTS ...]
 
 By default 1,000 points, then 10,000. The records are generated: three axes, a baseline, 6 runs and 3 metrics a point.
+Beside 10,000 points, it measures 100 points with 100 rows each, which may cost no more.
 Run it on an idle machine. Opening the page needs playwright, and chromium on PATH.
 """
 
@@ -26,6 +27,7 @@ from warpsweep.model.measurement import Measurement
 from warpsweep.model.run import Conditions, Evidence, Process, Run, new_record_name
 from warpsweep.planning.planner import Options, make_plan
 from warpsweep.store.folder import Results
+from warpsweep.units import Value
 
 REPEATS = 6
 # By points: seconds to build, MB of the page, MB of memory, and seconds to open.
@@ -40,7 +42,16 @@ NODE = Fingerprint(
 EVIDENCE = Evidence(label="gpus: 1", verdict="verified", detail="This record is generated.")
 
 
-def generate(folder: Path, points: int) -> None:
+def measurements_at(size: int, block: int, row: dict[str, Value], noise: random.Random) -> list[Measurement]:
+    kernel_s = size / 10_000 * (1 + abs(block - 192) / 2000) * noise.gauss(1, 0.01)
+    return [
+        Measurement(metric="kernel_s", value=kernel_s, unit="s", row=row),
+        Measurement(metric="rate", value=size / kernel_s, unit="1/s", better="higher", row=row),
+        Measurement(metric="total_s" if row else "wall_s", value=kernel_s + noise.gauss(1, 0.01), unit="s", row=row),
+    ]
+
+
+def generate(folder: Path, points: int, rows: int) -> None:
     grid = {
         "size": {"from": 1000, "to": 1000 * (points // 50), "step": 1000},
         "block": {"from": 32, "to": 320, "step": 32},
@@ -55,12 +66,9 @@ def generate(folder: Path, points: int) -> None:
         results.open_series(series, record)
         size, block = int(record.params["size"]), int(record.params["block"])
         for number in range(REPEATS):
-            kernel_s = size / 10_000 * (1 + abs(block - 192) / 2000) * noise.gauss(1, 0.01)
-            measurements = [
-                Measurement(metric="kernel_s", value=kernel_s, unit="s"),
-                Measurement(metric="rate", value=size / kernel_s, unit="1/s", better="higher"),
-                Measurement(metric="wall_s", value=kernel_s + noise.gauss(1, 0.01), unit="s"),
-            ]
+            measurements = measurements_at(size, block, {}, noise)[2 if rows else 0 :]
+            for length in range(1, rows + 1):
+                measurements += measurements_at(size * length, block, {"length": length}, noise)
             run = Run(
                 name=new_record_name("timed", number + 1),
                 kind="timed",
@@ -90,10 +98,11 @@ def seconds_to_open(page: Path) -> float:
         return time.perf_counter() - started
 
 
-def measure(folder: Path, points: int) -> None:
-    most_s, most_mb, most_memory_mb, most_open_s = TARGETS.get(points, (None,) * 4)
+def measure(folder: Path, points: int, rows: int = 0, most_processor_s: float | None = None) -> float:
+    """Gives the processor time."""
+    most_s, most_mb, most_memory_mb, most_open_s = TARGETS.get(points * max(1, rows), (None,) * 4)
     # A process of its own: a child's peak memory would start from this one's.
-    subprocess.run([sys.executable, __file__, "generate", str(folder), str(points)], check=True)
+    subprocess.run([sys.executable, __file__, "generate", str(folder), str(points), str(rows)], check=True)
     started = time.perf_counter()
     with subprocess.Popen(
         [sys.executable, "-m", "warpsweep", "report"], cwd=folder, stdout=subprocess.DEVNULL
@@ -101,19 +110,24 @@ def measure(folder: Path, points: int) -> None:
         _, status, usage = os.wait4(child.pid, 0)
     if status:
         sys.exit("warpsweep report failed.")
-    judge(f"the tables and the report of {points:,} points", time.perf_counter() - started, "s", most_s)
-    judge("  processor time", usage.ru_utime + usage.ru_stime, "s")
+    subject = f"{points:,} points" + f" with {rows} rows each" * bool(rows)
+    judge(f"the tables and the report of {subject}", time.perf_counter() - started, "s", most_s)
+    judge("  processor time", usage.ru_utime + usage.ru_stime, "s", most_processor_s)
     judge("  peak memory", usage.ru_maxrss * 1024 / MB, "MB", most_memory_mb)
     page = folder / "results/report.html"
     judge("  the page", page.stat().st_size / MB, "MB", most_mb)
     judge("  opening it in Chromium, median of 3", median(seconds_to_open(page) for _ in range(3)), "s", most_open_s)
+    return usage.ru_utime + usage.ru_stime
 
 
 if __name__ == "__main__":
     if sys.argv[1:2] == ["generate"]:
-        generate(Path(sys.argv[2]), int(sys.argv[3]))
+        generate(Path(sys.argv[2]), int(sys.argv[3]), int(sys.argv[4]))
         sys.exit()
     for points in map(int, sys.argv[1:] or TARGETS):
         with tempfile.TemporaryDirectory() as scratch:
-            measure(Path(scratch), points)
+            processor_s = measure(Path(scratch), points)
+        if points == 10_000:
+            with tempfile.TemporaryDirectory() as scratch:
+                measure(Path(scratch), 100, 100, processor_s)
     sys.exit(f"Missed: {'; '.join(missed)}" if missed else 0)

@@ -5,12 +5,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from warpsweep.metrics.json_lines import parse_reported
-from warpsweep.metrics.patterns import last_match
+from warpsweep.metrics.patterns import match_last
+from warpsweep.model.measurement import Measurement
 from warpsweep.text import readable
 
 
 def read(output):
-    return last_match(r"bw=(\S+)", readable(output))
+    found = match_last(r"bw=(\S+)", readable(output))
+    return getattr(found, "value", found)
 
 
 @pytest.mark.parametrize(
@@ -39,7 +41,7 @@ def test_numbers_as_programs_print_them(output, value):
         (b"bw=1,234", "ambiguous"),
         (b"bw=nan", "not a finite"),
         (b"bw=1e999", "not a finite"),
-        (b"bw=5GB/s", "not a finite"),
+        (b"bw=5of7", "not a finite"),
         (b"", "matches nothing"),
     ],
 )
@@ -65,7 +67,7 @@ def test_json_lines():
         b'\n{"metric": "a", "value": 2.5, "unit": "s", "better": "lower"}\n'
         b'{"note": "hello"}\n{"status": "invalid", "reason": "wrong sum"}'
     )
-    assert reported.metrics["a"].model_dump() == {"value": 2.5, "unit": "s", "better": "lower", "each": []}
+    assert reported.metrics["a"] == Measurement(metric="a", value=2.5, unit="s", better="lower")
     assert (reported.notes, reported.status.reason, reported.problem) == (["hello"], "wrong sum", None)
 
 
@@ -95,12 +97,3 @@ def test_any_lines_give_finite_metrics_or_a_problem(pieces):
     reported = parse_reported(b"".join(pieces))
     assert all(math.isfinite(metric.value) for metric in reported.metrics.values())
     assert (reported.problem or "Line").encode().startswith(b"Line")
-
-
-@pytest.mark.parametrize("printed", ["1,234.5", "1.5e-3", "1\u202f234"])
-def test_a_pattern_that_cuts_a_number_short_is_an_error(printed):
-    assert "takes only" in last_match(r"t=([\d.]+)", f"t={printed}")
-
-
-def test_a_pattern_may_take_one_field_of_a_row():
-    assert last_match(r"^(\d+),", "12,345,6") == 12

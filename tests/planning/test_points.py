@@ -54,7 +54,7 @@ def test_cases_are_an_axis(study):
     sweep = "command: 'old {n}', grid: {n: 1}, params: {p: 0}, cases: {same: , new: 'new {n}', tuned: {params: {p: 1}}}"
     assert [(point["case"], point["p"]) for point in params(study, sweep)] == [("same", 0), ("new", 0), ("tuned", 1)]
     tasks = [member.task for member in study.plan().batches[0].members]
-    assert [task.program.words[0] for task in tasks] == ["old", "new", "old"]
+    assert [task.program.step.argv[0] for task in tasks] == ["old", "new", "old"]
 
 
 @with_study

@@ -1,22 +1,41 @@
 """Holds points to what the config `expect`s of them."""
 
+from collections.abc import Collection, Iterable, Mapping
+
+from warpsweep.metrics.units import convert
 from warpsweep.model.study import Expectation
-from warpsweep.units import format_number
+from warpsweep.units import Value, as_text, format_number
 
 
-def unmet(expectation: Expectation, status: str, medians: list[float]) -> str | None:
-    """Why the point fails it. `medians` are the metric's, one for each GPU model and driver that the point ran on."""
+def applying(expect: Iterable[Expectation], row: Mapping[str, Value], metrics: Collection[str]) -> list[Expectation]:
+    """For each of a row's metrics, the last one that is about that row."""
+    matching = {
+        expectation.metric: expectation
+        for expectation in expect
+        if expectation.metric in metrics and all(row.get(axis) in labels for axis, labels in expectation.rows.items())
+    }
+    return list(matching.values())
+
+
+def unmet(expectation: Expectation, status: str, medians: list[tuple[float, str]]) -> str | None:
+    """Why the point fails it. `medians` are the metric's with their units, one for each GPU model and driver."""
     limits = {"at least": expectation.min, "at most": expectation.max}
-    bounds = " and ".join(f"{words} {limit:g}" for words, limit in limits.items() if limit is not None)
+    unit = f" {expectation.unit}".rstrip()
+    bounds = " and ".join(f"{words} {limit:g}{unit}" for words, limit in limits.items() if limit is not None)
     wanted = f"Expected {expectation.metric} of {bounds}"
+    if expectation.rows:
+        wanted += " for " + " ".join(f"{axis}={','.join(map(as_text, own))}" for axis, own in expectation.rows.items())
     if status != "ok":
         return f"{wanted}, but the point has no result."
     if not medians:
         return f"{wanted}, but no run has reported it."
-    for median in medians:
+    for measured, own_unit in medians:
+        median = convert(measured, own_unit, expectation.unit) if expectation.unit else measured
+        if median is None:
+            return f"{wanted}, but the metric {f'is in {own_unit}' if own_unit else 'has no unit'}."
         is_low = expectation.min is not None and median < expectation.min
         if is_low or (expectation.max is not None and median > expectation.max):
             # 599.99 must not read as 600.
             looks_met = format_number(median) in (format_number(limit or 0) for limit in limits.values())
-            return f"{wanted}, but it is {median if looks_met else format_number(median)}."
+            return f"{wanted}, but it is {median if looks_met else format_number(median)}{unit}."
     return None

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from warpsweep.analysis.baseline import counterpart
 from warpsweep.analysis.comparisons import Comparison, compare_pairs, unpaired_contrast
 from warpsweep.analysis.dataset.manifests import recorded_values
+from warpsweep.analysis.dataset.rows import row_views
 from warpsweep.analysis.disturbances import disturbances_of
 from warpsweep.analysis.metrics import direction
 from warpsweep.analysis.outcome import MetricSeries, PointOutcome, StudyOutcome, SweepOutcome
@@ -114,6 +115,30 @@ class _Listed:
     point: PointOutcome
 
 
+def _listed(study: StudyOutcome) -> list[_Listed]:
+    """The points, and the rows that have a result."""
+    points = [_Listed(sweep, point) for sweep in study.sweeps for point in sweep.points]
+    views = (view for sweep in study.sweeps for view in row_views(sweep))
+    return points + [_Listed(view, row) for view in views for row in view.points if row.metric_series]
+
+
+def _lost_tables(
+    old: Sequence[_Listed], measured: Sequence[tuple[_Listed, _Listed]], metrics: Sequence[str]
+) -> list[tuple[PointOutcome, str]]:
+    """A row may go, as a point may. A point that has none left of a table has lost its metric."""
+    wanted: dict[tuple[str, str], set[str]] = {}
+    for row in (listed.point for listed in old if listed.point.key[1]):
+        names = metrics or [row.sweep.metric or ""]
+        wanted.setdefault((row.sweep.name, row.point.id), set()).update(name for name in names if _has(row, name))
+    return [
+        (now.point, metric)
+        for then, now in measured
+        if not now.point.key[1]
+        for metric in sorted(wanted.get((then.point.sweep.name, then.point.point.id), ()))
+        if not any(series.metric == metric for own in now.point.row_series.values() for series in own)
+    ]
+
+
 def _matched(old: Sequence[_Listed], new: Sequence[_Listed]) -> list[tuple[_Listed, _Listed]]:
     found: dict[_Listed, _Listed] = {}
 
@@ -138,18 +163,21 @@ def _matched(old: Sequence[_Listed], new: Sequence[_Listed]) -> list[tuple[_List
 def _unmatched(every: Sequence[_Listed], matched: Sequence[_Listed]) -> list[PointOutcome]:
     """Runs that two sweeps share need only one of them to be matched."""
     seen = {(listed.point.point.series, listed.point.key) for listed in matched}
-    return [listed.point for listed in every if (listed.point.point.series, listed.point.key) not in seen]
+    points = [listed.point for listed in every if (listed.point.point.series, listed.point.key) not in seen]
+    # A point stands for its rows.
+    whole = {point.point.series for point in points if not point.key[1]}
+    return [point for point in points if not (point.key[1] and point.point.series in whole)]
 
 
 def compare_studies(
     before: StudyOutcome, after: StudyOutcome, threshold: float, metrics: Sequence[str]
 ) -> FolderComparison:
-    old, new = ([_Listed(sweep, point) for sweep in side.sweeps for point in sweep.points] for side in (before, after))
+    old, new = _listed(before), _listed(after)
     matched = _matched(old, new)
-    shared = [(then.point, now.point) for then, now in matched]
+    shared = [(then.point, now.point) for then, now in matched if not now.point.key[1]]
     measured = [(then, now) for then, now in matched if then.point.metric_series and now.point.metric_series]
     changes: dict[object, Change] = {}
-    lost, disturbed = [], []
+    lost, disturbed = _lost_tables(old, measured, metrics), []
     for then, now in measured:
         wanted = list(metrics or dict.fromkeys([*now.sweep.judged_metrics, *then.sweep.judged_metrics])) or [WALL_TIME]
         for metric in wanted:

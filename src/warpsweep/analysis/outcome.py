@@ -5,18 +5,21 @@ Analysis, the tables and the report read nothing else. It needs no pandas, so `s
 
 import statistics
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import get_args
 
-from warpsweep.analysis.acceptance import unmet
-from warpsweep.analysis.dataset.observations import Observation, observe
+from warpsweep.analysis.acceptance import applying, unmet
+from warpsweep.analysis.dataset.observations import Observation, RowKey, observe
 from warpsweep.analysis.metrics import details_among, direction
+from warpsweep.metrics import units
+from warpsweep.metrics.formulas import ROW_PREFIX
 from warpsweep.model.measurement import ENERGY, PROFILERS_PREFIXES, WALL_TIME, Measurement
 from warpsweep.model.pairs import Round, round_of
 from warpsweep.model.run import Run, Status
-from warpsweep.model.study import Study, StudyPoint, StudySweep, label_of
+from warpsweep.model.study import Expectation, Study, StudyPoint, StudySweep, label_of
+from warpsweep.model.tables import RESERVED_NAMES
 from warpsweep.stats import ALPHA, ALPHA_WHEN_STOPPING_EARLY
 from warpsweep.stats.contrast import last_digit
 from warpsweep.stats.median import Summary, summarise
@@ -25,7 +28,7 @@ from warpsweep.store.history import History
 from warpsweep.units import Value, plural
 
 # A point's id, and the labels of a row of its runs.
-Key = tuple[str, frozenset[tuple[str, Value]]]
+Key = tuple[str, RowKey]
 
 
 @dataclass(frozen=True)
@@ -81,6 +84,11 @@ class PointOutcome:
         return label_of(self.params, self.sweep.varied)
 
     @property
+    def lacks_runs(self) -> bool:
+        """Only a row can."""
+        return False
+
+    @property
     def reason(self) -> str:
         if self.newer:
             earlier = f"These are earlier runs of the same code. The latest attempt is {self.newer.status}:"
@@ -98,15 +106,43 @@ class PointOutcome:
     @cached_property
     def unmet(self) -> list[str]:
         """What `expect` finds wrong with the point. Its status stays, since the measurement is sound."""
+        others = [expectation for expectation in self.point.expect if not self._is_about_rows(expectation)]
+        own = {series.metric for series in self.metric_series}
+        whole = [one for one in self.point.expect if not one.rows and (one in others or one.metric in own)]
+        found = self._unmet(whole, self.metric_series)
+        found += self._unmet([expectation for expectation in others if expectation.rows], [])
+        if failing := self.unmet_by_row:
+            row, reasons = next(iter(failing.items()))
+            more = f" So it is for {plural(len(failing) - 1, 'more row')}." * (len(failing) > 1)
+            found.append(f"At {label_of(self.row_labels[row], list(self.row_labels[row]))}: {reasons[0]}{more}")
+        return found
+
+    def _unmet(self, expectations: Iterable[Expectation], metric_series: Sequence[MetricSeries]) -> list[str]:
         found = (
             unmet(
                 expectation,
                 self.status,
-                [series.summary.median for series in self.metric_series if series.metric == expectation.metric],
+                [(own.summary.median, own.unit) for own in metric_series if own.metric == expectation.metric],
             )
-            for expectation in self.point.expect
+            for expectation in expectations
         )
         return list(filter(None, found))
+
+    def _is_about_rows(self, expectation: Expectation) -> bool:
+        """Whether some row has its metric and its labels."""
+        return self.status == "ok" and any(
+            applying([expectation], self.row_labels[row], [series.metric for series in own])
+            for row, own in self.row_series.items()
+        )
+
+    @cached_property
+    def unmet_by_row(self) -> dict[RowKey, list[str]]:
+        rows = self.row_series.items() if self.point.expect and self.status == "ok" else ()
+        found = (
+            (row, self._unmet(applying(self.point.expect, self.row_labels[row], [one.metric for one in own]), own))
+            for row, own in rows
+        )
+        return {row: reasons for row, reasons in found if reasons}
 
     @property
     def profiles(self) -> list[Run]:
@@ -131,11 +167,14 @@ class PointOutcome:
         return observe(self.history.attempts, self.sweep, self.params)
 
     @cached_property
-    def _metrics_by_run(self) -> dict[str, dict[str, Measurement]]:
-        return {observation.run.name: observation.metrics for observation in self.observations}
+    def _by_run(self) -> dict[str, Observation]:
+        return {observation.run.name: observation for observation in self.observations}
+
+    def observation_of(self, run: Run) -> Observation:
+        return self._by_run[run.name]
 
     def metrics_of(self, run: Run) -> dict[str, Measurement]:
-        return self._metrics_by_run[run.name]
+        return self._by_run[run.name].metrics
 
     @cached_property
     def by_rank(self) -> dict[tuple[str, str], list[float]]:
@@ -150,14 +189,33 @@ class PointOutcome:
     @cached_property
     def metric_series(self) -> list[MetricSeries]:
         """None for an invalid point: what was contradicted is not a result."""
+        runs = [] if self.status == "invalid" else self.timed + self.profiles
+        return self._series_of((run, self.metrics_of(run)) for run in runs)
+
+    @cached_property
+    def row_series(self) -> dict[RowKey, list[MetricSeries]]:
+        runs: dict[RowKey, list[tuple[Run, dict[str, Measurement]]]] = {}
+        for run in [] if self.status == "invalid" else self.timed:
+            for row, metrics in self.observation_of(run).rows.items():
+                runs.setdefault(row, []).append((run, metrics))
+        return {row: self._series_of(own) for row, own in runs.items()}
+
+    @cached_property
+    def row_labels(self) -> dict[RowKey, dict[str, Value]]:
+        """Of the rows of all runs, warm-ups included."""
+        rows = (item for observation in self.observations for item in observation.rows.items())
+        return {row: next(iter(metrics.values())).row for row, metrics in rows}
+
+    def _series_of(self, runs: Iterable[tuple[Run, dict[str, Measurement]]]) -> list[MetricSeries]:
         found: dict[tuple[str, ...], MetricSeries] = {}
         alpha = ALPHA_WHEN_STOPPING_EARLY if self.history.stops else ALPHA
-        for run in [] if self.status == "invalid" else self.timed + self.profiles:
+        for run, metrics in runs:
             model, driver = (run.fingerprint.gpu_model, run.fingerprint.driver or "") if run.fingerprint else ("", "")
-            for name, metric in self.metrics_of(run).items():
+            for name, metric in metrics.items():
                 key = (model, driver, name, metric.unit)
                 if key not in found:
-                    found[key] = MetricSeries(name, metric.unit, metric.better, model, driver, [], [], alpha)
+                    better = metric.better or ("higher" if units.direction(None, metric.unit) == "higher" else None)
+                    found[key] = MetricSeries(name, metric.unit, better, model, driver, [], [], alpha)
                 found[key].values.append(metric.value)
                 found[key].rounds.append(round_of(run))
                 if metric.resolution:
@@ -177,6 +235,17 @@ class SweepOutcome:
     @property
     def varied(self) -> list[str]:
         return self.sweep.varied
+
+    @cached_property
+    def row_columns(self) -> dict[str, str]:
+        """Each axis of its runs' rows, with its name among the sweep's axes and in the tables."""
+        labels = (labels for point in self.points for labels in point.row_labels.values())
+        axes, taken = dict.fromkeys(axis for own in labels for axis in own), {*self.axes, *RESERVED_NAMES}
+        return {axis: ROW_PREFIX + axis if axis in taken else axis for axis in axes}
+
+    def column_of(self, name: str) -> str:
+        """For a name in the config, where a point's axis comes before a row's."""
+        return name if name in self.axes else self.row_columns.get(name.removeprefix(ROW_PREFIX), name)
 
     @property
     def counts(self) -> dict[Status, int]:

@@ -33,6 +33,8 @@ class Group:
 
     axis: str
     members: list[Member] = field(default_factory=list)
+    # Axes that change along with it, as the size of the work does in weak scaling.
+    following: tuple[str, ...] = ()
 
     @property
     def series(self) -> MetricSeries:
@@ -40,7 +42,11 @@ class Group:
 
     @property
     def others(self) -> dict[str, Value]:
-        return {axis: value for axis, value in self.members[0].point.params.items() if axis != self.axis}
+        return {
+            axis: value
+            for axis, value in self.members[0].point.params.items()
+            if axis not in (self.axis, *self.following)
+        }
 
     @property
     def xs(self) -> list[float]:
@@ -49,7 +55,8 @@ class Group:
     @property
     def is_weak(self) -> bool:
         """Whether the metric is the time for work that grows with the workers."""
-        return self.others.get("scaling") == "weak" and is_time(self.series.unit)
+        declared = self.members[0].point.sweep.scaling.get(self.axis, self.others.get("scaling"))
+        return declared == "weak" and is_time(self.series.unit)
 
 
 @dataclass(frozen=True)
@@ -97,7 +104,7 @@ def scaling_of(sweep: SweepOutcome, only: Collection[str] | None = None) -> Scal
 
     return Scaling(
         lines=[line for group in along(amounts_of(sweep)) if (line := _line(group))],
-        speedups=[ratio for group in along(WORKERS) for ratio in _speedups(group)],
+        speedups=[ratio for group in along(workers_of(sweep)) for ratio in _speedups(group)],
         slices=[ratio for group in along(_WHOLE) for ratio in _slices(group)],
     )
 
@@ -116,7 +123,7 @@ def effects(sweep: SweepOutcome, metrics: Collection[str]) -> list[ScalingRatio]
     """Along each axis that is no amount of work or of workers: every value over the first."""
     amounts = amounts_of(sweep)
     found = []
-    for axis in (axis for axis in sweep.varied if axis not in (*amounts, *WORKERS)):
+    for axis in (axis for axis in sweep.varied if axis not in (*amounts, *workers_of(sweep))):
         for group in groups_along(sweep, axis, metrics):
             reference, *rest = group.members
             ratios = ((member, _ratio(member, reference)) for member in rest)
@@ -124,25 +131,39 @@ def effects(sweep: SweepOutcome, metrics: Collection[str]) -> list[ScalingRatio]
     return found
 
 
+def workers_of(sweep: SweepOutcome) -> list[str]:
+    return [*WORKERS, *sweep.sweep.scaling]
+
+
 def amounts_of(sweep: SweepOutcome) -> list[str]:
     def numbers(axis: str) -> set[float | None]:
         return set(map(numeric, {point.params[axis] for point in sweep.points if axis in point.params}))
 
-    candidates = ((axis, numbers(axis)) for axis in sweep.varied if axis not in _NO_AMOUNTS)
+    candidates = ((axis, numbers(axis)) for axis in sweep.varied if axis not in (*_NO_AMOUNTS, *sweep.sweep.scaling))
     return [axis for axis, found in candidates if None not in found and len(found) >= FEWEST_FOR_A_LINE]
 
 
 def groups_along(sweep: SweepOutcome, axis: str, metrics: Collection[str]) -> list[Group]:
     groups: dict[object, Group] = {}
+    following = _following(sweep, axis) if axis in sweep.sweep.scaling else ()
+    fixed = [other for other in sweep.varied if other not in (axis, *following)]
     for point in (point for point in sweep.points if axis in point.params):
         params = point.params
-        others = tuple(as_text(params[other]) if other in params else None for other in sweep.varied if other != axis)
+        others = tuple(as_text(params[other]) if other in params else None for other in fixed)
         for series in (series for series in point.metric_series if series.metric in metrics):
             # An axis that chooses the device must be free to compare different ones.
             device = {"gpu_type": "", "mig": series.gpu_model.partition(" MIG ")[0]}.get(axis, series.device)
-            group = groups.setdefault((series.metric, series.unit, others, device), Group(axis))
+            group = groups.setdefault((series.metric, series.unit, others, device), Group(axis, following=following))
             group.members.append(Member(point, series, params[axis]))
     return [group for group in groups.values() if len(group.members) > 1]
+
+
+def _following(sweep: SweepOutcome, axis: str) -> tuple[str, ...]:
+    """Those that have one value for each of its values."""
+    params = [point.params for point in sweep.points if point.metric_series]
+    count = len({own.get(axis) for own in params})
+    others = (other for other in sweep.axes_with_results if other != axis)
+    return tuple(other for other in others if len({(own.get(axis), own.get(other)) for own in params}) == count)
 
 
 def _line(group: Group) -> Line | None:

@@ -53,7 +53,7 @@ def clean_results(root: Path, *, keep_traces: bool, with_numbers: bool, agreed: 
             print(f"Nothing was removed. --yes removes these {total}.")
             return
         for series, (_, goal) in () if with_numbers else superseded.items():
-            History(results, series, goal).store_matches()
+            History(results, series, goal).store_readings()
         remove_from_journals(results.points, superseded, keeps_records=not with_numbers)
         for path in (path for removal in removals for path in removal.paths):
             shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink()

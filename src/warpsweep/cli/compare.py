@@ -36,7 +36,13 @@ def compare_folders(before: Path, after: Path, threshold: str, metrics: Sequence
     # B is judged by its latest attempt, or a --forceall that failed would pass.
     old, new = _read(before, shows_earlier_series=True), _read(after, shows_earlier_series=False)
     for root, study in ((before, old), (after, new)):
-        known = {series.metric for sweep in study.sweeps for point in sweep.points for series in point.metric_series}
+        points = [point for sweep in study.sweeps for point in sweep.points]
+        known = {
+            series.metric
+            for point in points
+            for own in (point.metric_series, *point.row_series.values())
+            for series in own
+        }
         if known and (absent := [metric for metric in metrics if metric not in known]):
             raise InputError(f"{root} has no metric '{absent[0]}'. {suggest(absent[0], known)}")
     comparison = compare_studies(old, new, share, metrics)

@@ -19,7 +19,8 @@ def export_runs(root: Path, *, as_json: bool) -> None:
     sweeps = read_outcome(results, results.study()).sweeps
     for problem in results.damaged.values():
         print(f"warpsweep: {printable(problem)} Its run is left out.", file=sys.stderr)
-    lines = _json_lines(sweeps) if as_json else csv_lines(TABLES["export"], axes_of(sweeps), _rows(sweeps))
+    axes = list(dict.fromkeys([*axes_of(sweeps), *(axis for sweep in sweeps for axis in sweep.row_columns.values())]))
+    lines = _json_lines(sweeps) if as_json else csv_lines(TABLES["export"], axes, _rows(sweeps))
     # UTF-8, whatever the locale.
     sys.stdout.buffer.writelines(line.encode() for line in lines)
     sys.stdout.buffer.flush()
@@ -33,10 +34,13 @@ def _json_lines(sweeps: Sequence[SweepOutcome]) -> Iterator[str]:
 
 
 def _rows(sweeps: Sequence[SweepOutcome]) -> Iterator[Row]:
-    for point, observation in runs_of(sweeps):
-        start = run_cells(point, observation) | fingerprint_cells(observation.run.fingerprint)
-        measured: list[Cells] = [
-            {"metric": metric.metric, "unit": metric.unit, "value": metric.value}
-            for metric in observation.metrics.values()
-        ]
-        yield from (row_of(TABLES["export"], point.params, start | cells) for cells in measured or [{}])
+    for sweep in sweeps:
+        for point, observation in runs_of([sweep]):
+            start = run_cells(point, observation) | fingerprint_cells(observation.run.fingerprint)
+            metrics = [metric for own in (observation.metrics, *observation.rows.values()) for metric in own.values()]
+            if not metrics:
+                yield row_of(TABLES["export"], point.params, start)
+            for metric in metrics:
+                params = point.params | {sweep.row_columns[axis]: label for axis, label in metric.row.items()}
+                cells: Cells = {"metric": metric.metric, "unit": metric.unit, "value": metric.value}
+                yield row_of(TABLES["export"], params, start | cells)

@@ -73,6 +73,16 @@ def _splittable(command: str) -> str:
     return command
 
 
+def _compilable(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except (re.error, OverflowError) as error:
+        raise ValueError(f"'{pattern}' is not a regular expression: {error}.") from None
+    except (RecursionError, ValueError):
+        raise ValueError(f"'{pattern}' is nested too deeply, or has a number that is too large.") from None
+    return pattern
+
+
 def _flags(node: object) -> object:
     lines = listed(node)
     if all(isinstance(line, str) for line in lines):
@@ -89,6 +99,7 @@ Seconds = Annotated[float, BeforeValidator(_seconds, str)]
 Share = Annotated[float, BeforeValidator(lambda node: units.parse_share(str(node)), str)]
 Texts = Annotated[list[str], BeforeValidator(listed, str | list[str])]
 Flags = Annotated[list[str], BeforeValidator(_flags, str | list[str])]
+Pattern = Annotated[str, AfterValidator(_compilable)]
 Command = Annotated[str, AfterValidator(_splittable)]
 
 

@@ -23,6 +23,7 @@ from warpsweep.config.fields import (
     Flags,
     Match,
     Number,
+    Pattern,
     Seconds,
     Share,
     Texts,
@@ -33,10 +34,11 @@ from warpsweep.config.fields import (
     one_value,
     text_means,
 )
+from warpsweep.config.metrics import MetricSpec, ReaderName, Rows, metric_name
 from warpsweep.config.profiling import Profile, by_name
 from warpsweep.metrics.units import convert, parse_quantity
-from warpsweep.model.measurement import Better, Reduction, is_reserved_metric
-from warpsweep.plugins import READERS
+from warpsweep.model.measurement import Reduction
+from warpsweep.model.study import ScalingKind
 
 MAX_REPEATS = 10_000
 _SWEEP_NAME = re.compile(r"\w(?:[\w\u0300-\u036f .+-]{0,58}[\w\u0300-\u036f+-])?")
@@ -68,34 +70,12 @@ def _without_placeholders(command: str) -> str:
     return command
 
 
-def _compilable(pattern: str) -> str:
-    try:
-        re.compile(pattern)
-    except (re.error, OverflowError) as error:
-        raise ValueError(f"'{pattern}' is not a regular expression: {error}.") from None
-    except (RecursionError, ValueError):
-        raise ValueError(f"'{pattern}' is nested too deeply, or has a number that is too large.") from None
-    return pattern
-
-
-def _with_one_group(pattern: str) -> str:
-    if (groups := re.compile(_compilable(pattern)).groups) > 1:
-        raise ValueError(f"'{pattern}' has {groups} groups. Keep one, around the number; write others as (?:...).")
-    return pattern
-
-
 def _sweep_name(name: str) -> str:
     if not _SWEEP_NAME.fullmatch(name):
         raise ValueError(
             "a sweep's name also names a folder. Use up to 60 letters, digits, spaces and _ . + -, "
             "and start with a letter or a digit."
         )
-    return name
-
-
-def _metric_name(name: str) -> str:
-    if is_reserved_metric(name):
-        raise ValueError(f"warpsweep measures '{name}' itself. Choose another name.")
     return name
 
 
@@ -246,7 +226,7 @@ class Build(Action):
 class Ready(Closed):
     """A pattern in the service's output, or something to run until it succeeds."""
 
-    pattern: Annotated[str, Field(min_length=1), AfterValidator(_compilable)] | None = None
+    pattern: Annotated[Pattern, Field(min_length=1)] | None = None
     command: Command | None = None
     shell: str | None = None
 
@@ -260,17 +240,6 @@ class Ready(Closed):
 class Service(Action):
     ready: Annotated[Ready, BeforeValidator(text_means("pattern"), Ready | str)]
     timeout: Seconds | None = None
-
-
-_ReaderName = Annotated[str, AfterValidator(lambda name: READERS.get(name.lower()).name)]
-
-
-class MetricSpec(Closed):
-    pattern: Annotated[str, AfterValidator(_with_one_group)] | None = None
-    reader: _ReaderName | None = None
-    reduce: Annotated[Reduction, BeforeValidator(lowered)] | None = None
-    unit: str = ""
-    better: Annotated[Better, BeforeValidator(lowered)] | None = None
 
 
 class Program(Closed):
@@ -287,7 +256,8 @@ class Program(Closed):
     conda: str | None = None
     container: Annotated[str, Field(min_length=1)] | None = None
     launcher: Command | None = None
-    reader: _ReaderName | None = None
+    reader: ReaderName | None = None
+    rows: Rows | None = None
     workdir: str | None = None
     files: Texts = []
     depends: Texts = []
@@ -295,7 +265,7 @@ class Program(Closed):
     preload: Annotated[Texts, AfterValidator(_module_names)] = []
     metrics: Annotated[
         dict[
-            Annotated[str, AfterValidator(_metric_name)],
+            Annotated[str, AfterValidator(metric_name)],
             Annotated[MetricSpec, BeforeValidator(text_means("pattern"), MetricSpec | str)],
         ],
         BeforeValidator(mapped),
@@ -338,6 +308,7 @@ class Sweep(Defaults, Program):
     baseline: Values = {}
     metric: str | None = None
     x: str | None = None
+    scaling: Annotated[dict[str, ScalingKind], BeforeValidator(mapped)] = {}
     reduce: Annotated[Reduction, BeforeValidator(lowered)] | None = None
 
 

@@ -53,13 +53,22 @@ def _fill(database: sqlite3.Connection, sweeps: Sequence[SweepOutcome], tables: 
         database.execute(f"CREATE TABLE {name} ({declared})")
     insert("points", _points(sweeps))
     for table in tables:
-        has_params = "params" in DATABASE[table.name]
-        insert(table.name, ((*cells, _as_json(params)) if has_params else cells for params, cells in table.rows))
+        insert(table.name, _with_json(table))
     fingerprints: dict[tuple[Cell, ...], int] = {}
     insert("runs", _runs(sweeps, fingerprints))
     insert("fingerprints", ((number, *cells) for cells, number in fingerprints.items()))
     for name, key in _INDEXES.items():
         database.execute(f"CREATE INDEX {name}_key ON {name} ({key})")
+
+
+def _with_json(table: Table) -> Iterable[Sequence[Cell]]:
+    columns = DATABASE[table.name]
+    for params, cells in table.rows:
+        if "row" in columns:
+            row = {axis: params[column] for axis, column in table.row_columns.items() if column in params}
+            yield (*cells, _as_json(row) if row else None)
+        else:
+            yield (*cells, _as_json(params)) if "params" in columns else cells
 
 
 def _as_json(params: Mapping[str, Value]) -> str:

@@ -9,13 +9,12 @@ from typing import Any
 
 import pandas as pd
 
-from warpsweep.analysis.baseline import compare_with_baselines
+from warpsweep.analysis.findings import analyse
 from warpsweep.analysis.outcome import SweepOutcome, read_outcome
-from warpsweep.analysis.scaling import scaling_of
 from warpsweep.errors import InputError, suggest
 from warpsweep.export.rows import Row, row_of
 from warpsweep.export.runs import axes_of, fingerprint_cells, run_cells, runs_of
-from warpsweep.export.tables import joined, tables_of
+from warpsweep.export.tables import all_tables_of, joined
 from warpsweep.model.tables import RESULT_TABLES, TABLES, Columns, axis_column, place_of_axes
 from warpsweep.store.folder import Results
 from warpsweep.units import as_text
@@ -52,8 +51,11 @@ def load_frames(root: str | PathLike[str], sweep: str | None) -> Frames:
     for problem in results.damaged.values():
         warnings.warn(f"{problem} Its run is left out.", stacklevel=3)
     axes = {axis: _kind_of(axis, sweeps) for axis in axes_of(sweeps)}
-    tables = [tables_of(outcome, compare_with_baselines(outcome), scaling_of(outcome)) for outcome in sweeps]
-    frames = {name: _frame(TABLES[name], axes, joined(name, tables).rows) for name in RESULT_TABLES}
+    analyses = list(map(analyse, sweeps))
+    views = [*sweeps, *(own.sweep for analysis in analyses for own in analysis.of_rows)]
+    with_rows = {axis: _kind_of(axis, views) for axis in axes_of(views)}
+    tables = list(map(all_tables_of, analyses))
+    frames = {name: _frame(TABLES[name], with_rows, joined(name, tables).rows) for name in RESULT_TABLES}
     return Frames(**frames, runs=_runs(sweeps, axes))
 
 

@@ -20,6 +20,8 @@ class Table(NamedTuple):
     name: str
     axes: list[str]
     rows: list[Row]
+    # The axes that are a row's, each with its name among `axes`.
+    row_columns: Mapping[str, str] = {}
 
 
 def row_of(columns: Columns, params: Mapping[str, Value], cells: Mapping[str, Cell]) -> Row:

@@ -1,11 +1,12 @@
 """Every run and event of a study, with the machine that it ran on. It needs no pandas."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from warpsweep.analysis.dataset.observations import Observation
 from warpsweep.analysis.outcome import PointOutcome, SweepOutcome
 from warpsweep.export.rows import Cells
 from warpsweep.model.machine import Fingerprint
+from warpsweep.model.measurement import Measurement
 
 
 def runs_of(sweeps: Iterable[SweepOutcome]) -> Iterator[tuple[PointOutcome, Observation]]:
@@ -55,6 +56,11 @@ def fingerprint_cells(node: Fingerprint | None) -> Cells:
     }
 
 
+def _described(metrics: Mapping[str, Measurement]) -> dict[str, object]:
+    names, of_series = {"value", "unit", "better"}, {"samples", "sample_step", "skipped"}
+    return {name: own.model_dump(include=names | of_series if own.samples else names) for name, own in metrics.items()}
+
+
 def run_object(point: PointOutcome, observation: Observation) -> dict[str, object]:
     """For the JSON export."""
     names = ("name", "kind", "status", "reason", "started", "fingerprint", "command", "evidence", "notes", "telemetry")
@@ -62,6 +68,7 @@ def run_object(point: PointOutcome, observation: Observation) -> dict[str, objec
     stored["command"] = observation.run.process.command
     for gpu in (stored.get("telemetry") or {}).get("gpus", []):
         gpu["course"] = gpu.pop("time_series")  # Its name in the first release's export.
+    rows = [{"at": point.row_labels[row], "metrics": _described(own)} for row, own in observation.rows.items()]
     return {
         "sweep": point.sweep.name,
         "point": point.point.id,
@@ -70,9 +77,7 @@ def run_object(point: PointOutcome, observation: Observation) -> dict[str, objec
         "point_status": point.status,
         "run": observation.number,
         "job": observation.job,
-        "metrics": {
-            metric.metric: metric.model_dump(include={"value", "unit", "better"})
-            for metric in observation.metrics.values()
-        },
+        "metrics": _described(observation.metrics),
+        **({"rows": rows} if rows else {}),
         **{name: stored.get(name) for name in names},
     }

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from warpsweep.analysis.baseline import BaselineComparison
 from warpsweep.analysis.estimates import Estimate
+from warpsweep.analysis.findings import Analysis
 from warpsweep.analysis.outcome import MetricSeries, PointOutcome, SweepOutcome
 from warpsweep.analysis.scaling import Group, Scaling
 from warpsweep.export.rows import Cells, Row, Table, row_of
@@ -30,6 +31,27 @@ def tables_of(
         for name, cells in cells_of.items()
     }
     return tables | ({"scaling": _scaling(sweep, scaling)} if scaling else {})
+
+
+def all_tables_of(analysis: Analysis) -> dict[str, Table]:
+    """Each point's whole runs, and then its rows."""
+    sweep = analysis.sweep
+    tables = tables_of(sweep, analysis.against_baseline, analysis.scaling)
+    if not sweep.row_columns:
+        return tables
+    parts = [tables, *(tables_of(_measured(own.sweep), own.against_baseline, own.scaling) for own in analysis.of_rows)]
+    places = {point.point.id: place for place, point in enumerate(sweep.points)}
+    axes = [*sweep.axes, *sweep.row_columns.values()]
+    for name in ("summary", "timings", "ranks"):
+        if name in tables:
+            rows = sorted(joined(name, parts).rows, key=lambda row: places[str(row.cells[1])])
+            tables[name] = Table(name, axes, rows, sweep.row_columns)
+    scaling = joined("scaling", parts)
+    return tables | ({"scaling": scaling} if scaling.rows else {})
+
+
+def _measured(rows: SweepOutcome) -> SweepOutcome:
+    return SweepOutcome(rows.sweep, [row for row in rows.points if row.metric_series])
 
 
 def joined(name: str, sweeps: Iterable[Mapping[str, Table]]) -> Table:

@@ -1,14 +1,19 @@
 """Reads the JSON lines that a program appends to $WARPSWEEP_METRICS."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, ValidationError
 
+from warpsweep.metrics.series import Number, Sample
+from warpsweep.metrics.tables.cells import Row, label_in, measurements_of
 from warpsweep.model.measurement import Better, Measurement, Reference, is_reserved_metric
 from warpsweep.model.run import Evidence, Verdict
+from warpsweep.model.wanted import WantedMetric
+from warpsweep.units import Value
 
 MAX_BYTES = 8 * 2**20
 MAX_METRICS = 1000
@@ -21,9 +26,25 @@ class _Line(BaseModel):
 
 class _MetricLine(_Line):
     metric: str = Field(min_length=1, max_length=200)
-    value: float = Field(allow_inf_nan=False)
     unit: str = Field("", max_length=40)
     better: Better | None = None
+
+
+class _ValueLine(_MetricLine):
+    value: FiniteFloat
+
+
+class _SamplesLine(_MetricLine):
+    samples: list[FiniteFloat] = Field(min_length=1)
+
+
+@dataclass(frozen=True)
+class _Given:
+    """One line's numbers."""
+
+    line: _MetricLine
+    row: dict[str, Value]
+    numbers: list[float]
 
 
 class _NoteLine(_Line):
@@ -67,6 +88,14 @@ class Reported:
     wrapped_s: float | None = None
     status: StatusLine | None = None
     problem: str | None = None
+    # `metrics` has the last value of each. Rows and series are read from the stored file.
+    given: list[_Given] = field(default_factory=list)
+    names: set[str] = field(default_factory=set)
+    raw: bytes = b""
+
+    @property
+    def has_series(self) -> bool:
+        return len(self.given) > len(self.metrics)
 
 
 def read_reported(path: Path) -> Reported:
@@ -81,7 +110,7 @@ def read_reported(path: Path) -> Reported:
 def parse_reported(raw: bytes) -> Reported:
     if len(raw) > MAX_BYTES:
         return Reported(problem=f"$WARPSWEEP_METRICS is larger than the limit of {MAX_BYTES // 2**20} MiB.")
-    reported = Reported()
+    reported = Reported(raw=raw)
     for number, line in enumerate(raw.decode("utf-8-sig", errors="replace").split("\n"), start=1):
         try:
             if line.strip():
@@ -104,7 +133,7 @@ def _add(reported: Reported, line: str) -> None:
     except ValidationError as error:
         first = error.errors()[0]
         raise ValueError(f"has a wrong '{'.'.join(map(str, first['loc']))}' ({first['msg'].lower()})") from None
-    if len(reported.metrics) > MAX_METRICS:
+    if len(reported.names) > MAX_METRICS:
         raise ValueError(f"passes the limit of {MAX_METRICS:,} metrics")
 
 
@@ -127,9 +156,42 @@ def _take(reported: Reported, keys: dict[str, object], line: str) -> None:
     elif keys.keys() == {"wrapped_s"}:
         reported.wrapped_s = _WrappedLine.model_validate_json(line).wrapped_s
     elif keys.keys() != {"status"}:
-        metric = _MetricLine.model_validate_json(line)
-        if is_reserved_metric(metric.metric):
-            raise ValueError("uses a name that warpsweep measures itself")
-        reported.metrics[metric.metric] = Measurement(
-            metric=metric.metric, value=metric.value, unit=metric.unit, better=metric.better
+        _take_numbers(reported, keys, line)
+
+
+def _take_numbers(reported: Reported, keys: dict[str, object], line: str) -> None:
+    is_series = "samples" in keys and "value" not in keys
+    said = _SamplesLine.model_validate_json(line) if is_series else _ValueLine.model_validate_json(line)
+    if is_reserved_metric(said.metric):
+        raise ValueError("uses a name that warpsweep measures itself")
+    at = keys.get("at")
+    try:
+        row = {axis: label_in(label, axis) for axis, label in at.items()} if isinstance(at, dict) else {}
+    except ValueError as error:
+        raise ValueError(f"has a wrong 'at' ({error})") from None
+    reported.names.add(said.metric)
+    reported.given.append(_Given(said, row, said.samples if isinstance(said, _SamplesLine) else [said.value]))
+    if isinstance(said, _ValueLine) and not row:
+        reported.metrics[said.metric] = Measurement(
+            metric=said.metric, value=said.value, unit=said.unit, better=said.better
         )
+
+
+def read_series(text: str, wanted: Sequence[WantedMetric]) -> list[Measurement]:
+    """The rows, the lists of samples, and the metrics that have a `skip` or a `take`."""
+    reported = parse_reported(text.encode())
+    if reported.problem:
+        raise ValueError(reported.problem)
+    metrics = {metric.name: metric for metric in wanted}
+    whole: dict[str, Row] = {}
+    rows, better = [], {}
+    for given in reported.given:
+        name = given.line.metric
+        samples: list[Sample] = [Number(number, given.line.unit) for number in given.numbers]
+        better[name] = given.line.better
+        if given.row:
+            rows.append(Row(given.row, {name: samples}))
+        elif name in metrics or name in whole or isinstance(given.line, _SamplesLine):
+            whole.setdefault(name, Row({}, {name: []})).cells[name] += samples
+    found = measurements_of([*rows, *whole.values()], metrics)
+    return [measurement.model_copy(update={"better": better[measurement.metric]}) for measurement in found]

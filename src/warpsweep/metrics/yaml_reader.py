@@ -120,7 +120,7 @@ class _Description(_Closed):
         metrics = [WantedMetric(name=name, **vars(metric)) for name, metric in self.metrics.items()]
         found: dict[object, Measurement] = {}
         for measurement in self._measurements(metrics, source, is_json):
-            found.setdefault((measurement.metric, frozenset(measurement.row.items())), measurement)
+            found.setdefault(measurement.key, measurement)
         if not found:
             raise NotFoundError("it has none of the tool's numbers")
         places = {name: place for place, name in enumerate(self.metrics)}
@@ -151,4 +151,7 @@ def load(path: Path) -> Reader:
     description = _Description.model_validate(
         yaml.load(path.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
     )
-    return Reader(description.read, description.marks, description.files)
+    axes = dict.fromkeys(axis for rows in description.rows for axis in rows.axes)
+    groups = (group for rows in description.rows if rows.pattern for group in regex.compile(rows.pattern).groupindex)
+    metrics = dict.fromkeys([*description.metrics, *(group for group in groups if group not in axes)])
+    return Reader(description.read, description.marks, description.files, list(axes), list(metrics))

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections.abc import Sequence
 from typing import Literal
 
 import psutil
@@ -83,6 +84,10 @@ class Container(BaseModel, frozen=True):
     by_workload: bool = False
 
 
+def is_torchrun(launcher: Sequence[str]) -> bool:
+    return bool(launcher) and launcher[0].rpartition("/")[2] == "torchrun"
+
+
 class Program(BaseModel):
     """What is started for each run."""
 
@@ -138,6 +143,10 @@ class Task(BaseModel):
     baselines: tuple[str, ...] = ()
     # Profilers that an earlier invocation could not run, where nothing has changed since.
     held_profilers: tuple[str, ...] = ()
+
+    @property
+    def reads_output(self) -> bool:
+        return bool(self.goal.metrics or self.goal.rows or self.program.reader)
 
 
 class Request(BaseModel, frozen=True):

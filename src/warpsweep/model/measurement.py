@@ -44,6 +44,20 @@ class Measurement(BaseModel):
     # The worth of the last printed digit, in `unit`. None where the number was not read from text.
     resolution: float | None = None
 
+    @property
+    def key(self) -> tuple[str, frozenset[tuple[str, Value]]]:
+        """A run has one measurement for each."""
+        return self.metric, frozenset(self.row.items())
+
+
+class Answer(BaseModel):
+    """What one output or file holds of a table or a series, or why that cannot be read."""
+
+    measurements: list[Measurement] = []
+    problem: str = ""
+    # The problem is only that it holds none, which is usual for all ranks but one.
+    is_absent: bool = False
+
 
 class PatternMatch(BaseModel, frozen=True):
     """The number that a pattern matched last, as it was printed. It gets the metric's unit when it is read."""

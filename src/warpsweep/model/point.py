@@ -3,6 +3,7 @@
 from pydantic import BaseModel
 
 from warpsweep.model.profile import Profiler, Profiling
+from warpsweep.model.wanted import WantedMetric, WantedRows
 from warpsweep.units import Value
 
 
@@ -15,15 +16,6 @@ class Adaptive(BaseModel, frozen=True):
     metric: str | None = None
 
 
-class WantedMetric(BaseModel, frozen=True):
-    """A metric that the config declares. A run without it fails."""
-
-    name: str
-    # None where it comes from a JSON line or a reader.
-    pattern: str | None = None
-    unit: str = ""
-
-
 class Goal(BaseModel, frozen=True):
     """What a point needs in order to be done."""
 
@@ -31,13 +23,17 @@ class Goal(BaseModel, frozen=True):
     repeats: int
     adaptive: Adaptive | None = None
     metrics: tuple[WantedMetric, ...] = ()
+    rows: WantedRows | None = None
+    # The result files that are stored with each run.
+    files: tuple[str, ...] = ()
     check: bool = False
     profilers: tuple[Profiler, ...] = ()
     profiling: tuple[Profiling, ...] = ()
 
     @property
     def patterns(self) -> list[str]:
-        return [metric.pattern for metric in self.metrics if metric.pattern]
+        """Those whose last match in the output counts."""
+        return [metric.pattern for metric in self.metrics if metric.pattern and metric.is_last_match]
 
     def profiling_for(self, kind: str) -> Profiling | None:
         return next((options for options in self.profiling if options.name == kind), None)
@@ -52,6 +48,7 @@ class PointRecord(BaseModel):
     config: str = ""
     sweep: str
     metrics: tuple[WantedMetric, ...] = ()
+    rows: WantedRows | None = None
     program: str
     params: dict[str, Value]
     revision_parts: dict[str, str]

@@ -8,7 +8,7 @@ from typing import Literal, get_args
 from pydantic import BaseModel, Field
 
 from warpsweep.model.machine import Fingerprint, Telemetry
-from warpsweep.model.measurement import ENERGY, WALL_TIME, Measurement, PatternMatch, Reference
+from warpsweep.model.measurement import ENERGY, WALL_TIME, Answer, Measurement, PatternMatch, Reference
 from warpsweep.model.point import Adaptive
 from warpsweep.model.profile import NO_PROFILE, Profile, Profiler
 from warpsweep.units import Value
@@ -85,6 +85,10 @@ class Run(Attempt):
     measurements: list[Measurement] = []
     # For each pattern, and each client or rank: its number, or why there was none.
     matches: dict[str, list[PatternMatch | str]] = {}
+    # For each query of its rows, series and files, and each client or rank.
+    answers: dict[str, list[Answer]] = {}
+    # For each result file, and each client: the slot of its stored copy, or why there is none.
+    files: dict[str, list[int | str]] = {}
     references: list[Reference] = []
     telemetry: Telemetry | None = None
     profile: Profile = Field(default_factory=lambda: NO_PROFILE)
@@ -97,12 +101,19 @@ class Run(Attempt):
         return {measurement.metric: measurement for measurement in self.measurements if not measurement.row}
 
     @property
+    def slots(self) -> range:
+        """What is stored beside it: a log for each client or rank, and then its result files."""
+        stored = sum(isinstance(slot, int) for slots in self.files.values() for slot in slots)
+        return range(self.process.copies + stored)
+
+    @property
     def is_profiled(self) -> bool:
         return self.kind in get_args(Profiler)
 
     @property
     def first_own_metric(self) -> str:
-        return next((name for name in self.metrics if name not in (WALL_TIME, ENERGY)), WALL_TIME)
+        names = (measurement.metric for measurement in self.measurements)
+        return next((name for name in names if name not in (WALL_TIME, ENERGY)), WALL_TIME)
 
 
 class StopRecord(BaseModel):

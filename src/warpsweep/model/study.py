@@ -1,6 +1,7 @@
 """study.json: which points make up each sweep, so that a results folder can be read without its config."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 from pydantic import BaseModel
 
@@ -12,6 +13,7 @@ from warpsweep.units import Value, format_count, format_size
 
 DEFAULT_TOLERANCE = 0.01
 SIZE_AXES = ("memory", "gpu_memory")
+ScalingKind = Literal["weak", "strong"]
 
 
 class DeclaredMetric(BaseModel):
@@ -26,6 +28,8 @@ class Expectation(BaseModel):
     max: float | None = None
     # Of the limits. Empty for the metric's own.
     unit: str = ""
+    # The rows that it is about, by the labels of some axes. For these it replaces the metric's earlier expectations.
+    rows: dict[str, list[Value]] = {}
 
 
 class StudyPoint(BaseModel):
@@ -52,6 +56,10 @@ class StudySweep(BaseModel):
     metric: str | None = None
     x: str | None = None
     baseline_axes: list[str] = []
+    # The part of the baseline that names a row's axes.
+    row_baseline: dict[str, Value] = {}
+    # The axes that the config declares to count workers.
+    scaling: dict[str, ScalingKind] = {}
     tolerance: float = DEFAULT_TOLERANCE
     metrics: dict[str, DeclaredMetric] = {}
     reduce: Reduction | None = None

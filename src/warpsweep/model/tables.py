@@ -64,6 +64,7 @@ RESULT_TABLES = ("summary", "timings", "kernels", "counters", "ranks", "scaling"
 DATABASE: Mapping[str, Columns] = {
     "points": _POINT | _of(str, "program params status reason revision"),
     **{name: TABLES[name] for name in RESULT_TABLES},
+    **{name: {**TABLES[name], "row": str} for name in ("summary", "timings", "ranks")},
     "scaling": {**TABLES["scaling"], "params": str},
     "runs": {**_POINT, "run": int, **_of(str, "kind name started status reason job"), "fingerprint": int},
     "fingerprints": {"fingerprint": int}

@@ -23,6 +23,10 @@ class WantedMetric(BaseModel, frozen=True):
     # The point's axes that the formula names.
     axes: tuple[tuple[str, Value], ...] = ()
 
+    @property
+    def is_last_match(self) -> bool:
+        return bool(self.pattern) and not (self.file or self.skip or self.take)
+
 
 class WantedRows(BaseModel, frozen=True):
     """A table. With no `pattern`, `header` or `each`, it is CSV or a JSON list."""

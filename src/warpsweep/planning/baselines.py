@@ -12,14 +12,15 @@ from warpsweep.units import as_text
 
 def baselines_of(sweep: Sweep, points: Sequence[Point], place: Place) -> dict[str, str]:
     """By id. A baseline has itself; a point whose baseline is excluded has none."""
-    if not sweep.baseline:
+    wanted = {axis: [typed] for axis, typed in sweep.baseline.items() if not points[0].row_axes.has(axis)}
+    if not wanted:
         return {}
-    matcher = Matcher({axis: [typed] for axis, typed in sweep.baseline.items()}, place)
+    matcher = Matcher(wanted, place)
     matching = [point for point in points if matcher.matches(point.case, point.params)]
     matcher.require_match()
     if len(matching) == len(points):
         raise place.error("this matches every point, so none is left to compare. Name a value of an axis that varies.")
-    moving = {*sweep.baseline, *(axis for group in sweep.zip if set(group) & set(sweep.baseline) for axis in group)}
+    moving = {*wanted, *(axis for group in sweep.zip if set(group) & set(wanted) for axis in group)}
     # Not all values: those that a case or an override sets follow from these.
     chosen = dict.fromkeys([axes.CASE, *sweep.grid, *(axis for entry in sweep.include for axis in entry)])
     shared = [axis for axis in chosen if axis not in moving]

@@ -13,7 +13,7 @@ from warpsweep.config.file import Place
 from warpsweep.config.schema import Action, Program, Ready, Sweep
 from warpsweep.errors import ConfigError, suggest
 from warpsweep.model.job import Service, Step
-from warpsweep.model.point import WantedMetric
+from warpsweep.planning.wanted import WantedMaker
 from warpsweep.plugins import WORKLOADS, Plugin, PluginError
 from warpsweep.units import Value
 
@@ -85,9 +85,8 @@ class Case:
         return not any(step.names(templates.BUILD_DIR) for step in users if step)
 
     @cached_property
-    def wanted_metrics(self) -> tuple[WantedMetric, ...]:
-        declared = self.program.metrics.items()
-        return tuple(WantedMetric(name=name, pattern=spec.pattern, unit=spec.unit) for name, spec in declared)
+    def wanted(self) -> WantedMaker:
+        return WantedMaker(self.program, self.reader, self.place("metrics"), self.place("rows"))
 
     @cached_property
     def reader(self) -> str | None:
@@ -185,6 +184,9 @@ class Case:
             self.check_step("service", step, lasting)
         self.check_step("build", self.build, builds)
         self._check_words("workdir", [program.workdir or ""], runs)
+        self._check_words("rows", [program.rows.file or ""] if program.rows else [], runs)
+        self._check_words("metrics", self.wanted.files, runs)
+        self.wanted.check_formulas({*present, *axes.COMMON_DEFAULTS})
         self._check_words("files", program.files, present)
         self._check_words("depends", program.depends, present)
         self._check_words("conda", [program.conda or ""], present)

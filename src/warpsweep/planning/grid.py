@@ -15,6 +15,7 @@ from warpsweep.errors import ConfigError, suggest
 from warpsweep.planning.cases import Case, cases_of
 from warpsweep.planning.constraints import Constraint
 from warpsweep.planning.placement.fleets import Fleet, expand, stands_for_several
+from warpsweep.planning.row_axes import RowAxes
 from warpsweep.store.files import digest
 from warpsweep.units import Value, as_text
 
@@ -33,6 +34,7 @@ class Point:
     overrides: tuple[Override, ...]
     # Parameters of its workload that mean nothing to it, and that it has dropped.
     ignored: frozenset[str]
+    row_axes: RowAxes
 
 
 def point_id(case: Case, params: Mapping[str, Value]) -> str:
@@ -71,10 +73,19 @@ class Grid:
             Constraint(text, place.at("constraints", i), known) for i, text in enumerate(sweep.constraints)
         ]
         self.excludes = [Matcher(match, place.at("exclude", i)) for i, match in enumerate(sweep.exclude)]
-        self.wheres = [
-            Matcher(override.where, place.at("overrides", i, "where")) for i, override in enumerate(sweep.overrides)
-        ]
+        self._row_axes = RowAxes(sweep, self.cases)
+        self.wheres = [self._where(override, place.at("overrides", i)) for i, override in enumerate(sweep.overrides)]
         self._checked: set[object] = set()
+
+    def _where(self, override: Override, place: Place) -> "Matcher":
+        """Of its points. Which of their rows it is about, only `expect` heeds."""
+        of_points = {axis: values for axis, values in override.where.items() if not self._row_axes.has(axis)}
+        if of_points != override.where and override.given().keys() != {"where", "expect"}:
+            name = next(axis for axis in override.where if axis not in of_points)
+            raise place.at("where", name).error(
+                f"'{name}' is no axis of the points. An override for some rows can only have 'expect'."
+            )
+        return Matcher(of_points, place.at("where"))
 
     @property
     def size(self) -> int:
@@ -113,7 +124,7 @@ class Grid:
             case.check_placeholders(params)
         ignored = frozenset(case.workload.ignored(params) if case.workload else ())
         meant = {axis: value for axis, value in params.items() if axis not in ignored}
-        return Point(point_id(case, meant), case, meant, tuple(overrides[i] for i in hits), ignored)
+        return Point(point_id(case, meant), case, meant, tuple(overrides[i] for i in hits), ignored, self._row_axes)
 
     def _constrained(self) -> Iterator[tuple[Case, Params]]:
         kept = 0

@@ -86,11 +86,16 @@ def _merged(first: PlacedTask | None, second: PlacedTask) -> PlacedTask:
     if first is None:
         return second
     goal, other = first.task.goal, second.task.goal
+    is_same = (goal.metrics, goal.rows) == (other.metrics, other.rows)
+    # Each sweep reads its other metrics from the logs and files, so a wrong one stops no other sweep.
+    has_rows = goal.rows or other.rows
+    common = (metric for metric in goal.metrics if metric.pattern or metric.file or not (metric.formula or has_rows))
     both = Goal(
         repeats=max(goal.repeats, other.repeats),
         adaptive=_stricter(goal.adaptive, other.adaptive),
-        # Each sweep reads its other metrics from the logs, so a wrong one stops no other sweep.
-        metrics=tuple(metric for metric in goal.metrics if metric in other.metrics),
+        metrics=goal.metrics if is_same else tuple(metric for metric in common if metric in other.metrics),
+        rows=goal.rows if is_same else None,
+        files=tuple(dict.fromkeys(goal.files + other.files)),
         check=goal.check,
         profilers=tuple(dict.fromkeys(goal.profilers + other.profilers)),
         profiling=(*goal.profiling, *(options for options in other.profiling if options.name not in goal.profilers)),

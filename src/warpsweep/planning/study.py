@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from warpsweep.config.file import ConfigFile
-from warpsweep.config.schema import MetricSpec, Sweep
-from warpsweep.errors import suggest
+from warpsweep.config.metrics import MetricSpec
+from warpsweep.config.schema import Sweep
 from warpsweep.masking import mask
 from warpsweep.model.study import DEFAULT_TOLERANCE, DeclaredMetric, Study, StudyPoint, StudySweep
 from warpsweep.model.traits import Traits, combined
@@ -52,11 +52,15 @@ def describe_sweep(
     varied: list[str],
 ) -> StudySweep:
     sweep, all_axes = file.config.sweeps[name], _axes(points)
-    if sweep.x is not None and sweep.x not in all_axes:
-        raise file.place.at("sweeps", name, "x").error(f"'{sweep.x}' is not an axis. {suggest(sweep.x, all_axes)}")
+    place, row_axes = file.place.at("sweeps", name), points[0].row_axes
+    if sweep.x is not None:
+        row_axes.check(sweep.x, all_axes, place.at("x"), or_metric=True)
+    for axis in sweep.scaling:
+        row_axes.check(axis, all_axes, place.at("scaling", axis))
+    row_baseline = row_axes.labels({axis: [typed] for axis, typed in sweep.baseline.items()}, place.at("baseline"))
     cases = {point.case.name: point.case for point in points}.values()
     metrics, defaults = _declared_metrics(sweep, points), file.config.defaults
-    baselines = baselines_of(sweep, points, file.place.at("sweeps", name, "baseline"))
+    baselines = baselines_of(sweep, points, place.at("baseline"))
     return StudySweep(
         name=name,
         config=config_key,
@@ -65,7 +69,9 @@ def describe_sweep(
         varied=varied,
         metric=main_metric(sweep, points),
         x=sweep.x,
-        baseline_axes=list(sweep.baseline),
+        baseline_axes=[axis for axis in sweep.baseline if not row_axes.has(axis)],
+        row_baseline={axis: label for axis, (label,) in row_baseline.items()},
+        scaling=sweep.scaling,
         tolerance=sweep.tolerance or (defaults.tolerance if defaults else None) or DEFAULT_TOLERANCE,
         metrics={
             metric: DeclaredMetric(unit=spec.unit, better=spec.better, reduce=spec.reduce)

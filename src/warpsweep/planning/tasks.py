@@ -13,9 +13,9 @@ from warpsweep import templates
 from warpsweep.config import axes
 from warpsweep.config.file import ConfigFile, Place
 from warpsweep.config.profiling import NcuOptions, NsysOptions, profiling_of
-from warpsweep.config.schema import AdaptiveRepeats, Override, Settings, Slurm, Sweep
+from warpsweep.config.schema import AdaptiveRepeats, Bounds, Override, Settings, Slurm, Sweep
 from warpsweep.hardware.selection import Hardware
-from warpsweep.model.job import Environment, Inputs, Mps, Program, Step, Task
+from warpsweep.model.job import Environment, Inputs, Mps, Program, Step, Task, is_torchrun
 from warpsweep.model.point import Adaptive, Goal, PointRecord
 from warpsweep.model.profile import Profiler
 from warpsweep.model.run import Conditions
@@ -28,6 +28,7 @@ from warpsweep.planning.revision import InputReader
 from warpsweep.store.files import digest
 from warpsweep.store.identity import expand
 from warpsweep.store.masked import masked_values
+from warpsweep.store.sources import IN_RUN_DIR
 from warpsweep.templates import ENV_PREFIX
 from warpsweep.units import Value, as_text, parse_percent
 
@@ -94,12 +95,16 @@ class TaskMaker:
             raise case.sweep_place.at("grid" if "cache" in self._sweep.grid else "params", "cache").error(
                 f"'cache: {cache_state}' needs files to act on. List them under 'files'."
             )
-        hardware = _hardware(params, has_launcher=case.program.launcher is not None)
+        launcher = tuple(templates.split(case.program.launcher)) if case.program.launcher else ()
+        hardware = _hardware(
+            _with_a_rank_for_each_gpu(params) if is_torchrun(launcher) else params, has_launcher=bool(launcher)
+        )
         if case.workload and not case.workload.takes_ranks and hardware.ranks:
             raise case.place("workload").error(
                 "this workload does not run over ranks. For copies of it, use 'clients'."
             )
-        if hardware.ranks and (first := Path(*case.step(params).argv[:1]).name) in ("mpirun", "mpiexec", "srun"):
+        launchers = ("mpirun", "mpiexec", "srun", *(["torchrun"] if is_torchrun(launcher) else []))
+        if hardware.ranks and (first := Path(*case.step(params).argv[:1]).name) in launchers:
             raise case.place("command").error(
                 f"with 'ranks', warpsweep starts {first} or its like itself. Name only your program, "
                 "and put any flags of the launcher under 'launcher'."
@@ -108,8 +113,13 @@ class TaskMaker:
         skip_reason = _contradiction(hardware, params) or (
             case.workload.why_skipped(with_ranks) if case.workload else None
         )
-        if case.reader and params.get("clients", 1) != 1:
-            skip_reason = "A reader reads one program's output, so it cannot go with several clients."
+        if is_torchrun(launcher) and (hardware.ranks or 0) % hardware.nodes:
+            skip_reason = (
+                f"torchrun starts as many ranks on each node, so {hardware.ranks} do not go on {hardware.nodes}."
+            )
+        wanted = case.wanted.for_point(params)
+        if params.get("clients", 1) != 1:
+            skip_reason = _why_no_clients(case.reader, wanted.files) or skip_reason
         read = tuple(dict.fromkeys(file.path for file in inputs.watched if not file.by_content))
         if case.workload and case.workload.files_read:
             read = tuple(sorted({*read} - {*case.workload.input_files(params)} | {*case.workload.files_read(params)}))
@@ -133,7 +143,9 @@ class TaskMaker:
             goal=_shared_goal(
                 repeats=repeats,
                 adaptive=adaptive,
-                metrics=case.wanted_metrics,
+                metrics=wanted.metrics,
+                rows=wanted.rows,
+                files=wanted.files,
                 check=case.workload is not None and case.workload.has_check_run,
                 profilers=profilers,
                 profiling=tuple(filter(None, starmap(profiling_of, chosen.items()))),
@@ -152,7 +164,7 @@ class TaskMaker:
                 workdir=case.program.workdir,
                 before=case.before,
                 clients=params.get("clients", 1),
-                launcher=tuple(templates.split(case.program.launcher)) if case.program.launcher else (),
+                launcher=launcher,
                 is_workload=case.workload is not None,
                 preload=modules_to_preload(case, params, values, hardware, [metric or "", *(settings.expect or ())]),
                 reader=case.reader,
@@ -180,15 +192,29 @@ class TaskMaker:
             revision=revision,
             config=self._config_key,
             sweep=self._name,
-            metrics=case.wanted_metrics,
+            metrics=wanted.metrics,
+            rows=wanted.rows,
             program=case.title,
             params=params,
             revision_parts=parts,
         )
-        expect = [Expectation(metric=name, **bounds.limits()) for name, bounds in (settings.expect or {}).items()]
+        expect = self._expectations(point)
         return PlacedTask(
             task, record, placement, settings.points_per_job, skip_reason or placement.skip_reason, expect
         )
+
+    def _expectations(self, point: Point) -> list[Expectation]:
+        """An override replaces the whole `expect`, unless it is about some rows."""
+        of_point: dict[str, Bounds] = {}
+        of_rows = []
+        for level in (self._config.defaults or Settings(), self._sweep, *point.overrides):
+            where = level.where if isinstance(level, Override) else {}
+            if rows := point.row_axes.labels(where, self._root.at("sweeps", self._name, "overrides")):
+                given = (level.expect or {}).items()
+                of_rows += [Expectation(metric=name, rows=rows, **bounds.limits()) for name, bounds in given]
+            elif "expect" in level.given():
+                of_point = level.expect or {}
+        return [*(Expectation(metric=name, **bounds.limits()) for name, bounds in of_point.items()), *of_rows]
 
     def gpu_counts(self, params: Mapping[str, Value]) -> dict[str, int]:
         layers = self._layers_of(())
@@ -262,6 +288,10 @@ def _revision(parts: tuple[tuple[str, str], ...]) -> str:
     return digest(dict(parts), 8)
 
 
+def _with_a_rank_for_each_gpu(params: Params) -> Params:
+    return {"ranks": int(params.get("nodes", 1)) * max(1, int(params.get("gpus", 1)))} | params
+
+
 def _hardware(params: Params, *, has_launcher: bool) -> Hardware:
     return _hardware_of(tuple(item for item in params.items() if item[0] in axes.COMMON_AXES), has_launcher)
 
@@ -322,6 +352,13 @@ def _contradiction(hardware: Hardware, params: Params) -> str | None:
     if hardware.gpu_type and hardware.gpus == 0:
         return f"A point with gpus: 0 cannot run on {hardware.gpu_type}."
     return None
+
+
+def _why_no_clients(reader: str | None, files: Sequence[str]) -> str | None:
+    if reader:
+        return "A reader reads one program's output, so it cannot go with several clients."
+    shared = next((file for file in files if not file.startswith(IN_RUN_DIR)), None)
+    return shared and f"Several clients would all write {shared}. Each has a {{run_dir}} of its own."
 
 
 def _why_no_ranks(hardware: Hardware, params: Params) -> str | None:

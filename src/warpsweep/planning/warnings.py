@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from warpsweep.config import axes
 from warpsweep.config.file import ConfigFile
-from warpsweep.model.measurement import ENERGY, WALL_TIME
+from warpsweep.model.measurement import WALL_TIME
 from warpsweep.planning.grid import Point
 from warpsweep.planning.tasks import DEFAULT_TIMEOUT_S, PlacedTask
 from warpsweep.units import format_time, parse_time
@@ -30,7 +30,7 @@ def config_warnings(
         yield f"Sweep {name} lists 'files', which its workload does not read. Name its input under 'params'."
 
     # Only a run shows which metrics there are.
-    known = {WALL_TIME, ENERGY, *(metric for case in cases for metric in case.program.metrics)}
+    known = {metric for case in cases for metric in case.wanted.metric_names}
     for used in {case.workload for case in cases if case.workload}:
         known.add(used.main_metric([point.params for point in points if point.case.workload is used]))
     wanted = {expected.metric for placed in tasks for expected in placed.expect} | {sweep.metric or WALL_TIME}

@@ -7,7 +7,7 @@ from pathlib import Path
 from warpsweep.analysis.findings import analyse, facts_of, findings_of
 from warpsweep.analysis.outcome import read_outcome
 from warpsweep.export.files import write_tables
-from warpsweep.export.tables import tables_of
+from warpsweep.export.tables import all_tables_of
 from warpsweep.report.charts import charts_for, file_names
 from warpsweep.report.drawing import draw
 from warpsweep.report.page import Section, render_page
@@ -38,10 +38,7 @@ def build_report(results: Results) -> None:
     analyses = {sweep.sweep.name: analyse(sweep) for sweep in outcome.sweeps}
     write_tables(
         outcome.sweeps,
-        [
-            tables_of(sweep, analysis.against_baseline, analysis.scaling)
-            for sweep, analysis in zip(outcome.sweeps, analyses.values(), strict=True)
-        ],
+        list(map(all_tables_of, analyses.values())),
         lambda name: listed(results.root / name),
     )
     sections = []

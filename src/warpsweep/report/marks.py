@@ -2,9 +2,12 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from warpsweep.analysis.estimates import Fit
+from warpsweep.model.measurement import Measurement
 from warpsweep.model.profile import Lane
+from warpsweep.stats.median import Summary
 
 # More lines than this go into panels, where there is a further axis to divide them by.
 CLEAR_LINES = 8
@@ -94,3 +97,49 @@ def limited(
         by_priority = [mark for mark in by_priority if group_of(mark) in kept]
     shown = set(map(id, by_priority))
     return [mark for mark in marks if id(mark) in shown]
+
+
+class Quantity(NamedTuple):
+    metric: str
+    unit: str
+
+
+@dataclass(frozen=True)
+class SampleLine:
+    label: str
+    run: Measurement
+    # Of all the point's runs.
+    counted: Sequence[float]
+
+
+@dataclass(frozen=True)
+class Samples:
+    name: str
+    title: str
+    caption: str
+    quantity: Quantity
+    lines: Sequence[SampleLine]
+
+
+@dataclass(frozen=True)
+class Spot:
+    line: str
+    label: str
+    x: Summary
+    y: Summary
+    is_ringed: bool
+
+
+@dataclass(frozen=True)
+class Scatter:
+    name: str
+    title: str
+    caption: str
+    x: Quantity
+    y: Quantity
+    spots: Sequence[Spot]
+    # Whether a line joins its spots, in their order.
+    is_joined: bool
+
+
+AnyChart = Chart | Timeline | Samples | Scatter

@@ -27,12 +27,13 @@ class ListedRemark:
 
 def remarks_on(sweep: SweepOutcome) -> list[ListedRemark]:
     measured = sum(bool(point.metric_series) for point in sweep.points)
+    axes = [*sweep.axes_with_results, *sweep.row_columns.values()]
     listed, counts = [], Counter[bool]()
     for remark, points in remarks_of(sweep).items():
         counts[is_harmless := remark.kind in _HARMLESS] += 1
         if counts[is_harmless] <= _MOST_OF_EACH:
-            named = points if len(points) < measured else []
-            labels = [label_of(point.point.params, sweep.axes_with_results) for point in named]
+            named = points if len(points) < measured or any(point.key[1] for point in points) else []
+            labels = [label_of(point.params, axes) for point in named]
             listed.append(ListedRemark(remark.kind, remark_text(remark), labels))
     if (more := counts[False] - _MOST_OF_EACH) > 0:
         listed.append(ListedRemark("warning", f"There are {more:,} more warnings. The points' records have them.", []))

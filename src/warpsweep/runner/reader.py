@@ -27,6 +27,6 @@ def read_into(run: Run, name: str, logs: Sequence[Path], run_dir: Path) -> None:
     reading = min(readings, key=by_priority)
     if reading.status != "ok":
         raise EndedError(reading.status, reading.reason)
-    others = [found for found in run.measurements if found.metric not in reading.metrics]
+    others = [found for found in run.measurements if found.key not in {own.key for own in reading.measurements}]
     run.measurements = [*others, *reading.measurements]
     run.notes += reading.notes

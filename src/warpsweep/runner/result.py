@@ -1,10 +1,11 @@
 """Turns what a run's programs have done and said into the run's record."""
 
-import statistics
-from collections.abc import Sequence
+from pathlib import Path
 
-from warpsweep.metrics.json_lines import Reported
+from warpsweep.masking import mask_output
+from warpsweep.metrics.joining import joined
 from warpsweep.metrics.patterns import match_last
+from warpsweep.metrics.queries import JSON_LINES
 from warpsweep.model.job import Task
 from warpsweep.model.measurement import WALL_TIME, Measurement
 from warpsweep.model.run import Evidence, Run
@@ -12,8 +13,8 @@ from warpsweep.runner import reader
 from warpsweep.runner.context import RunContext
 from warpsweep.runner.errors import failed, raise_reported_status, refuse_contradictions
 from warpsweep.runner.launch.copies import Finished, overflow_file
+from warpsweep.runner.observers.result_files import store_file
 from warpsweep.runner.process.log import whole_output
-from warpsweep.store.readings import in_unit
 from warpsweep.text import readable
 from warpsweep.units import format_size
 
@@ -55,35 +56,31 @@ def _add_measurements(run: RunContext, finished: Finished) -> None:
     wall = Measurement(
         metric=WALL_TIME, value=max(wrapped_s, default=outcome.wall_s), unit="s", better="lower", each=each
     )
-    record.measurements = [wall, *_joined(finished.reported, of_all=not record.process.ranks)]
+    reported = [list(copy.metrics.values()) for copy in finished.reported]
+    try:
+        record.measurements = [wall, *joined(reported, of_all=not record.process.ranks)]
+    except ValueError as error:
+        raise failed(str(error)) from None
+    if any(copy.has_series for copy in finished.reported):
+        store_file(run, JSON_LINES, [mask_output(copy.raw) or b"\n" for copy in finished.reported])
     if program.reader:
-        reader.read_into(record, program.reader, list(map(run.log, range(record.process.copies))), run.folder)
+        reader.read_into(
+            record, program.reader, [_whole_log(run, copy) for copy in range(record.process.copies)], run.folder
+        )
     for copy in range(record.process.copies) if run.task.goal.patterns else ():
         output = readable(whole_output(run.log(copy), overflow_file(run, copy)))
         for pattern in dict.fromkeys(run.task.goal.patterns):
             record.matches.setdefault(pattern, []).append(match_last(pattern, output))
 
 
-def _joined(copies: Sequence[Reported], *, of_all: bool) -> list[Measurement]:
-    """Clients all do the same, so a metric must come from each. Of ranks, often one speaks for all."""
-    if len(copies) == 1:
-        return list(copies[0].metrics.values())
-    by_name: dict[str, list[Measurement]] = {}
-    for name, measurement in (item for copy in copies for item in copy.metrics.items()):
-        by_name.setdefault(name, []).append(measurement)
-    return [_mean_of(same) for same in by_name.values() if len(same) == len(copies) or not of_all]
-
-
-def _mean_of(same: Sequence[Measurement]) -> Measurement:
-    first, values = same[0], []
-    for measurement in same:
-        if (converted := in_unit(measurement, first.unit)) is None:
-            raise failed(
-                f"The program's copies report '{first.metric}' in '{first.unit}' and in '{measurement.unit}', "
-                "which cannot be joined."
-            )
-        values.append(converted.value)
-    return first.model_copy(update={"value": statistics.fmean(values), "each": tuple(values)})
+def _whole_log(run: RunContext, copy: int) -> Path:
+    log, overflow = run.log(copy), overflow_file(run, copy)
+    if not overflow.exists():
+        return log
+    whole = overflow.with_suffix(".whole")
+    run.cleanup.callback(whole.unlink, missing_ok=True)
+    whole.write_bytes(whole_output(log, overflow))
+    return whole
 
 
 def note_unchecked_budget(record: Run, task: Task) -> None:

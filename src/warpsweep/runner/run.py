@@ -13,6 +13,7 @@ from warpsweep.runner.errors import EndedError
 from warpsweep.runner.launch.copies import Clients, LaunchedRanks, overflow_file
 from warpsweep.runner.observers.base import Observer
 from warpsweep.runner.process.supervisor import Launch, Outcome
+from warpsweep.store.sources import client_folder
 
 
 def carry_out(run: RunContext, observers: Sequence[Observer]) -> None:
@@ -60,7 +61,7 @@ def _after_finish(run: RunContext, observers: Sequence[Observer], outcome: Outco
 
 
 def _folder_of(run: RunContext, client: int) -> Path:
-    return run.folder / f"client{client}" if run.task.program.clients > 1 else run.folder
+    return client_folder(run.folder, client, run.task.program.clients)
 
 
 def _launch(run: RunContext, step: Step, client: int) -> Launch:
@@ -77,5 +78,5 @@ def _tidy(run: RunContext) -> None:
     for folder in dict.fromkeys([*(_folder_of(run, client) for client in range(run.task.program.clients)), run.folder]):
         with suppress(OSError):  # It stays if the program has put files there.
             folder.rmdir()
-    for copy in range(run.record.process.copies) if run.task.goal.patterns else ():
+    for copy in range(run.record.process.copies) if run.task.reads_output else ():
         overflow_file(run, copy).unlink(missing_ok=True)

@@ -10,6 +10,8 @@ from warpsweep.model.run import Run
 from warpsweep.runner.point import PointRunner
 from warpsweep.stats.stopping import precision_of_median, precision_of_ratio
 
+_Values = list[tuple[Round | None, float]]
+
 
 def end_precise_repeats(runners: Sequence[PointRunner]) -> None:
     """Call between rounds."""
@@ -51,11 +53,20 @@ def _precision(runner: PointRunner, baseline: PointRunner | None) -> float:
     if not runs:
         return math.inf
     wanted = _goal(runner).metric
-    metric = wanted if wanted in runs[0].metrics else runs[0].first_own_metric
-    own = _values(runs, metric)
-    pairs = in_same_rounds(own, _values(baseline.history.good("timed"), metric)) if baseline else ([], [])
+    metric = next((found.metric for found in runs[0].measurements if found.metric == wanted), runs[0].first_own_metric)
+    of_baseline = _values(baseline.history.good("timed"), metric) if baseline else {}
+    # The least precise row decides.
+    return max(_of_row(own, of_baseline.get(row, [])) for row, own in _values(runs, metric).items())
+
+
+def _of_row(own: _Values, of_baseline: _Values) -> float:
+    pairs = in_same_rounds(own, of_baseline)
     return precision_of_ratio(*pairs) if pairs[0] else precision_of_median([value for _, value in own])
 
 
-def _values(runs: Sequence[Run], metric: str) -> list[tuple[Round | None, float]]:
-    return [(round_of(run), run.metrics[metric].value) for run in runs if metric in run.metrics]
+def _values(runs: Sequence[Run], metric: str) -> dict[object, _Values]:
+    by_row: dict[object, _Values] = {}
+    for run in runs:
+        for found in (found for found in run.measurements if found.metric == metric):
+            by_row.setdefault(found.key, []).append((round_of(run), found.value))
+    return by_row

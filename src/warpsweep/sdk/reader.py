@@ -56,6 +56,9 @@ class Reader:
     marks: Sequence[str] = ()
     # Patterns for the files under {run_dir} that may hold the result.
     files: Sequence[str] = ("*.txt", "*.out", "*.log", "*.yaml")
+    # All of its rows' axes and its metrics, if they are known beforehand. Planning then refuses other names.
+    axes: Sequence[str] = ()
+    metrics: Sequence[str] = ()
 
 
 def from_yaml(path: Path) -> Reader:

@@ -41,6 +41,7 @@ class Results:
         self.jobs = root / "jobs"
         self.builds = root / "cache" / "builds"
         self.prepared = root / "cache" / "prepared"
+        self.locks = root / "cache" / "locks"
         self.study_file = root / "study.json"
         self.report = root / "report.html"
         self.report_stamp = root / ".report-stamp"
@@ -139,7 +140,7 @@ class Results:
             self._append(Entry(key=manifest.id, manifest=manifest), durable=False)
 
     def add_record(self, series: str, record: Record, *, packs_logs: bool = False, durable: bool = True) -> None:
-        copies = range(record.process.copies) if packs_logs and isinstance(record, Run) else ()
+        copies = record.slots if packs_logs and isinstance(record, Run) else ()
         paths = {copy: path for copy in copies if (path := self.log_path(series, record, copy)).exists()}  # type: ignore[arg-type]
         logs = {copy: path.read_bytes() for copy, path in paths.items()}
         self._append(Entry.of(series, masked_record(record)), logs, durable=durable)
@@ -171,6 +172,8 @@ class Results:
 
     def log_path(self, series: str, attempt: Attempt, copy: int = 0) -> Path:
         """Where a log is while the program runs, and stays unless it is packed. The first copy's is the run's."""
+        if copy >= attempt.process.copies:
+            return self.points / f"{series}/{attempt.name}.file{copy - attempt.process.copies}"
         whose = f".{'rank' if attempt.process.ranks else 'client'}{copy}" if copy else ""
         return self.points / f"{series}/{attempt.name}{whose}.log"
 

@@ -1,15 +1,14 @@
 """What a point's records add up to: its status, and the work that is left."""
 
 from dataclasses import dataclass
-from functools import cache
 
 from warpsweep.model.measurement import WALL_TIME
 from warpsweep.model.point import Goal
 from warpsweep.model.profile import Profiler
 from warpsweep.model.run import Conditions, Event, Record, Run, RunKind, Status, StopRecord
 from warpsweep.store.folder import Results
-from warpsweep.store.readings import Outputs, matches_of, with_metrics
-from warpsweep.text import readable
+from warpsweep.store.readings import with_metrics, with_readings
+from warpsweep.store.sources import Sources
 
 # A point that fails this many times in a row stops, and does not use up its repeats.
 FAILURES_TO_STOP = 2
@@ -58,25 +57,17 @@ class History:
             self.runs.append(record)
 
     def _read(self, run: Run) -> Run:
-        return with_metrics(run, self.goal.metrics, self._outputs(run)) if self.goal.metrics else run
+        if not (self.goal.metrics or self.goal.rows or run.files):
+            return run
+        return with_metrics(run, self.goal, Sources(self.results, self.series, run))
 
-    def _outputs(self, run: Run) -> Outputs:
-        @cache
-        def outputs() -> list[str | None]:
-            logs = (self.results.read_log(self.series, run, copy) for copy in range(run.process.copies))
-            return [readable(log) if log else None for log in logs]
-
-        return outputs
-
-    def store_matches(self) -> None:
-        """Stores the numbers that so far come from the logs, before those are removed."""
+    def store_readings(self) -> None:
+        """Stores the numbers that so far come from the logs and the result files, before those are removed."""
         for run in self.results.records(self.series):
-            if isinstance(run, Run) and run.status == "ok" and any((outputs := self._outputs(run))()):
-                matches = {
-                    pattern: matches_of(run, pattern, outputs) for pattern in (*run.matches, *self.goal.patterns)
-                }
-                if matches != run.matches:
-                    self.results.add_record(self.series, run.model_copy(update={"matches": matches}))
+            if isinstance(run, Run) and run.status == "ok":
+                kept = with_readings(run, self.goal, Sources(self.results, self.series, run))
+                if kept != run:
+                    self.results.add_record(self.series, kept)
 
     def good(self, kind: RunKind) -> list[Run]:
         return [run for run in self.runs if run.status == "ok" and self._is_wanted(run, kind)]

@@ -1,44 +1,39 @@
 """Gives a stored run the metrics that its goal asks for, so that a corrected pattern or unit needs no new run."""
 
+import re
 import statistics
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
+from warpsweep import expressions
 from warpsweep.metrics import units
+from warpsweep.metrics.formulas import with_formulas
+from warpsweep.metrics.joining import converted, joined
 from warpsweep.metrics.patterns import match_last, no_match
-from warpsweep.model.measurement import ENERGY, Measurement, PatternMatch
-from warpsweep.model.point import WantedMetric
+from warpsweep.metrics.queries import JSON_LINES, Queries, Query, queries_of
+from warpsweep.model.measurement import ENERGY, Answer, Measurement, PatternMatch
+from warpsweep.model.point import Goal
 from warpsweep.model.run import Run
+from warpsweep.model.wanted import WantedMetric
+from warpsweep.store.sources import Sources
 
 # Worked out from a run's other metrics where it has clients.
 THROUGHPUT = "runs_per_s"
 TOTAL = "_total"
 
 Matches = list[PatternMatch | str]
-# The output of each client or rank. None where it printed nothing, or its log is gone.
-Outputs = Callable[[], Sequence[str | None]]
 
 
 class _NoMetricError(Exception):
     pass
 
 
-def with_metrics(run: Run, wanted: Sequence[WantedMetric], outputs: Outputs) -> Run:
+def with_metrics(run: Run, goal: Goal, sources: Sources) -> Run:
     """A copy of the run, which is no longer `ok` if it lacks one of them."""
-    if not wanted or run.status != "ok" or run.kind not in ("warmup", "timed"):
+    if run.status != "ok" or run.kind not in ("warmup", "timed"):
         return run
-    matches = {metric.pattern: matches_of(run, metric.pattern, outputs) for metric in wanted if metric.pattern}
-    own = run.metrics
+    matches = {pattern: _matches_of(run, pattern, sources) for pattern in goal.patterns}
     try:
-        for metric in wanted:
-            if metric.pattern:
-                own[metric.name] = _from_matches(run, metric, matches[metric.pattern])
-            elif metric.name in own:
-                own[metric.name] = _in_declared_unit(own[metric.name], metric.unit)
-        for metric in wanted:
-            if metric.name not in own and not _is_optional(metric.name, own):
-                raise _NoMetricError(
-                    f"No metric '{metric.name}': the config declares it, and the run did not report it."
-                )
+        measurements = _measurements(run, goal, matches, sources)
     except _NoMetricError as error:
         if run.is_format_1:
             # Not `failed`, which would have it measured again.
@@ -46,20 +41,96 @@ def with_metrics(run: Run, wanted: Sequence[WantedMetric], outputs: Outputs) -> 
                 update={"status": "invalid", "reason": f"The stored run has no sound result. {error}"}
             )
         return run.model_copy(update={"status": "failed", "reason": str(error)})
-    rows = [measurement for measurement in run.measurements if measurement.row]
-    return run.model_copy(update={"measurements": [*own.values(), *rows], "matches": run.matches | matches})
+    return run.model_copy(update={"measurements": measurements, "matches": run.matches | matches})
 
 
-def _is_optional(name: str, own: dict[str, Measurement]) -> bool:
+def with_readings(run: Run, goal: Goal, sources: Sources) -> Run:
+    """A copy of the stored run that needs neither its logs nor its files for this goal."""
+    if run.kind not in ("warmup", "timed"):
+        return run
+    patterns = (*run.matches, *goal.patterns) if any(sources.outputs) else ()
+    matches = {pattern: _matches_of(run, pattern, sources) for pattern in patterns}
+    answers = {query.key: sources.answers(query) for query in _text_queries(run, queries_of(goal.metrics, goal.rows))}
+    return run.model_copy(update={"matches": run.matches | matches, "answers": run.answers | answers})
+
+
+def _text_queries(run: Run, queries: Queries) -> Sequence[Query]:
+    return (queries.of_json_lines, *queries.of_texts) if JSON_LINES in run.files else queries.of_texts
+
+
+def _measurements(run: Run, goal: Goal, matches: dict[str, Matches], sources: Sources) -> list[Measurement]:
+    queries = queries_of(goal.metrics, goal.rows)
+    found = {measurement.key: measurement for measurement in run.measurements}
+    read = [_from_matches(run, metric, matches[metric.pattern or ""]) for metric in queries.last_matches]
+    read += [own for query in _text_queries(run, queries) for own in _from_answers(run, query, sources.answers(query))]
+    found |= {measurement.key: measurement for measurement in read}
+    declared = {metric.name: metric for metric in goal.metrics if not metric.formula}
+    measurements = [
+        _in_declared_unit(own, declared[own.metric].unit) if own.metric in declared else own for own in found.values()
+    ]
+    names = {measurement.metric for measurement in measurements}
+    for metric in declared.values():
+        if metric.name not in names and not _is_optional(metric.name, names):
+            raise _NoMetricError(f"No metric '{metric.name}': the config declares it, and the run did not report it.")
+    if JSON_LINES not in run.files:
+        _check_single_values(run, queries.of_json_lines.metrics)
+    if not queries.formulas:
+        return measurements
+    _refuse_changing_units(goal, queries, matches, read)
+    try:
+        return with_formulas(measurements, queries.formulas)
+    except ValueError as error:
+        raise _NoMetricError(f"No metric {error}.") from None
+
+
+def _check_single_values(run: Run, series: Sequence[WantedMetric]) -> None:
+    """The run's JSON lines gave each of these once, or it is of format 1, which kept only the last."""
+    for metric in series:
+        if metric.skip or (run.is_format_1 and metric.take != "last"):
+            raise _NoMetricError(f"No metric '{metric.name}': the run has one value of it, and no series.")
+
+
+def _refuse_changing_units(goal: Goal, queries: Queries, matches: dict[str, Matches], read: list[Measurement]) -> None:
+    """A program may print 900 us in one run and 1.1 ms in the next, and a formula sees only the number."""
+    used = {name for metric in queries.formulas for name in expressions.parse(metric.formula or "").names}
+    declared = {metric.name: metric for metric in goal.metrics}
+    for measurement in (own for own in read if own.metric in used):
+        metric = declared.get(measurement.metric)
+        pattern = (metric and metric.pattern) or (goal.rows and goal.rows.pattern)
+        if pattern and not (metric and metric.unit):
+            printed = [match.unit for match in matches.get(pattern, ()) if not isinstance(match, str)]
+            unit = next(iter(printed), measurement.unit)
+            if units.is_known(unit) and not re.search(
+                rf"(?<![^\W\d])(?<!\\){re.escape(unit)}\b", re.sub(r"\\[sSdwt]", " ", pattern)
+            ):
+                raise _NoMetricError(
+                    f"The output gives '{measurement.metric}' in {unit}, and a formula uses it. Give it a 'unit'."
+                )
+
+
+def _from_answers(run: Run, query: Query, answers: Sequence[Answer]) -> list[Measurement]:
+    has_ranks = bool(run.process.ranks)
+    for copy, answer in enumerate(answers):
+        is_spoken_for = has_ranks and answer.is_absent and not all(other.is_absent for other in answers)
+        if answer.problem and not is_spoken_for:
+            whose = f" of rank {copy}" if has_ranks and answers[1:] and not answer.is_absent else ""
+            raise _NoMetricError(f"{query.subject}{whose}: {answer.problem}.")
+    try:
+        return joined([answer.measurements for answer in answers], of_all=not has_ranks)
+    except ValueError as error:
+        raise _NoMetricError(error) from None
+
+
+def _is_optional(name: str, own: set[str]) -> bool:
     """The program does not report these itself."""
     return name in (ENERGY, THROUGHPUT) or (name.endswith(TOTAL) and name.removesuffix(TOTAL) in own)
 
 
-def matches_of(run: Run, pattern: str, outputs: Outputs) -> Matches:
+def _matches_of(run: Run, pattern: str, sources: Sources) -> Matches:
     stored = run.matches.get(pattern)
-    if stored is not None and not (run.is_format_1 and any(outputs())):
+    if stored is not None and not (run.is_format_1 and any(sources.outputs)):
         return stored
-    return [match_last(pattern, output or "") for output in outputs()]
+    return [match_last(pattern, output or "") for output in sources.outputs]
 
 
 def _from_matches(run: Run, metric: WantedMetric, matches: Matches) -> Measurement:
@@ -95,28 +166,10 @@ def _in_declared_unit(measurement: Measurement, unit: str) -> Measurement:
     if not (units.is_known(unit) or units.is_known(measurement.unit)):
         return measurement.model_copy(update={"unit": unit})
     try:
-        return _converted(
+        return converted(
             measurement, unit, lambda value: units.in_unit(PatternMatch(value=value, unit=measurement.unit), unit)[0]
         )
     except ValueError as error:
         raise _NoMetricError(
             f"No metric '{measurement.metric}': {error}. Correct the metric's 'unit', or leave it out."
         ) from None
-
-
-def in_unit(measurement: Measurement, unit: str) -> Measurement | None:
-    """None where its own unit cannot be converted to that."""
-    if units.convert(measurement.value, measurement.unit, unit) is None:
-        return None
-    return _converted(measurement, unit, lambda value: units.convert(value, measurement.unit, unit))
-
-
-def _converted(measurement: Measurement, unit: str, convert: Callable[[float], float | None]) -> Measurement:
-    update = {
-        "value": convert(measurement.value),
-        "unit": unit,
-        "each": tuple(map(convert, measurement.each)),
-        "samples": tuple(map(convert, measurement.samples)),
-        "resolution": measurement.resolution and convert(measurement.resolution),
-    }
-    return measurement.model_copy(update=update)

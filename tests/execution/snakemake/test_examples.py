@@ -16,7 +16,7 @@ from support.tools import need_program
 from warpsweep.config.file import load_config
 from warpsweep.hardware import selection
 from warpsweep.hardware.inventory import Gpu, Inventory
-from warpsweep.metrics.patterns import last_match
+from warpsweep.metrics.patterns import match_last
 from warpsweep.planning.placement import sites
 
 EXAMPLES = ROOT / "config/examples"
@@ -65,7 +65,7 @@ def test_the_pattern_for_fbgemm_takes_the_backward_time_and_not_the_tables():
     sweep = load_config(EXAMPLES / "own-programs.yaml").config.sweeps["fbgemm-segment-length"]
     line = "INFO:root:{}, B: 512, E: 100000, T: 32, D: 256, L: 20, BW:  900.10 GB/s, T: {}us\n"
     output = line.format("Backward", 2468) + line.format("Forward", 135)
-    assert last_match(sweep.metrics["backward_us"].pattern, output) == 2468
+    assert match_last(sweep.metrics["backward_us"].pattern, output).value == 2468
 
 
 @pytest.mark.slow

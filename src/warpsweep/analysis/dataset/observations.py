@@ -2,7 +2,7 @@
 
 import statistics
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from warpsweep.analysis.dataset.joining import over_clients, over_ranks
 from warpsweep.model.measurement import TRACE_PREFIX, WALL_TIME, Measurement, Reduction
@@ -11,6 +11,8 @@ from warpsweep.model.study import DeclaredMetric, StudySweep
 from warpsweep.units import Value
 
 _SLOWEST: Reduction = "max"
+# The labels of a row of a run.
+RowKey = frozenset[tuple[str, Value]]
 
 
 @dataclass(slots=True)
@@ -20,6 +22,7 @@ class Observation:
     number: int | None
     # Ranks and clients are joined. Empty unless the run is ok.
     metrics: dict[str, Measurement]
+    rows: dict[RowKey, dict[str, Measurement]] = field(default_factory=dict)
 
     @property
     def job(self) -> str:
@@ -32,13 +35,22 @@ def observe(attempts: Sequence[Run | Event], sweep: StudySweep, params: Mapping[
     for run in attempts:
         is_counted = run.kind in ("warmup", "timed")
         count += is_counted
-        metrics = {}
+        metrics, rows = {}, {}
         if isinstance(run, Run) and run.status == "ok" and run.measurements:
             metrics = _joined(run, run.metrics, sweep, params)
+            rows = {row: _joined(run, own, sweep, params) for row, own in _by_row(run).items()}
             if run.kind == "nsys":
                 metrics |= _overhead(run, timed)
-        observations.append(Observation(run, count if is_counted else None, metrics))
+        observations.append(Observation(run, count if is_counted else None, metrics, rows))
     return observations
+
+
+def _by_row(run: Run) -> dict[RowKey, dict[str, Measurement]]:
+    rows: dict[RowKey, dict[str, Measurement]] = {}
+    for measurement in run.measurements:
+        if measurement.row:
+            rows.setdefault(frozenset(measurement.row.items()), {})[measurement.metric] = measurement
+    return rows
 
 
 def _joined(
@@ -55,7 +67,7 @@ def _joined(
 
 def _as_declared(metric: Measurement, declared: DeclaredMetric | None) -> Measurement:
     """So that correcting a unit or a direction in the config needs no new run."""
-    if declared is None:
+    if declared is None or (declared.unit in ("", metric.unit) and declared.better in (None, metric.better)):
         return metric
     return metric.model_copy(update={"unit": declared.unit or metric.unit, "better": declared.better or metric.better})
 

@@ -5,7 +5,7 @@ Each kind of finding is a frozen dataclass beside its rule. report/sentences/ wo
 
 from itertools import zip_longest
 
-from warpsweep.analysis.findings import axes, baselines, best, causes, checks, fleet, profiles, ranks, scaling
+from warpsweep.analysis.findings import axes, baselines, best, causes, checks, fleet, frontier, profiles, ranks, scaling
 from warpsweep.analysis.findings.caveats import Caveat, caveats_of
 from warpsweep.analysis.findings.facts import Analysis, Facts, analyse, facts_of
 from warpsweep.analysis.findings.finding import Finding
@@ -19,7 +19,7 @@ _ON_A_SCREEN = 12
 
 def findings_of(facts: Facts) -> list[Finding]:
     """Each rule's first finding, then each rule's second, and so on. The caveats follow."""
-    first, *rest = _on_the_metrics(facts)
+    first, *rest = _on_the_metrics(facts.views[0])
     by_rule = [
         checks.expectations(facts),
         first,
@@ -40,6 +40,7 @@ def _on_the_metrics(facts: Facts) -> list[list[Finding]]:
     models, choice = fleet.models(facts), best.best_choice(facts)
     point = [finding for finding in best.best_point(facts) if all(finding.points != other.points for other in choice)]
     by_rule = [
+        frontier.unbeaten(facts),
         fleet.slow_gpus(facts),
         models,
         baselines.against_baseline(facts),

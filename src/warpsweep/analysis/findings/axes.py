@@ -8,7 +8,7 @@ from warpsweep.analysis.findings.causes import Cause, cause_of_gap
 from warpsweep.analysis.findings.facts import Facts
 from warpsweep.analysis.findings.finding import Difference, Finding, Setting, is_narrow, ratio_of
 from warpsweep.analysis.fleet import GPU_AXES
-from warpsweep.analysis.scaling import WORKERS, Group, Member, amounts_of, groups_along
+from warpsweep.analysis.scaling import Group, Member, amounts_of, groups_along, workers_of
 from warpsweep.units import numeric
 
 
@@ -73,7 +73,14 @@ class _Effect:
 
 
 def _axes_of_other_rules(facts: Facts) -> set[str]:
-    taken = {*amounts_of(facts.sweep), *WORKERS, *GPU_AXES, "gpu_type", "seed", *facts.sweep.sweep.baseline_axes}
+    taken = {
+        *amounts_of(facts.sweep),
+        *workers_of(facts.sweep),
+        *GPU_AXES,
+        "gpu_type",
+        "seed",
+        *facts.sweep.sweep.baseline_axes,
+    }
     return taken | {ratio.group.axis for ratio in facts.analysis.scaling.slices}
 
 

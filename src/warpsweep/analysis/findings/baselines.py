@@ -96,7 +96,7 @@ def against_baseline(facts: Facts) -> list[Finding]:
     groups = groups_of(facts.analysis.against_baseline, facts.main)
     measured = {id(comparison.point) for group in groups for comparison in group}
     lacking = Counter(
-        point.point.baseline for point in facts.sweep.points if point.point.baseline and id(point) not in measured
+        point.baseline_key[0] for point in facts.sweep.points if point.baseline_key and id(point) not in measured
     )
     if len(groups) > _FEW_GROUPS:
         return _of_many_groups(facts, groups, lacking.total())

@@ -64,7 +64,9 @@ def _earlier_runs(facts: Facts) -> list[Caveat]:
 def _last_matches(facts: Facts) -> list[Caveat]:
     found: dict[str, tuple[PointOutcome, Run]] = {}
     for point in (point for point in facts.sweep.points if point.metric_series):
-        for metric in (metric for metric in point.point.goal.metrics if metric.pattern and metric.name not in found):
+        for metric in (
+            metric for metric in point.point.goal.metrics if metric.is_last_match and metric.name not in found
+        ):
             for run in point.timed:
                 if any(match.has_other_values for match in _matches(run, metric.pattern)):
                     found.setdefault(metric.name, (point, run))

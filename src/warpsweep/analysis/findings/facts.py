@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from warpsweep.analysis.baseline import BaselineComparison, compare_with_baselines
+from warpsweep.analysis.dataset.rows import row_views
 from warpsweep.analysis.findings.finding import Setting
 from warpsweep.analysis.fleet import Fleet, fleet_of
 from warpsweep.analysis.outcome import MetricSeries, PointOutcome, SweepOutcome
@@ -18,12 +19,19 @@ _FITS_IN_CACHE = "fits_in_cache"
 
 @dataclass(frozen=True)
 class Analysis:
+    sweep: SweepOutcome
     scaling: Scaling
     against_baseline: list[BaselineComparison]
+    # For each table that its runs give.
+    of_rows: Sequence["Analysis"] = ()
 
 
-def analyse(sweep: SweepOutcome) -> Analysis:
-    return Analysis(scaling_of(sweep), compare_with_baselines(sweep))
+def analyse(sweep: SweepOutcome, *, only_key_metrics: bool = False) -> Analysis:
+    def of(view: SweepOutcome, of_rows: Sequence[Analysis] = ()) -> Analysis:
+        metrics = view.key_metrics if only_key_metrics else None
+        return Analysis(view, scaling_of(view, metrics), compare_with_baselines(view, metrics), of_rows)
+
+    return of(sweep, list(map(of, row_views(sweep))))
 
 
 @dataclass(frozen=True)
@@ -34,6 +42,15 @@ class Facts:
     analysis: Analysis
     fleet: Fleet
     traces: list[Traced]
+    of_rows: Sequence["Facts"] = ()
+
+    @cached_property
+    def views(self) -> list["Facts"]:
+        """The whole runs and each table of rows. The one that has the sweep's main metric comes first."""
+        main, views = self.sweep.sweep.metric, [self, *self.of_rows]
+        if not any(main in view.sweep.metrics for view in views):
+            main = next((run.first_own_metric for point in self.sweep.points for run in point.timed), None)
+        return sorted(views, key=lambda view: main not in view.sweep.metrics)
 
     @property
     def main(self) -> str:
@@ -77,9 +94,9 @@ class Facts:
 
 def facts_of(sweep: SweepOutcome, prices: Mapping[str, float], analysis: Analysis | None = None) -> Facts:
     """Without an analysis of every metric, only the metrics that findings are about get one."""
-    keys = sweep.key_metrics
-    analysis = analysis or Analysis(scaling_of(sweep, keys), compare_with_baselines(sweep, keys))
-    return Facts(sweep, analysis, fleet_of(sweep, prices), traces_of(sweep))
+    analysis = analysis or analyse(sweep, only_key_metrics=True)
+    of_rows = [Facts(own.sweep, own, fleet_of(own.sweep, prices), []) for own in analysis.of_rows]
+    return Facts(sweep, analysis, fleet_of(sweep, prices), traces_of(sweep), of_rows)
 
 
 def fits_in_cache(point: PointOutcome, series: MetricSeries) -> bool | None:

@@ -1,14 +1,17 @@
 """What a reader should know about a sweep's runs: evidence, notes and warnings."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from warpsweep.analysis.baseline import BaselineComparison, counterpart
 from warpsweep.analysis.dataset.manifests import recorded_values, unwatched
+from warpsweep.analysis.dataset.rows import row_views
 from warpsweep.analysis.disturbances import Disturbance, disturbances_of
 from warpsweep.analysis.findings.caveats import has_unchecked_number
 from warpsweep.analysis.outcome import PointOutcome, SweepOutcome
+from warpsweep.analysis.samples import Unsettled, unsettled
 from warpsweep.analysis.traces import Traced
+from warpsweep.metrics.formulas import ROW_PREFIX
 from warpsweep.model.measurement import WALL_TIME
 from warpsweep.model.run import SERVICE, Verdict
 from warpsweep.store.readings import TOTAL
@@ -142,9 +145,32 @@ class PrecisionNotReached(Remark):
     has_budget: bool
 
 
+@dataclass(frozen=True)
+class NotSettled(Remark):
+    metric: str
+    how: Unsettled
+
+
+class RowLacksRuns(Remark):
+    pass
+
+
+@dataclass(frozen=True)
+class NoBaselineRow(Remark):
+    row_count: int
+
+
+@dataclass(frozen=True)
+class MissingAxis(Remark):
+    """The config names it, in the belief that a run would give it."""
+
+    name: str
+
+
 def remarks_of(sweep: SweepOutcome) -> dict[Remark, list[PointOutcome]]:
     """Each remark with the points that have it. One about the whole sweep has none."""
-    found: dict[Remark, list[PointOutcome]] = {remark: [] for remark in _on_the_sweep(sweep)}
+    views = row_views(sweep)
+    found: dict[Remark, list[PointOutcome]] = {remark: [] for remark in _on_the_sweep(sweep, views)}
     main = next(iter(sweep.key_metrics), WALL_TIME)
     by_id = {point.point.id: point for point in sweep.points}
     for point in sweep.points:
@@ -153,12 +179,32 @@ def remarks_of(sweep: SweepOutcome) -> dict[Remark, list[PointOutcome]]:
         remarks += _on_runs(point, sweep, main) if point.metric_series else ()
         for remark in dict.fromkeys(remarks):
             found.setdefault(remark, []).append(point)
+    for view in views:
+        for row in (row for row in view.points if row.metric_series):
+            for remark in (*_on_samples(row), *([RowLacksRuns()] if row.lacks_runs else [])):
+                found.setdefault(remark, []).append(row)
     return found
 
 
-def _on_the_sweep(sweep: SweepOutcome) -> Iterator[Remark]:
-    if sweep.metrics and (main := sweep.sweep.metric) and main not in sweep.metrics:
+def _on_samples(point: PointOutcome) -> Iterator[Remark]:
+    names = (
+        (name for name, metric in point.metrics_of(point.timed[-1]).items() if metric.samples) if point.timed else ()
+    )
+    return (NotSettled(name, how) for name in names if (how := unsettled(point, name)))
+
+
+def _on_the_sweep(sweep: SweepOutcome, views: Sequence[SweepOutcome]) -> Iterator[Remark]:
+    metrics, described = {name for view in (sweep, *views) for name in view.metrics}, sweep.sweep
+    if metrics and (main := described.metric) and main not in metrics:
         yield MissingMetric(main)
+    known = {None, *metrics, *sweep.axes, *sweep.row_columns, *(ROW_PREFIX + axis for axis in sweep.row_columns)}
+    named = (described.x, *described.row_baseline, *described.scaling) if metrics else ()
+    yield from (MissingAxis(name) for name in named if name and name not in known)
+    for view in (view for view in views if view.sweep.baseline_axes):
+        keys, with_results = {row.key for row in view.points}, {row.key[0] for row in view.points if row.metric_series}
+        wanted = (row.baseline_key for row in view.points if row.metric_series)
+        if count := sum(key is not None and key[0] in with_results and key not in keys for key in wanted):
+            yield NoBaselineRow(count)
     runs = [run for point in sweep.points for run in point.timed]
     if (jobs := len({run.job for run in runs})) > 1:
         yield SeveralJobs(jobs)
@@ -195,6 +241,7 @@ def _on_runs(point: PointOutcome, sweep: SweepOutcome, main: str) -> Iterator[Re
     yield from map(Unwatched, unwatched(point))
     yield from map(ProgramNote, dict.fromkeys(note for run in runs for note in run.notes))
     yield from (CheckedLabel(evidence.label, evidence.verdict, evidence.detail) for evidence in all_evidence)
+    yield from _on_samples(point)
     yield from map(Disturbed, disturbances_of(point, main))
     if any(evidence.label == SERVICE for evidence in all_evidence) and len(sweep.points) > 1:
         yield NotInterleaved()

@@ -12,36 +12,48 @@ from warpsweep.analysis.outcome import Key, SweepOutcome
 from warpsweep.analysis.scaling import Line, telling_lines
 from warpsweep.model.measurement import WALL_TIME
 from warpsweep.report.charts.fleet import fleet_charts
+from warpsweep.report.charts.frontier import frontier_chart
 from warpsweep.report.charts.heatmap import heat_map
 from warpsweep.report.charts.layout import Layout
+from warpsweep.report.charts.samples import sample_charts
 from warpsweep.report.charts.speedup import speedup_charts
 from warpsweep.report.charts.telemetry import telemetry_charts
 from warpsweep.report.charts.traces import trace_charts
-from warpsweep.report.marks import MAX_LINES, Chart, Timeline
+from warpsweep.report.marks import MAX_LINES, AnyChart, Chart
 from warpsweep.report.sentences import sentence
 
 _MAX_OWN_TIMES = 3
 _MAX_OTHER_METRICS = 2
+_MAX_OTHER_VIEWS = 3
 _FEW_METRICS = 6
 _VISIBLY, _CLEARLY = 0.02, 0.25
 
 
-def charts_for(facts: Facts, findings: Sequence[Finding] = ()) -> list[Chart | Timeline]:
+def charts_for(facts: Facts, findings: Sequence[Finding] = ()) -> list[AnyChart]:
     """Those that the findings point to come first."""
-    sweep, main = facts.sweep, facts.main
-    points = [point for point in sweep.points if point.metric_series]
     of_telemetry = [chart for chart in telemetry_charts(facts) if chart.marks]
-    if not points or not main:
+    if not facts.main:
         return [*of_telemetry]
     wanted = list(dict.fromkeys(sentence(finding).shown_in for finding in findings))
-    charts = fleet_charts(facts)
-    if not (facts.fleet.has_gpu_axes and charts):
-        named = {point.key for finding in findings for point in finding.points}
-        layout = Layout(points, sweep.sweep.x, len(sweep.points) - len(points), named)
-        charts += _of_the_grid(facts, layout, wanted, named)
-    shown: list[Chart | Timeline] = [*filter(_has_several_values, charts), *of_telemetry]
+    named = {point.key for finding in findings for point in finding.points}
+    named = {point.key for finding in findings for point in finding.points}
+    first, *others = facts.views
+    shown: list[AnyChart] = [*frontier_chart(first), *_of_view(first, wanted, named), *sample_charts(first)]
+    for view in (view for view in others[:_MAX_OTHER_VIEWS] if view.main != WALL_TIME):
+        shown += [*_of_view(view, wanted, named)[:1], *sample_charts(view)[:1]]
+    shown += of_telemetry
     shown += trace_charts(facts, [point for finding in findings for point in finding.points])
     return sorted(shown, key=lambda chart: wanted.index(chart.name) if chart.name in wanted else len(wanted))
+
+
+def _of_view(facts: Facts, wanted: Sequence[str], named: Collection[Key]) -> list[Chart]:
+    sweep, charts = facts.sweep, fleet_charts(facts)
+    if not (facts.fleet.has_gpu_axes and charts):
+        points = [point for point in sweep.points if point.metric_series]
+        charts += _of_the_grid(
+            facts, Layout(points, sweep.sweep.x, len(sweep.points) - len(points), named), wanted, named
+        )
+    return list(filter(_has_several_values, charts))
 
 
 def _has_several_values(chart: Chart) -> bool:
@@ -124,7 +136,7 @@ def _varies(sweep: SweepOutcome, metric: str, share: float) -> bool:
     return max(medians) - min(medians) > max(share * max(map(abs, medians)), 2 * noise)
 
 
-def file_names(charts: Sequence[Chart | Timeline], is_taken: Callable[[str], bool]) -> list[str]:
+def file_names(charts: Sequence[AnyChart], is_taken: Callable[[str], bool]) -> list[str]:
     """Without a suffix. A name that is taken gets a number. Some file systems ignore case."""
     names: dict[str, str] = {}
     for chart in charts:

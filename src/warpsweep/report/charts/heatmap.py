@@ -5,7 +5,7 @@ from collections.abc import Collection
 from warpsweep.analysis.findings import Facts
 from warpsweep.analysis.metrics import direction
 from warpsweep.analysis.outcome import Key
-from warpsweep.analysis.scaling import WORKERS
+from warpsweep.analysis.scaling import workers_of
 from warpsweep.model.study import label_of, show_value
 from warpsweep.report.marks import MAX_PANELS, Chart, Mark, limited
 from warpsweep.units import numeric
@@ -21,7 +21,11 @@ def _axes(facts: Facts) -> list[str]:
     tuned = [axis for axis in sweep.sweep.baseline_axes if axis in counts]
     if len(tuned) != 2:
         fitted = [axis for axis in counts if _is_fitted(facts, axis)]
-        tuned = [axis for axis, count in counts.items() if count >= _FEWEST_VALUES and axis not in (*WORKERS, *fitted)]
+        tuned = [
+            axis
+            for axis, count in counts.items()
+            if count >= _FEWEST_VALUES and axis not in (*workers_of(sweep), *fitted)
+        ]
     chosen = sorted(tuned, key=lambda axis: -counts[axis])[:2]
     cells = {tuple(values.get(axis) for axis in chosen) for values in params}
     # Zipped axes fill only a diagonal.

@@ -14,11 +14,13 @@ from warpsweep.report.drawing.font import for_browsers, use_lean_font
 from warpsweep.report.drawing.heatmap import heat_figure
 from warpsweep.report.drawing.lines import scaling_figure
 from warpsweep.report.drawing.rows import rows_figure
+from warpsweep.report.drawing.samples import samples_figure
 from warpsweep.report.drawing.scales import is_zoomed, short
+from warpsweep.report.drawing.scatter import scatter_figure
 from warpsweep.report.drawing.styles import Style, shows_runs, styles_for
 from warpsweep.report.drawing.theme import PALETTE, SETTINGS
 from warpsweep.report.drawing.timeline import timeline_figure
-from warpsweep.report.marks import Chart, Timeline
+from warpsweep.report.marks import AnyChart, Chart, Samples, Scatter, Timeline
 from warpsweep.store.ownership import CREATOR
 
 # In inches. Beyond these, a plot takes two places on the page.
@@ -37,11 +39,11 @@ class Plot:
     pdf: bytes
 
 
-def draw(chart: Chart | Timeline, file_name: str) -> Plot:
+def draw(chart: AnyChart, file_name: str) -> Plot:
     use_lean_font()
     with mpl.rc_context(SETTINGS), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
-        figure, styles = timeline_figure(chart) if isinstance(chart, Timeline) else _figure(chart)
+        figure, styles = _figure(chart)
         if any(styles):
             handles = [Line2D([], [], **style) for style in styles.values()]
             longest = max(len(short(line)) for line in styles)
@@ -53,13 +55,19 @@ def draw(chart: Chart | Timeline, file_name: str) -> Plot:
         svg, pdf = io.BytesIO(), io.BytesIO()
         figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": CREATOR, "Format": None, "Type": None})
         figure.savefig(pdf, format="pdf", metadata={"CreationDate": None, "Creator": CREATOR})
-    caption = chart.caption if isinstance(chart, Timeline) else _caption(chart)
+    caption = _caption(chart) if isinstance(chart, Chart) else chart.caption
     shape = "wide" if figure.get_figwidth() > _WIDE else "tall" if figure.get_figheight() > _TALL else ""
     return Plot(chart.name, file_name, chart.title, caption, shape, for_browsers(svg.getvalue()), pdf.getvalue())
 
 
-def _figure(chart: Chart) -> tuple[Figure, dict[str, Style]]:
+def _figure(chart: AnyChart) -> tuple[Figure, dict[str, Style]]:
     """With its legend's entries."""
+    if isinstance(chart, Timeline):
+        return timeline_figure(chart)
+    if isinstance(chart, Samples):
+        return samples_figure(chart)
+    if isinstance(chart, Scatter):
+        return scatter_figure(chart)
     if chart.rows_title:
         return heat_figure(chart), {}
     lines = list(dict.fromkeys(mark.line for mark in chart.marks))

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 
 from warpsweep import units
-from warpsweep.report.marks import Chart
+from warpsweep.report.marks import Chart, Mark, Quantity
 
 # Values that span this factor or more get a log axis.
 _LOG_X_SPAN, LOG_Y_SPAN = 8, 20
@@ -111,6 +111,18 @@ def scale_values(axes: Axes, axis: Axis, chart: Chart) -> None:
         _linear_ticks(axis, chart, values, 6 if upright else 5)
         if min(values) >= 0 and max(values) > 0 and not is_zoomed(chart):
             (axes.set_ylim if upright else axes.set_xlim)(0, 1.08 * max(values))
+
+
+def scale_quantity(
+    axes: Axes, axis: Axis, quantity: Quantity, values: Sequence[float], *, from_zero: bool = True
+) -> None:
+    """An axis and its title, for a plot that has no marks."""
+    ends = [Mark("", "", None, "", end(values)) for end in (min, max)]
+    chart = Chart("", "", None, quantity.metric, quantity.unit, ends, 0)
+    scale_values(axes, axis, chart)
+    axis.set_label_text(value_title(chart))
+    if not from_zero:
+        axes.autoscale(axis="y" if axis is axes.yaxis else "x")
 
 
 def _linear_ticks(axis: Axis, chart: Chart, values: Sequence[float], count: int) -> None:

@@ -14,6 +14,13 @@ _ADVICE_FOR_THROTTLING = {
 }
 
 
+_UNSETTLED = {
+    "falling": "The samples of {} had not settled: they still fall through the run.",
+    "rising": "The samples of {} had not settled: they rise through the run.",
+    "first": "The samples of {} had not settled: the first that counts is far from the rest.",
+}
+
+
 def remark_text(remark: remarks.Remark | disturbances.Disturbance) -> str:
     wording = WORDING[type(remark)]
     return wording.format_map(vars(remark)) if isinstance(wording, str) else wording(remark)
@@ -63,6 +70,12 @@ WORDING: dict[type, str | Callable[[Any], str]] = {
         "such as 1.25e+03. If the program prints any like that, use --forceall."
     ),
     remarks.MissingMetric: "No run has reported the metric '{metric}'.",
+    remarks.MissingAxis: "The config names '{name}', but it is no axis, and no run has reported it.",
+    remarks.NoBaselineRow: "No run has the baseline of {row_count:,} of the rows, so they have no verdict.",
+    remarks.RowLacksRuns: "Some runs lack a row, or one of its metrics, so it has fewer runs than its point.",
+    remarks.NotSettled: lambda remark: (
+        f"{_UNSETTLED[remark.how].format(remark.metric)} If that is a warm-up, raise 'skip', and take more steps."
+    ),
     remarks.DifferentCpus: lambda remark: f"The runs come from different CPUs: {', '.join(remark.cpus)}.",
     remarks.DifferentSystems: _different_systems,
     remarks.Unwatched: "{text} After a change to what is not watched, use --forceall.",

@@ -1,6 +1,7 @@
 """The tables of a sweep's part of the page."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from warpsweep.analysis.findings import Facts
 from warpsweep.report.tables.cells import Table
@@ -10,21 +11,28 @@ from warpsweep.report.tables.points import points_table
 from warpsweep.report.tables.profiles import counters_table, ranks_table, traces_table
 from warpsweep.report.tables.scaling import scaling_tables
 
+_MOST_VIEWS = 8
+
 
 def tables_for(facts: Facts, links: Mapping[str, str], most_points: int) -> list[Table]:
     """The most informative first. `links` lead from a point's id to its details."""
+    main = facts.views[0]
     tables = [
-        models_table(facts),
+        models_table(main),
         *declared_tables(facts.sweep),
-        points_table(facts, links, most_points),
-        cards_table(facts),
-        *(
-            []
-            if facts.fleet.has_gpu_axes
-            else scaling_tables(facts.sweep, facts.analysis.scaling, facts.sweep.key_metrics)
-        ),
+        *_points_and_rows(facts, links, most_points),
+        cards_table(main),
+        *([] if main.fleet.has_gpu_axes else scaling_tables(main.sweep, main.analysis.scaling, main.sweep.key_metrics)),
         traces_table(facts),
         counters_table(facts),
         ranks_table(facts),
     ]
     return [table for table in tables if table and table.rows]
+
+
+def _points_and_rows(facts: Facts, links: Mapping[str, str], most: int) -> Iterator[Table]:
+    """A finding leads to the table named `points`, which is the one with the main metric."""
+    for place, view in enumerate(facts.views[:_MOST_VIEWS]):
+        if table := points_table(view, links, most // min(_MOST_VIEWS, max(1, len(facts.of_rows)))):
+            title = table.title if view is facts else f"Rows by {', '.join(view.sweep.axes[len(facts.sweep.axes) :])}"
+            yield replace(table, name=f"{table.name}-{place}" if place else table.name, title=title)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from warpsweep.metrics.json_lines import Reported, read_reported
+from warpsweep.model.job import is_torchrun
 from warpsweep.model.run import Evidence
 from warpsweep.runner.context import RunContext
 from warpsweep.runner.launch.launcher import launcher_for
@@ -41,7 +42,7 @@ class Clients:
                 launch,
                 argv=wrap(launch.argv, client),
                 environment={**launch.environment, "WARPSWEEP_METRICS": str(file)},
-                overflow=overflow_file(run, client) if run.task.goal.patterns else None,
+                overflow=overflow_file(run, client) if run.task.reads_output else None,
             )
             for client, (launch, file) in enumerate(zip(launches, self._files, strict=True))
         ]
@@ -56,7 +57,13 @@ class LaunchedRanks:
     def __init__(self, run: RunContext, launches: Sequence[Launch], wrap: Wrap) -> None:
         (launch,), self._run = launches, run
         each = [wrap(launch.argv, rank) for rank in range(run.record.process.copies)]
-        self._ranks = Ranks(run.task.hardware, run.folder, each, _gpus_of_the_node(run, launch))
+        self._ranks = Ranks(
+            run.task.hardware,
+            run.folder,
+            each,
+            _gpus_of_the_node(run, launch),
+            is_torchrun=is_torchrun(run.task.program.launcher),
+        )
         run.cleanup.callback(self._ranks.remove_folder)
         launcher, variables = launcher_for(run.task, run.job.spec.request, run.point.values, launch.environment)
         run.record.process.command = [*launcher, *launch.argv]
@@ -64,7 +71,7 @@ class LaunchedRanks:
 
     def collect(self, outcome: Outcome) -> Finished:
         run, ranks, numbers = self._run, self._ranks, range(self._run.record.process.copies)
-        overflows = [overflow_file(run, rank) if run.task.goal.patterns else None for rank in numbers]
+        overflows = [overflow_file(run, rank) if run.task.reads_output else None for rank in numbers]
         ranks.gather(list(map(run.log, numbers)), overflows)
         reported = [rank.reported for rank in ranks.each]
         return Finished(*ranks.outcome(outcome), reported, ranks.evidence(), ranks.unfinished)

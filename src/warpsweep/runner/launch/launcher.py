@@ -1,4 +1,4 @@
-"""The command that starts a point's ranks: srun under Slurm, mpirun elsewhere, or the user's own."""
+"""The command that starts a point's ranks: srun under Slurm, mpirun elsewhere, torchrun, or the user's own."""
 
 import os
 import re
@@ -8,7 +8,8 @@ from pathlib import Path
 
 from warpsweep import templates
 from warpsweep.execution.slurm.commands import SlurmError, call
-from warpsweep.model.job import Request, Task
+from warpsweep.model.job import Request, Task, is_torchrun
+from warpsweep.runner.launch.torchrun import AS_THIS_NODE, torchrun_argv
 
 # As variables, since flags would not suit MPICH and its kin. Binding is off, because Open MPI binds 2 ranks
 # otherwise than 4, and pays no heed to `cpus`.
@@ -32,6 +33,14 @@ def launcher_for(
     counts = {"ranks": str(hardware.ranks), "nodes": str(hardware.nodes)}
     program, *flags = (templates.fill(word, {**values, **counts}) for word in template)
     is_whole = any("ranks" in templates.names(word) for word in template)
+    if is_torchrun(template):
+        # torchrun does this only for several ranks on a node, which would favour or harm a point with one.
+        variables = {"OMP_NUM_THREADS": "1", **variables}
+        argv = torchrun_argv([program, *flags], hardware, variables)
+        if request is None or hardware.nodes == 1:
+            return argv, dict(variables)
+        own = [f"--cpus-per-task={request.cpus}", "--kill-on-bad-exit=1"]
+        return on_each_node(hardware.nodes, [*own, *AS_THIS_NODE, *argv], variables)
     if Path(program).name == "srun":
         own = [f"--ntasks={hardware.ranks}", f"--nodes={hardware.nodes}", "--kill-on-bad-exit=1", "--export=ALL"]
         own += [f"--cpus-per-task={max(1, request.cpus // hardware.ranks_per_node)}"] if request else []

@@ -74,6 +74,8 @@ def _leave_nothing_behind() -> None:
 def run(folder: Path) -> int:
     job = json.loads((folder / "job").read_text())
     rank, local_rank, ranks = _number(_RANK) or 0, _number(_LOCAL_RANK), len(job["argv"])
+    if job["is_torchrun"]:
+        rank = _number(("RANK",)) or 0
     if rank >= ranks:
         sys.exit(f"The launcher has started rank {rank}, but the point has only {ranks}.")
 
@@ -87,7 +89,8 @@ def run(folder: Path) -> int:
     environment = dict(os.environ) | {f"WARPSWEEP_{name}": str(value) for name, value in own.items()}
     if gpus or job["gpus"] is not None:
         mine = gpus_of(rank if local_rank is None else local_rank, job["ranks_per_node"], gpus)
-        environment["CUDA_VISIBLE_DEVICES"] = ",".join(mine)
+        # A program that is written for torchrun picks its GPU by LOCAL_RANK.
+        environment["CUDA_VISIBLE_DEVICES"] = ",".join(gpus if job["is_torchrun"] else mine)
     say(
         host=os.environ.get("SLURMD_NODENAME") or socket.gethostname(),
         gpus=len(gpus),

@@ -32,7 +32,15 @@ class Rank:
 
 
 class Ranks:
-    def __init__(self, hardware: Hardware, run_dir: Path, argv: Sequence[Sequence[str]], gpus: str | None) -> None:
+    def __init__(
+        self,
+        hardware: Hardware,
+        run_dir: Path,
+        argv: Sequence[Sequence[str]],
+        gpus: str | None,
+        *,
+        is_torchrun: bool = False,
+    ) -> None:
         """`argv` are each rank's. `gpus` are the node's; None leaves them to the launcher."""
         self._hardware = hardware
         self._numbers = range(len(argv))
@@ -42,7 +50,7 @@ class Ranks:
         # Made here, since a shared file system may not show another node's new file for a minute.
         for name in (f"{number}.{kind}" for number in self._numbers for kind in ("state", "log", "metrics")):
             (self.folder / name).touch()
-        job = {"argv": argv, "gpus": gpus, "ranks_per_node": hardware.ranks_per_node}
+        job = {"argv": argv, "gpus": gpus, "ranks_per_node": hardware.ranks_per_node, "is_torchrun": is_torchrun}
         (self.folder / "job").write_text(json.dumps(job))
         self.argv = [sys.executable, "-I", "-S", str(_RANK), str(self.folder)]
         self.launcher_log = self.folder / "launcher.log"

@@ -9,12 +9,13 @@ from warpsweep.runner.observers.preload import PreloadObserver
 from warpsweep.runner.observers.profilers.ncu import Ncu
 from warpsweep.runner.observers.profilers.nsys import Nsys
 from warpsweep.runner.observers.provenance import ProvenanceObserver
+from warpsweep.runner.observers.result_files import ResultFiles
 from warpsweep.runner.observers.service import ServiceObserver
 from warpsweep.runner.observers.telemetry import TelemetryObserver
 
 
 def observers_for(task: Task) -> list[Observer]:
-    observers: list[Observer] = [ProvenanceObserver(), InputGuard()]
+    observers: list[Observer] = [ProvenanceObserver(), InputGuard(), ResultFiles()]
     if task.program.preload:
         observers.append(PreloadObserver())
     if task.inputs.cache:

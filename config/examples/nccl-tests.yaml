@@ -1,0 +1,14 @@
+# All-reduce bandwidth for each message size, within a node and between nodes.
+#
+# NOT RUN: warpsweep's tests only plan this file. Build nccl-tests with MPI=1, and put its build folder on PATH.
+sweeps:
+  allreduce:
+    command: all_reduce_perf -b 1K -e 1G -f 4 -g 1
+    reader: nccl-tests
+    grid: {gpus: [2, 4, 4], nodes: [1, 1, 2], ranks: [2, 4, 8]}    # A rank for each GPU.
+    zip: [gpus, nodes, ranks]
+    repeats: 6
+    x: size
+    overrides:
+      - where: {size: 1073741824}
+        expect: {busbw: {min: 20 GB/s}}

@@ -1,0 +1,46 @@
+"""A metric's samples within a run: in their order, and as a distribution."""
+
+from warpsweep.analysis.findings import Facts
+from warpsweep.analysis.samples import sampled, unsettled
+from warpsweep.report.marks import CLEAR_LINES, Quantity, SampleLine, Samples
+
+_MOST_METRICS = 2
+_FEWEST_SAMPLES = 5
+
+
+def sample_charts(facts: Facts) -> list[Samples]:
+    charts, lines = [], list[SampleLine]()
+    for metric, unit in facts.sweep.metrics.items():
+        points = [
+            (point, runs)
+            for point in facts.sweep.points
+            if point.metric_series and (runs := sampled(point, metric)) and len(runs[-1].samples) >= _FEWEST_SAMPLES
+        ]
+        # Two takes of one series have the same samples.
+        if not points or any(
+            line.run.samples == run.samples for line in lines[:1] for _, runs in points for run in runs
+        ):
+            continue
+        chosen = points
+        if len(points) > CLEAR_LINES:
+            moving = [pair for pair in points if unsettled(pair[0], metric)][: CLEAR_LINES // 2]
+            spread = (points[round(place * (len(points) - 1) / (CLEAR_LINES - 1))] for place in range(CLEAR_LINES))
+            shown = list(dict.fromkeys(id(point) for point, _ in (*moving, *spread)))[:CLEAR_LINES]
+            chosen = [pair for pair in points if id(pair[0]) in shown]
+        lines = [
+            SampleLine(
+                facts.label(point),
+                sorted(runs, key=lambda run: run.value)[len(runs) // 2],
+                [sample for run in runs for sample in run.samples[run.skipped :]],
+            )
+            for point, runs in chosen
+        ]
+        caption = "Left: the run with the middle value"
+        caption += "; crosses were skipped." if any(line.run.skipped for line in lines) else "."
+        caption += " Right: the samples that counted, of all timed runs."
+        caption += " Of a long series, an even selection is kept." * any(line.run.sample_step > 1 for line in lines)
+        caption += f" {len(chosen)} of {len(points):,} points are shown." * (len(chosen) < len(points))
+        charts.append(Samples(f"{metric}-samples", f"The samples of {metric}", caption, Quantity(metric, unit), lines))
+        if len(charts) == _MOST_METRICS:
+            break
+    return charts

@@ -1,0 +1,106 @@
+"""Rows, files, series and formulas, from the config to the tables."""
+
+import json
+
+import pytest
+
+from warpsweep.errors import InputError
+
+ONCE = "defaults: {repeats: 1, warmup: 0}\nsweeps:\n"
+
+
+def values(study, sweep, metric, by="size"):
+    return {row.get(by): float(row["median"]) for row in study.table(sweep=sweep, metric=metric)}
+
+
+def test_every_source_and_a_correction_with_no_new_run(study):
+    study.write("table.txt", "size time\n 1000 2.0\n 4000 4.0\nstep 9\nstep 1\nstep 2\nstep 6\n")
+    study.write("t.csv", "\ufeffsize;time (ms)\r\n8;1,5\r\n16;2,5\r\n")
+    rows = [{"params": {"size": size}, "stats": {"median": size / 4, "max": size}} for size in (1, 2)]
+    study.write("t.json", json.dumps({"benchmarks": rows, "latency": {"p99": 7}}))
+    lines = [{"metric": "t", "at": {"size": 8}, "samples": [1, 2, 9], "unit": "s"}, {"metric": "n", "value": 3}]
+    study.write("lines", "".join(json.dumps(line) + "\n" for line in lines))
+    config = (
+        ONCE
+        + r"""
+  printed:
+    command: cat table.txt
+    params: {copies: 2}
+    rows: {pattern: '^\s*(?P<size>\d+)\s+(?P<time_us>\S+)$', axes: [size]}
+    metrics:
+      gb_per_s: {formula: copies * size / time_us / 1e3, unit: GB/s}
+      step: {pattern: 'step (\S+)', skip: 1, take: median}
+  csv:
+    command: cp t.csv {run_dir}
+    rows: {file: "{run_dir}/t.csv", axes: size}
+    metrics: {time: {unit: us}}
+  json:
+    command: cp t.json out.json
+    rows: {file: out.json, each: benchmarks, axes: {size: params.size}}
+    metrics: {t: {key: stats.median}, p99: {file: out.json, key: latency.p99}}
+  lines:
+    shell: cat lines >> $WARPSWEEP_METRICS
+    metrics: {t: {take: median}}
+"""
+    )
+    study.configure(config).measure()
+    assert values(study, "printed", "gb_per_s") == {"1000": 1, "4000": 2}
+    assert values(study, "printed", "step") == {"": 2}
+    assert values(study, "csv", "time") == {"8": 1500, "16": 2500}
+    assert (values(study, "json", "t"), values(study, "json", "p99")) == ({"1": 0.25, "2": 0.5}, {"": 7})
+    assert (values(study, "lines", "t"), values(study, "lines", "n")) == ({"8": 2}, {"": 3})
+
+    (study.folder / "out.json").unlink()
+    for old, new in (
+        ("/ 1e3", "/ 1e2"),
+        ("skip: 1", "skip: 0"),
+        ("stats.median", "stats.max"),
+        ("{take: median", "{take: max"),
+    ):
+        config = config.replace(old, new)
+    assert not study.configure(config).plan().batches
+    study.measure()
+    assert (values(study, "printed", "gb_per_s"), values(study, "printed", "step")) == (
+        {"1000": 10, "4000": 20},
+        {"": 4},
+    )
+    assert (values(study, "json", "t"), values(study, "lines", "t")) == ({"1": 1, "2": 2}, {"8": 9})
+    exported = [run for run in json.loads(study.warpsweep("export", "--format", "json")) if run["sweep"] == "lines"]
+    assert [(row["at"], row["metrics"]["t"]["samples"]) for row in exported[0]["rows"]] == [({"size": 8}, [1, 2, 9])]
+
+
+def test_bad_input_fails_its_run_with_the_cause(study):
+    study.write("old.json", '{"t": 1}')
+    study.write("cut.json", '{"t": 1, "u": [')
+    table = r"rows: {pattern: '(?P<n>\d+) (?P<t>\S+)', axes: n}"
+    cases = {
+        "'true', metrics: {t: {file: old.json}}": "It was there before",
+        "'true', metrics: {t: {file: new.json}}": "the run has not written it",
+        "'cp cut.json {run_dir}/r.json', metrics: {t: {file: '{run_dir}/r.json', key: t}}": "cut short",
+        "'cp old.json {run_dir}/r.json', metrics: {t: {file: '{run_dir}/r.json', key: tt}}": "'tt'",
+        f"'echo 1 2 1 3', {table}": "the row n=1 has 't' more than once",
+        f"'echo 1 0', {table}, metrics: {{r: {{formula: n / t}}}}": "of the row n=1: in its formula",
+        f"'seq -f \"%g 1\" 10001', {table}": "limit of 10,000 rows",
+    }
+    sweep = "".join(f"      c{place}: {{command: {case}}}\n" for place, case in enumerate(cases))
+    study.configure(
+        f"{ONCE}  a:\n    cases:\n{sweep}".replace(
+            "'true', metrics: {t: {file: new", "'true 2', metrics: {t: {file: new"
+        )
+    ).measure(exits=1)
+    for row, cause in zip(study.table(), cases.values(), strict=True):
+        assert (row["status"], cause in row["reason"]) == ("failed", True), row["reason"]
+
+
+@pytest.mark.parametrize(
+    ("metrics", "message"),
+    [
+        ("{t: 't=(.)', r: {formula: 1 / tt}}", "'tt' is no metric"),
+        ("{r: {formula: '__import__(1)'}}", "__import__"),
+        ("{a: {formula: b}, b: {formula: a}}", "in a circle"),
+        ("{t: {pattern: '(.)', take: p101}}", "a percentile"),
+    ],
+)
+def test_mistakes_are_refused_before_any_run(study, metrics, message):
+    with pytest.raises(InputError, match=message):
+        study.configure(f"sweeps: {{a: {{command: 'true', metrics: {metrics}}}}}").plan()
