@@ -28,6 +28,7 @@ from warpsweep.export.text import write_tsv
 from warpsweep.model.tables import RESERVED_NAMES
 from warpsweep.report.build import build_report
 from warpsweep.store.folder import Results
+from warpsweep.store.ownership import is_ours
 from warpsweep.units import as_text
 
 DATA = ROOT / "tests/data"
@@ -229,3 +230,75 @@ def test_the_names_that_no_axis_may_take_are_those_of_the_first_release():
         verdict paired gpu_model driver revision run warmup job host gpu value kernel_name calls total_s mean_s min_s
         max_s kernel_share quantity cpu_model"""
     assert set(names.split()) == RESERVED_NAMES
+
+
+def test_export_all_reaches_runs_that_the_tables_no_longer_show(study, capsysbinary):
+    def measure(name, setup, values, cost):
+        text = f"sweeps: {{{name}: {{command: 'true', setup: ['{setup}'], repeats: 1, grid: {{n: {values}}}}}}}"
+        plant(study, text, lambda point: [{"metrics": {"t_s": cost * point["n"]}}])
+
+    measure("dropped", "true", [7], 1)
+    measure("a", "true", [1, 2], 10)
+    measure("a", "cd .", [1], 30)
+    export_runs(study.results, as_json=False)
+    assert len(capsysbinary.readouterr().out.splitlines()) == 2
+    export_runs(study.results, as_json=False, with_all=True)
+    rows = list(csv.DictReader(io.StringIO(capsysbinary.readouterr().out.decode())))
+    assert sorted((row["sweep"], row["n"], row["value"], row["point.shown"]) for row in rows) == [
+        ("a", "1", "10.0", "false"),
+        ("a", "1", "30.0", "true"),
+        ("a", "2", "20.0", "false"),
+        ("dropped", "7", "7.0", "false"),
+    ]
+    export_runs(study.results, as_json=True, with_all=True)
+    runs = json.loads(capsysbinary.readouterr().out)
+    assert [run["series"] for run in runs] == [row["point.series"] for row in rows]
+    assert {run["config"] for run in runs} == {"config/config.yaml"}
+
+
+def test_export_all_reads_the_patterns_of_format_1_once_its_sweeps_are_gone(study, capsysbinary):
+    results = opened(study, "format-1")
+
+    def exported():
+        export_runs(results.root, as_json=True, with_all=True)
+        runs = json.loads(capsysbinary.readouterr().out)
+        return {run["name"]: [metric["value"] for metric in run["metrics"].values()] for run in runs}
+
+    before = exported()
+    results.save_study(results.study().model_copy(update={"sweeps": [], "format": 2}))
+    assert exported() == before
+
+
+@pytest.mark.parametrize("mode", ["DELETE", "WAL"])
+def test_what_a_user_adds_to_the_database_is_carried_over(study, mode):
+    text = "sweeps: {a: {command: 'true', repeats: 1, grid: {n: %s}}}"
+    with_database(plant(study, text % [1], lambda _: [{"metrics": {"wall_s": 1}}]))
+    path = study.results / "results.sqlite"
+    with closing(sqlite3.connect(path)) as database:
+        database.executescript(f"""
+            PRAGMA journal_mode = {mode};
+            CREATE TABLE "my notes" (id INTEGER PRIMARY KEY AUTOINCREMENT, note BLOB);
+            INSERT INTO "my notes" (note) VALUES (zeroblob(200000));
+            CREATE VIEW counted AS SELECT count(*) FROM points WHERE reason IS NOT '{"x" * 3000}';
+            CREATE INDEX by_median ON Summary (median);
+            CREATE TRIGGER noted AFTER INSERT ON points BEGIN DELETE FROM "my notes"; END;
+        """)
+    results = plant(study, text % [1, 2], lambda _: [{"metrics": {"wall_s": 1}}])
+    with_database(results)
+    with_database(results)
+    assert is_ours(path)
+    with closing(sqlite3.connect(path)) as database:
+        assert database.execute('SELECT id, length(note) FROM "my notes"').fetchall() == [(1, 200000)]
+        assert database.execute("SELECT * FROM counted").fetchall() == [(2,)]
+        assert {"by_median", "noted"} <= {name for (name,) in database.execute("SELECT name FROM sqlite_master")}
+
+
+def test_a_damaged_database_is_kept_beside_the_new_one(study):
+    results = plant(study, "sweeps: {a: {command: 'true', repeats: 1}}", lambda _: [{"metrics": {"wall_s": 1}}])
+    with_database(results)
+    path = study.results / "results.sqlite"
+    path.write_bytes(torn := path.read_bytes()[:5000])
+    with_database(results)
+    assert [kept.read_bytes() for kept in study.results.glob("*.damaged")] == [torn]
+    with closing(sqlite3.connect(path)) as database:
+        assert database.execute("SELECT count(*) FROM points").fetchall() == [(1,)]

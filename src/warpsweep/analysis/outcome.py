@@ -83,6 +83,12 @@ class PointOutcome:
     def label(self) -> str:
         return label_of(self.params, self.sweep.varied)
 
+    @cached_property
+    def site(self) -> str:
+        """Where its runs were measured: this machine, or a cluster's partition."""
+        record = self.history.results.point_record(self.point.series)
+        return record.site if record else ""
+
     @property
     def lacks_runs(self) -> bool:
         """Only a row can."""

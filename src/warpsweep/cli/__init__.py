@@ -108,11 +108,14 @@ def report(results: ResultsDir = _RESULTS) -> None:
 def export(
     results: ResultsDir = _RESULTS,
     written_as: Annotated[Format, typer.Option("--format", case_sensitive=False)] = Format.CSV,
+    with_all: Annotated[
+        bool, typer.Option("--all", help="Also the runs of older revisions, other sites and other configs.")
+    ] = False,
 ) -> None:
     """Print every run, with its machine's fingerprint."""
     from warpsweep.cli.export import export_runs
 
-    export_runs(results, as_json=written_as == Format.JSON)
+    export_runs(results, as_json=written_as == Format.JSON, with_all=with_all)
 
 
 @app.command()

@@ -6,7 +6,9 @@ Axes are JSON, not columns: SQLite would take `n` and `N` for one name, and the 
 import errno
 import json
 import os
+import secrets
 import sqlite3
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
@@ -20,6 +22,8 @@ from warpsweep.units import Value
 
 FILE_NAME = "results.sqlite"
 _SCHEMA_VERSION = 1
+# The place in a database's header of the byte that is 2 in WAL mode.
+_WAL_FLAG = 18
 _SQL_TYPES = {str: "TEXT", int: "INTEGER", bool: "INTEGER", float: "REAL"}
 _INDEXES = {
     "points": "point, sweep",
@@ -33,14 +37,50 @@ def write_database(path: Path, sweeps: Sequence[SweepOutcome], tables: Iterable[
     with replacing(path) as draft:
         draft.touch()  # SQLite would not say why it cannot make the file.
         try:
-            # Nobody else knows the draft, so it needs no journal, and no lock, which Lustre and NFS may refuse.
-            with closing(sqlite3.connect(f"{draft.absolute().as_uri()}?nolock=1", uri=True)) as database:
+            dependents = _carry_over(path, draft) if path.exists() else []
+            with closing(_connect(draft)) as database:
+                # Nobody else knows the draft, so it needs no journal.
                 database.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
                 _fill(database, sweeps, tables)
+                for statement in dependents:
+                    database.execute(statement)
                 database.commit()
         except sqlite3.OperationalError as error:
             is_full = error.sqlite_errorcode == sqlite3.SQLITE_FULL
             raise OSError(*(errno.ENOSPC, os.strerror(errno.ENOSPC)) if is_full else (errno.EIO, str(error))) from error
+
+
+def _connect(path: Path, options: str = "nolock=1") -> sqlite3.Connection:
+    """Without locks unless told, since Lustre and NFS may refuse them."""
+    return sqlite3.connect(f"{path.absolute().as_uri()}?{options}", uri=True)
+
+
+def _carry_over(path: Path, draft: Path) -> list[str]:
+    """Copies the user's tables and views. Returns the SQL of their indexes and triggers on our tables."""
+    with path.open("rb") as file:
+        # Such a file can only be read with locks, and has its latest changes in another file.
+        has_write_ahead_log = file.read(_WAL_FLAG + 1)[_WAL_FLAG:] == b"\2"
+    options = "mode=rw" if has_write_ahead_log else "nolock=1"
+    try:
+        with closing(_connect(path, options)) as old:
+            if has_write_ahead_log:
+                old.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            ours = {*DATABASE, *(f"{name}_key" for name in _INDEXES)}
+            schema = old.execute("SELECT name, type, tbl_name, sql FROM sqlite_master WHERE sql IS NOT NULL").fetchall()
+            theirs = [(kind, table.lower(), sql) for name, kind, table, sql in schema if name not in ours]
+            if theirs:
+                with closing(_connect(draft, options)) as copy:
+                    old.backup(copy)
+                    copy.execute("PRAGMA journal_mode = OFF")
+                    copy.executescript("".join(f"DROP TABLE IF EXISTS {name};" for name in DATABASE))
+            return [sql for kind, table, sql in theirs if kind in ("index", "trigger") and table in DATABASE]
+    except sqlite3.DatabaseError as error:
+        if error.sqlite_errorcode & 0xFF not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            raise
+        path.replace(kept := path.with_name(f"{path.name}.{secrets.token_hex(4)}.damaged"))
+        print(f"warpsweep: {path} is damaged, and is kept as {kept.name}.", file=sys.stderr)
+        draft.write_bytes(b"")
+        return []
 
 
 def _fill(database: sqlite3.Connection, sweeps: Sequence[SweepOutcome], tables: Iterable[Table]) -> None:

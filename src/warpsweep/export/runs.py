@@ -35,6 +35,15 @@ def run_cells(point: PointOutcome, observation: Observation) -> Cells:
     }
 
 
+def series_cells(point: PointOutcome, *, is_shown: bool) -> Cells:
+    return {
+        "point.series": point.point.series,
+        "point.config": point.sweep.config,
+        "point.site": point.site,
+        "point.shown": is_shown,
+    }
+
+
 def fingerprint_cells(node: Fingerprint | None) -> Cells:
     if node is None:
         return {}

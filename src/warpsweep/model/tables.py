@@ -59,6 +59,8 @@ TABLES: Mapping[str, Columns] = {
     "runs": {**_RUN, **FINGERPRINT},
     "export": {**_RUN, **_MEASUREMENT, **FINGERPRINT},
 }
+# What `export --all` adds to each run.
+SERIES: Columns = {**_of(str, "point.series point.config point.site"), "point.shown": bool}
 # The tables that have a TSV file, and the same name in the database and in `warpsweep.load`.
 RESULT_TABLES = ("summary", "timings", "kernels", "counters", "ranks", "scaling")
 DATABASE: Mapping[str, Columns] = {

@@ -1,6 +1,8 @@
 """Keeps warpsweep from replacing a file that it did not write."""
 
+import sqlite3
 from collections.abc import Iterable
+from contextlib import closing
 from pathlib import Path
 
 from warpsweep.errors import InputError
@@ -29,7 +31,19 @@ def is_ours(path: Path) -> bool:
     with path.open("rb") as file:
         head = file.read(_HEAD_BYTES)
     # An empty file holds nothing to lose, and a crash may leave one.
-    return not head or any(signature in head for signature in _SIGNATURES.get(path.suffix, ()))
+    if not head or any(signature in head for signature in _SIGNATURES.get(path.suffix, ())):
+        return True
+    return path.suffix == ".sqlite" and _has_our_schema(path)
+
+
+def _has_our_schema(path: Path) -> bool:
+    """Once a user adds to it, the schema may move to the end of the file."""
+    try:
+        with closing(sqlite3.connect(f"{path.absolute().as_uri()}?immutable=1", uri=True)) as database:
+            rows = database.execute("SELECT sql FROM sqlite_master WHERE name = 'points'").fetchall()
+    except sqlite3.DatabaseError:  # Then it is no database.
+        return False
+    return any(sql.encode().startswith(_SIGNATURES[".sqlite"]) for (sql,) in rows)
 
 
 def _is_our_pdf(path: Path) -> bool:
