@@ -1,8 +1,8 @@
 """What the harness itself costs: time, memory, and error in `wall_s`. Exits 1 where a target is missed.
 
-    python benchmarks/harness.py [overhead] [accuracy] [planning] [scale]
+    python benchmarks/harness.py [overhead] [accuracy] [planning] [provenance] [scale]
 
-Run it on an idle machine. `accuracy` needs hyperfine.
+Run it on an idle machine. `accuracy` needs hyperfine, and `provenance` needs torch.
 """
 
 import csv
@@ -37,17 +37,17 @@ def judge(what: str, value: float, unit: str, at_most: float | None = None) -> N
         missed.append(what)
 
 
-def configure(folder: Path, points: int, repeats: int, command: str = "true {n}", warmup: int = 0) -> Path:
+def configure(folder: Path, points: int, repeats: int, command: str = "true {n}", warmup: int = 0, **keys: str) -> Path:
     folder.mkdir()
     sweep = {"command": command, "grid": {"n": {"from": 1, "to": points, "step": 1}}, "repeats": repeats}
-    (folder / "config.yaml").write_text(json.dumps({"sweeps": {"a": sweep | {"warmup": warmup}}}))
+    (folder / "config.yaml").write_text(json.dumps({"sweeps": {"a": sweep | {"warmup": warmup} | keys}}))
     return folder
 
 
-def warpsweep(folder: Path, command: str, *, watch_memory: bool = False) -> Cost:
+def warpsweep(folder: Path, command: str, *flags: str, watch_memory: bool = False) -> Cost:
     started, peaks = time.perf_counter(), Counter[str]()
     with (folder / "output").open("w") as output:
-        words = [sys.executable, "-m", "warpsweep", command, "config.yaml"]
+        words = [sys.executable, "-m", "warpsweep", command, "config.yaml", *flags]
         process = psutil.Popen(words, cwd=folder, stdout=output, stderr=output)
         while watch_memory and process.poll() is None:
             now = Counter[str]()
@@ -73,15 +73,34 @@ def overhead(root: Path) -> None:
 
 
 def accuracy(root: Path) -> None:
-    folder = configure(root / "study", 1, 100, "sleep 0.05", warmup=3)
-    warpsweep(folder, "run")
-    with (folder / "results/summary.tsv").open() as summary:
-        ours = float(next(csv.DictReader(summary, delimiter="\t"))["median"])
+    """Without a warm-up, a point's first timed run is the one whose files are recorded. There, every run is a first."""
     peer = ["hyperfine", "--shell=none", "--style=none", "--warmup=3", "--runs=100", "--export-json=peer.json"]
-    subprocess.run([*peer, "sleep 0.05"], cwd=root, check=True, capture_output=True)
-    theirs = json.loads((root / "peer.json").read_text())["results"][0]["median"]
-    print(f"sleep 0.05, median of 100: warpsweep {ours * 1000:.2f} ms, hyperfine {theirs * 1000:.2f} ms")
-    judge("wall_s against hyperfine", abs(ours - theirs) * 1000, "ms", 1)
+    for points, repeats, warmup in ((1, 100, 3), (100, 1, 0)):
+        folder = configure(root / str(warmup), points, repeats, "sleep 0.05", warmup)
+        warpsweep(folder, "run")
+        with (folder / "results/summary.tsv").open() as summary:
+            ours = statistics.median(float(row["median"]) for row in csv.DictReader(summary, delimiter="\t"))
+        subprocess.run([*peer, "sleep 0.05"], cwd=root, check=True, capture_output=True)
+        theirs = json.loads((root / "peer.json").read_text())["results"][0]["median"]
+        print(f"sleep 0.05, median of 100: warpsweep {ours * 1000:.2f} ms, hyperfine {theirs * 1000:.2f} ms")
+        judge(f"wall_s against hyperfine, with warmup: {warmup}", abs(ours - theirs) * 1000, "ms", 1)
+
+
+def provenance(root: Path) -> None:
+    """The runs are forks that skip Python's clean-up, only so that measuring them takes minutes and not hours."""
+    folder = configure(root / "study", 1000, 1, "{python} bench.py {n}", warmup=1, preload="torch")
+    (folder / "model.py").write_text("import torch\nlayer = torch.nn.Linear(2, 2)\n")
+    (folder / "bench.py").write_text("import os, model\nos._exit(0)\n")
+    judge("measuring 1,000 points of a torch program", warpsweep(folder, "run").seconds, "s")
+    journals = "".join(path.read_text() for path in folder.glob("results/points/*.jsonl"))
+    judge("  copies of the list of its files", journals.count('"model.py":'), "", 1)
+    judge("  copies of the list of its packages", journals.count('"torch":'), "", 1)
+    for state in ("done", "stale"):
+        seconds = statistics.median(warpsweep(folder, "plan", "--json").seconds for _ in range(3))
+        if {point["state"] for point in json.loads((folder / "output").read_text())["points"]} != {state}:
+            missed.append(f"not every point is {state}")
+        judge(f"  planning them while they are {state}, median of 3", seconds, "s", 3)
+        (folder / "model.py").write_text("import torch\n")
 
 
 def planning(root: Path) -> None:
@@ -109,7 +128,7 @@ def scale(root: Path) -> None:
 
 
 if __name__ == "__main__":
-    benchmarks = {benchmark.__name__: benchmark for benchmark in (overhead, accuracy, planning, scale)}
+    benchmarks = {benchmark.__name__: benchmark for benchmark in (overhead, accuracy, planning, provenance, scale)}
     if not set(sys.argv[1:]) <= set(benchmarks):
         sys.exit(__doc__)
     for name in sys.argv[1:] or benchmarks:

@@ -80,13 +80,17 @@ def test_an_edit_to_anything_that_ran_is_noticed_and_undoing_it_brings_the_runs_
     def write(value):
         for name in ("home/bin/bench", "home/a.sh", "home/b.sh"):
             executable(study, name, f"#!/bin/sh\necho v={value}\n")
-        for name in ("lib.py", "pkg/core.py", "input.cfg", "of-before.cfg"):
+        for name in ("lib.py", "pkg/core.py", "input.cfg", "test_b.py", "of-before.cfg"):
             study.write(name, f"v={value}\n")
-        study.write("k.h", f"#define V {value}\n")
+        for name in ("k.h", "k.inc", "listed.h"):
+            study.write(name, f"#define V {value}\n")
         study.write("v.c", f"int v() {{ return {value}; }}")
         subprocess.run("gcc -o prebuilt k.c; gcc -shared -o libv.so v.c", shell=True, cwd=study.folder, check=True)
 
     study.write("k.c", C_PROGRAM)
+    study.write("k.cc", C_PROGRAM.replace("k.h", "k.inc"))
+    study.write("l.c", C_PROGRAM.replace("k.h", "listed.h"))
+    study.write("runs.py", "import sys; print(open(sys.argv[1].partition(':')[0]).read())")
     study.write("Makefile", "all: k.c\n\tgcc -o '$(O)/k' k.c\n")
     study.write("m.c", '#include <stdio.h>\nint v(); int main() { printf("v=%d\\n", v()); }')
     study.write("imp.py", "import lib; print(f'v={lib.v}')")
@@ -103,6 +107,9 @@ def test_an_edit_to_anything_that_ran_is_noticed_and_undoing_it_brings_the_runs_
         "input.cfg": "command: cat input.cfg",
         "prebuilt": "command: ./prebuilt, build: 'touch {build_dir}/x'",
         "k.h": "command: '{build_dir}/k', build: 'make O={build_dir}'",
+        "test_b.py": "command: '{python} -S runs.py test_b.py::test'",
+        "k.inc": "command: '{build_dir}/k 1', build: 'gcc -xc -o {build_dir}/k k.cc'",
+        "listed.h": "command: '{build_dir}/k 2', build: {command: 'gcc -o {build_dir}/k l.c', sources: l.c}, depends: listed.h",
         "of-before.cfg": "command: 'cat {run_dir}/copy', before: 'cp of-before.cfg {run_dir}/copy'",
     }
     config = "defaults: {repeats: %d, warmup: %d}\nsweeps:\n"
