@@ -26,8 +26,9 @@ def pytest_runtest_setup(item):
 
 
 @pytest.fixture(autouse=True)
-def _forget_secrets():
+def _forget_process_state():
     yield
+    read_inventory.cache_clear()
     masking.forget()
 
 

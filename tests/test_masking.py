@@ -160,7 +160,7 @@ def test_a_ready_line_needs_no_newline():
     assert StreamMasker().feed(line) == line
     masker = StreamMasker()
     given = masker.feed(f"API_KEY={SECRET} ready".encode())
-    assert re.fullmatch(f"API_KEY={MASK} ready", (given + masker.peek()).decode())
+    assert re.fullmatch(f"API_KEY={MASK} ready", (given + masker.flush()).decode())
 
 
 def test_secrets_can_be_handed_to_another_process():

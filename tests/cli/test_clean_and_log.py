@@ -7,7 +7,7 @@ from warpsweep.store.folder import Results
 
 
 def test_clean_lists_first_and_keeps_the_numbers_unless_told(study):
-    study.write("run.sh", "echo v=1; touch $WARPSWEEP_RUN_DIR/out")
+    study.write("run.sh", 'echo v=1; touch "$WARPSWEEP_RUN_DIR/out"')
     config = "sweeps: {{a: {{command: 'sh run.sh {{n}}', grid: {{n: {}}}, repeats: 1, warmup: 0}}}}"
     study.configure(config.format("[1, 2]")).measure()
     study.write("run.sh", "echo v=2")

@@ -34,6 +34,7 @@ def time_once(study, seconds, which=lambda _: True):
     for series, record in ((series, record) for series, record in plan.records.items() if which(record.params)):
         results.open_series(series, record)
         results.add_record(series, run_of(1, metrics={"wall_s": seconds}, fingerprint=None))
+    results.save_study(plan.study)
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from warpsweep.hardware.selection import Hardware
-from warpsweep.model.job import Request, Step, Task
+from warpsweep.model.job import Program, Request, Step, Task
 from warpsweep.model.point import Goal
 from warpsweep.model.run import Conditions
 from warpsweep.planning.packing import Pending, pack
@@ -18,8 +18,7 @@ def pending(series="p", gres="gpu:1", earlier_run_s=None, points_per_job=None, t
         warmup=1,
         conditions=Conditions(timeout_s=timeout_s),
         hardware=Hardware(),
-        program=Step(),
-        values={},
+        program=Program(step=Step(), values={}),
     )
     request = Request(partition="gpu", gres=gres, cpus=4, memory_mib=1, time_s=3600)
     return Pending(task, request, work=4, warm_ups=1, earlier_run_s=earlier_run_s, points_per_job=points_per_job)

@@ -27,7 +27,7 @@ def test_from_a_config_to_tables_and_a_report(study):
             grid: {n: [1, 10, 100, 1k, 10k]}
             metrics: {bw: {pattern: 'bw=(\S+)', unit: GB/s, better: higher}}
     """)
-    output = study.measure()
+    output = study.run()
     assert "Report: results/report.html" in output
 
     (row,) = study.table(n="1000", metric="kernel_s")
@@ -217,7 +217,7 @@ def test_conda(study):
     study.configure(r"""
         sweeps:
           a: {command: only-in-env, conda: "envs/{env}.yaml", grid: {env: [good, bad]}, metrics: {m: 'answer=(\d+)'}}
-    """).measure(exits=1)
+    """).run(exits=1)
     assert study.by("env") == {"good": "ok", "bad": "failed"}
     assert study.table(metric="m")[0]["median"] == "42.0"
     assert "no-such-package" in study.report

@@ -115,12 +115,12 @@ def test_without_nsys_the_timings_still_come_and_the_trace_follows_later(study):
     only_on_path(study, "bash", "sleep", "which")
     study.configure(TRACED).measure()
     assert study.by("sweep", "runs") == {"a": "2"}
-    assert "No nsys trace: nsys is not on the node" in study.report
-    assert "Nothing to be done" in study.measure()
+    assert "No nsys profile: nsys is not on the node" in study.report
+    assert study.plan().batches == []
 
     study.write("bin/nsys", "#!/bin/sh\necho nothing done").chmod(0o755)
     study.measure()
-    assert "No nsys trace: nsys wrote no report" in study.report
+    assert "No nsys profile: nsys wrote no report" in study.report
     assert study.by("sweep") == {"a": "ok"}
     assert len(study.lines("ran")) == 2
 

@@ -158,16 +158,16 @@ def test_two_jobs_on_one_node_take_turns_with_a_file(study, file, tmp_path):
     assert len(other.records()) == 3
 
 
-def test_waiting_for_a_turn_ends_and_is_not_held_against_the_run(file, monkeypatch):
+def test_waiting_for_the_lock_ends_and_is_not_held_against_the_run(file, monkeypatch):
     monkeypatch.setattr(all_nodes, "PATIENCE_S", 0.1)
-    with all_nodes.turn_with_files([str(file)], first := JobClock(60)) as has_turn:
-        assert (has_turn, first.is_fresh) == (True, True)
-        with all_nodes.turn_with_files([str(file)], second := JobClock(60)) as has_turn:
-            assert (has_turn, second.is_fresh) == (False, False)
-        with pytest.raises(OutOfTimeError), all_nodes.turn_with_files([str(file)], JobClock(0)):
+    with all_nodes.lock_on_files([str(file)], first := JobClock(60)) as has_lock:
+        assert (has_lock, first.is_fresh) == (True, True)
+        with all_nodes.lock_on_files([str(file)], second := JobClock(60)) as has_lock:
+            assert (has_lock, second.is_fresh) == (False, False)
+        with pytest.raises(OutOfTimeError), all_nodes.lock_on_files([str(file)], JobClock(0)):
             pass
-    with all_nodes.turn_with_files([str(file)], JobClock(60)) as has_turn:
-        assert has_turn
+    with all_nodes.lock_on_files([str(file)], JobClock(60)) as has_lock:
+        assert has_lock
 
 
 def test_a_sites_command_drops_caches_before_each_cold_run_and_its_failure_fails_the_point(study, file):
@@ -195,7 +195,7 @@ def test_the_systems_drop_is_written_directly_or_through_sudo(study, tmp_path, m
     (member,) = plan.batches[0].members
     switch = tmp_path / "switch"
     # This machine's own cache is not ours to drop, nor its disks to flush.
-    script = member.task.drop_caches.shell.replace("/proc/sys/vm/drop_caches", str(switch))
+    script = member.task.inputs.drop_caches.shell.replace("/proc/sys/vm/drop_caches", str(switch))
     assert "/proc" not in script
     if may_write:
         switch.touch()

@@ -3,11 +3,13 @@
 import json
 import subprocess
 import sys
+from unittest import mock
 
 import pytest
 from support.tools import is_alive, wait_for
 
-from warpsweep.runner.process.log import HEAD_BYTES, TAIL_BYTES
+from warpsweep import masking
+from warpsweep.runner.process.log import HEAD_BYTES, TAIL_BYTES, CappedLog, whole_output
 
 DRIVER = """
 import dataclasses, json, os, pathlib, sys
@@ -36,7 +38,7 @@ def survivors(folder):
 
 def test_a_timeout_ends_the_whole_tree_though_it_ignores_sigterm(tmp_path):
     script = "trap '' TERM; (setsid sleep 300 & echo $! >> pids); sleep 300 & echo $! $$ >> pids; wait"
-    assert supervise(tmp_path, script, limit_s=1)["timed_out"]
+    assert supervise(tmp_path, script, limit_s=1)["timed_out_after_s"] == 1
     assert survivors(tmp_path) == []
 
 
@@ -57,6 +59,24 @@ def test_the_program_ends_when_the_supervisor_is_killed(tmp_path):
 def test_standard_input_is_empty(tmp_path):
     assert supervise(tmp_path, "cat; echo went on")["failure"] is None
     assert (tmp_path / "log").read_text() == "went on\n"
+
+
+def test_the_log_can_be_followed_while_the_program_runs(tmp_path):
+    assert supervise(tmp_path, "echo early; until grep -qs early log; do sleep 0.1; done")["failure"] is None
+
+
+@pytest.mark.parametrize("place", [10, HEAD_BYTES - 10, 2 * HEAD_BYTES - 10, 4 * HEAD_BYTES])
+def test_no_part_of_a_secret_survives_a_cut_and_none_is_masked_while_the_program_writes(tmp_path, place):
+    masking.remember([secret := "plantedSecretOfFortyLettersAndDigits1234"])
+    output = bytearray(b" " * 5 * HEAD_BYTES)
+    output[place : place + len(secret)] = secret.encode()
+    log = CappedLog(tmp_path / "log", tmp_path / "overflow")
+    with mock.patch.object(masking.StreamMasker, "feed", side_effect=AssertionError):
+        for start in range(0, len(output), 2**16):
+            log.write(bytes(output[start : start + 2**16]))
+    log.close()
+    assert not [word for word in (tmp_path / "log").read_text().split() if len(word) > 3 and word in secret]
+    assert whole_output(tmp_path / "log", tmp_path / "overflow").split() == [masking.mask(secret).encode()]
 
 
 def test_a_gigabyte_of_output_keeps_its_start_and_its_end(tmp_path):

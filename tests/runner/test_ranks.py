@@ -118,8 +118,8 @@ def test_ranks_that_crowd_one_node_or_are_not_bound_are_not_verified(tmp_path):
     for rank, host in enumerate("aaab"):
         facts = {"host": host, "gpus": 0, "cpus": [0, 1, 2], "ended": 0, "exit_code": 0}
         (ranks.folder / f"{rank}.state").write_text(json.dumps(facts) + "\n")
-    ranks.gather([tmp_path / "log"] * 4)
-    assert [(one.verdict, one.detail) for one in ranks.evidence()] == [
+    ranks.gather([tmp_path / "log"] * 4, [None] * 4)
+    assert [(found.verdict, found.detail) for found in ranks.evidence()] == [
         ("contradicted", "The launcher put 3 ranks on one node, not 2."),
         ("unverified", "A node's ranks could run on 3 CPUs."),
     ]
@@ -133,7 +133,7 @@ def test_a_rank_that_the_timeout_has_killed_was_still_running(tmp_path, codes, s
     ranks = Ranks(Hardware(ranks=len(codes)), tmp_path / "run", [["true"]] * len(codes), None)
     for rank, code in enumerate(codes):
         (ranks.folder / f"{rank}.state").write_text("" if code is None else f'{{"exit_code": {code}}}\n')
-    ranks.gather([tmp_path / "log"] * len(codes))
+    ranks.gather([tmp_path / "log"] * len(codes), [None] * len(codes))
     assert said in ranks.unfinished
 
 

@@ -13,6 +13,7 @@ from unittest import mock
 
 from warpsweep.analysis.outcome import read_outcome
 from warpsweep.cli.init import STUDY_SNAKEFILE
+from warpsweep.hardware.gpus import read_inventory
 from warpsweep.planning.jobs import job_specs
 from warpsweep.planning.planner import Options, make_plan
 from warpsweep.report.terminal import describe_sweeps
@@ -91,6 +92,8 @@ class Study:
 
         invocation = f"{time.time_ns()}"
         with chdir(self.folder), mock.patch.dict(os.environ, self.environment, clear=True):
+            # The test's PATH may have a stand-in for nvidia-smi.
+            read_inventory.cache_clear()
             plan, results = self.plan(force=force), Results(self.results, writer=invocation)
             results.root.mkdir(exist_ok=True)
             results.save_study(plan.study)

@@ -53,10 +53,6 @@ class StreamMasker:
             masked += self._take(self._quiet_place())
         return masked.encode(errors="surrogateescape")
 
-    def peek(self) -> bytes:
-        """What is held back, for finding a ready line. Never store it: it may end in half a secret."""
-        return mask_log(self._line)[self._given :].encode(errors="surrogateescape")
-
     def flush(self) -> bytes:
         self._line += self._decoder.decode(b"", final=True)
         return self._take(len(self._line)).encode(errors="surrogateescape")

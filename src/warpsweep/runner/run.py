@@ -33,8 +33,7 @@ def carry_out(run: RunContext, observers: Sequence[Observer]) -> None:
         for observer in observers:
             observer.prepare(run)
         copies = (LaunchedRanks if run.record.process.ranks else Clients)(run, run.programs, wrap)
-        for before in run.befores:
-            run.run_untimed("'before'", before)
+        _run_befores(run)
         for observer in observers:
             observer.before_start(run)
         with devices.bound_to(run.point.devices.cpus):
@@ -46,6 +45,16 @@ def carry_out(run: RunContext, observers: Sequence[Observer]) -> None:
         for observer in observers:
             observer.add_results(run, finished.outcome)
         result.note_unchecked_budget(run.record, run.task)
+
+
+def _run_befores(run: RunContext) -> None:
+    try:
+        for before in run.befores:
+            run.run_untimed("'before'", before)
+    except EndedError:
+        # Otherwise an observer has ended it, and gives the cause in `before_start`.
+        if run.point.may_go_on():
+            raise
 
 
 def _after_finish(run: RunContext, observers: Sequence[Observer], outcome: Outcome) -> None:

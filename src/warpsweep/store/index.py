@@ -46,7 +46,11 @@ class Index:
             if not name.endswith(SUFFIX):
                 self._point_folders.add(name)
                 continue
-            for line in self.journals.setdefault(name, JournalReader(self._folder / name)).new_lines():
+            reader = self.journals.setdefault(name, JournalReader(self._folder / name))
+            # A torn last line may have been completed since.
+            for torn in [line for line in self.damaged if isinstance(line, Line) and reader.will_read_again(line)]:
+                del self.damaged[torn]
+            for line in reader.new_lines():
                 if line.key is None:
                     self._note_damage(line, f"{line.place} is damaged: its checksum does not match.")
                 elif self._only is None or line.key in self._only or "/" not in line.key:

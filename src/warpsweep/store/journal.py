@@ -93,6 +93,9 @@ class JournalReader:
         self.offset = 0
         self._number = 0
 
+    def will_read_again(self, line: Line) -> bool:
+        return line.journal == self.path and line.key is None and line.number > self._number
+
     def new_lines(self) -> Iterator[Line]:
         with self.path.open("rb") as file:
             file.seek(self.offset)

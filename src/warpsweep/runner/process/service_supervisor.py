@@ -36,6 +36,7 @@ def _drain(reader: int, log: CappedLog) -> None:
     try:
         while chunk := os.read(reader, 2**16):
             log.write(chunk)
+            log.save_start()
     except OSError as error:
         if error.errno != errno.EIO:  # The end of a terminal's output.
             raise

@@ -26,6 +26,9 @@ from warpsweep.runner.process.log import CappedLog
 _GRACE_FOR_HELPERS_S = 0.2
 # Slurm signals every process of a job, and may reach the program before it reaches us.
 _GRACE_FOR_OUR_SIGNAL_S = 0.5
+# Masking and saving this much of a log takes about a millisecond.
+_SAVED_AT_A_TIME = 2**15
+_SAVE_EVERY_S = 1.0
 _FATAL_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGKILL, signal.SIGHUP)
 # Reads lines of process groups. If its input ends while some are running, we were killed, and it ends them.
 _GUARDIAN = 'exec 3<&0; { while read -r ids; do groups=$ids; done; [ -z "$groups" ] || kill -s KILL -- $groups; } <&3 &'
@@ -186,6 +189,7 @@ class _Watcher(threading.Thread):
         self._logs = dict(logs)
         self._may_go_on = may_go_on
         self._signal_at = time.monotonic() + limit_s
+        self._save_at = time.monotonic() + _SAVE_EVERY_S
         self._armed = True
         self._has_given_up = False
         self._has_signalled = False
@@ -218,14 +222,18 @@ class _Watcher(threading.Thread):
                 self._signal_at = time.monotonic() + GRACE_AFTER_TERM_S
                 continue
             for reader in select.select(list(self._logs), [], [], min(left_s, 1.0))[0]:
-                self._keep(reader)
+                if chunk := os.read(reader, 2**20):
+                    self._logs[reader].write(chunk)
+                else:
+                    del self._logs[reader]
+            if time.monotonic() >= self._save_at:
+                self._save_logs()
 
-    def _keep(self, reader: int) -> None:
-        if not (chunk := os.read(reader, 2**20)):
-            del self._logs[reader]
-            return
+    def _save_logs(self) -> None:
+        self._save_at = time.monotonic() + _SAVE_EVERY_S
         try:
-            self._logs[reader].write(chunk)
+            for log in self._logs.values():
+                log.save_start(_SAVED_AT_A_TIME)
         except OSError as error:  # The disk is full: the run cannot be saved either, so it ends now.
             self._error = error
             self.give_up()
