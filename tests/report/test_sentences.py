@@ -61,7 +61,9 @@ def test_a_quick_look_at_one_card(tmp_path):
 
 
 def test_a_setting_half_as_fast_is_no_tie_just_because_its_runs_are_few(tmp_path):
-    assert said(tmp_path, "loading-study")["kvikio-threads"][0] == (
+    found = said(tmp_path, "loading-study")
+    assert found["loaders"][1].endswith("With loader=pread, the runs are too few to tell.")
+    assert found["kvikio-threads"][0] == (
         "No setting is shown to be better than threads=16 task_size=4Mi in gb_per_s. "
         "threads=8 task_size=8Mi is 26.4% slower (18.8% to 33.2%). "
         "6 other settings could not be judged, though threads=4 task_size=2Mi looks 1.89x as slow."

@@ -14,4 +14,6 @@ def build_in_own_process(results: Results) -> None:
     # Imported late, since most commands need no matplotlib.
     from warpsweep.report.build import build_report
 
+    # Modules live to the end too, so the collector need not look at them again.
+    gc.freeze()
     build_report(results)

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from warpsweep.report.drawing.scales import LOG_Y_SPAN, short, tick, value_title, wants_log
-from warpsweep.report.drawing.theme import text_colour_on
+from warpsweep.report.drawing.theme import DIVERGING, text_colour_on
 from warpsweep.report.marks import Chart, Mark
 from warpsweep.report.wording import amount, rounded
 from warpsweep.units import numeric
@@ -71,7 +71,7 @@ def _panel(
     for mark in marks:
         cells[row_of[mark.line], column_of[mark.x_label]] = mark.value
     # Blue, or bright, is good.
-    palette = colormaps["viridis" if chart.level is None else "RdBu"]
+    palette = colormaps["viridis"] if chart.level is None else DIVERGING
     palette = palette.reversed() if chart.better == "lower" else palette
     mesh = axes.pcolormesh(cells, cmap=palette, norm=norm, linewidth=0, rasterized=cells.size > _MOST_SHAPES)
     has_room = len(columns) <= _MOST_LABELLED[0] - 3 * (len({mark.panel for mark in chart.marks}) > 4)

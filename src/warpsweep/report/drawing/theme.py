@@ -3,6 +3,7 @@
 from typing import Any
 
 import matplotlib as mpl
+from matplotlib.colors import ListedColormap
 from matplotlib.typing import ColorType
 
 from warpsweep.report.drawing.font import FAMILIES
@@ -10,6 +11,8 @@ from warpsweep.report.drawing.font import FAMILIES
 # Colours that people with the common kinds of colour blindness can tell apart.
 PALETTE = ("#0173b2", "#de8f05", "#029e73", "#d55e00", "#cc78bc", "#ca9161", "#fbafe4", "#949494", "#ece133", "#56b4e9")
 _INK = "#262626"
+# From red through white to blue. Without the darkest ends, a black frame shows on every cell.
+DIVERGING = ListedColormap(mpl.colormaps["RdBu"]([place / 100 for place in range(12, 89)]))
 
 SETTINGS: dict[Any, Any] = {
     "axes.axisbelow": True,

@@ -1,6 +1,7 @@
 """Sentences on one value of an axis against another."""
 
 from warpsweep.analysis.findings.axes import AxisEffect, NoAxisEffect, OtherGroup
+from warpsweep.analysis.findings.finding import is_narrow
 from warpsweep.analysis.outcome import MetricSeries
 from warpsweep.report.sentences.causes import on_cause
 from warpsweep.report.sentences.phrases import Sentence, compared, opening, sentence, tolerance_of
@@ -21,7 +22,10 @@ def _axis_effect(finding: AxisEffect) -> Sentence:
 def _in_other_group(other: OtherGroup, series: MetricSeries) -> str:
     if other.within is not None:
         return f"they are within {tolerance_of(other.within)}"
-    return f"it {compared(other.ratio, series)}" if other.differs else "no difference is shown"
+    if other.differs:
+        return f"it {compared(other.ratio, series)}"
+    # A wide interval may hide a large difference.
+    return "no difference is shown" if is_narrow(other.ratio) else "the runs are too few to tell"
 
 
 @sentence.register

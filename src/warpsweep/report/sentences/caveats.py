@@ -4,7 +4,7 @@ from warpsweep.analysis.findings.caveats import CorrectedRuns, EarlierRuns, Last
 from warpsweep.analysis.findings.finding import Setting
 from warpsweep.report.sentences.phrases import Sentence, sentence
 from warpsweep.report.wording import listed, with_unit
-from warpsweep.units import format_number, plural
+from warpsweep.units import plural
 
 
 @sentence.register
@@ -31,9 +31,9 @@ def _last_match_used(finding: LastMatchUsed) -> Sentence:
 def _corrected_runs(finding: CorrectedRuns) -> Sentence:
     corrected = finding.corrected
     text = (
-        f"The numbers of {plural(finding.run_count, 'run')} that an earlier version stored are corrected: "
-        f"{corrected.metric}{_with(finding.setting)}, for one, was {format_number(finding.stored)} and is "
-        f"{with_unit(corrected.value, corrected.unit)}."
+        f"The numbers of {plural(finding.run_count, 'run')} that an earlier version stored are corrected. In one, "
+        f"{corrected.metric}{_with(finding.setting)} was read as {with_unit(finding.stored, corrected.unit)}, "
+        f"and is {with_unit(corrected.value, corrected.unit)}."
     )
     return Sentence(text, "points")
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from warpsweep.analysis.findings import Facts
 from warpsweep.report.tables.cells import Table
 from warpsweep.report.tables.declared import declared_tables
-from warpsweep.report.tables.fleet import cards_table, models_table
+from warpsweep.report.tables.fleet import gpus_table, models_table
 from warpsweep.report.tables.points import points_table
 from warpsweep.report.tables.profiles import counters_table, ranks_table, traces_table
 from warpsweep.report.tables.scaling import scaling_tables
@@ -21,7 +21,7 @@ def tables_for(facts: Facts, links: Mapping[str, str], most_points: int) -> list
         models_table(main),
         *declared_tables(facts.sweep),
         *_points_and_rows(facts, links, most_points),
-        cards_table(main),
+        gpus_table(main),
         *([] if main.fleet.has_gpu_axes else scaling_tables(main.sweep, main.analysis.scaling, main.sweep.key_metrics)),
         traces_table(facts),
         counters_table(facts),

@@ -34,7 +34,7 @@ def models_table(facts: Facts) -> Table:
     return table_of("models", "GPU models", head, rows, caption)
 
 
-def cards_table(facts: Facts) -> Table:
+def gpus_table(facts: Facts) -> Table:
     main = facts.main
     head = [
         *map(text_cell, ("card", "GPU model", "where")),
