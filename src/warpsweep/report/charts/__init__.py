@@ -36,7 +36,6 @@ def charts_for(facts: Facts, findings: Sequence[Finding] = ()) -> list[AnyChart]
         return [*of_telemetry]
     wanted = list(dict.fromkeys(sentence(finding).shown_in for finding in findings))
     named = {point.key for finding in findings for point in finding.points}
-    named = {point.key for finding in findings for point in finding.points}
     first, *others = facts.views
     shown: list[AnyChart] = [*frontier_chart(first), *_of_view(first, wanted, named), *sample_charts(first)]
     for view in (view for view in others[:_MAX_OTHER_VIEWS] if view.main != WALL_TIME):
