@@ -9,6 +9,8 @@ BUILD_DIR = "build_dir"
 SERVICE_DIR = "service_dir"
 PYTHON = "python"
 PLACEHOLDERS = (RUN_DIR, BUILD_DIR, SERVICE_DIR, PYTHON)
+# Only in a sweep with `git`. Elsewhere, an axis may have this name.
+SOURCE_DIR = "source_dir"
 # An axis that sets an environment variable.
 ENV_PREFIX = "env."
 

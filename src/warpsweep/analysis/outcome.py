@@ -80,6 +80,11 @@ class PointOutcome:
         self.status: Status = "skipped" if is_skipped else self.history.status()
 
     @property
+    def is_gap(self) -> bool:
+        """A commit inside a range that does not build. It is no failure of the study."""
+        return self.sweep.commits is not None and self.sweep.commits.is_gap(self.params, self.problem)
+
+    @property
     def label(self) -> str:
         return label_of(self.params, self.sweep.varied)
 
@@ -297,7 +302,7 @@ class StudyOutcome:
 
     def why_not_a_success(self) -> str | None:
         """Every point must be ok or skipped, and some point ok. Under Slurm, one in each sweep."""
-        counts = count_statuses([point for outcome in self.selected for point in outcome.points])
+        counts = count_statuses([point for outcome in self.selected for point in outcome.points if not point.is_gap])
         wrong: dict[Status, int] = {status: n for status, n in counts.items() if status not in ("ok", "skipped")}
         if wrong:
             return f"Not every point has its result: {describe_counts(wrong)}."

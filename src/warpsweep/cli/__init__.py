@@ -32,6 +32,7 @@ class Format(StrEnum):
 Config = Annotated[Path, typer.Argument(help="The study's config.")]
 ResultsDir = Annotated[Path, typer.Option("--results", help="The results folder.")]
 Sweeps = Annotated[list[str] | None, typer.Option("--sweep", help="Only this sweep. May be given several times.")]
+AsMarkdown = Annotated[bool, typer.Option("--markdown", help="Print Markdown, for a pull request.")]
 _CONFIG = Path("config/config.yaml")
 _RESULTS = Path("results")
 
@@ -94,14 +95,28 @@ def status(results: ResultsDir = _RESULTS) -> None:
 
 
 @app.command()
-def report(results: ResultsDir = _RESULTS) -> None:
+def report(
+    results: ResultsDir = _RESULTS,
+    as_markdown: AsMarkdown = False,
+    fails_if_worse: Annotated[
+        bool, typer.Option("--fail-if-worse", help="Exit 1 if a point is worse than its baseline.")
+    ] = False,
+) -> None:
     """Write the tables and the report from whatever exists, also during a run."""
     from warpsweep.report import build_in_own_process
     from warpsweep.store.folder import Results
 
     folder = Results(results)
-    build_in_own_process(folder)
-    print(folder.report)
+    if not as_markdown:
+        build_in_own_process(folder)
+        print(folder.report)
+    if as_markdown or fails_if_worse:
+        from warpsweep.cli.report import exit_if_worse, print_markdown
+
+        if as_markdown:
+            print_markdown(folder)
+        if fails_if_worse:
+            exit_if_worse(folder)
 
 
 @app.command()
@@ -142,11 +157,26 @@ def compare(
         list[str] | None, typer.Option(help="Judge this one, not each sweep's main metric and wall_s.")
     ] = None,
     page: Annotated[Path | None, typer.Option("--html", help="Where the page goes. Default: B/compare.html.")] = None,
+    as_markdown: AsMarkdown = False,
 ) -> None:
     """Compare two results folders point by point. Exits 1 on a regression."""
     from warpsweep.cli.compare import compare_folders
 
-    compare_folders(before, after, threshold, metric or [], page)
+    compare_folders(before, after, threshold, metric or [], page, as_markdown=as_markdown)
+
+
+@app.command()
+def history(
+    results: ResultsDir = _RESULTS,
+    sweep: Sweeps = None,
+    metric: Annotated[list[str] | None, typer.Option(help="This one, not each sweep's main metric.")] = None,
+    threshold: Annotated[str, typer.Option(help="The smallest change that counts.")] = "5%",
+    whole: Annotated[bool, typer.Option("--all", help="List every revision.")] = False,
+) -> None:
+    """Show each point over its revisions, where it changed, and what differed then."""
+    from warpsweep.cli.history import print_history
+
+    print_history(results, _names(sweep), metric or [], threshold, whole=whole)
 
 
 @app.command()

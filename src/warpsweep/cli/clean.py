@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from warpsweep.report.stamp import invalidate
 from warpsweep.report.terminal import aligned
 from warpsweep.store import format1
 from warpsweep.store.compaction import remove_from_journals, shares_of
-from warpsweep.store.folder import Results
+from warpsweep.store.folder import SOURCE_SUFFIX, Results
 from warpsweep.store.history import History
 from warpsweep.units import format_size, plural
 
@@ -96,6 +97,14 @@ def _of_superseded(results: Results, superseded: dict[str, tuple[str, Goal]], *,
     return removals
 
 
+def _checkouts(results: Results) -> Iterator[_Removal]:
+    for path in sorted(results.checkouts.glob("*/")):
+        yield _Removal(str(path), "checkout, made again when needed", [path])
+    for path in sorted(results.builds.glob(f"*{SOURCE_SUFFIX}")):
+        folders = [folder for folder in (path, path.with_suffix("")) if folder.is_dir()]
+        yield _Removal(str(path), "checkout and its build, made again when needed", folders)
+
+
 def _of_current(results: Results, study: Study, *, keep_traces: bool) -> list[_Removal]:
     current = () if keep_traces else {point.series for sweep in study.sweeps for point in sweep.points}
     traces = (
@@ -107,5 +116,6 @@ def _of_current(results: Results, study: Study, *, keep_traces: bool) -> list[_R
     prepared = results.prepared.glob("[!.]*")
     return [
         *(_Removal(str(path), "raw trace", [path]) for path in sorted(traces)),
+        *_checkouts(results),
         *(_Removal(str(path), "prepared input, made again when needed", [path]) for path in sorted(prepared)),
     ]

@@ -8,6 +8,7 @@ from warpsweep.analysis.folders import compare_studies
 from warpsweep.analysis.outcome import StudyOutcome, read_outcome
 from warpsweep.errors import EXIT_FAILED, InputError, suggest
 from warpsweep.report.comparison import as_page, as_text
+from warpsweep.report.markdown.comparison import comparison_as_markdown
 from warpsweep.stats.contrast import FEWEST_RUNS
 from warpsweep.store.files import replacing
 from warpsweep.store.folder import Results
@@ -26,7 +27,9 @@ def _read(root: Path, *, shows_earlier_series: bool) -> StudyOutcome:
     return outcome
 
 
-def compare_folders(before: Path, after: Path, threshold: str, metrics: Sequence[str], page: Path | None) -> None:
+def compare_folders(
+    before: Path, after: Path, threshold: str, metrics: Sequence[str], page: Path | None, *, as_markdown: bool = False
+) -> None:
     try:
         share = parse_share(threshold)
     except ValueError as error:
@@ -54,10 +57,14 @@ def compare_folders(before: Path, after: Path, threshold: str, metrics: Sequence
             else "has the same command or workload, and the same values, in both"
         )
         raise InputError(f"there is nothing to compare: no point {why}.")
-    print(f"A: {printable(str(before))}\nB: {printable(str(after))}\n\n{as_text(comparison)}", flush=True)
+    if as_markdown:
+        sys.stdout.buffer.write(comparison_as_markdown(comparison, str(before), str(after), new).encode())
+    else:
+        print(f"A: {printable(str(before))}\nB: {printable(str(after))}\n\n{as_text(comparison)}")
+    sys.stdout.flush()
     with replacing(page) as draft:
         draft.write_text(as_page(comparison, str(before), str(after)), encoding="utf-8")
-    print(f"Page: {page}")
+    print(f"Page: {page}", file=sys.stderr if as_markdown else sys.stdout)
     if comparison.has_regressed:
         sys.exit(EXIT_FAILED)
     if not any(change.is_tested for change in comparison.changes):

@@ -34,6 +34,7 @@ from warpsweep.config.fields import (
     one_value,
     text_means,
 )
+from warpsweep.config.git import Git
 from warpsweep.config.metrics import MetricSpec, ReaderName, Rows, metric_name
 from warpsweep.config.profiling import Profile, by_name
 from warpsweep.metrics.units import convert, parse_quantity
@@ -294,6 +295,7 @@ Axis = Annotated[Range | list[AxisValue], PlainValidator(_axis, Range | list[Axi
 
 class Sweep(Defaults, Program):
     enabled: bool = True
+    git: Git | None = None
     slurm: Slurm | None = None
     grid: Annotated[dict[str, Axis], BeforeValidator(mapped)] = {}
     zip: Annotated[list[list[str]], BeforeValidator(_grouped)] = []

@@ -32,6 +32,7 @@ class Frames:
     counters: pd.DataFrame
     ranks: pd.DataFrame
     scaling: pd.DataFrame
+    changes: pd.DataFrame
     runs: pd.DataFrame
 
     def __repr__(self) -> str:

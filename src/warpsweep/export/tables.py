@@ -7,6 +7,7 @@ from warpsweep.analysis.estimates import Estimate
 from warpsweep.analysis.findings import Analysis
 from warpsweep.analysis.outcome import MetricSeries, PointOutcome, SweepOutcome
 from warpsweep.analysis.scaling import Group, Scaling
+from warpsweep.export.changes import changes_table
 from warpsweep.export.rows import Cells, Row, Table, row_of
 from warpsweep.model.measurement import COUNTERS_PREFIX, WALL_TIME
 from warpsweep.model.tables import TABLES
@@ -30,6 +31,7 @@ def tables_of(
         name: Table(name, sweep.axes, [row for point in points for row in _rows(name, point, cells(point))])
         for name, cells in cells_of.items()
     }
+    tables |= {"changes": changes_table(sweep)} if sweep.sweep.commits else {}
     return tables | ({"scaling": _scaling(sweep, scaling)} if scaling else {})
 
 
@@ -46,6 +48,7 @@ def all_tables_of(analysis: Analysis) -> dict[str, Table]:
         if name in tables:
             rows = sorted(joined(name, parts).rows, key=lambda row: places[str(row.cells[1])])
             tables[name] = Table(name, axes, rows, sweep.row_columns)
+    tables |= {"changes": joined("changes", parts)} if "changes" in tables else {}
     scaling = joined("scaling", parts)
     return tables | ({"scaling": scaling} if scaling.rows else {})
 

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from warpsweep import templates
 from warpsweep.hardware.selection import Hardware
+from warpsweep.model.commits import Checkout
 from warpsweep.model.manifest import Origin
 from warpsweep.model.point import Goal
 from warpsweep.model.run import Conditions
@@ -111,6 +112,8 @@ class Environment(BaseModel, frozen=True):
     conda: CondaEnvironment | None = None
     container: Container | None = None
     build: BuildSpec | None = None
+    # What {source_dir} holds.
+    checkout: Checkout = ()
 
 
 class Inputs(BaseModel, frozen=True):

@@ -1,10 +1,12 @@
 """study.json: which points make up each sweep, so that a results folder can be read without its config."""
 
+import re
 from collections.abc import Sequence
 from typing import Literal
 
 from pydantic import BaseModel
 
+from warpsweep.model.commits import COMMIT, SHORT_HASH, Commits
 from warpsweep.model.measurement import Better, Reduction
 from warpsweep.model.point import Goal
 from warpsweep.model.stored import Stored
@@ -14,6 +16,7 @@ from warpsweep.units import Value, format_count, format_size
 DEFAULT_TOLERANCE = 0.01
 SIZE_AXES = ("memory", "gpu_memory")
 ScalingKind = Literal["weak", "strong"]
+_FULL_HASH = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")
 
 
 class DeclaredMetric(BaseModel):
@@ -64,6 +67,7 @@ class StudySweep(BaseModel):
     metrics: dict[str, DeclaredMetric] = {}
     reduce: Reduction | None = None
     traits: Traits = Traits()
+    commits: Commits | None = None
     points: list[StudyPoint]
 
     def label(self, point: StudyPoint) -> str:
@@ -90,4 +94,6 @@ def label_of(params: dict[str, Value], axes: Sequence[str]) -> str:
 
 
 def show_value(axis: str, value: Value) -> str:
+    if axis == COMMIT and _FULL_HASH.fullmatch(str(value)):
+        return str(value)[:SHORT_HASH]
     return format_size(value) if axis in SIZE_AXES and isinstance(value, int) else format_count(value)

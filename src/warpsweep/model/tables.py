@@ -56,18 +56,26 @@ TABLES: Mapping[str, Columns] = {
     },
     "ranks": {**_POINT, "mpi.rank": int, **_MEASUREMENT},
     "scaling": {**_of(str, "sweep metric x gpu_model driver quantity"), **_of(float, "value ci_low ci_high")},
+    "changes": {
+        **_of(str, "sweep metric"),
+        **_of(float, "ratio ratio_low ratio_high"),
+        "verdict": str,
+        "paired": bool,
+        **_of(str, "range.after range.until commit.date commit.subject gpu_model driver"),
+    },
     "runs": {**_RUN, **FINGERPRINT},
     "export": {**_RUN, **_MEASUREMENT, **FINGERPRINT},
 }
 # What `export --all` adds to each run.
 SERIES: Columns = {**_of(str, "point.series point.config point.site"), "point.shown": bool}
 # The tables that have a TSV file, and the same name in the database and in `warpsweep.load`.
-RESULT_TABLES = ("summary", "timings", "kernels", "counters", "ranks", "scaling")
+RESULT_TABLES = ("summary", "timings", "kernels", "counters", "ranks", "scaling", "changes")
 DATABASE: Mapping[str, Columns] = {
     "points": _POINT | _of(str, "program params status reason revision"),
     **{name: TABLES[name] for name in RESULT_TABLES},
     **{name: {**TABLES[name], "row": str} for name in ("summary", "timings", "ranks")},
     "scaling": {**TABLES["scaling"], "params": str},
+    "changes": {**TABLES["changes"], "params": str},
     "runs": {**_POINT, "run": int, **_of(str, "kind name started status reason job"), "fingerprint": int},
     "fingerprints": {"fingerprint": int}
     | {name.removeprefix("fingerprint."): kind for name, kind in FINGERPRINT.items()},
@@ -77,7 +85,7 @@ RESERVED_NAMES = frozenset(name for columns in TABLES.values() for name in colum
 
 
 def place_of_axes(columns: Columns) -> int:
-    return list(columns).index("point" if "point" in columns else "x") + 1
+    return list(columns).index(next(name for name in ("point", "x", "metric") if name in columns)) + 1
 
 
 def axis_column(axis: str, columns: Columns) -> str:

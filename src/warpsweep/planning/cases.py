@@ -33,6 +33,7 @@ class Case:
     program: Program
     sweep_place: Place
     own_keys: Collection[str] = ()
+    has_git: bool = False
 
     def place(self, key: str) -> Place:
         own = self.name is not None and key in self.own_keys
@@ -82,7 +83,9 @@ class Case:
     def builds_in_place(self) -> bool:
         workdir = Step(argv=(self.program.workdir or "",))
         users = (self.build, self.before, *self.service_steps, workdir, None if self.workload else self._step)
-        return not any(step.names(templates.BUILD_DIR) for step in users if step)
+        # Each build has a checkout of its own.
+        is_in_checkout = self.has_git and self.build is not None and self.build.names(templates.SOURCE_DIR)
+        return not (is_in_checkout or any(step.names(templates.BUILD_DIR) for step in users if step))
 
     @cached_property
     def wanted(self) -> WantedMaker:
@@ -172,10 +175,11 @@ class Case:
 
     def check_placeholders(self, present: Collection[str]) -> None:
         """`present` are the axes of a point of this case."""
-        lasting = [*present, templates.PYTHON, *([templates.BUILD_DIR] if self.build else [])]
+        source = [templates.SOURCE_DIR] if self.has_git else []
+        lasting = [*present, *source, templates.PYTHON, *([templates.BUILD_DIR] if self.build else [])]
         lasting += [templates.SERVICE_DIR] if self.program.service else []
         runs = [*lasting, templates.RUN_DIR]
-        builds = [*present, templates.PYTHON, templates.BUILD_DIR]
+        builds = [*present, *source, templates.PYTHON, templates.BUILD_DIR]
         program = self.program
         if self.workload is None:
             self.check_step("shell" if program.command is None else "command", self._step, runs)
@@ -228,5 +232,5 @@ def cases_of(sweep: Sweep, place: Place) -> list[Case]:
         if len(merged.keys() & _WAYS_TO_RUN) != 1:
             where = place if name is None else place.at("cases", name)
             raise where.error("give exactly one of 'workload', 'command' and 'shell'.")
-        cases.append(Case(name, Program.model_construct(**merged), place, own.keys()))
+        cases.append(Case(name, Program.model_construct(**merged), place, own.keys(), has_git=sweep.git is not None))
     return cases

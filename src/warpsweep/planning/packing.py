@@ -46,6 +46,7 @@ class Pending:
         task = self.task
         return bool(
             task.environment.build
+            or task.environment.checkout
             or task.program.before
             or task.inputs.cache
             or task.service
@@ -120,6 +121,6 @@ def _inseparable(pending: list[Pending]) -> list[list[Pending]]:
     joined = {
         series for point in pending if point.task.baselines for series in (point.task.series, *point.task.baselines)
     }
-    for number, one in enumerate(pending):
-        units.setdefault(root(one.task.series) if one.task.series in joined else number, []).append(one)
+    for number, point in enumerate(pending):
+        units.setdefault(root(point.task.series) if point.task.series in joined else number, []).append(point)
     return list(units.values())

@@ -13,6 +13,7 @@ from warpsweep.model.job import JobSpec
 from warpsweep.model.point import PointRecord
 from warpsweep.model.stored import FORMAT, Stored
 from warpsweep.model.study import Study, StudySweep
+from warpsweep.planning.commits.axis import with_commits
 from warpsweep.planning.grid import MAX_COMBINATIONS, MAX_POINTS, Grid, Point
 from warpsweep.planning.packing import Batch, Pending, pack
 from warpsweep.planning.placement.sites import Site, SlurmCluster, ThisMachine
@@ -53,6 +54,7 @@ def make_plan(options: Options, results: Results) -> Plan:
     selected = _select(file, options.sweeps)
     refuse_foreign_files(results.root, selected)
     with naming(file.path):
+        file = with_commits(file, selected)
         grids = _grids(file, selected)
         site: Site = SlurmCluster() if options.under_slurm else ThisMachine()
         resolver = Resolver(file, _config_key(options), site, results)

@@ -8,6 +8,7 @@ from warpsweep.masking import remember_values
 from warpsweep.model.manifest import Origin
 from warpsweep.model.point import Adaptive, Goal
 from warpsweep.model.study import StudySweep
+from warpsweep.planning.commits.gaps import known_gaps
 from warpsweep.planning.grid import Point
 from warpsweep.planning.placement.fleets import Fleet
 from warpsweep.planning.placement.sites import Site
@@ -71,11 +72,12 @@ class Resolver:
             if described.goal.profiling != goal.profiling:
                 # They share one trace too, taken with the first sweep's options.
                 described.goal = described.goal.model_copy(update={"profiling": goal.profiling})
+        gaps = {} if retry_all else dict(gap for sweep in sweeps for gap in known_gaps(sweep, self._results))
         missing = sorted(self._inputs.missing)[:_MOST_MISSING_FILES]
         return Resolved(
             sweeps,
             {chosen.task.series: chosen for chosen, _ in found.values()},
-            {chosen.task.series: state for chosen, state in found.values()},
+            {chosen.task.series: state for chosen, state in found.values()} | gaps,
             warnings + [f"A command names {path}, which does not exist here." for path in missing],
             present.origin,
         )

@@ -9,6 +9,7 @@ from pathlib import Path
 from warpsweep import templates
 from warpsweep.config.file import Place
 from warpsweep.errors import InputError, describe_os_error
+from warpsweep.model.commits import Checkout
 from warpsweep.model.job import BuildSpec, CondaEnvironment, Container, Step, Watched
 from warpsweep.planning.cases import Case
 from warpsweep.planning.grid import Point
@@ -44,7 +45,7 @@ class InputReader:
         self._probed: set[str] = set()
         self._built_in_place: dict[tuple[str, str], str] = {}
 
-    def read(self, point: Point, values: Mapping[str, str], setup: Sequence[str]) -> RevisionInputs:
+    def read(self, point: Point, values: Mapping[str, str], setup: Sequence[str], checkout: Checkout) -> RevisionInputs:
         case, program = point.case, point.case.program
 
         def named(entries: Sequence[str], key: str, *, by_content: bool) -> list[Watched]:
@@ -88,6 +89,7 @@ class InputReader:
             "reader": case.reader or "",
             "preload": " ".join(sorted(program.preload)),
             "workdir": program.workdir or "",
+            "submodules": " ".join(clone.commit for clone in checkout[1:]),
             "workload version": str(case.workload.version) if case.workload else "",
         }
         for noun, plugin in (("workload", case.plugin), ("reader", READERS.get(case.reader) if case.reader else None)):
@@ -106,6 +108,7 @@ class InputReader:
                     setup_values,
                     [file.identity for file in around + sources],
                     *filter(None, [image]),
+                    *(clone.commit for clone in checkout),
                 ]
             )
             build = BuildSpec(step=case.build, values=given, key=key, in_place=case.builds_in_place)
@@ -167,6 +170,9 @@ class InputReader:
 
     def _workdir(self, case: Case, values: Mapping[str, str]) -> str:
         workdir = case.program.workdir
+        if workdir and case.has_git and templates.SOURCE_DIR in templates.names(workdir):
+            # No such folder exists, so a script of the checkout is not taken for the study's own.
+            return workdir
         if workdir is None or not is_known(workdir, values):
             return ""
         folder = os.path.expanduser(templates.fill(workdir, values))  # noqa: PTH111
@@ -186,7 +192,8 @@ class InputReader:
     def _note_missing(self, point: Point, program: Mentions, written: set[str]) -> None:
         """Not an error: the file may exist on the nodes alone."""
         case = point.case
-        if case.program.command and not (case.build or case.before or case.program.setup or case.program.container):
+        may_make_files = case.build or case.before or case.has_git or case.program.setup or case.program.container
+        if case.program.command and not may_make_files:
             local = program.reads[:1] if case.step(point.params).argv[0].startswith("./") else []
             named = {*local, *filter(looks_like_a_script, program.reads[:2])} - written
             self.missing |= {path for path in named if not os.path.exists(path)}  # noqa: PTH110

@@ -79,6 +79,7 @@ def describe_sweep(
         },
         reduce=sweep.reduce,
         traits=combined(case.workload.traits if case.workload else Traits() for case in cases),
+        commits=file.commits.get(name),
         points=[
             StudyPoint(
                 id=placed.record.id,

@@ -15,6 +15,7 @@ from warpsweep.config.file import ConfigFile, Place
 from warpsweep.config.profiling import NcuOptions, NsysOptions, profiling_of
 from warpsweep.config.schema import AdaptiveRepeats, Bounds, Override, Settings, Slurm, Sweep
 from warpsweep.hardware.selection import Hardware
+from warpsweep.model.commits import COMMIT
 from warpsweep.model.job import Environment, Inputs, Mps, Program, Step, Task, is_torchrun
 from warpsweep.model.point import Adaptive, Goal, PointRecord
 from warpsweep.model.profile import Profiler
@@ -70,6 +71,7 @@ class TaskMaker:
         self._root = file.place
         self._name = name
         self._sweep: Sweep = file.config.sweeps[name]
+        self._checkouts = file.checkouts.get(name, {})
         self._site = site
         self._inputs = inputs
         self._config_key = config_key
@@ -86,7 +88,9 @@ class TaskMaker:
         case, params = point.case, point.params
         values = {axis: as_text(value) for axis, value in params.items()}
         setup = (*self._config.setup, *case.program.setup)
-        inputs = self._inputs.read(point, values, setup)
+        uses_source = self._checkouts and case.names(templates.SOURCE_DIR, ())
+        checkout = self._checkouts[values[COMMIT]] if uses_source else ()
+        inputs = self._inputs.read(point, values, setup, checkout)
         layers = self._layers_of(point.overrides)
         settings = layers.settings
         cache_state = params.get("cache", axes.NONE)
@@ -174,6 +178,7 @@ class TaskMaker:
                 setup_values=inputs.setup_values,
                 conda=inputs.conda,
                 container=inputs.container,
+                checkout=checkout,
                 build=inputs.build
                 and inputs.build.model_copy(update={"key": digest([inputs.build.key, placement.site])}),
             ),

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from warpsweep.config import axes
 from warpsweep.config.file import ConfigFile
+from warpsweep.model.commits import COMMIT
 from warpsweep.model.measurement import WALL_TIME
 from warpsweep.planning.grid import Point
 from warpsweep.planning.tasks import DEFAULT_TIMEOUT_S, PlacedTask
@@ -21,6 +22,7 @@ def config_warnings(
     unused = [
         axis for axis in sorted({*varied, *named}) if not any(case.uses(axis, file.config.setup) for case in cases)
     ]
+    unused = [axis for axis in unused if not (sweep.git and axis == COMMIT)]
     for axis in (axis for axis in unused if axis in varied):
         yield f"Sweep {name} varies '{axis}', but its commands never mention it."
     yield from _near_misses(f"Sweep {name} has the axis", unused, axes.COMMON_AXES)

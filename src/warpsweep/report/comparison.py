@@ -15,6 +15,7 @@ from warpsweep.text import printable
 from warpsweep.units import plural
 
 _MOST_LINES, _MOST_ROWS = 40, 2000
+HEAD = ("point", "metric", "A", "B", "change", "95% interval", "verdict", "")
 _WORST_FIRST: tuple[Verdict | None, ...] = ("worse", None, "better", "unclear", "same")
 
 
@@ -31,7 +32,7 @@ def _ordered(comparison: FolderComparison) -> list[Change]:
     )
 
 
-def _lists(comparison: FolderComparison) -> dict[str, list[PointOutcome]]:
+def point_lists(comparison: FolderComparison) -> dict[str, list[PointOutcome]]:
     found = {
         "Was ok, and is not now": comparison.broken,
         "Lacks a metric that it had, or has it in a unit that does not convert": list(
@@ -45,7 +46,7 @@ def _lists(comparison: FolderComparison) -> dict[str, list[PointOutcome]]:
     return {title: points for title, points in found.items() if points}
 
 
-def _caveat(comparison: FolderComparison) -> str:
+def caveat(comparison: FolderComparison) -> str:
     threshold = comparison.threshold * 100
     return (
         "The two sides were not interleaved, so the machine may have drifted between them. A change counts only if it "
@@ -102,29 +103,33 @@ def _listed(values: Sequence[str]) -> str:
     return ", ".join([*values[:3], *(["..."] if values[3:] else [])]) or "none"
 
 
-def as_text(comparison: FolderComparison) -> str:
-    changes = _ordered(comparison)
-    rows = [("point", "metric", "A", "B", "change", "95% interval", "verdict", "")]
-    for change in changes[:_MOST_LINES]:
+def table_rows(comparison: FolderComparison, most: int) -> list[Sequence[str]]:
+    rows: list[Sequence[str]] = []
+    for change in _ordered(comparison)[:most]:
         ratio = show_change(change.contrast.ratio, change.interval) if change.contrast else ""
         judgement = (
             show_interval(change.interval),
             change.verdict or "",
             explain(change.verdict, change.contrast, change.runs_needed),
         )
-        rows.append((name_of(change.point), change.after.metric, *_medians(change), ratio, *judgement))  # type: ignore[arg-type]
-    lines = aligned(rows) if changes else []
+        rows.append((name_of(change.point), change.after.metric, *_medians(change), ratio, *judgement))
+    return rows
+
+
+def difference_lines(comparison: FolderComparison) -> list[str]:
+    return [f"{found.what}: {_listed(found.before)} -> {_listed(found.after)}" for found in comparison.differences]
+
+
+def as_text(comparison: FolderComparison) -> str:
+    changes = comparison.changes
+    lines = aligned([HEAD, *table_rows(comparison, _MOST_LINES)]) if changes else []
     lines += [f"... and {len(changes) - _MOST_LINES:,} more"] if len(changes) > _MOST_LINES else []
-    for title, points in _lists(comparison).items():
+    for title, points in point_lists(comparison).items():
         named = [(name_of(point), point.status, point.reason) for point in points[:10]]
         lines += ["", f"{title} ({len(points):,}):", *(f"  {line}" for line in aligned(named))]
     if comparison.differences:
-        lines += ["", "What differs:"]
-        lines += [
-            printable(f"  {found.what}: {_listed(found.before)} -> {_listed(found.after)}")
-            for found in comparison.differences
-        ]
-    return "\n".join([*lines, "", _caveat(comparison), printable(conclusion(comparison))])
+        lines += ["", "What differs:", *(printable(f"  {line}") for line in difference_lines(comparison))]
+    return "\n".join([*lines, "", caveat(comparison), printable(conclusion(comparison))])
 
 
 def as_page(comparison: FolderComparison, before: str, after: str) -> str:
@@ -136,9 +141,9 @@ def as_page(comparison: FolderComparison, before: str, after: str) -> str:
             before=before,
             after=after,
             changes=_ordered(comparison)[:_MOST_ROWS],
-            lists=_lists(comparison),
+            lists=point_lists(comparison),
             headline=_headline(comparison),
             details=_details(comparison),
-            caveat=_caveat(comparison),
+            caveat=caveat(comparison),
         )
     )

@@ -66,6 +66,8 @@ class Chart:
     hues: Mapping[str, int] = field(default_factory=dict)
     # Where the marks are not the medians of runs.
     caption: str = ""
+    # Its x is a place in a sequence, such as of commits. These are the places where the level changes, with labels.
+    steps: Mapping[int, str] | None = None
 
 
 @dataclass(frozen=True)

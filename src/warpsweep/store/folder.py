@@ -26,6 +26,9 @@ from warpsweep.store.job_folder import JobFolder
 from warpsweep.store.journal import SET_ASIDE, Entry, JournalWriter, Line, read_packed_log
 from warpsweep.store.masked import masked_point, masked_record, masked_study
 
+# Beside the folder of a commit's build lies its checkout, with this suffix.
+SOURCE_SUFFIX = ".source"
+
 
 def series_number(series: str) -> int:
     number = series.rpartition(".")[2]
@@ -40,6 +43,7 @@ class Results:
         self.points = root / "points"
         self.jobs = root / "jobs"
         self.builds = root / "cache" / "builds"
+        self.checkouts = root / "cache" / "checkouts"
         self.prepared = root / "cache" / "prepared"
         self.locks = root / "cache" / "locks"
         self.study_file = root / "study.json"

@@ -9,7 +9,7 @@ from warpsweep.errors import InputError
 
 # In the metadata of plots.
 CREATOR = "warpsweep"
-_TABLES = ("summary", "timings", "kernels", "counters", "ranks", "scaling")
+_TABLES = ("summary", "timings", "kernels", "counters", "ranks", "scaling", "changes")
 _HEAD_BYTES = 2**16
 # What each kind of file that warpsweep writes has near its start. A new kind needs an entry, or it is never rebuilt.
 _SIGNATURES = {

@@ -10,6 +10,7 @@ import tomllib
 from pathlib import Path
 
 import pytest
+from support.repositories import repository
 from support.study import ROOT
 from support.tools import need_program
 
@@ -33,6 +34,8 @@ def plan_all(study, monkeypatch):
     shutil.copytree(ROOT / "scripts", study.folder / "scripts")
 
     def plan(text):
+        if "../solver" in text:
+            repository(study.folder.parent / "solver", [{}] * 21)
         for name in re.findall(r"\b(?:model|fbgemm)/[\w.]+", text):
             study.write(name, "A stand-in for the user's own file.")
         for name in re.findall(r"(?:query|target): ([\w./-]+)", text):

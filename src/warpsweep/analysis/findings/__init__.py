@@ -5,7 +5,19 @@ Each kind of finding is a frozen dataclass beside its rule. report/sentences/ wo
 
 from itertools import zip_longest
 
-from warpsweep.analysis.findings import axes, baselines, best, causes, checks, fleet, frontier, profiles, ranks, scaling
+from warpsweep.analysis.findings import (
+    axes,
+    baselines,
+    best,
+    causes,
+    changes,
+    checks,
+    fleet,
+    frontier,
+    profiles,
+    ranks,
+    scaling,
+)
 from warpsweep.analysis.findings.caveats import Caveat, caveats_of
 from warpsweep.analysis.findings.facts import Analysis, Facts, analyse, facts_of
 from warpsweep.analysis.findings.finding import Finding
@@ -19,13 +31,18 @@ _ON_A_SCREEN = 12
 
 def findings_of(facts: Facts) -> list[Finding]:
     """Each rule's first finding, then each rule's second, and so on. The caveats follow."""
-    first, *rest = _on_the_metrics(facts.views[0])
+    main = facts.views[0]
+    at_commits = changes.at_commits(main)
+    # Along commits, the other rules would only say the same, without the order.
+    first, *rest = [[]] if at_commits and main.varies_only_commits else _on_the_metrics(main)
     by_rule = [
         checks.expectations(facts),
+        at_commits,
         first,
         checks.errors(facts),
         *rest,
         checks.discoveries(facts),
+        changes.in_history(facts),
         ranks.slow_ranks(facts),
         profiles.waits(facts),
         profiles.largest_part(facts),

@@ -5,12 +5,15 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from warpsweep.analysis.baseline import BaselineComparison, compare_with_baselines
+from warpsweep.analysis.changes.commits import CommitLine, commit_lines
+from warpsweep.analysis.changes.revisions import RevisionLine, revision_lines
 from warpsweep.analysis.dataset.rows import row_views
 from warpsweep.analysis.findings.finding import Setting
 from warpsweep.analysis.fleet import Fleet, fleet_of
 from warpsweep.analysis.outcome import MetricSeries, PointOutcome, SweepOutcome
 from warpsweep.analysis.scaling import Scaling, scaling_of
 from warpsweep.analysis.traces import Traced, traces_of
+from warpsweep.model.commits import COMMIT
 from warpsweep.units import Value
 
 # Any program may report this metric: 1 where its data fits in a cache, and else 0.
@@ -55,6 +58,18 @@ class Facts:
     @property
     def main(self) -> str:
         return next(iter(self.sweep.metrics), "")
+
+    @cached_property
+    def commit_lines(self) -> list[CommitLine]:
+        return commit_lines(self.sweep, self.sweep.key_metrics)
+
+    @cached_property
+    def revision_lines(self) -> list[RevisionLine]:
+        return revision_lines(self.sweep)
+
+    @property
+    def varies_only_commits(self) -> bool:
+        return self.sweep.sweep.commits is not None and self.sweep.axes_with_results == [COMMIT]
 
     @cached_property
     def main_series(self) -> list[tuple[PointOutcome, MetricSeries]]:

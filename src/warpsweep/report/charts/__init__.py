@@ -11,6 +11,7 @@ from warpsweep.analysis.metrics import details_among, is_gpu_busy, parts_of
 from warpsweep.analysis.outcome import Key, SweepOutcome
 from warpsweep.analysis.scaling import Line, telling_lines
 from warpsweep.model.measurement import WALL_TIME
+from warpsweep.report.charts.changes import commit_charts, history_charts
 from warpsweep.report.charts.fleet import fleet_charts
 from warpsweep.report.charts.frontier import frontier_chart
 from warpsweep.report.charts.heatmap import heat_map
@@ -40,19 +41,19 @@ def charts_for(facts: Facts, findings: Sequence[Finding] = ()) -> list[AnyChart]
     shown: list[AnyChart] = [*frontier_chart(first), *_of_view(first, wanted, named), *sample_charts(first)]
     for view in (view for view in others[:_MAX_OTHER_VIEWS] if view.main != WALL_TIME):
         shown += [*_of_view(view, wanted, named)[:1], *sample_charts(view)[:1]]
-    shown += of_telemetry
+    shown += [*history_charts(facts), *of_telemetry]
     shown += trace_charts(facts, [point for finding in findings for point in finding.points])
     return sorted(shown, key=lambda chart: wanted.index(chart.name) if chart.name in wanted else len(wanted))
 
 
 def _of_view(facts: Facts, wanted: Sequence[str], named: Collection[Key]) -> list[Chart]:
     sweep, charts = facts.sweep, fleet_charts(facts)
-    if not (facts.fleet.has_gpu_axes and charts):
+    if not (facts.fleet.has_gpu_axes and charts) and not facts.varies_only_commits:
         points = [point for point in sweep.points if point.metric_series]
         charts += _of_the_grid(
             facts, Layout(points, sweep.sweep.x, len(sweep.points) - len(points), named), wanted, named
         )
-    return list(filter(_has_several_values, charts))
+    return list(filter(_has_several_values, [*commit_charts(facts), *charts]))
 
 
 def _has_several_values(chart: Chart) -> bool:

@@ -41,6 +41,8 @@ def scaling_figure(chart: Chart, panels: list[str], styles: dict[str, Style]) ->
             looks = looks | {"linestyle": ""} if fits and looks["marker"] else looks
             axes.plot(xs, medians, **looks)
             draw_spread(axes, chart, marks, xs, style["color"], upright=True)
+        for place_of_step in chart.steps or ():
+            axes.axvline(place_of_step - 0.5, color="#888888", linestyle="--", linewidth=1, zorder=1)
         if chart.ideal:
             axes.plot(*zip(*chart.ideal, strict=True), "--", color="#888888", linewidth=1, zorder=1)
         draw_references(axes, chart, upright=True)

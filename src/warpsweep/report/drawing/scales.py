@@ -15,6 +15,8 @@ from warpsweep.report.marks import Chart, Mark, Quantity
 _LOG_X_SPAN, LOG_Y_SPAN = 8, 20
 # Values closer than this share of the largest would hide each other on an axis from zero.
 _CLOSE = 0.03
+# A sequence is drawn to show steps of a few percent.
+_CLOSE_IN_A_SEQUENCE = 0.5
 _MOST_LABELLED_TICKS = 10
 # From which size on, the divisor, and the suffix.
 _SUFFIXES = ((1e12, 1e12, "T"), (1e9, 1e9, "G"), (1e6, 1e6, "M"), (1e4, 1e3, "k"), (0, 1, ""))
@@ -41,8 +43,8 @@ def extremes(chart: Chart) -> list[float]:
 
 def is_zoomed(chart: Chart) -> bool:
     """Otherwise an axis starts at zero, so that a small difference looks small."""
-    values = extremes(chart)
-    return len(chart.marks) > 1 and 0 < max(values) - min(values) < _CLOSE * max(values)
+    values, close = extremes(chart), _CLOSE if chart.steps is None else _CLOSE_IN_A_SEQUENCE
+    return len(chart.marks) > 1 and 0 < max(values) - min(values) < close * max(values)
 
 
 def value_title(chart: Chart) -> str:
@@ -58,6 +60,9 @@ def scale_x(axes: Axes, chart: Chart) -> None:
     if chart.is_over_time:
         axes.set_xlim(left=0)
         axes.xaxis.set_major_formatter(lambda x, _: f"{x:,g} s")
+        return
+    if chart.steps is not None:
+        _label_sequence(axes, chart)
         return
     whole = {1.0: "100%"} if chart.y_title == "slowdown" and chart.ideal else {}
     labels = dict(sorted((whole | {mark.x or 0: mark.x_label for mark in chart.marks}).items()))
@@ -85,6 +90,18 @@ def scale_x(axes: Axes, chart: Chart) -> None:
         axes.xaxis.set_major_formatter(lambda x, _: tick(x, size=xs[-1] - xs[0]))
     else:
         axes.set_xticks(ticks, [labels[x] for x in ticks])
+
+
+def _label_sequence(axes: Axes, chart: Chart) -> None:
+    """The places of the changes get their labels first, and then as many others as have room."""
+    labels = {int(mark.x or 0): mark.x_label for mark in chart.marks}
+    first, last = min(labels), max(labels)
+    width = (max(map(len, labels.values())) + 1) * _CHARACTER_WIDTH * (last - first)
+    ticks: list[int] = []
+    for place in (*(chart.steps or ()), first, last, *sorted(labels)):
+        if place in labels and all(abs(place - other) > width for other in ticks):
+            ticks.append(place)
+    axes.set_xticks(ticks, [labels[place] for place in ticks])
 
 
 def scale_values(axes: Axes, axis: Axis, chart: Chart) -> None:

@@ -7,6 +7,7 @@ from warpsweep.report.sentences import (  # noqa: F401
     best,
     causes,
     caveats,
+    changes,
     checks,
     fleet,
     frontier,

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from warpsweep.analysis.findings import Facts
 from warpsweep.report.tables.cells import Table
+from warpsweep.report.tables.changes import commit_changes_table, history_table
 from warpsweep.report.tables.declared import declared_tables
 from warpsweep.report.tables.fleet import gpus_table, models_table
 from warpsweep.report.tables.points import points_table
@@ -18,6 +19,7 @@ def tables_for(facts: Facts, links: Mapping[str, str], most_points: int) -> list
     """The most informative first. `links` lead from a point's id to its details."""
     main = facts.views[0]
     tables = [
+        commit_changes_table(facts),
         models_table(main),
         *declared_tables(facts.sweep),
         *_points_and_rows(facts, links, most_points),
@@ -26,6 +28,7 @@ def tables_for(facts: Facts, links: Mapping[str, str], most_points: int) -> list
         traces_table(facts),
         counters_table(facts),
         ranks_table(facts),
+        history_table(facts),
     ]
     return [table for table in tables if table and table.rows]
 

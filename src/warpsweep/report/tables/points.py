@@ -7,9 +7,11 @@ from warpsweep.analysis.baseline import BaselineComparison
 from warpsweep.analysis.findings import Facts
 from warpsweep.analysis.metrics import details_among
 from warpsweep.analysis.outcome import MetricSeries, PointOutcome, SweepOutcome
+from warpsweep.model.commits import COMMIT
 from warpsweep.model.measurement import WALL_TIME
 from warpsweep.model.study import show_value
 from warpsweep.report.tables.cells import BLANK, Cell, Table, change_cell, metric_head, series_cell, table_of, text_cell
+from warpsweep.report.tables.changes import commit_cell
 from warpsweep.report.verdicts import explain
 from warpsweep.units import as_text, numeric, plural
 
@@ -97,6 +99,9 @@ def _against(facts: Facts) -> str:
 def _axis_cell(point: PointOutcome, axis: str) -> Cell:
     if (value := point.point.params.get(axis)) is None:
         return BLANK
+    if axis == COMMIT and (commits := point.sweep.commits):
+        position = commits.position_of(point.params)
+        return commit_cell(commits.listed[position], position)
     text, number = show_value(axis, value), numeric(value)
     is_plain = number is None or text == as_text(value) == f"{number:.15g}"
     return text_cell(text) if is_plain else Cell(text, kind="value", plain=f"{number:.15g}")

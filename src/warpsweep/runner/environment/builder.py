@@ -6,11 +6,13 @@ from pathlib import Path
 
 from warpsweep.masking import remember_values
 from warpsweep.metrics.json_lines import Reported, read_reported
+from warpsweep.model.commits import Checkout
 from warpsweep.model.job import CondaEnvironment, Environment, JobSpec
 from warpsweep.provenance.tracking import Tracker
 from warpsweep.runner.clock import JobClock, OutOfTimeError
 from warpsweep.runner.environment import conda, program_env
 from warpsweep.runner.environment.builds import Builds
+from warpsweep.runner.environment.checkouts import shared_checkout
 from warpsweep.runner.errors import EndedError, failed, raise_reported_status
 from warpsweep.runner.process.supervisor import Child, Launch, Outcome, Supervisor
 from warpsweep.store.files import digest
@@ -77,6 +79,9 @@ class Builder:
         reported = read_reported(reported_file)
         raise_reported_status(reported, log)
         return reported
+
+    def source_dir(self, checkout: Checkout, variables: Mapping[str, str]) -> Path:
+        return shared_checkout(checkout, self._results.checkouts, variables, self._run)
 
     def fetch_image(self, address: str, command: Sequence[str], variables: Mapping[str, str]) -> None:
         """Starts a container once, so that no timed run includes the download of its image."""

@@ -1,5 +1,6 @@
 """Builds a point's program, unless an earlier build has used the same files, programs and values."""
 
+import os
 import shlex
 import shutil
 from collections.abc import Callable, Mapping, Sequence
@@ -10,9 +11,11 @@ from pathlib import Path
 from warpsweep import templates
 from warpsweep.hardware.inventory import Gpu
 from warpsweep.locks import locked
+from warpsweep.model.commits import Checkout
 from warpsweep.model.job import BuildSpec, JobSpec, Task
 from warpsweep.provenance import files
 from warpsweep.provenance.builds import Build, BuildRecord, made_to_look_old
+from warpsweep.provenance.locations import is_within
 from warpsweep.provenance.observation import Command, Observation
 from warpsweep.provenance.sorting import Subject
 from warpsweep.provenance.tracking import Tracker
@@ -21,10 +24,12 @@ from warpsweep.provenance.watching import traces
 from warpsweep.provenance.watching.listener import Listener
 from warpsweep.provenance.watching.scan import Scan
 from warpsweep.runner.environment import program_env
+from warpsweep.runner.environment.checkouts import check_out
 from warpsweep.runner.environment.fingerprint import cpu_model
 from warpsweep.runner.errors import EndedError
 from warpsweep.runner.process.supervisor import Launch
 from warpsweep.store.files import CorruptError, digest, load_if_present, save
+from warpsweep.store.folder import SOURCE_SUFFIX
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,12 @@ class _Wanted:
     # How to start it for a folder, and the same without its container.
     launch: Callable[[Path], Launch]
     command: Command
+    checkout: Checkout
+
+
+def source_of(folder: Path) -> Path:
+    """The checkout that belongs to a build's folder. The build may write into it."""
+    return folder.with_suffix(SOURCE_SUFFIX)
 
 
 def subject_of(task: Task, commands: Sequence[Command], tracker: Tracker) -> Subject:
@@ -48,6 +59,7 @@ def subject_of(task: Task, commands: Sequence[Command], tracker: Tracker) -> Sub
     overridden = {*program_env.of_axes(values), *overridden_by(setup), *task.environment.setup_values}
     overridden.update(program_env.THREAD_VARIABLES if task.hardware.cpus else ())
     overridden.update([*values, *templates.PLACEHOLDERS] if task.program.step.shell is not None else ())
+    overridden.update([templates.SOURCE_DIR] if task.environment.checkout else ())
     return Subject(commands, tracker.ignored(task.inputs.ignored), overridden, setup=setup)
 
 
@@ -86,7 +98,9 @@ class Builds:
         assert spec is not None
 
         def launch(folder: Path) -> Launch:
-            argv, own = program_env.launch(spec.step, {**spec.values, **where, templates.BUILD_DIR: str(folder)})
+            folders = {templates.BUILD_DIR: str(folder)}
+            folders |= {templates.SOURCE_DIR: str(source_of(folder))} if task.environment.checkout else {}
+            argv, own = program_env.launch(spec.step, {**spec.values, **where, **folders})
             return Launch(argv, {**variables, **own}, folder.with_suffix(".log"))
 
         # -march=native and -arch=native make a build fit one kind of node.
@@ -96,7 +110,9 @@ class Builds:
         command = Command(example.argv[around:], example.environment, str(Path.cwd()), in_container=bool(around))
         subject = subject_of(task, [command], self._tracker)
         subject = replace(subject, overridden={*subject.overridden, *spec.values}, is_build=True)
-        return _Wanted(spec, Build(self._tracker, subject, spec.values), key, launch, command)
+        return _Wanted(
+            spec, Build(self._tracker, subject, spec.values), key, launch, command, task.environment.checkout
+        )
 
     def _find_or_make(self, wanted: _Wanted, name: str) -> Built:
         def say() -> None:
@@ -119,7 +135,9 @@ class Builds:
         usable = (
             built
             for built in stored
-            if built.folder.is_dir() and (built.record.invocation == self._job.invocation or not self._job.is_forced)
+            if built.folder.is_dir()
+            and (source_of(built.folder).is_dir() or not wanted.checkout)
+            and (built.record.invocation == self._job.invocation or not self._job.is_forced)
         )
         return next((built for built in usable if not wanted.build.changes_since(built.record)), None)
 
@@ -136,6 +154,11 @@ class Builds:
         with made_to_look_old(self._out_of_date(wanted, latest, earlier) if wanted.spec.in_place else ()):
             seen = self._listened(wanted, folder) or self._scanned(wanted, folder)
         record = wanted.build.record(seen, self._job.invocation, earlier)
+        if wanted.checkout and record.own_files is not None:
+            # Files in the results folder are not tracked, but a checkout's Makefile may read an axis.
+            source = os.path.realpath(source_of(folder))
+            read = (path for path in {*seen.read, *seen.executed} if is_within(os.path.realpath(path), source))
+            record.own_files += sorted(map(self._tracker.locations.stored, read))
         for path in [folder.with_suffix(".json"), *[latest] * wanted.spec.in_place]:
             save(path, record)
         return Built(folder, record)
@@ -152,7 +175,7 @@ class Builds:
         """None where the build must run without a listener."""
         if self._tracker.why_no_listener(wanted.spec.step):
             return None
-        launch, listener, failure = _afresh(wanted, folder), Listener(with_stats=True), None
+        launch, listener, failure = self._afresh(wanted, folder), Listener(with_stats=True), None
         try:
             self._run("The build", replace(launch, popen=listener.popen))
         except EndedError as error:
@@ -171,20 +194,22 @@ class Builds:
         return seen
 
     def _scanned(self, wanted: _Wanted, folder: Path) -> Observation:
+        launch = self._afresh(wanted, folder)
         scan = Scan([wanted.command], self._tracker.locations)
-        self._run("The build", _afresh(wanted, folder))
+        self._run("The build", launch)
         seen = scan.finish()
         seen.written |= seen.undecided | set(filter(files.is_compiled, seen.edited))
         seen.unwatched.add(traces.only_named_files(self._tracker.why_no_listener(wanted.spec.step) or ""))
         return seen
 
-
-def _afresh(wanted: _Wanted, folder: Path) -> Launch:
-    if folder.exists():
-        shutil.rmtree(folder)
-    folder.mkdir()
-    (launch := wanted.launch(folder)).log.unlink(missing_ok=True)
-    return launch
+    def _afresh(self, wanted: _Wanted, folder: Path) -> Launch:
+        if folder.exists():
+            shutil.rmtree(folder)
+        folder.mkdir()
+        (launch := wanted.launch(folder)).log.unlink(missing_ok=True)
+        if wanted.checkout:
+            check_out(wanted.checkout, source_of(folder), launch.environment, self._run)
+        return launch
 
 
 def _read_record(path: Path) -> BuildRecord | None:

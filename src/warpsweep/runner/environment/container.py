@@ -35,6 +35,7 @@ def command_for(task: Task, image: str, variables: Mapping[str, str], results: P
     # The variables that make the point what its label says. A shell gets the values under their own names.
     names = [*program_env.of_axes(task.program.values), *(program_env.THREAD_VARIABLES if task.hardware.cpus else ())]
     names += [axis for axis in (*task.program.values, *templates.PLACEHOLDERS) if axis.isidentifier()]
+    names += [templates.SOURCE_DIR] if task.environment.checkout else []
     gpus = [] if task.hardware.gpus == 0 else ["--nv"]
     address = image if "://" in image else str(Path(image).absolute())
     start = [sys.executable, "-I", "-S", str(_ENTER), ",".join(names), str(Path(tool).absolute()), "exec"]

@@ -14,6 +14,7 @@ from warpsweep.metrics.json_lines import Reported
 from warpsweep.model.job import Task
 from warpsweep.runner.context import JobContext, PointContext
 from warpsweep.runner.environment import container, devices, program_env
+from warpsweep.runner.environment.builds import source_of
 from warpsweep.runner.environment.fingerprint import take_fingerprint
 from warpsweep.runner.errors import EndedError
 from warpsweep.runner.observers import mps_daemon
@@ -39,6 +40,9 @@ def prepare_point(job: JobContext, task: Task) -> PointContext:
         where = {name: values[name] for name in (templates.PYTHON, program_env.CONTAINER) if name in values}
         built = job.builder.builds.get(task, where, variables, assigned.gpus)
         values[templates.BUILD_DIR], build = str(built.folder), built.record
+        values |= {templates.SOURCE_DIR: str(source_of(built.folder))} if task.environment.checkout else {}
+    elif task.environment.checkout:
+        values[templates.SOURCE_DIR] = str(job.builder.source_dir(task.environment.checkout, variables))
     prepared = Reported()
     if task.program.is_workload:
         variables |= job.builder.workload_folders

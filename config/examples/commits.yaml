@@ -1,0 +1,8 @@
+# At which of the last commits did the program become slower? docs/commits.md explains the keys.
+# Point `repo` at your own clone, and put your own build and command in.
+sweeps:
+  solver:
+    git: {repo: ../solver, commits: HEAD~20..HEAD}
+    build: make -C {source_dir} O={build_dir}
+    command: "{build_dir}/solve {size}"
+    grid: {size: [1k, 1M]}

@@ -1,0 +1,59 @@
+"""The main metric over a sweep's commits, and over its points' revisions."""
+
+from warpsweep.analysis.findings import Facts
+from warpsweep.analysis.metrics import direction
+from warpsweep.analysis.outcome import MetricSeries
+from warpsweep.model.commits import COMMIT
+from warpsweep.report.marks import Chart, Mark, within_limits
+
+_CAPTION = "Medians with 95% intervals. A dashed line marks a change."
+
+
+def commit_charts(facts: Facts) -> list[Chart]:
+    lines = [line for line in facts.commit_lines if line.series.metric == facts.main and len(line.members) > 1]
+    if not lines:
+        return []
+    marks = [
+        _mark(str(facts.where(line.others, line.series, [COMMIT])), member.position, member.commit.short, member.series)
+        for line in sorted(lines, key=lambda line: not line.changes)
+        for member in line.members
+        if line.series.unit == lines[0].series.unit
+    ]
+    steps = {change.at.position: change.at.commit.short for line in lines for change in line.changes or ()}
+    return [_chart("commits", "commit", lines[0].series, marks, steps)]
+
+
+def history_charts(facts: Facts) -> list[Chart]:
+    """A place on the x axis is one invocation, so that the points of one night stand above each other."""
+    lines = [line for line in facts.revision_lines if line.series.unit == facts.revision_lines[0].series.unit]
+    if not lines:
+        return []
+    starts: dict[str, str] = {}
+    every = sorted((revision for line in lines for revision in line.revisions), key=lambda revision: revision.started)
+    is_one_day = every[0].started.date() == every[-1].started.date()
+    for revision in every:
+        starts.setdefault(revision.runs[0].invocation, f"{revision.started:{'%H:%M' if is_one_day else '%b %d'}}")
+    places = {invocation: place for place, invocation in enumerate(starts)}
+    marks = [
+        _mark(line.label, places[invocation], starts[invocation], revision.series)
+        for line in sorted(lines, key=lambda line: not line.changes)
+        for revision in line.revisions
+        for invocation in [revision.runs[0].invocation]
+    ]
+    changed = (change.at.runs[0].invocation for line in lines for change in line.changes or ())
+    steps = {places[invocation]: starts[invocation] for invocation in changed}
+    return [_chart("history", "revision", lines[0].series, marks, steps)]
+
+
+def _mark(line: str, place: int, label: str, series: MetricSeries) -> Mark:
+    summary = series.summary
+    return Mark("", line, place, label, summary.median, summary.ci_low, summary.ci_high, series.values)
+
+
+def _chart(name: str, x_title: str, series: MetricSeries, marks: list[Mark], steps: dict[int, str]) -> Chart:
+    better = direction(series.better, series.unit)
+    title = f"{series.metric} by {x_title}" + (f" ({better} is better)" if better else "")
+    shown = within_limits(marks, None, has_rows=False)
+    left_out = len(marks) - len(shown)
+    caption = _CAPTION if steps else ""
+    return Chart(name, title, x_title, series.metric, series.unit, shown, left_out, caption=caption, steps=steps)
