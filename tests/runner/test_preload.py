@@ -231,3 +231,18 @@ def test_on_a_gpu_each_fork_gets_a_context_and_a_module_that_starts_cuda_is_refu
     """).measure(exits=1)
     assert study.by("sweep") == {"torch": "ok", "cupy": "ok", "eager": "failed"}, study.by("sweep", "reason")
     assert "importing eager starts CUDA" in study.by("sweep", "reason")["eager"]
+
+
+def test_a_watched_warm_up_shows_what_its_imports_took(study):
+    need("a seccomp listener", why_unavailable() is None)
+    study.write("site-packages/slow/__init__.py", "import time; time.sleep(0.3); import slow.more")
+    study.write("site-packages/slow/more.py", "")
+    study.write("site-packages/late.py", "")
+    study.write("bench.py", "import slow, time; time.sleep(0.8); import late")
+    study.configure(
+        "sweeps: {a: {command: '{python} -S bench.py', params: {env.PYTHONPATH: site-packages}, repeats: 1}}"
+    )
+    study.measure()
+    (warm_up,) = study.records("warmup")
+    assert warm_up["imports"]["packages"] == ["slow"]
+    assert 0.3 <= warm_up["imports"]["seconds"] <= warm_up["metrics"]["wall_s"]["value"] - 0.8

@@ -459,3 +459,12 @@ def test_a_triton_script_is_stale_after_an_edit_to_its_module_and_done_without_i
     assert states(study) == {"a": "done"}
     study.write("kernels.py", kernel % 2)
     assert states(study) == {"a": "stale changed: kernels.py"}
+
+
+def test_the_program_that_a_workload_finds_on_path_counts_without_a_warm_up(study, monkeypatch):
+    monkeypatch.setenv("PATH", f"{study.folder}/bin:{os.environ['PATH']}")
+    executable(study, "bin/xhpcg", "#!/bin/sh\n")
+    study.configure("sweeps: {a: {workload: hpcg, params: {gpus: 0, binary: xhpcg}, repeats: 1, warmup: 0}}")
+    measure(study)
+    executable(study, "bin/xhpcg", "#!/bin/sh\n:")
+    assert states(study) == {"a": "stale changed: bin/xhpcg"}

@@ -12,7 +12,7 @@ from warpsweep.analysis.disturbances import disturbances_of
 from warpsweep.analysis.metrics import direction
 from warpsweep.analysis.outcome import MetricSeries, PointOutcome, StudyOutcome, SweepOutcome
 from warpsweep.model.machine import Fingerprint
-from warpsweep.model.measurement import WALL_TIME
+from warpsweep.model.measurement import FORKED_PREFIX, WALL_TIME, includes_imports
 from warpsweep.stats.contrast import Contrast, relative_difference
 
 # A gate does not pass a result that looks this many times as bad, even where no test is sure of it.
@@ -181,6 +181,10 @@ def compare_studies(
     for then, now in measured:
         wanted = list(metrics or dict.fromkeys([*now.sweep.judged_metrics, *then.sweep.judged_metrics])) or [WALL_TIME]
         for metric in wanted:
+            if _differs_in_imports(then.point, now.point, metric):
+                # Where it is what was asked for, the gate must not pass for want of a comparison.
+                lost += [(now.point, metric)] * (metric in (metrics or wanted[:1]))
+                continue
             own = _changes(then.point, now.point, metric)
             for change in own:
                 # Runs that two sweeps share count once.
@@ -203,6 +207,11 @@ def compare_studies(
         only_after=_unmatched(new, [now for _, now in matched]),
         differences=_differences([then.point for then, _ in measured], [now.point for _, now in measured]),
     )
+
+
+def _differs_in_imports(then: PointOutcome, now: PointOutcome, metric: str) -> bool:
+    ways = {(bool(point.preloaded), point.is_beside_fresh) for point in (then, now)}
+    return len(ways) > 1 and includes_imports(metric.removeprefix(FORKED_PREFIX))
 
 
 def _has(point: PointOutcome, metric: str) -> bool:
@@ -249,6 +258,9 @@ def _circumstances(points: list[PointOutcome]) -> dict[str, set[str]]:
     nodes: list[Fingerprint] = [run.fingerprint for point in points for run in point.timed if run.fingerprint]
     for field, name in _FINGERPRINT.items():
         found[name] = {str(value) for node in nodes if (value := getattr(node, field)) not in (None, "")}
+    found["runs, whose wall_s, energy_j and start-up are not compared"] = {
+        "forks" if point.preloaded else "fresh processes" for point in points
+    }
     for record in filter(None, (point.history.results.point_record(point.point.series) for point in points)):
         for name, part in record.revision_parts.items():
             found.setdefault(name, set()).add(part)

@@ -15,7 +15,7 @@ from warpsweep.analysis.dataset.observations import Observation, RowKey, observe
 from warpsweep.analysis.metrics import details_among, direction
 from warpsweep.metrics import units
 from warpsweep.metrics.formulas import ROW_PREFIX
-from warpsweep.model.measurement import ENERGY, PROFILERS_PREFIXES, WALL_TIME, Measurement
+from warpsweep.model.measurement import ENERGY, FORKED_PREFIX, PROFILERS_PREFIXES, WALL_TIME, Measurement
 from warpsweep.model.pairs import Round, round_of
 from warpsweep.model.run import Run, Status
 from warpsweep.model.study import Expectation, Study, StudyPoint, StudySweep, label_of
@@ -63,6 +63,9 @@ class MetricSeries:
 class PointOutcome:
     """What has metric series, and a place in the tables. Analysis knows it by `params` and `key`, not by `point`."""
 
+    # Whether its runs are forks, in a sweep that also has fresh runs.
+    is_beside_fresh = False
+
     def __init__(
         self, results: Results, sweep: StudySweep, point: StudyPoint, newer: "PointOutcome | None" = None
     ) -> None:
@@ -93,6 +96,11 @@ class PointOutcome:
         """Where its runs were measured: this machine, or a cluster's partition."""
         record = self.history.results.point_record(self.point.series)
         return record.site if record else ""
+
+    @property
+    def preloaded(self) -> tuple[str, ...]:
+        """Empty for fresh processes. A series never has both kinds."""
+        return self.timed[0].process.preloaded if self.timed else ()
 
     @property
     def lacks_runs(self) -> bool:
@@ -133,7 +141,11 @@ class PointOutcome:
             unmet(
                 expectation,
                 self.status,
-                [(own.summary.median, own.unit) for own in metric_series if own.metric == expectation.metric],
+                [
+                    (own.summary.median, own.unit)
+                    for own in metric_series
+                    if own.metric in (expectation.metric, FORKED_PREFIX + expectation.metric)
+                ],
             )
             for expectation in expectations
         )
@@ -175,7 +187,7 @@ class PointOutcome:
     @cached_property
     def observations(self) -> list[Observation]:
         """One for each run and event, in their order."""
-        return observe(self.history.attempts, self.sweep, self.params)
+        return observe(self.history.attempts, self.sweep, self.params, marks_forks=self.is_beside_fresh)
 
     @cached_property
     def _by_run(self) -> dict[str, Observation]:
@@ -239,6 +251,11 @@ class SweepOutcome:
     sweep: StudySweep
     points: list[PointOutcome]
 
+    def __post_init__(self) -> None:
+        has_fresh = any(point.timed and not point.preloaded for point in self.points)
+        for point in self.points:
+            point.is_beside_fresh = has_fresh and bool(point.preloaded)
+
     @property
     def axes(self) -> list[str]:
         return self.sweep.axes
@@ -268,9 +285,9 @@ class SweepOutcome:
         found = {series.metric: series.unit for point in self.points for series in point.metric_series}
         timed = [name for name in found if not name.startswith(PROFILERS_PREFIXES)]
         main = [name for name in found if name == self.sweep.metric]
-        return {
-            name: found[name] for name in (*main, *(name for name in timed if name not in (WALL_TIME, ENERGY)), *timed)
-        }
+        own = (name for name in timed if name.removeprefix(FORKED_PREFIX) not in (WALL_TIME, ENERGY))
+        unmarked = (name for name in timed if not name.startswith(FORKED_PREFIX))
+        return {name: found[name] for name in (*main, *own, *unmarked, *timed)}
 
     @property
     def key_metrics(self) -> list[str]:

@@ -100,6 +100,8 @@ class Program(BaseModel):
     # Empty for the default.
     launcher: tuple[str, ...] = ()
     is_workload: bool = False
+    # The outside programs that a workload starts.
+    drives: tuple[str, ...] = ()
     preload: tuple[str, ...] = ()
     reader: str | None = None
 

@@ -11,6 +11,8 @@ Reduction = Literal["max", "min", "mean", "sum"]
 
 WALL_TIME = "wall_s"
 ENERGY = "energy_j"
+# In a sweep that also has fresh runs, this goes before each metric of a fork that leaves the imports out.
+FORKED_PREFIX = "forked_"
 TRACE_PREFIX = "nsys."
 COUNTERS_PREFIX = "ncu."
 PROFILERS_PREFIXES = (TRACE_PREFIX, COUNTERS_PREFIX)
@@ -22,7 +24,7 @@ def is_reserved_metric(name: str) -> bool:
 
 def includes_imports(name: str) -> bool:
     """Whether the metric has a fresh process's imports in it, and not a fork's."""
-    return name in (WALL_TIME, ENERGY, "startup_s") or name.startswith("startup.")
+    return name in (WALL_TIME, ENERGY, "runs_per_s", "startup_s") or name.startswith("startup.")
 
 
 class Measurement(BaseModel):

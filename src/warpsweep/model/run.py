@@ -39,6 +39,14 @@ class Conditions(BaseModel, frozen=True):
     profilers_found: tuple[str, ...] = ()
 
 
+class Imports(BaseModel):
+    """What a watched run has spent on importing installed packages, with the time that the watching took."""
+
+    seconds: float
+    # The slowest first.
+    packages: tuple[str, ...]
+
+
 class Process(BaseModel):
     """How the program was started, and how it ended."""
 
@@ -48,6 +56,8 @@ class Process(BaseModel):
     exit_code: int | None = None
     # The modules that were imported before the run began. Empty for a fresh process.
     preloaded: tuple[str, ...] = ()
+    # Only where `preload` could take them over.
+    imports: Imports | None = None
 
     @property
     def copies(self) -> int:

@@ -170,6 +170,7 @@ class TaskMaker:
                 clients=params.get("clients", 1),
                 launcher=launcher,
                 is_workload=case.workload is not None,
+                drives=tuple(case.workload.programs(params)) if case.workload else (),
                 preload=modules_to_preload(case, params, values, hardware, [metric or "", *(settings.expect or ())]),
                 reader=case.reader,
             ),

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from warpsweep.analysis.dataset.joining import over_clients, over_ranks
-from warpsweep.model.measurement import TRACE_PREFIX, WALL_TIME, Measurement, Reduction
+from warpsweep.model.measurement import FORKED_PREFIX, TRACE_PREFIX, WALL_TIME, Measurement, Reduction, includes_imports
 from warpsweep.model.run import Event, Run
 from warpsweep.model.study import DeclaredMetric, StudySweep
 from warpsweep.units import Value
@@ -29,7 +29,9 @@ class Observation:
         return (self.run.fingerprint and self.run.fingerprint.slurm_job) or self.run.job
 
 
-def observe(attempts: Sequence[Run | Event], sweep: StudySweep, params: Mapping[str, Value]) -> list[Observation]:
+def observe(
+    attempts: Sequence[Run | Event], sweep: StudySweep, params: Mapping[str, Value], *, marks_forks: bool = False
+) -> list[Observation]:
     timed = [run for run in attempts if isinstance(run, Run) and run.kind == "timed" and run.status == "ok"]
     observations, count = [], 0
     for run in attempts:
@@ -41,8 +43,16 @@ def observe(attempts: Sequence[Run | Event], sweep: StudySweep, params: Mapping[
             rows = {row: _joined(run, own, sweep, params) for row, own in _by_row(run).items()}
             if run.kind == "nsys":
                 metrics |= _overhead(run, timed)
+            if marks_forks and run.process.preloaded:
+                metrics = {marked.metric: marked for marked in map(_marked_as_forked, metrics.values())}
         observations.append(Observation(run, count if is_counted else None, metrics, rows))
     return observations
+
+
+def _marked_as_forked(metric: Measurement) -> Measurement:
+    """Under a name of its own, nothing can compare it with a fresh run's."""
+    name = metric.metric
+    return metric.model_copy(update={"metric": FORKED_PREFIX + name}) if includes_imports(name) else metric
 
 
 def _by_row(run: Run) -> dict[RowKey, dict[str, Measurement]]:
@@ -73,9 +83,9 @@ def _as_declared(metric: Measurement, declared: DeclaredMetric | None) -> Measur
 
 
 def _overhead(trace: Run, timed: Iterable[Run]) -> dict[str, Measurement]:
-    """How many times as long the program took while it was traced."""
+    """How many times as long the program took while it was traced. A traced run is never a fork."""
     traced = trace.metrics.get(TRACE_PREFIX + WALL_TIME)
-    untraced = [wall.value for run in timed if (wall := run.metrics.get(WALL_TIME))]
+    untraced = [wall.value for run in timed if (wall := run.metrics.get(WALL_TIME)) and not run.process.preloaded]
     if traced is None or not untraced:
         return {}
     ratio = max(traced.each or [traced.value]) / statistics.median(untraced)

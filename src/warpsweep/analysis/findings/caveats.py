@@ -1,13 +1,16 @@
 """What a reader must know about the numbers behind a sweep's findings. These are never cut for lack of room."""
 
 import math
+from collections import Counter
 from dataclasses import dataclass
 
 from warpsweep.analysis.findings.facts import Facts
 from warpsweep.analysis.findings.finding import Finding, Setting
 from warpsweep.analysis.outcome import PointOutcome
-from warpsweep.model.measurement import Measurement, PatternMatch
+from warpsweep.model.measurement import WALL_TIME, Measurement, PatternMatch, includes_imports
 from warpsweep.model.run import Run, Status
+
+_WORTH_SAVING_S = 20
 
 
 @dataclass(frozen=True)
@@ -51,14 +54,67 @@ class UntimedRecords(Caveat):
     hides_gpu_work: bool
 
 
+@dataclass(frozen=True)
+class ImportsLeftOut(Caveat):
+    """The runs are forks, and the main metric would have had their imports in it."""
+
+    metric: str
+    modules: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class ForksBesideFresh(Caveat):
+    forked: tuple[Setting, ...]
+
+
+@dataclass(frozen=True)
+class MostlyImports(Caveat):
+    """`share` is of the timed runs' wall time, estimated from the files that the warm-ups opened."""
+
+    share: float
+    total_s: float
+    packages: tuple[str, ...]
+
+
 def caveats_of(facts: Facts) -> list[Finding]:
-    return [*_earlier_runs(facts), *_corrected_runs(facts), *_last_matches(facts), *_untimed_records(facts)]
+    return [
+        *_earlier_runs(facts),
+        *_forks(facts),
+        *_imports(facts),
+        *_corrected_runs(facts),
+        *_last_matches(facts),
+        *_untimed_records(facts),
+    ]
 
 
 def _earlier_runs(facts: Facts) -> list[Caveat]:
     latest = [point.newer for point in facts.sweep.points if point.newer]
     labels = tuple(point.label or point.sweep.name for point in latest)
     return [EarlierRuns(labels, tuple(dict.fromkeys(point.status for point in latest)))] if latest else []
+
+
+def _forks(facts: Facts) -> list[Caveat]:
+    forked = [point for point in facts.sweep.points if point.preloaded and point.metric_series]
+    if forked and forked[0].is_beside_fresh:
+        return [ForksBesideFresh(tuple(map(facts.setting, forked)))]
+    main = facts.views[0].main
+    return [ImportsLeftOut(main, forked[0].preloaded)] if forked and includes_imports(main) else []
+
+
+def _imports(facts: Facts) -> list[Caveat]:
+    imports_s, total_s, packages = 0.0, 0.0, Counter[tuple[str, ...]]()
+    for point in facts.sweep.points:
+        walls = [wall.value for run in point.timed if (wall := run.metrics.get(WALL_TIME))]
+        total_s += sum(walls)
+        watched = next((run for run in point.history.good("warmup") if run.process.imports), None)
+        if watched and (imports := watched.process.imports):
+            # A warm-up's imports may be slowed by a cold cache, so what counts is the time of the rest.
+            rest_s = max(0, watched.metrics[WALL_TIME].value - imports.seconds)
+            imports_s += sum(min(imports.seconds, max(0, wall - rest_s)) for wall in walls)
+            packages[imports.packages] += 1
+    if imports_s < max(total_s / 2, _WORTH_SAVING_S):
+        return []
+    return [MostlyImports(imports_s / total_s, total_s, packages.most_common(1)[0][0])]
 
 
 def _last_matches(facts: Facts) -> list[Caveat]:

@@ -53,6 +53,11 @@ class SeveralClients(Note):
     has_totals: bool
 
 
+@dataclass(frozen=True)
+class Forked(Note):
+    modules: tuple[str, ...]
+
+
 class FirstClientTraced(Note):
     pass
 
@@ -239,6 +244,7 @@ def _on_runs(point: PointOutcome, sweep: SweepOutcome, main: str) -> Iterator[Re
     runs = point.timed + history.good("check")
     all_evidence = [evidence for run in runs for evidence in run.evidence]
     yield from map(Unwatched, unwatched(point))
+    yield from [Forked(point.preloaded)] if point.preloaded else ()
     yield from map(ProgramNote, dict.fromkeys(note for run in runs for note in run.notes))
     yield from (CheckedLabel(evidence.label, evidence.verdict, evidence.detail) for evidence in all_evidence)
     yield from _on_samples(point)

@@ -69,6 +69,8 @@ _GRACE_FOR_HELPERS_S = 0.2
 BUILD_TOOLS = ("make", "gmake", "ninja", "ccache")
 _NO_FILES = ("/proc/", "/sys/", "/dev/pts/", "/dev/fd/", "/dev/std")
 _BYTECODE = re.compile(r"(.*?)(?:/__pycache__)?/([^/]+?)\.(?:cpython|pypy)-?\d+[^/]*\.pyc")
+_INSTALLED_MODULE = re.compile(r"-packages/([A-Za-z]\w*)(?:/.*)?\.(?:py|so[.\d]*)$")
+_LONGEST_IMPORT_STEP_S = 0.5
 _libc = ctypes.CDLL(None, use_errno=True)
 _M_ARENA_MAX = -8
 _may_filter_a_thread = False
@@ -89,6 +91,8 @@ class Trace(TypedDict):
     edited: list[str]
     # How long the tree has waited for the listener.
     delay_s: float
+    # By installed package, about how long Python took to import it.
+    imports_s: dict[str, float]
     # Why the trace is incomplete.
     problem: str
     # The listener has kept the program from working as it would have.
@@ -169,7 +173,10 @@ class Listener:
         self._replaced: set[str] = set()
         # What a rename or a link has given a name to.
         self._named: set[str] = set()
-        self._delay_s = 0.0
+        self._delay_s = self._asked_at = 0.0
+        self._imports_s: dict[str, float] = {}
+        # The package whose module was opened last, and the time without the listener's delay at which that was.
+        self._importing = ("", 0.0)
         self._is_idle = threading.Event()
         self._problem = ""
         self._interfered = False
@@ -241,6 +248,7 @@ class Listener:
             touched=list(touched),
             edited=[path for path in files if now[path] != read[path] and path not in touched],
             delay_s=self._delay_s,
+            imports_s=dict(self._imports_s),
             problem=self._problem,
             interfered=self._interfered,
         )
@@ -285,7 +293,7 @@ class Listener:
         with suppress(FileNotFoundError, InterruptedError):  # The caller was killed or interrupted while it waited.
             fcntl.ioctl(descriptor, _RECEIVE, buffer)
             identifier, pid, _, number, _, _, *arguments = _NOTIFICATION.unpack(buffer)
-            started = time.perf_counter()
+            self._asked_at = time.perf_counter()
             try:
                 self._note(pid, self._calls[number], arguments)
             except PermissionError:
@@ -295,7 +303,7 @@ class Listener:
             while _libc.ioctl(descriptor, ctypes.c_ulong(_SEND), _RESPONSE.pack(identifier, 0, 0, _CONTINUE)) < 0:
                 if (number := ctypes.get_errno()) != errno.EINTR:
                     raise OSError(number, os.strerror(number))
-            self._delay_s += time.perf_counter() - started
+            self._delay_s += time.perf_counter() - self._asked_at
 
     def _note(self, pid: int, call: _Call, arguments: list[int]) -> None:
         if call.action == "stat" and _read_proc(pid, "comm", 0, 16).strip().decode(errors="replace") not in BUILD_TOOLS:
@@ -323,9 +331,19 @@ class Listener:
         elif not flags & os.O_WRONLY:
             if (source := source_of(path)) not in self._read:
                 self._read[source] = stamp_of(source)
+            self._time_import(source)
             (self._checked if action == "stat" else self._opened).add(source)
         if action == "execute":
             self._executed.add(path)
+
+    def _time_import(self, path: str) -> None:
+        """A package's import lasts until the next module is opened, unless that is long after."""
+        if not (module := _INSTALLED_MODULE.search(path)):
+            return
+        (package, since), now = self._importing, self._asked_at - self._delay_s
+        if package and now - since < _LONGEST_IMPORT_STEP_S:
+            self._imports_s[package] = self._imports_s.get(package, 0) + now - since
+        self._importing = (module[1] if path.endswith(".py") else package, now)
 
     def _is_behind_own_link(self, path: str) -> bool:
         """A link that the tree has made is no input, but the file that it leads to is."""

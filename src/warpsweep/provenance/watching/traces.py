@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from warpsweep.model.run import Imports
 from warpsweep.provenance import files
 from warpsweep.provenance.observation import Command, Observation
 from warpsweep.provenance.watching.listener import BUILD_TOOLS, Trace
@@ -13,6 +14,7 @@ from warpsweep.provenance.watching.listener import BUILD_TOOLS, Trace
 _HAND_OVER = ("srun", "ssh", "docker", "nerdctl", "systemd-run", "sccache", "bazel")
 # The share of a timeout that the listener may take before it is blamed.
 _NOTICEABLE = 0.02
+_NOTICEABLE_IMPORTS_S = 0.2
 _BUILD_TOOL = re.compile(rf"\b({'|'.join(BUILD_TOOLS)})\b")
 
 
@@ -37,6 +39,15 @@ def observation_of(trace: Trace) -> Observation:
         undecided=set(trace["edited"]) - code,
         unwatched={only_named_files(problem)} if problem else set(),
     )
+
+
+def imports_in(trace: Trace) -> Imports | None:
+    by_package = trace["imports_s"]
+    if (total_s := sum(by_package.values())) < _NOTICEABLE_IMPORTS_S:
+        return None
+    slowest = sorted(by_package, key=lambda package: -by_package[package])
+    named = slowest[:1] + [package for package in slowest[1:3] if by_package[package] >= total_s / 10]
+    return Imports(seconds=round(total_s + trace["delay_s"], 3), packages=tuple(named))
 
 
 def why_disturbed(traces: Sequence[Trace], failure_logs: Iterable[Path], timed_out_after_s: float | None) -> str | None:

@@ -1,10 +1,18 @@
 """Sentences on where the numbers behind the findings come from."""
 
-from warpsweep.analysis.findings.caveats import CorrectedRuns, EarlierRuns, LastMatchUsed, UntimedRecords
+from warpsweep.analysis.findings.caveats import (
+    CorrectedRuns,
+    EarlierRuns,
+    ForksBesideFresh,
+    ImportsLeftOut,
+    LastMatchUsed,
+    MostlyImports,
+    UntimedRecords,
+)
 from warpsweep.analysis.findings.finding import Setting
 from warpsweep.report.sentences.phrases import Sentence, sentence
 from warpsweep.report.wording import listed, with_unit
-from warpsweep.units import plural
+from warpsweep.units import format_time, plural
 
 
 @sentence.register
@@ -44,6 +52,31 @@ def _untimed_records(finding: UntimedRecords) -> Sentence:
     text = f"The figures of the {traces} leave out {plural(finding.record_count, 'record')} without usable times."
     gaps = " The GPU's busy time is a lower bound, and its idle time is unknown."
     return Sentence(text + gaps * finding.hides_gpu_work, "traces")
+
+
+@sentence.register
+def _imports_left_out(finding: ImportsLeftOut) -> Sentence:
+    return Sentence(
+        f"{finding.metric} leaves out the import of {listed(finding.modules)}: the runs are forks.", "points"
+    )
+
+
+@sentence.register
+def _forks_beside_fresh(finding: ForksBesideFresh) -> Sentence:
+    text = (
+        f"The runs of {listed(finding.forked)} are forks, and the others are fresh processes. A fork's wall_s, "
+        "energy_j and start-up leave the imports out, so they are not compared, and are named as in forked_wall_s."
+    )
+    return Sentence(text, "points")
+
+
+@sentence.register
+def _mostly_imports(finding: MostlyImports) -> Sentence:
+    text = (
+        f"Imports take about {round(finding.share * 20) * 5}% of the {format_time(round(finding.total_s))} that the "
+        f"runs last. To import once and not in each run, add 'preload: [{', '.join(finding.packages)}]'."
+    )
+    return Sentence(text, "points")
 
 
 def _with(setting: Setting) -> str:

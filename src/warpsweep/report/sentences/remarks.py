@@ -63,6 +63,10 @@ WORDING: dict[type, str | Callable[[Any], str]] = {
         "The runs come from {jobs:,} jobs. Only runs of one job were interleaved on the same hardware."
     ),
     remarks.SeveralClients: _several_clients,
+    remarks.Forked: lambda remark: (
+        f"Each run is a fork of a process that has imported {listed(remark.modules, 5)}. "
+        "wall_s, energy_j and start-up times leave those imports out."
+    ),
     remarks.FirstClientTraced: "Of several clients, the first is traced.",
     remarks.NotInterleaved: "A point with a service takes its runs in a row, not in rounds with the others.",
     remarks.UncheckedStoredRuns: (

@@ -13,6 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 from types import TracebackType
 
+from warpsweep.model import python_command
 from warpsweep.provenance import files
 from warpsweep.provenance.observation import Command, Observation
 from warpsweep.provenance.series import manifest_ids
@@ -100,7 +101,9 @@ class ProvenanceObserver(Observer):
     def _begin_scan(self, run: RunContext) -> None:
         if "program" not in self._listeners and self._trace_folder is None:
             self._tracker.recorder.note_caches(self._commands)
-            self._scan = Scan(self._commands if self._why_not else self._commands[-1:], self._tracker.locations)
+            driven = [replace(self._commands[-1], argv=[name]) for name in run.task.program.drives]
+            own = self._commands if self._why_not else self._commands[-1:]
+            self._scan = Scan([*own, *driven], self._tracker.locations)
 
     def after_finish(self, run: RunContext, outcome: Outcome) -> None:
         found: tuple[str, ...] = ()
@@ -130,6 +133,8 @@ class ProvenanceObserver(Observer):
             logs = map(run.log, range(run.record.process.copies)) if outcome.failure else ()
             found = self._finished("program") or self._traces_of_ranks(run)
             self._take(run, found, list(logs), outcome.timed_out_after_s)
+            if len(found) == 1 and _could_be_forked(run, self._commands[-1]):
+                run.record.process.imports = traces.imports_in(found[0])
             is_whole = len(found) >= (run.record.process.ranks or 1) and not (seen.unwatched or outcome.failure)
         for imported in run.imported:
             seen.add(imported.seen)
@@ -205,6 +210,17 @@ class ProvenanceObserver(Observer):
         except Exception as error:  # noqa: BLE001 - the measurement is good without its record
             traceback.print_exc()
             self._own |= dict.fromkeys(self._tracker.note_failure(error))
+
+
+def _could_be_forked(run: RunContext, command: Command) -> bool:
+    program = run.task.program
+    if program.is_workload or program.preload or program.step.shell or run.record.process.ranks or program.clients > 1:
+        return False
+    try:
+        python_command.parse(command.argv, command.variables.get("PATH"), command.cwd)
+    except ValueError:
+        return False
+    return True
 
 
 def _has_changed(what: str, when: str) -> str:
