@@ -3,10 +3,10 @@
 # NOT RUN: warpsweep's tests only plan this file. Build nccl-tests with MPI=1, and put its build folder on PATH.
 sweeps:
   allreduce:
-    command: all_reduce_perf -b 1K -e 1G -f 4 -g 1
+    command: all_reduce_perf -b 1K -e 1G -f 4 -g {gpus}
     reader: nccl-tests
-    grid: {gpus: [2, 4, 4], nodes: [1, 1, 2], ranks: [2, 4, 8]}    # A rank for each GPU.
-    zip: [gpus, nodes, ranks]
+    grid: {gpus: [2, 4], nodes: [1, 2], ranks: [1, 2]}
+    zip: [nodes, ranks]    # One rank on each node drives all of its GPUs.
     repeats: 6
     x: size
     overrides:

@@ -4,7 +4,9 @@ import json
 
 import pytest
 
+from warpsweep.analysis.outcome import read_outcome
 from warpsweep.errors import InputError
+from warpsweep.store.folder import Results
 
 ONCE = "defaults: {repeats: 1, warmup: 0}\nsweeps:\n"
 
@@ -75,7 +77,7 @@ def test_bad_input_fails_its_run_with_the_cause(study):
     table = r"rows: {pattern: '(?P<n>\d+) (?P<t>\S+)', axes: n}"
     cases = {
         "'true', metrics: {t: {file: old.json}}": "It was there before",
-        "'true', metrics: {t: {file: new.json}}": "the run has not written it",
+        "'true 2', metrics: {t: {file: new.json}}": "the run has not written it",
         "'cp cut.json {run_dir}/r.json', metrics: {t: {file: '{run_dir}/r.json', key: t}}": "cut short",
         "'cp old.json {run_dir}/r.json', metrics: {t: {file: '{run_dir}/r.json', key: tt}}": "'tt'",
         f"'echo 1 2 1 3', {table}": "the row n=1 has 't' more than once",
@@ -83,13 +85,21 @@ def test_bad_input_fails_its_run_with_the_cause(study):
         f"'seq -f \"%g 1\" 10001', {table}": "limit of 10,000 rows",
     }
     sweep = "".join(f"      c{place}: {{command: {case}}}\n" for place, case in enumerate(cases))
-    study.configure(
-        f"{ONCE}  a:\n    cases:\n{sweep}".replace(
-            "'true', metrics: {t: {file: new", "'true 2', metrics: {t: {file: new"
-        )
-    ).measure(exits=1)
+    study.configure(f"{ONCE}  a:\n    cases:\n{sweep}").measure(exits=1)
     for row, cause in zip(study.table(), cases.values(), strict=True):
         assert (row["status"], cause in row["reason"]) == ("failed", True), row["reason"]
+
+
+@pytest.mark.slow
+def test_take_sees_all_of_a_long_log_and_a_later_one_says_what_is_cut(study):
+    line = "value %g" + " padding" * 12
+    config = (
+        f"{ONCE}  a: {{command: \"seq -f '{line}' 200000\", metrics: {{v: {{pattern: 'value (.+?) ', take: mean}}}}}}"
+    )
+    study.configure(config).measure()
+    assert values(study, "a", "v") == {None: 100_000.5}
+    plan = study.configure(config.replace("mean", "max")).plan()
+    assert "the log lacks its middle" in read_outcome(Results(study.results), plan.study).sweeps[0].points[0].reason
 
 
 @pytest.mark.parametrize(

@@ -36,6 +36,8 @@ def unmet(expectation: Expectation, status: str, medians: list[tuple[float, str]
         is_low = expectation.min is not None and median < expectation.min
         if is_low or (expectation.max is not None and median > expectation.max):
             # 599.99 must not read as 600.
-            looks_met = format_number(median) in (format_number(limit or 0) for limit in limits.values())
+            looks_met = format_number(median) in (
+                format_number(limit) for limit in limits.values() if limit is not None
+            )
             return f"{wanted}, but it is {median if looks_met else format_number(median)}{unit}."
     return None

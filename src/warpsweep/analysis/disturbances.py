@@ -58,9 +58,12 @@ class Drift(Disturbance):
 def disturbances_of(point: PointOutcome, metric: str) -> list[Disturbance]:
     of_runs = [run.telemetry for run in point.timed if run.telemetry]
     found = [*_throttling(of_runs), *(sign for telemetry in of_runs for sign in _other_work(telemetry))]
+    return list(dict.fromkeys([*found, *disturbances_in_values(point, metric)]))
+
+
+def disturbances_in_values(point: PointOutcome, metric: str) -> Iterator[Disturbance]:
     for series in (series for series in point.metric_series if series.metric == metric):
-        found += _in_values(series.values, metric, higher_is_better=series.better == "higher")
-    return list(dict.fromkeys(found))
+        yield from _in_values(series.values, metric, higher_is_better=series.better == "higher")
 
 
 def _throttling(of_runs: Sequence[Telemetry]) -> Iterator[Disturbance]:

@@ -132,7 +132,7 @@ class PointOutcome:
         found += self._unmet([expectation for expectation in others if expectation.rows], [])
         if failing := self.unmet_by_row:
             row, reasons = next(iter(failing.items()))
-            more = f" So it is for {plural(len(failing) - 1, 'more row')}." * (len(failing) > 1)
+            more = f" {plural(len(failing), 'row')} miss in all." * (len(failing) > 1)
             found.append(f"At {label_of(self.row_labels[row], list(self.row_labels[row]))}: {reasons[0]}{more}")
         return found
 

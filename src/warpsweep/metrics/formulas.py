@@ -5,6 +5,7 @@ import statistics
 from collections.abc import Mapping, Sequence
 
 from warpsweep import expressions
+from warpsweep.metrics import units
 from warpsweep.metrics.tables.cells import show_row
 from warpsweep.model.measurement import Measurement
 from warpsweep.model.wanted import WantedMetric
@@ -78,7 +79,7 @@ def _of_one(
         metric=metric.name,
         value=statistics.fmean(each) if each else value,
         unit=metric.unit,
-        better=metric.better,
+        better=metric.better or units.direction(None, metric.unit),
         row=row,
         each=each,
         resolution=_resolution(expression, values, used, value),

@@ -54,6 +54,19 @@ def test_every_config_plans(plan_all, path):
     assert plan.warnings == []
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "metric", "count"),
+    [("table", "gb_per_s", 10), ("json-file", "time_s", 10), ("training", "samples_per_s", 2)],
+)
+def test_the_examples_of_reading_results_run(study, name, metric, count):
+    shutil.copytree(ROOT / "scripts", study.folder / "scripts")
+    study.environment["GLOO_SOCKET_IFNAME"] = "lo"
+    text = re.sub(r"repeats: \d", "repeats: 1\n    warmup: 0", (EXAMPLES / f"{name}.yaml").read_text())
+    study.configure(text.replace("[64, 256]", "[64]")).measure()
+    assert [float(row["median"]) > 0 for row in study.table(metric=metric)] == [True] * count
+
+
 def test_the_fleet_measures_each_card_and_its_commented_keys_work(plan_all):
     text, count = re.subn(r"# (?=prices:|node:|overrides:)", "", (EXAMPLES / "fleet.yaml").read_text())
     study = plan_all(text).study

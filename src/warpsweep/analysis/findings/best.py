@@ -55,6 +55,7 @@ class NarrowRange(Headline):
     """To name its ends would suggest that they differ."""
 
     point_count: int
+    counts_rows: bool
     series: tuple[MetricSeries, ...]
 
 
@@ -133,12 +134,12 @@ def plain_results(facts: Facts) -> list[Finding]:
     if len(measured) == 1:
         only = Setting.of(least.point.params, facts.sweep.sweep.varied) if len(facts.sweep.points) > 1 else None
         return [OnlyResult(_result(facts, least, low), only, **common)]
-    if 0 < _WIDE * low.summary.median <= high.summary.median:
+    if 0 <= _WIDE * low.summary.median <= high.summary.median > 0:
         return [WideRange(_result(facts, least, low), _result(facts, most, high), all_series, **common)]
     # A program's own metric is worth knowing as it is, but its wall time is not.
     if facts.main == WALL_TIME:
         return []
-    return [NarrowRange(len({id(point) for point, _ in measured}), all_series, **common)]
+    return [NarrowRange(len({id(point) for point, _ in measured}), bool(least.key[1]), all_series, **common)]
 
 
 def _result(facts: Facts, point: PointOutcome, series: MetricSeries, fixed: list[str] | None = None) -> Result:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from warpsweep.analysis.baseline import BaselineComparison, counterpart
 from warpsweep.analysis.dataset.manifests import recorded_values, unwatched
 from warpsweep.analysis.dataset.rows import row_views
-from warpsweep.analysis.disturbances import Disturbance, disturbances_of
+from warpsweep.analysis.disturbances import Disturbance, disturbances_in_values, disturbances_of
 from warpsweep.analysis.findings.caveats import has_unchecked_number
 from warpsweep.analysis.outcome import PointOutcome, SweepOutcome
 from warpsweep.analysis.samples import Unsettled, unsettled
@@ -186,9 +186,16 @@ def remarks_of(sweep: SweepOutcome) -> dict[Remark, list[PointOutcome]]:
             found.setdefault(remark, []).append(point)
     for view in views:
         for row in (row for row in view.points if row.metric_series):
-            for remark in (*_on_samples(row), *([RowLacksRuns()] if row.lacks_runs else [])):
+            for remark in dict.fromkeys(_on_row(row, sweep.sweep.metric or next(iter(views[0].metrics), main))):
                 found.setdefault(remark, []).append(row)
     return found
+
+
+def _on_row(row: PointOutcome, main: str) -> Iterator[Remark]:
+    yield from _on_samples(row)
+    yield from map(Disturbed, disturbances_in_values(row, main))
+    if row.lacks_runs:
+        yield RowLacksRuns()
 
 
 def _on_samples(point: PointOutcome) -> Iterator[Remark]:

@@ -41,7 +41,9 @@ def _wide_range(finding: WideRange) -> Sentence:
 def _narrow_range(finding: NarrowRange) -> Sentence:
     medians = extent([series.summary.median for series in finding.series], finding.series[0].unit)
     models = list(dict.fromkeys(series.gpu_model or "the CPU" for series in finding.series))
-    over = plural(finding.point_count, "point") + f" on {listed(models)}" * (len(models) > 1)
+    over = plural(finding.point_count, "row" if finding.counts_rows else "point") + f" on {listed(models)}" * (
+        len(models) > 1
+    )
     return _headline(finding, f"{_metric(finding)} is {medians} over {over}{runs_behind(finding.series)}.")
 
 
