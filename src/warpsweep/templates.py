@@ -8,6 +8,8 @@ RUN_DIR = "run_dir"
 BUILD_DIR = "build_dir"
 SERVICE_DIR = "service_dir"
 PYTHON = "python"
+# Not among the reserved names: an axis of this name keeps its meaning.
+SERVICE_PORT = "service_port"
 PLACEHOLDERS = (RUN_DIR, BUILD_DIR, SERVICE_DIR, PYTHON)
 # Only in a sweep with `git`. Elsewhere, an axis may have this name.
 SOURCE_DIR = "source_dir"

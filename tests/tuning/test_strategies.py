@@ -54,7 +54,7 @@ def test_it_finds_the_best_that_keeps_a_bound():
 
 
 def test_it_starts_with_what_did_best_elsewhere():
-    assert ModelBased(AXES, SETTINGS, 0, [{5: 3.0, 9: 1.0}, {70: 0.2, 9: 0.5}]).ask()[:3] == [9, 70, 5]
+    assert ModelBased(AXES, SETTINGS, 0, [[9, 5], [70, 9]]).ask()[:3] == [9, 70, 5]
 
 
 def bisected(count, passes):

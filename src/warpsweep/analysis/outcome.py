@@ -25,10 +25,19 @@ from warpsweep.stats.contrast import last_digit
 from warpsweep.stats.median import Summary, summarise
 from warpsweep.store.folder import Results
 from warpsweep.store.history import History
+from warpsweep.tuning.agreement import objections_in
+from warpsweep.tuning.bounds import margin_of
+from warpsweep.tuning.search import SearchState
+from warpsweep.tuning.states import states_of
 from warpsweep.units import Value, plural
 
 # A point's id, and the labels of a row of its runs.
 Key = tuple[str, RowKey]
+_ANSWERS = ("ok", "infeasible")
+_STAGES = {
+    "screen": "Screened by one run.",
+    "confirm": "A finalist: these are the runs that chose the winner.",
+}
 
 
 @dataclass(frozen=True)
@@ -65,6 +74,7 @@ class PointOutcome:
 
     # Whether its runs are forks, in a sweep that also has fresh runs.
     is_beside_fresh = False
+    _objection = ""
 
     def __init__(
         self, results: Results, sweep: StudySweep, point: StudyPoint, newer: "PointOutcome | None" = None
@@ -77,10 +87,34 @@ class PointOutcome:
         # The later attempt, after --forceall or on another site, that has no better result yet.
         self.newer = newer
         self.history = History(results, point.series, point.goal)
-        self.timed = self.history.good("timed")
+        self.timed = self.history.counted
         is_skipped = point.skip_reason is not None and not self.history.is_complete
         self.problem = None if is_skipped else self.history.problem()
         self.status: Status = "skipped" if is_skipped else self.history.status()
+
+    def reject(self, objection: str) -> None:
+        """Its answer is not that of its group, by `agree`."""
+        self.status, self._objection = "invalid", objection
+        for name in ("metric_series", "row_series"):
+            vars(self).pop(name, None)
+
+    @cached_property
+    def broken_bounds(self) -> str:
+        """What it breaks of `subject_to`. It is then still a result, but cannot win."""
+        return self.broken_by(self.metric_series)
+
+    def broken_by(self, metric_series: Sequence[MetricSeries]) -> str:
+        """A bound on a metric of the rows holds for each row on its own."""
+        if not (self.sweep.subject_to and metric_series):
+            return ""
+        of_others = {series.metric for own in self.row_series.values() for series in own}
+        of_others -= {series.metric for series in metric_series}
+        bounds = [bound for bound in self.sweep.subject_to if bound.metric not in of_others]
+        medians = (
+            {one.metric: (one.summary.median, one.unit) for one in metric_series if one.device == device}
+            for device in dict.fromkeys(series.device for series in metric_series)
+        )
+        return next((margin.broken for own in medians if (margin := margin_of(bounds, own)) and margin.broken), "")
 
     @property
     def is_gap(self) -> bool:
@@ -109,11 +143,13 @@ class PointOutcome:
 
     @property
     def reason(self) -> str:
+        if self._objection:
+            return self._objection
         if self.newer:
             earlier = f"These are earlier runs of the same code. The latest attempt is {self.newer.status}:"
             return " ".join([*self.unmet, earlier, self.newer.reason])
         if self.status == "ok":
-            return " ".join(self.unmet)
+            return " ".join(filter(None, [*self.unmet, self.broken_bounds, _STAGES.get(self.point.goal.kind)]))
         if self.status == "skipped":
             why = self.problem.reason if self.problem else self.point.skip_reason or ""
             return " ".join([*why.split(), *self.unmet[:1]])
@@ -250,6 +286,7 @@ class PointOutcome:
 class SweepOutcome:
     sweep: StudySweep
     points: list[PointOutcome]
+    searches: Sequence[SearchState] = ()
 
     def __post_init__(self) -> None:
         has_fresh = any(point.timed and not point.preloaded for point in self.points)
@@ -318,16 +355,24 @@ class StudyOutcome:
         return [outcome for outcome in self.sweeps if outcome.sweep.name in self.study.selected]
 
     def why_not_a_success(self) -> str | None:
-        """Every point must be ok or skipped, and some point ok. Under Slurm, one in each sweep."""
-        counts = count_statuses([point for outcome in self.selected for point in outcome.points if not point.is_gap])
-        wrong: dict[Status, int] = {status: n for status, n in counts.items() if status not in ("ok", "skipped")}
+        """Every point of a grid must have an answer or be skipped, and every search a winner.
+
+        Some point must not be skipped. Under Slurm, one in each sweep.
+        """
+        of_grids = count_statuses(
+            [point for outcome in self.selected if not outcome.searches for point in outcome.points if not point.is_gap]
+        )
+        wrong: dict[Status, int] = {key: n for key, n in of_grids.items() if key not in (*_ANSWERS, "skipped")}
         if wrong:
             return f"Not every point has its result: {describe_counts(wrong)}."
+        for outcome in self.selected:
+            if any(not search.search.skip_reason and search.winner is None for search in outcome.searches):
+                return f"Not every search of {outcome.sweep.name} has a confirmed winner."
         if failing := sum(bool(point.unmet) for outcome in self.selected for point in outcome.points):
             return f"What the config expects does not hold for {plural(failing, 'point')}."
-        if "ok" not in counts:
+        idle = [outcome.sweep.name for outcome in self.selected if not outcome.counts.keys() & _ANSWERS]
+        if len(idle) == len(self.selected):
             return "Every point was skipped."
-        idle = [outcome.sweep.name for outcome in self.selected if "ok" not in outcome.counts]
         return f"Every point of {', '.join(idle)} was skipped." if idle and self.study.under_slurm else None
 
 
@@ -342,10 +387,19 @@ def describe_counts(counts: dict[Status, int]) -> str:
 
 def read_outcome(results: Results, study: Study, *, shows_earlier_series: bool = True) -> StudyOutcome:
     """Without `shows_earlier_series`, each point has what its latest attempt gave, and nothing else."""
-    sweeps = [
-        SweepOutcome(sweep, [PointOutcome(results, sweep, point) for point in sweep.points]) for sweep in study.sweeps
-    ]
+    study = results.with_proposals(study)
+    sweeps = [_read_sweep(results, sweep) for sweep in study.sweeps]
     return StudyOutcome(study, list(map(with_earlier_series, sweeps)) if shows_earlier_series else sweeps)
+
+
+def _read_sweep(results: Results, sweep: StudySweep) -> SweepOutcome:
+    searches = states_of(results, sweep)
+    shown = [point for search in searches for point in search.shown_points()] if searches else sweep.points
+    points = [PointOutcome(results, sweep, point) for point in shown]
+    objections = _objections(sweep, points, searches) if sweep.agreements else {}
+    for point in (point for point in points if objections.get(point.point.id)):
+        point.reject(objections[point.point.id])
+    return SweepOutcome(sweep, points, searches)
 
 
 def with_earlier_series(sweep: SweepOutcome) -> SweepOutcome:
@@ -362,3 +416,15 @@ def _latest_or_earlier(latest: PointOutcome) -> PointOutcome:
     update = {"series": series, "revision": record.revision if record else point.revision, "skip_reason": None}
     earlier = PointOutcome(results, latest.sweep, point.model_copy(update=update), newer=latest)
     return earlier if earlier.status == "ok" or len(earlier.timed) > len(latest.timed) else latest
+
+
+def _objections(sweep: StudySweep, points: list[PointOutcome], searches: list[SearchState]) -> dict[str, str]:
+    """By id, why a point's answer is wrong."""
+    if searches:
+        return {key: search.objection_to(trial) for search in searches for key, trial in search.trials.items()}
+    values: dict[tuple[str, RowKey], dict[str, list[float]]] = {}
+    for point in points:
+        for row, metric_series in [(frozenset(), point.metric_series), *point.row_series.items()]:
+            for series in (series for series in metric_series if series.metric in sweep.agreements):
+                values.setdefault((series.metric, row), {}).setdefault(point.point.id, []).extend(series.values)
+    return {key: why for (metric, _), own in values.items() for key, why in objections_in(sweep, metric, own).items()}

@@ -95,7 +95,8 @@ class Scaling:
 
 
 def scaling_of(sweep: SweepOutcome, only: Collection[str] | None = None) -> Scaling:
-    varied = sweep.varied
+    # A search's points are no grid, and most have a single run.
+    varied = [] if sweep.searches else sweep.varied
     names = {series.metric for point in sweep.points for series in point.metric_series}
     metrics = names - details_among(names) | {sweep.sweep.metric or ""} if only is None else only
 

@@ -13,6 +13,7 @@ from warpsweep.store.files import load
 from warpsweep.store.folder import Results
 from warpsweep.store.history import History
 from warpsweep.store.job_folder import JobFolder
+from warpsweep.tuning.states import states_of
 
 _NO_REASON = ("None", "")
 
@@ -95,6 +96,11 @@ def _holder_of(results: Results) -> int | None:
 
 
 def _add_work(job: Job, spec: JobSpec, results: Results) -> None:
+    for search in (state for own in spec.searches for state in states_of(results, own.sweep)):
+        runs, each_s = search.runs_left(), search.typical_run_s
+        job.runs += runs
+        job.left_s += runs * (each_s or 0)
+        job.untimed_points += bool(runs and not each_s)
     for task in spec.tasks:
         history = History(results, task.series, task.goal)
         work = history.work_left(spec.invocation, task.held_profilers)

@@ -1,8 +1,8 @@
 """What a plan's jobs would cost: by earlier runs where there are any, else by their time limits."""
 
-from warpsweep.planning.packing import Batch, Pending
+from warpsweep.planning.packing import Batch, Pending, describe_members
 from warpsweep.planning.planner import Plan
-from warpsweep.units import format_time, plural
+from warpsweep.units import format_time
 
 _HOUR_S = 3600
 
@@ -46,14 +46,16 @@ def describe_cost(plan: Plan) -> list[str]:
     members, lines = _members(plan), []
     timed = [member for member in members if member.expected_s is not None]
     if timed:
-        which = "this takes" if len(timed) == len(members) else f"{len(timed):,} of the {len(members):,} points take"
+        which = (
+            "this takes" if len(timed) == len(members) else f"{len(timed):,} of the {describe_members(members)} take"
+        )
         seconds, hours = sum(member.expected_s or 0 for member in timed), _gpu_hours(timed)
         on_gpus = f", and {_shown(hours)} GPU-hours" if hours else ""
         lines.append(f"By earlier runs, {which} about {format_time(seconds)} of measuring{on_gpus}.")
     at_most = gpu_hours_at_most(plan)
-    if untimed := len(members) - len(timed):
+    if untimed := [member for member in members if member.expected_s is None]:
         instead = "no estimate" if at_most is None else "only the time limit to go by"
-        lines.append(f"No earlier run has timed {plural(untimed, 'point')}, so there is {instead}.")
+        lines.append(f"No earlier run has timed {describe_members(untimed)}, so there is {instead}.")
     if at_most is not None:
         lines.append(f"The jobs' time limits add up to {_shown(at_most)} GPU-hours. A job ends as soon as its runs do.")
     if any("--exclusive" in member.request.flags for member in members if member.request):

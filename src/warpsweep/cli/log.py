@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from warpsweep.errors import InputError
-from warpsweep.model.run import Attempt
+from warpsweep.model.run import MEASURED_KINDS, Attempt
 from warpsweep.model.study import Study, StudyPoint, show_value
 from warpsweep.store.folder import Results
 from warpsweep.store.history import History
@@ -52,7 +52,7 @@ def _named(attempts: Sequence[Attempt], run: str | None) -> Attempt | None:
     """`run` is a number of timings.tsv, a run's name, or a kind such as nsys."""
     if run is None:
         return attempts[-1] if attempts else None
-    counted = (attempt for attempt in attempts if attempt.name.split("-")[1] in ("warmup", "timed"))
+    counted = (attempt for attempt in attempts if attempt.name.split("-")[1] in MEASURED_KINDS)
     by_key = {str(number): attempt for number, attempt in enumerate(counted, start=1)}
     by_key |= {key: attempt for attempt in attempts for key in (attempt.name, attempt.name.split("-")[1])}
     return by_key.get(run)

@@ -7,15 +7,17 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from warpsweep.cli import cost
+from warpsweep.cli.searches import search_as_json, search_rows
 from warpsweep.masking import mask
 from warpsweep.memory import collect_garbage_rarely
 from warpsweep.model.study import StudySweep
-from warpsweep.planning.packing import Batch
+from warpsweep.planning.packing import Batch, describe_members
 from warpsweep.planning.planner import Options, Plan, earlier_study, make_plan
 from warpsweep.report.terminal import aligned
 from warpsweep.store.folder import Results
 from warpsweep.store.masked import masked_study
 from warpsweep.text import printable
+from warpsweep.tuning.states import states_of
 from warpsweep.units import format_size, format_time, plural
 
 _MOST_ROWS = 40
@@ -30,14 +32,14 @@ def print_plan(config: Path, results: Path, under_slurm: bool | None, sweeps: Se
     plan = make_plan(Options(config, results, under_slurm, sweeps), folder)
     for warning in (*plan.warnings, *folder.damaged.values()):
         print(f"warpsweep: {printable(warning)}", file=sys.stderr)
-    print(json.dumps(_as_json(plan)) if as_json else _as_text(plan))
+    print(json.dumps(_as_json(plan, folder)) if as_json else _as_text(plan, folder))
 
 
 def _selected(plan: Plan) -> list[StudySweep]:
     return [sweep for sweep in masked_study(plan.study).sweeps if sweep.name in plan.study.selected]
 
 
-def _as_json(plan: Plan) -> dict[str, object]:
+def _as_json(plan: Plan, results: Results) -> dict[str, object]:
     points = [
         {
             "sweep": sweep.name,
@@ -53,7 +55,8 @@ def _as_json(plan: Plan) -> dict[str, object]:
     ]
     jobs = [
         {
-            "points": [plan.records[member.task.series].id for member in batch.members],
+            "points": [plan.records[member.task.series].id for member in batch.members if not member.search],
+            "searches": [member.search.id for member in batch.members if member.search],
             "runs": sum(member.runs for member in batch.members),
             "request": request.model_dump() if (request := batch.request) else None,
             "expected_s": cost.expected_s(batch),
@@ -62,12 +65,18 @@ def _as_json(plan: Plan) -> dict[str, object]:
     ]
     profile = "slurm" if plan.study.under_slurm else "local"
     hours = {"gpu_hours_expected": cost.gpu_hours_expected(plan), "gpu_hours_at_most": cost.gpu_hours_at_most(plan)}
-    return {"profile": profile, "points": points, "jobs": jobs, **hours}
+    searches = [search_as_json(search) for sweep in _selected(plan) for search in states_of(results, sweep)]
+    return {"profile": profile, "points": points, "searches": searches, "jobs": jobs, **hours}
 
 
-def _as_text(plan: Plan) -> str:
+def _as_text(plan: Plan, results: Results) -> str:
     lines = []
     for sweep in _selected(plan):
+        if searches := states_of(results, sweep):
+            candidates = plural(sum(search.search.candidates for search in searches), "candidate")
+            head = f"{sweep.name}: a search over {', '.join(searches[0].tuning.over)}, among {candidates}"
+            lines += [printable(head), *_listed(search_rows(searches[:_MOST_ROWS]), len(searches)), ""]
+            continue
         states = [plan.states[point.series] for point in sweep.points]
         counts = ", ".join(f"{count:,} {state}" for state, count in Counter(point.state for point in states).items())
         rows = [
@@ -89,7 +98,7 @@ def _listed(first_rows: Sequence[Sequence[str]], total: int) -> list[str]:
 
 
 def _describe(batch: Batch) -> list[str]:
-    row = [plural(len(batch.members), "point"), plural(sum(member.runs for member in batch.members), "run")]
+    row = [describe_members(batch.members), plural(sum(member.runs for member in batch.members), "run")]
     if request := batch.request:
         memory = format_size(request.memory_mib * 2**20) if request.memory_mib else ""
         row += [f"partition {request.partition}", request.gres or "no GPU", plural(request.cpus, "CPU"), memory]

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from warpsweep.analysis.outcome import read_outcome
 from warpsweep.cli.active_jobs import Job, active_jobs
+from warpsweep.cli.searches import search_rows
 from warpsweep.execution.slurm.commands import SlurmError
 from warpsweep.report.terminal import aligned, describe_sweeps
 from warpsweep.store.folder import Results
@@ -18,6 +19,9 @@ def print_status(root: Path) -> None:
     study = results.study()
     outcome = read_outcome(results, study, shows_earlier_series=False)
     print(describe_sweeps(outcome.sweeps))
+    for sweep in (sweep for sweep in outcome.sweeps if sweep.searches):
+        rows = aligned(search_rows(sweep.searches[:_MOST_ROWS]))
+        print("", printable(f"The search of {sweep.sweep.name}:"), *(f"  {row}" for row in rows), sep="\n")
     for notice in (*study.notices, *results.damaged.values()):
         print(printable(notice))
     try:
@@ -27,7 +31,9 @@ def print_status(root: Path) -> None:
         return
     if jobs:
         print("", *_table(jobs), "", _time_left(jobs), sep="\n")
-    elif any("pending" in sweep.counts for sweep in outcome.selected):
+    elif any(
+        "pending" in sweep.counts or any(search.has_work for search in sweep.searches) for sweep in outcome.selected
+    ):
         print("\nNo job is running or waiting. Run the workflow again to go on.")
 
 

@@ -179,6 +179,11 @@ def is_common(axis: str) -> bool:
     return axis in COMMON_AXES or axis.startswith(ENV_PREFIX)
 
 
+def is_own(axis: str) -> bool:
+    """Whether it means something to the user's program alone."""
+    return axis not in COMMON_AXES
+
+
 def check_name(axis: str, own: type | None) -> None:
     """`own` holds a workload's parameters; a command may have any."""
     if axis.startswith(ENV_PREFIX):

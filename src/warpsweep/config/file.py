@@ -77,6 +77,11 @@ def load_config(path: Path) -> ConfigFile:
         except OSError as error:
             hint = " `warpsweep init DIR` makes a study folder with one." if path == DEFAULT_CONFIG else ""
             raise InputError(f"cannot read the config {path}: {error.strerror}.{hint}") from None
+    return parse_config(path, text)
+
+
+def parse_config(path: Path, text: str) -> ConfigFile:
+    with naming(path):
         root = document.parse(text)
         if not isinstance(root, document.Mapping):
             raise ConfigError(1, "a config needs a top-level key 'sweeps'.")

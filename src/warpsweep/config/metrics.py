@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from warpsweep import expressions
 from warpsweep.config.fields import Closed, Count, Pattern, Texts, lowered
+from warpsweep.config.tuning import Agreement
 from warpsweep.errors import suggest
 from warpsweep.metrics.series import check_take
 from warpsweep.metrics.tables.documents import check_key
@@ -55,6 +56,7 @@ class MetricSpec(Closed):
     reduce: Annotated[Reduction, BeforeValidator(lowered)] | None = None
     unit: str = ""
     better: Annotated[Better, BeforeValidator(lowered)] | None = None
+    agree: Agreement | None = None
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:

@@ -37,6 +37,7 @@ from warpsweep.config.fields import (
 from warpsweep.config.git import Git
 from warpsweep.config.metrics import MetricSpec, ReaderName, Rows, metric_name
 from warpsweep.config.profiling import Profile, by_name
+from warpsweep.config.tuning import Tune
 from warpsweep.metrics.units import convert, parse_quantity
 from warpsweep.model.measurement import Reduction
 from warpsweep.model.study import ScalingKind
@@ -224,6 +225,9 @@ class Build(Action):
     sources: Texts = []
 
 
+_Sign = Annotated[Pattern, Field(min_length=1)]
+
+
 class Ready(Closed):
     """A pattern in the service's output, or something to run until it succeeds."""
 
@@ -241,6 +245,7 @@ class Ready(Closed):
 class Service(Action):
     ready: Annotated[Ready, BeforeValidator(text_means("pattern"), Ready | str)]
     timeout: Seconds | None = None
+    restart_on: Texts | None = None
 
 
 class Program(Closed):
@@ -264,6 +269,7 @@ class Program(Closed):
     depends: Texts = []
     ignore: Texts = []
     preload: Annotated[Texts, AfterValidator(_module_names)] = []
+    infeasible: Annotated[list[_Sign], BeforeValidator(listed, str | list[str])] = []
     metrics: Annotated[
         dict[
             Annotated[str, AfterValidator(metric_name)],
@@ -308,10 +314,18 @@ class Sweep(Defaults, Program):
     ] = {}
     overrides: Annotated[list[Override], BeforeValidator(listed)] = []
     baseline: Values = {}
+    tune: Annotated[Tune | None, BeforeValidator(mapped)] = None
+    subject_to: Annotated[dict[str, Bounds], BeforeValidator(mapped)] = {}
     metric: str | None = None
     x: str | None = None
     scaling: Annotated[dict[str, ScalingKind], BeforeValidator(mapped)] = {}
     reduce: Annotated[Reduction, BeforeValidator(lowered)] | None = None
+
+    @model_validator(mode="after")
+    def _one_search(self) -> Self:
+        if self.tune and self.git:
+            raise ValueError("'tune' cannot go with 'git'. Tune one checkout, and follow the winner across commits.")
+        return self
 
 
 class Config(Closed):

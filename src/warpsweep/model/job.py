@@ -15,6 +15,8 @@ from warpsweep.model.manifest import Origin
 from warpsweep.model.point import Goal
 from warpsweep.model.run import Conditions
 from warpsweep.model.stored import Stored
+from warpsweep.model.study import StudySweep
+from warpsweep.units import Value
 
 # Time that a Slurm job keeps back, to end the run in flight and to write its result.
 JOB_MARGIN_S = 15.0
@@ -70,6 +72,8 @@ class Service(BaseModel, frozen=True):
     ready_pattern: str | None = None
     ready_step: Step | None = None
     timeout_s: float
+    # With `restart_on`: points that have the same key share one running service.
+    key: str | None = None
 
 
 class Mps(BaseModel, frozen=True):
@@ -168,11 +172,39 @@ class Request(BaseModel, frozen=True):
     flags: tuple[str, ...] = ()
 
 
+class SearchSpec(BaseModel):
+    """Everything that a node needs in order to search one group, and to make tasks of its candidates."""
+
+    # With this search alone, and the points that it has tried.
+    sweep: StudySweep
+    # The config's text, the group's number in it, and the one node and GPU where it names several.
+    config: str
+    group: int
+    place: dict[str, Value] = {}
+    # The placement that all candidates share.
+    site: str
+    hardware: str
+    # The task of a candidate for each conda environment.
+    samples: list[Task]
+    watched: list[Watched] = []
+    # By id: the series to add to, for each candidate that the results folder has seen.
+    series: dict[str, str] = {}
+    # Rankings of candidates under other conditions, and searches that may have one by the time that this starts.
+    best_elsewhere: list[list[int]] = []
+    siblings: list[str] = []
+
+    @property
+    def id(self) -> str:
+        assert self.sweep.tuning is not None
+        return self.sweep.tuning.searches[0].id
+
+
 class JobSpec(Stored):
     id: str
     invocation: str
     study_dir: str
     tasks: list[Task]
+    searches: list[SearchSpec] = []
     request: Request | None = None
     origin: Origin = Origin()
     git_commit: str | None = None
@@ -188,6 +220,11 @@ class JobSpec(Stored):
     # Secrets are masked in this copy. The job reads the private one beside it.
     is_masked: bool = False
     snakemake_pid: int
+
+    @property
+    def sample_tasks(self) -> list[Task]:
+        """Its tasks, and some that stand for those of its searches."""
+        return [*self.tasks, *(task for search in self.searches for task in search.samples)]
 
     def snakemake_is_alive(self) -> bool:
         """Meaningful only on the machine that planned the job."""

@@ -8,7 +8,8 @@ Round = tuple[str, int]
 
 
 def round_of(run: Run) -> Round | None:
-    return None if run.round is None else (run.job, run.round)
+    """A job numbers its confirming rounds and its timed rounds alike, and they are not the same rounds."""
+    return None if run.round is None else (run.job, -run.round if run.kind == "confirm" else run.round)
 
 
 def in_same_rounds(

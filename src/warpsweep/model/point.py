@@ -1,5 +1,7 @@
 """A point, and what it needs in order to be done."""
 
+from typing import Literal
+
 from pydantic import BaseModel
 
 from warpsweep.model.profile import Profiler, Profiling
@@ -29,6 +31,9 @@ class Goal(BaseModel, frozen=True):
     check: bool = False
     profilers: tuple[Profiler, ...] = ()
     profiling: tuple[Profiling, ...] = ()
+    # For a stage of a search: the kind of run that counts, and the number of the first record that does.
+    kind: Literal["screen", "confirm", "timed"] = "timed"
+    since: int = 0
 
     @property
     def patterns(self) -> list[str]:

@@ -13,9 +13,12 @@ from warpsweep.model.point import Adaptive
 from warpsweep.model.profile import NO_PROFILE, Profile, Profiler
 from warpsweep.units import Value
 
-Status = Literal["ok", "failed", "timeout", "invalid", "skipped", "pending"]
-RunKind = Literal["warmup", "timed", "check", "nsys", "ncu"]
+Status = Literal["ok", "failed", "timeout", "invalid", "infeasible", "skipped", "pending"]
+RunKind = Literal["warmup", "screen", "confirm", "timed", "check", "nsys", "ncu"]
 Verdict = Literal["verified", "unverified", "contradicted"]
+# The runs that a search chooses by never count toward `repeats`.
+TIMED_KINDS = ("screen", "confirm", "timed")
+MEASURED_KINDS = ("warmup", *TIMED_KINDS)
 
 # The label of a service's evidence.
 SERVICE = "the service"
@@ -37,6 +40,8 @@ class Conditions(BaseModel, frozen=True):
     job_time_s: float | None = None
     hardware: str = ""
     profilers_found: tuple[str, ...] = ()
+    # A failed run whose output matches one of these is `infeasible`.
+    infeasible: tuple[str, ...] = ()
 
 
 class Imports(BaseModel):
@@ -135,6 +140,10 @@ class StopRecord(BaseModel):
 
 
 Record = Run | Event | StopRecord
+
+
+def sequence_of(record: Record) -> int:
+    return int(record.name.partition("-")[0])
 
 
 def new_record_name(kind: str, sequence: int) -> str:

@@ -11,6 +11,7 @@ from warpsweep.model.measurement import Better, Reduction
 from warpsweep.model.point import Goal
 from warpsweep.model.stored import Stored
 from warpsweep.model.traits import Traits
+from warpsweep.model.tuning import Tuning
 from warpsweep.units import Value, format_count, format_size
 
 DEFAULT_TOLERANCE = 0.01
@@ -23,6 +24,7 @@ class DeclaredMetric(BaseModel):
     unit: str = ""
     better: Better | None = None
     reduce: Reduction | None = None
+    agree: float | None = None
 
 
 class Expectation(BaseModel):
@@ -68,7 +70,17 @@ class StudySweep(BaseModel):
     reduce: Reduction | None = None
     traits: Traits = Traits()
     commits: Commits | None = None
+    subject_to: list[Expectation] = []
+    # Without `tune`: the axes that part the points into groups, within which `agree` holds.
+    group_axes: list[str] = []
+    tuning: Tuning | None = None
+    # With `tune`, those that have been tried.
     points: list[StudyPoint]
+
+    @property
+    def agreements(self) -> dict[str, float]:
+        """Each metric that has `agree`, with its tolerance."""
+        return {name: metric.agree for name, metric in self.metrics.items() if metric.agree is not None}
 
     def label(self, point: StudyPoint) -> str:
         return label_of(point.params, self.varied)

@@ -15,7 +15,8 @@ from warpsweep.errors import ConfigError, suggest
 from warpsweep.model.job import Service, Step
 from warpsweep.planning.wanted import WantedMaker
 from warpsweep.plugins import WORKLOADS, Plugin, PluginError
-from warpsweep.units import Value
+from warpsweep.store.files import digest
+from warpsweep.units import Value, as_text
 
 _WAYS_TO_RUN = ("workload", "command", "shell")
 _SERVICE_START_S = 600.0
@@ -122,8 +123,32 @@ class Case:
         step, *ready_step = self.service_steps
         timeout_s = own.timeout or min(run_timeout_s, _SERVICE_START_S)
         return Service(
-            step=step, ready_pattern=own.ready.pattern, ready_step=next(iter(ready_step), None), timeout_s=timeout_s
+            step=step,
+            ready_pattern=own.ready.pattern,
+            ready_step=next(iter(ready_step), None),
+            timeout_s=timeout_s,
+            key=self._service_key(params),
         )
+
+    def _service_key(self, params: Mapping[str, Value]) -> str | None:
+        """All that reaches the service: the axes of `restart_on`, its environment, its build and its hardware."""
+        program = self.program
+        if program.service is None or (named := program.service.restart_on) is None:
+            return None
+        place = self.place("service").at("restart_on")
+        for axis in (axis for axis in named if axis not in params):
+            raise place.error(f"'{axis}' is not an axis of every point. {suggest(axis, params)}".strip())
+        # An MPS daemon lives only as long as its point runs.
+        if params.get("mps", axes.OFF) != axes.OFF:
+            return None
+        around = Step(argv=(program.workdir or "", program.conda or "", program.container or ""))
+        steps = [*self.service_steps, around, Step(shell="\n".join(program.setup)), *filter(None, [self.build])]
+        reaching = {
+            axis: as_text(value)
+            for axis, value in params.items()
+            if axis in named or (axes.is_common(axis) and axis != "clients") or any(step.names(axis) for step in steps)
+        }
+        return digest([self.sweep_place.path, self.name, reaching])
 
     def step(self, params: Mapping[str, Value]) -> Step:
         if self.plugin is None or self.own_params is None:
@@ -177,7 +202,7 @@ class Case:
         """`present` are the axes of a point of this case."""
         source = [templates.SOURCE_DIR] if self.has_git else []
         lasting = [*present, *source, templates.PYTHON, *([templates.BUILD_DIR] if self.build else [])]
-        lasting += [templates.SERVICE_DIR] if self.program.service else []
+        lasting += [templates.SERVICE_DIR, templates.SERVICE_PORT] if self.program.service else []
         runs = [*lasting, templates.RUN_DIR]
         builds = [*present, *source, templates.PYTHON, templates.BUILD_DIR]
         program = self.program

@@ -1,10 +1,11 @@
 """Packs unfinished points into jobs. Points in one job share a GPU, its drift, and the wait in the queue."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from warpsweep.model.job import JOB_MARGIN_S, Request, Task
+from warpsweep.model.job import JOB_MARGIN_S, Request, SearchSpec, Task
+from warpsweep.units import plural
 
 POINTS_WITHOUT_TIMINGS = 100
 # Bounds the size of a job's spec, and the memory of the process that measures it.
@@ -31,6 +32,12 @@ class Pending:
     # Those of `work` that are timed, and the runs that it takes as the baseline of others.
     timed: int = 0
     beside: int = 0
+    # For a search, `task` is a candidate's that stands for all, and `work` is an estimate.
+    search: SearchSpec | None = None
+
+    @property
+    def key(self) -> str:
+        return self.search.id if self.search else self.task.series
 
     @property
     def runs(self) -> int:
@@ -45,7 +52,8 @@ class Pending:
         """Whether it has work with no time limit, such as a workload's preparing its input files."""
         task = self.task
         return bool(
-            task.environment.build
+            self.search
+            or task.environment.build
             or task.environment.checkout
             or task.program.before
             or task.inputs.cache
@@ -60,10 +68,11 @@ class Pending:
 
     @property
     def share_of_a_job(self) -> float:
+        points = max(1, self.work // (self.task.goal.repeats + self.task.warmup)) if self.search else 1
         if self.points_per_job:
-            return max(1 / self.points_per_job, 1 / MAX_POINTS_A_JOB)
+            return points * max(1 / self.points_per_job, 1 / MAX_POINTS_A_JOB)
         if self.request is None or self.expected_s is None:
-            return 1 / POINTS_WITHOUT_TIMINGS
+            return points / POINTS_WITHOUT_TIMINGS
         return max(self.expected_s / (_FILL * self.request.time_s), 1 / MAX_POINTS_A_JOB)
 
 
@@ -83,6 +92,12 @@ class Batch:
             sum(member.runs * member.task.conditions.timeout_s for member in self.members) + _UNTIMED_S + JOB_MARGIN_S
         )
         return request.model_copy(update={"time_s": min(request.time_s, 60 * math.ceil(longest_s / 60))})
+
+
+def describe_members(members: Sequence[Pending]) -> str:
+    searches = sum(member.search is not None for member in members)
+    parts = [plural(len(members) - searches, "point")] if len(members) > searches else []
+    return " and ".join(parts + [f"{searches:,} search{'es' * (searches > 1)}"] * bool(searches))
 
 
 def pack(pending: Iterable[Pending]) -> list[Batch]:
@@ -122,5 +137,5 @@ def _inseparable(pending: list[Pending]) -> list[list[Pending]]:
         series for point in pending if point.task.baselines for series in (point.task.series, *point.task.baselines)
     }
     for number, point in enumerate(pending):
-        units.setdefault(root(point.task.series) if point.task.series in joined else number, []).append(point)
+        units.setdefault(root(point.key) if point.key in joined else number, []).append(point)
     return list(units.values())

@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from warpsweep.config.file import ConfigFile, Place, load_config, naming
 from warpsweep.errors import InputError, suggest
@@ -23,6 +24,9 @@ from warpsweep.planning.study import next_study
 from warpsweep.store.files import CorruptError, load, load_if_present
 from warpsweep.store.folder import Results
 from warpsweep.store.ownership import refuse_foreign_files
+
+if TYPE_CHECKING:
+    from warpsweep.planning.searches.planner import SearchPlanner
 
 
 @dataclass(frozen=True)
@@ -52,14 +56,21 @@ def make_plan(options: Options, results: Results) -> Plan:
     file = load_config(options.config)
     remember_text(file.text)
     selected = _select(file, options.sweeps)
-    refuse_foreign_files(results.root, selected)
+    sweeps = file.config.sweeps
+    refuse_foreign_files(
+        results.root, selected, [name for name in selected if sweeps[name].tune or sweeps[name].baseline]
+    )
     with naming(file.path):
         file = with_commits(file, selected)
-        grids = _grids(file, selected)
+        grids = _grids(file, [name for name in selected if not sweeps[name].tune])
         site: Site = SlurmCluster() if options.under_slurm else ThisMachine()
         resolver = Resolver(file, _config_key(options), site, results)
         proposed = _propose(file, grids, resolver)
+        searches = [_search_planner(file, name, resolver, results) for name in selected if name not in grids]
         resolved = resolver.resolve(proposed, force=options.force, retry_all=options.retry_all)
+        for planner in searches:
+            planner.add_to(resolved, force=options.force, retry_all=options.retry_all)
+        resolved.sweeps.sort(key=lambda sweep: selected.index(sweep.name))
     batches = _pack(resolved.sweeps, resolved, results, under_slurm=options.under_slurm)
     earlier = earlier_study(results)
     study = next_study(earlier, file, _config_key(options), resolved.sweeps, keeps_unselected=bool(options.sweeps))
@@ -114,10 +125,17 @@ def _grids(file: ConfigFile, selected: list[str]) -> dict[str, Grid]:
 def _propose(file: ConfigFile, grids: Mapping[str, Grid], resolver: Resolver) -> dict[str, list[Point]]:
     proposed, total = {}, sum(grid.size for grid in grids.values() if not grid.constraints)
     for name, grid in grids.items():
-        proposed[name] = grid.points(resolver.fleet(name))
+        proposed[name] = grid.points(resolver.maker(name))
         if grid.constraints:
             _refuse_too_many(total := total + len(proposed[name]), file.place.at("sweeps", name))
     return proposed
+
+
+def _search_planner(file: ConfigFile, name: str, resolver: Resolver, results: Results) -> "SearchPlanner":
+    # Imported late, since it needs NumPy.
+    from warpsweep.planning.searches.planner import SearchPlanner
+
+    return SearchPlanner(file, name, resolver, results)
 
 
 def _refuse_too_many(total: int, place: Place) -> None:
@@ -126,15 +144,15 @@ def _refuse_too_many(total: int, place: Place) -> None:
 
 
 def _pack(sweeps: Sequence[StudySweep], resolved: Resolved, results: Results, *, under_slurm: bool) -> list[Batch]:
-    pending = with_baselines(sweeps, resolved.tasks, resolved.states)
+    pending = with_baselines(sweeps, resolved.tasks, resolved.states) + resolved.searches
     adopted = _adopt(pending, results) if under_slurm and pending else []
-    claimed = {member.task.series for batch in adopted for member in batch.members}
-    return adopted + pack(point for point in pending if point.task.series not in claimed)
+    claimed = {member.key for batch in adopted for member in batch.members}
+    return adopted + pack(point for point in pending if point.key not in claimed)
 
 
 def _adopt(pending: list[Pending], results: Results) -> list[Batch]:
     """Jobs of a killed Snakemake stay in the queue. Their points are not submitted again."""
-    unclaimed = {point.task.series: point for point in pending}
+    unclaimed = {point.key: point for point in pending}
     batches = []
     for job in (job for job in queue() if job.job_id and not job.has_ended):
         path = results.job(job.job_id or "").spec
@@ -142,6 +160,8 @@ def _adopt(pending: list[Pending], results: Results) -> list[Batch]:
             continue
         if stored.format < FORMAT:
             raise InputError(f"Slurm job {job.slurm_id} is of an earlier release. Wait for its end, or cancel it.")
-        if members := [unclaimed.pop(task.series) for task in load(path, JobSpec).tasks if task.series in unclaimed]:
+        spec = load(path, JobSpec)
+        keys = (*(task.series for task in spec.tasks), *(search.id for search in spec.searches))
+        if members := [unclaimed.pop(key) for key in keys if key in unclaimed]:
             batches.append(Batch(members, adopts=job.slurm_id))
     return batches

@@ -1,7 +1,8 @@
 """The second step of planning: gives proposed points their tasks, their series and their states."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from warpsweep.config.file import ConfigFile
 from warpsweep.masking import remember_values
@@ -10,7 +11,7 @@ from warpsweep.model.point import Adaptive, Goal
 from warpsweep.model.study import StudySweep
 from warpsweep.planning.commits.gaps import known_gaps
 from warpsweep.planning.grid import Point
-from warpsweep.planning.placement.fleets import Fleet
+from warpsweep.planning.packing import Pending
 from warpsweep.planning.placement.sites import Site
 from warpsweep.planning.revision import InputReader
 from warpsweep.planning.state import PointState, StateFinder
@@ -31,6 +32,7 @@ class Resolved:
     states: dict[str, PointState]
     warnings: list[str]
     origin: Origin
+    searches: list[Pending] = field(default_factory=list)
 
 
 class Resolver:
@@ -38,13 +40,20 @@ class Resolver:
 
     def __init__(self, file: ConfigFile, config_key: str, site: Site, results: Results) -> None:
         self._file = file
-        self._config_key = config_key
+        self.config_key = config_key
         self._results = results
         self._inputs = InputReader()
         self._makers = {name: TaskMaker(file, config_key, name, site, self._inputs) for name in file.config.sweeps}
 
-    def fleet(self, sweep: str) -> Fleet:
+    def maker(self, sweep: str) -> TaskMaker:
         return self._makers[sweep]
+
+    @cached_property
+    def _present(self) -> Present:
+        return Present(self._results, str(self._file.path))
+
+    def state_finder(self, *, force: bool, retry_all: bool) -> StateFinder:
+        return StateFinder(self._results, self._present, force=force, retry_all=retry_all)
 
     def resolve(self, proposed: Mapping[str, Sequence[Point]], *, force: bool, retry_all: bool) -> Resolved:
         sweeps, warnings = [], list[str]()
@@ -55,12 +64,11 @@ class Resolver:
             varied, metric = varied_axes(points), main_metric(self._file.config.sweeps[name], points)
             tasks = [self._makers[name].make(point, varied, metric) for point in points]
             self._makers[name].refuse_idle_filters()
-            sweeps.append(describe_sweep(self._file, self._config_key, name, points, tasks, varied))
+            sweeps.append(describe_sweep(self._file, self.config_key, name, points, tasks, varied))
             warnings += config_warnings(self._file, name, points, tasks, varied)
             for task in tasks:
                 placed[task.task.series] = _merged(placed.get(task.task.series), task)
-        present = Present(self._results, str(self._file.path))
-        finder = StateFinder(self._results, present, force=force, retry_all=retry_all)
+        finder = self.state_finder(force=force, retry_all=retry_all)
         found = {first_series: finder.look_up(task) for first_series, task in placed.items()}
         for described in (point for sweep in sweeps for point in sweep.points):
             chosen, state = found[described.series]
@@ -79,7 +87,7 @@ class Resolver:
             {chosen.task.series: chosen for chosen, _ in found.values()},
             {chosen.task.series: state for chosen, state in found.values()} | gaps,
             warnings + [f"A command names {path}, which does not exist here." for path in missing],
-            present.origin,
+            self._present.origin,
         )
 
 

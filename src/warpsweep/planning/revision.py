@@ -38,8 +38,9 @@ class RevisionInputs:
 class InputReader:
     """Reads each file once, however many points name it."""
 
-    def __init__(self) -> None:
-        self._watched: dict[tuple[str, bool], Watched] = {}
+    def __init__(self, planned: Sequence[Watched] = ()) -> None:
+        """A job gives the files that its plan has seen, so that an edit since then is noticed."""
+        self._watched = {(file.path, file.by_content): file for file in planned}
         self._is_script = cache(is_script)
         self.missing: set[str] = set()
         self._probed: set[str] = set()

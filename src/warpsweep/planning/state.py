@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
+from warpsweep.model.run import TIMED_KINDS
 from warpsweep.model.study import StudySweep
 from warpsweep.planning.packing import Pending
 from warpsweep.planning.revision import changed_parts
@@ -46,7 +47,9 @@ class StateFinder:
 
     def _changes_since(self, placed: PlacedTask, history: History) -> list[str]:
         """What the series' runs used, beyond their revision, that is no longer the same."""
-        if not placed.task.program.preload and any(run.process.preloaded for run in history.good("timed")):
+        if not placed.task.program.preload and any(
+            run.process.preloaded for run in history.runs if run.kind in TIMED_KINDS and run.status == "ok"
+        ):
             return ["the start-up now counts, so the runs are no longer forks"]
         revision, number = history.series.partition(".")[0], series_number(history.series)
         same_revision = (series for series in self._all_series(placed.record.id) if series.startswith(revision))
@@ -61,7 +64,7 @@ class StateFinder:
         histories = (History(self._results, series, goal) for series in ([] if self._force else newest_first))
         valid = [history for history in histories if not self._changes_since(placed, history)]
         # A --forceall that gave no result leaves the earlier one in place.
-        is_void = valid and not (valid[0].good("timed") or valid[0].wrong_answer())
+        is_void = valid and not (_has_a_result(valid[0]) or valid[0].wrong_answer() or _is_infeasible(valid[0]))
         chosen = next(filter(_has_a_result, valid), valid[0]) if is_void else next(iter(valid), None)
         # A point that gave a wrong answer is tried again in a new series, so that none of the old runs count.
         wrong = chosen and chosen.wrong_answer()
@@ -126,8 +129,12 @@ def _listed(changes: Sequence[str]) -> str:
     return ", ".join(changes[:_MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")
 
 
+def _is_infeasible(history: History) -> bool:
+    return history.status() == "infeasible"
+
+
 def _has_a_result(history: History) -> bool:
-    return bool(history.good("timed")) and not history.wrong_answer()
+    return bool(history.good("timed") or history.good("screen")) and not history.wrong_answer()
 
 
 def pending_of(placed: PlacedTask, work: Work, earlier_run_s: float | None, held: tuple[str, ...] = ()) -> Pending:

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
+from warpsweep.config.axes import CASE, is_own
 from warpsweep.config.file import ConfigFile
 from warpsweep.config.metrics import MetricSpec
 from warpsweep.config.schema import Sweep
 from warpsweep.masking import mask
-from warpsweep.model.study import DEFAULT_TOLERANCE, DeclaredMetric, Study, StudyPoint, StudySweep
+from warpsweep.model.study import DEFAULT_TOLERANCE, DeclaredMetric, Expectation, Study, StudyPoint, StudySweep
 from warpsweep.model.traits import Traits, combined
 from warpsweep.planning.baselines import baselines_of
 from warpsweep.planning.grid import Point
@@ -60,7 +61,7 @@ def describe_sweep(
     row_baseline = row_axes.labels({axis: [typed] for axis, typed in sweep.baseline.items()}, place.at("baseline"))
     cases = {point.case.name: point.case for point in points}.values()
     metrics, defaults = _declared_metrics(sweep, points), file.config.defaults
-    baselines = baselines_of(sweep, points, place.at("baseline"))
+    baselines = {} if sweep.tune else baselines_of(sweep, points, place.at("baseline"))
     return StudySweep(
         name=name,
         config=config_key,
@@ -74,25 +75,28 @@ def describe_sweep(
         scaling=sweep.scaling,
         tolerance=sweep.tolerance or (defaults.tolerance if defaults else None) or DEFAULT_TOLERANCE,
         metrics={
-            metric: DeclaredMetric(unit=spec.unit, better=spec.better, reduce=spec.reduce)
+            metric: DeclaredMetric(unit=spec.unit, better=spec.better, reduce=spec.reduce, agree=spec.agree)
             for metric, spec in metrics.items()
         },
         reduce=sweep.reduce,
         traits=combined(case.workload.traits if case.workload else Traits() for case in cases),
         commits=file.commits.get(name),
-        points=[
-            StudyPoint(
-                id=placed.record.id,
-                revision=placed.record.revision,
-                series=placed.task.series,
-                params=placed.record.params,
-                goal=placed.task.goal,
-                skip_reason=placed.skip_reason,
-                baseline=baselines.get(placed.record.id),
-                expect=placed.expect,
-            )
-            for placed in tasks
-        ],
+        subject_to=[Expectation(metric=name, **bounds.limits()) for name, bounds in sweep.subject_to.items()],
+        group_axes=[axis for axis in varied if not (is_own(axis) or axis == CASE)],
+        points=[describe_point(placed, baselines.get(placed.record.id)) for placed in tasks],
+    )
+
+
+def describe_point(placed: PlacedTask, baseline: str | None = None) -> StudyPoint:
+    return StudyPoint(
+        id=placed.record.id,
+        revision=placed.record.revision,
+        series=placed.task.series,
+        params=placed.record.params,
+        goal=placed.task.goal,
+        skip_reason=placed.skip_reason,
+        baseline=baseline,
+        expect=placed.expect,
     )
 
 

@@ -16,7 +16,7 @@ from warpsweep.config.profiling import NcuOptions, NsysOptions, profiling_of
 from warpsweep.config.schema import AdaptiveRepeats, Bounds, Override, Settings, Slurm, Sweep
 from warpsweep.hardware.selection import Hardware
 from warpsweep.model.commits import COMMIT
-from warpsweep.model.job import Environment, Inputs, Mps, Program, Step, Task, is_torchrun
+from warpsweep.model.job import Environment, Inputs, Mps, Program, Service, Step, Task, is_torchrun
 from warpsweep.model.point import Adaptive, Goal, PointRecord
 from warpsweep.model.profile import Profiler
 from warpsweep.model.run import Conditions
@@ -159,6 +159,7 @@ class TaskMaker:
                 timeout_s=timeout_s,
                 job_time_s=placement.request.time_s if placement.request else None,
                 hardware=placement.hardware,
+                infeasible=tuple(case.program.infeasible),
                 profilers_found=tuple(filter(self._is_on_path, profilers)),
             ),
             hardware=hardware,
@@ -171,7 +172,9 @@ class TaskMaker:
                 launcher=launcher,
                 is_workload=case.workload is not None,
                 drives=tuple(case.workload.programs(params)) if case.workload else (),
-                preload=modules_to_preload(case, params, values, hardware, [metric or "", *(settings.expect or ())]),
+                preload=modules_to_preload(
+                    case, params, values, hardware, [metric or "", *(settings.expect or ()), *self._sweep.subject_to]
+                ),
                 reader=case.reader,
             ),
             environment=Environment(
@@ -190,7 +193,7 @@ class TaskMaker:
                 drop_caches=drop_caches,
                 ignored=(*self._config.ignore, *case.program.ignore),
             ),
-            service=case.service(params, timeout_s),
+            service=_with_setup(case.service(params, timeout_s), inputs.setup_values),
             mps=_mps(params, gpu_memory),
         )
         record = PointRecord(
@@ -330,6 +333,13 @@ def _repeats(given: int | AdaptiveRepeats | None, metric: str | None) -> tuple[i
         return given or DEFAULT_REPEATS, None
     fewest, most = given.limits
     return fewest, Adaptive(most=most, precision=given.precision, budget_s=given.budget, metric=metric)
+
+
+def _with_setup(service: Service | None, setup_values: Mapping[str, str]) -> Service | None:
+    """The config's own `setup` may name an axis too, and so change a service that is shared."""
+    if service is None or service.key is None:
+        return service
+    return service.model_copy(update={"key": digest([service.key, setup_values])})
 
 
 def _drop_caches(given: str | None) -> Step | None:

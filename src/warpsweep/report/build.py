@@ -6,6 +6,7 @@ from pathlib import Path
 
 from warpsweep.analysis.findings import analyse, facts_of, findings_of
 from warpsweep.analysis.outcome import read_outcome
+from warpsweep.export.best import write_best
 from warpsweep.export.files import write_tables
 from warpsweep.export.tables import all_tables_of
 from warpsweep.report.charts import charts_for, file_names
@@ -22,7 +23,11 @@ def build_report(results: Results) -> None:
     # Taken first: a run that ends while the report is built then makes it out of date.
     stamp = Stamp(digest=digest_of(results, study))
     outcome = read_outcome(results, study)
-    refuse_foreign_files(results.root, [sweep.name for sweep in study.sweeps])
+    refuse_foreign_files(
+        results.root,
+        [sweep.name for sweep in study.sweeps],
+        [sweep.name for sweep in study.sweeps if sweep.tuning or sweep.baseline_axes],
+    )
     earlier_files = set(read_stamp(results).files)
 
     def listed(path: Path) -> Path:
@@ -36,15 +41,14 @@ def build_report(results: Results) -> None:
             draft.write_bytes(content)
 
     analyses = {sweep.sweep.name: analyse(sweep) for sweep in outcome.sweeps}
-    write_tables(
-        outcome.sweeps,
-        list(map(all_tables_of, analyses.values())),
-        lambda name: listed(results.root / name),
-    )
+    tables = list(map(all_tables_of, analyses.values()))
+    write_tables(outcome.sweeps, tables, lambda name: listed(results.root / name))
     sections = []
-    for sweep in outcome.sweeps:
+    for sweep, own in zip(outcome.sweeps, tables, strict=True):
         folder = results.root / "sweeps" / sweep.sweep.name
         facts = facts_of(sweep, study.prices, analyses[sweep.sweep.name])
+        if choices := facts.views[0].choices:
+            write_best(sweep, choices, own["summary"], listed(folder / "best.tsv"), listed(folder / "best.json"))
         findings = findings_of(facts)
         charts = charts_for(facts, findings)
         sections.append(

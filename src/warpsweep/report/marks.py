@@ -55,6 +55,8 @@ class Chart:
     level: float | None = None
     # What the hardware can reach, by name.
     references: Sequence[tuple[str, float]] = ()
+    # The limits of `subject_to`, each with its word.
+    bounds: Sequence[tuple[str, float]] = ()
     # A row's marks add up.
     is_stacked: bool = False
     # Its x is the seconds of one run.

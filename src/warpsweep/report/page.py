@@ -83,9 +83,11 @@ def _devices(points: Sequence[PointOutcome]) -> list[str]:
 
 def _fixed(outcome: SweepOutcome) -> dict[str, Value]:
     """The values that all points with a result have."""
-    first, *rest = [point.point.params for point in outcome.points if point.metric_series] or [
-        point.params for point in outcome.sweep.points
-    ]
+    first, *rest = (
+        [point.point.params for point in outcome.points if point.metric_series]
+        or [point.params for point in outcome.sweep.points]
+        or [{}]
+    )
     return {axis: value for axis, value in first.items() if all(params.get(axis) == value for params in rest)}
 
 

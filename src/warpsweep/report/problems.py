@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from warpsweep.analysis.outcome import PointOutcome
 from warpsweep.model.run import Status
 
-_WORST_FIRST: tuple[Status, ...] = ("invalid", "failed", "timeout", "pending", "ok", "skipped")
+_WORST_FIRST: tuple[Status, ...] = ("invalid", "failed", "timeout", "pending", "ok", "infeasible", "skipped")
 _NUMBER = re.compile(r"-?[0-9][0-9.,e+-]*")
 _NEXT_STEPS = {
     "invalid": "Its numbers are no result. Fix the cause, and run with --config retry=all.",
@@ -16,6 +16,7 @@ _NEXT_STEPS = {
     "pending": "Wait for the run, or start it again: it goes on where it stopped.",
     "stale": "Run again to measure it anew. 'warpsweep plan' says what has changed. The old runs stay on disk.",
     "not as expected": "Unless a warning below explains it, look at the hardware, or at the limits in 'expect'.",
+    "infeasible": "Nothing: this is an answer. To try it again, run with --config retry=all.",
     "skipped": "Run these where the hardware and the programs are, or leave them out with 'exclude'.",
 }
 _STALE = "It was measured before its program, inputs or site changed, so those runs do not count."

@@ -10,7 +10,7 @@ from warpsweep.store.files import CorruptError, digest, load_if_present, save
 from warpsweep.store.folder import Results
 from warpsweep.store.masked import masked_study
 
-_REPORTING_PACKAGES = ("analysis", "export", "metrics", "report", "stats", "store")
+_REPORTING_PACKAGES = ("analysis", "export", "metrics", "report", "stats", "store", "tuning")
 
 
 class Stamp(Stored):
@@ -30,6 +30,7 @@ def code_hash() -> str:
 
 def digest_of(results: Results, study: Study) -> str:
     """`study` has its secrets masked, as the stored one has."""
+    study = results.with_proposals(study)
     shown = (
         series for sweep in study.sweeps for point in sweep.points for series in (point.series, point.earlier_series)
     )

@@ -51,7 +51,9 @@ def _runs_wanted(point: PointOutcome) -> int:
 
 def describe_findings(sweeps: Sequence[SweepOutcome]) -> list[str]:
     """Those of the report."""
-    measured = [sweep for sweep in map(with_earlier_series, sweeps) if sweep.metrics]
+    measured = [
+        sweep for sweep in map(with_earlier_series, sweeps) if sweep.metrics or (sweep.searches and sweep.points)
+    ]
     if not measured:
         return []
     # Imported late: they need NumPy, and most commands need only this module's helpers.
@@ -69,7 +71,7 @@ def describe_findings(sweeps: Sequence[SweepOutcome]) -> list[str]:
 def describe_sweeps(sweeps: Sequence[SweepOutcome]) -> str:
     rows = [("sweep", "runs", "points")]
     for sweep in sweeps:
-        runnable = [point for point in sweep.points if point.status != "skipped"]
+        runnable = [point for point in sweep.points if point.status not in ("skipped", "infeasible")]
         done = sum(min(len(point.timed), _runs_wanted(point)) for point in runnable)
         wanted = sum(map(_runs_wanted, runnable))
         rows.append((sweep.sweep.name, f"{done:,} of {wanted:,}", describe_counts(sweep.counts)))

@@ -7,13 +7,14 @@ import tempfile
 from contextlib import ExitStack, closing
 from pathlib import Path
 
+from warpsweep.config.file import naming
 from warpsweep.errors import exiting_on_errors
 from warpsweep.locks import locked
 from warpsweep.masking import remember_text, remember_values
-from warpsweep.model.job import JobSpec, Progress
+from warpsweep.model.job import JobResult, JobSpec, Progress
 from warpsweep.provenance.tracking import Tracker
 from warpsweep.provenance.watching.listener import allow_filtered_threads
-from warpsweep.runner.clock import start_clock
+from warpsweep.runner.clock import OutOfTimeError, start_clock
 from warpsweep.runner.context import JobContext
 from warpsweep.runner.environment import program_env
 from warpsweep.runner.environment.builder import Builder
@@ -39,7 +40,8 @@ def _stop(number: int, _frame: object) -> None:
 def measure(folder: JobFolder) -> None:
     spec = folder.read_whole_spec()
     _remember_secrets(spec)
-    results = Results(folder.results_root, writer=spec.id, only={task.series for task in spec.tasks})
+    only = None if spec.searches else {task.series for task in spec.tasks}
+    results = Results(folder.results_root, writer=spec.id, only=only)
     os.chdir(spec.study_dir)
     with ExitStack() as stack:
         # A warpsweep that is itself being measured must not wait for the one that measures it.
@@ -54,17 +56,42 @@ def measure(folder: JobFolder) -> None:
         tracker.locations.exclude([str(scratch)])
         builder = Builder(results, spec, tracker, supervisor, clock, scratch, base)
         parents = stack.enter_context(closing(Parents(tracker, clock, scratch)))
-        result = Rounds(JobContext(spec, results, supervisor, builder, tracker, clock, scratch, parents)).measure()
+        result = _carry_out(JobContext(spec, results, supervisor, builder, tracker, clock, scratch, parents))
         result.journal_sizes = {results.journal.path.name: results.journal.size}
         # Not after a signal: Slurm may start this job again. The workflow removes them then.
         folder.remove_secrets()
         save(folder.result, result)
 
 
+def _carry_out(job: JobContext) -> JobResult:
+    rounds = Rounds(job)
+    try:
+        rounds.measure_tasks(job.spec.tasks)
+        if job.spec.searches:
+            _search(job, rounds)
+    except OutOfTimeError:
+        return JobResult(ended="out of time")
+    finally:
+        job.services.end_unless(None)
+    rounds.finish()
+    return JobResult(ended="done")
+
+
+def _search(job: JobContext, rounds: Rounds) -> None:
+    # Threads of NumPy's BLAS would spin beside the program that is being timed. The programs' variables are a copy.
+    os.environ |= dict.fromkeys(program_env.THREAD_VARIABLES, "1")
+    from warpsweep.runner.search import SearchRunner
+
+    for search in job.spec.searches:
+        with naming(Path(search.sweep.config)):
+            SearchRunner(job, rounds, search).run()
+
+
 def _remember_secrets(spec: JobSpec) -> None:
     remember_values(os.environ)
     texts = set()
-    for task in spec.tasks:
+    texts |= {search.config for search in spec.searches}
+    for task in spec.sample_tasks:
         remember_values(task.program.values)
         build = task.environment.build
         steps = (task.program.step, task.program.before, task.service and task.service.step, build and build.step)

@@ -8,7 +8,7 @@ from pathlib import Path
 from warpsweep.model.job import JobSpec, Task
 from warpsweep.model.machine import Fingerprint
 from warpsweep.model.measurement import Reference
-from warpsweep.model.run import Run
+from warpsweep.model.run import MEASURED_KINDS, Run
 from warpsweep.provenance.builds import BuildRecord
 from warpsweep.provenance.imported import Imported
 from warpsweep.provenance.tracking import Tracker
@@ -18,6 +18,7 @@ from warpsweep.runner.environment.builder import Builder
 from warpsweep.runner.environment.devices import Devices
 from warpsweep.runner.errors import PAUSED, EndedError, RepeatError, failed
 from warpsweep.runner.preload.pool import Parents
+from warpsweep.runner.process.running_service import KeptService
 from warpsweep.runner.process.supervisor import Launch, Outcome, Supervisor
 from warpsweep.store.folder import Results
 from warpsweep.units import format_time
@@ -37,6 +38,7 @@ class JobContext:
     clock: JobClock
     scratch: Path
     parents: Parents
+    services: KeptService = field(default_factory=KeptService)
 
 
 @dataclass
@@ -91,7 +93,7 @@ class RunContext:
 
     def timeout_s(self, at_least_s: float = 0) -> float:
         timeout_s = max(self.task.conditions.timeout_s, at_least_s)
-        is_extra = self.record.kind not in ("warmup", "timed")
+        is_extra = self.record.kind not in MEASURED_KINDS
         return _EXTRA_RUN_FACTOR * timeout_s + _EXTRA_RUN_S if is_extra else timeout_s
 
     def supervise(self, launches: Sequence[Launch], at_least_s: float = 0) -> Outcome:

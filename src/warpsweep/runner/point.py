@@ -4,10 +4,11 @@ import shutil
 from contextlib import ExitStack
 from dataclasses import replace
 
+from warpsweep.metrics.infeasible import note_if_infeasible
 from warpsweep.model.job import Task
 from warpsweep.model.point import Adaptive
 from warpsweep.model.profile import NO_PROFILE, Profile
-from warpsweep.model.run import Attempt, Event, Process, Run, RunKind, StopRecord, new_record_name
+from warpsweep.model.run import TIMED_KINDS, Attempt, Event, Process, Run, RunKind, StopRecord, new_record_name
 from warpsweep.runner.context import JobContext, PointContext, RunContext
 from warpsweep.runner.environment.fingerprint import take_fingerprint
 from warpsweep.runner.environment.preparation import prepare_point
@@ -43,6 +44,15 @@ class PointRunner:
     def is_started(self) -> bool:
         return self._started is not None
 
+    @property
+    def service_key(self) -> str | None:
+        return self.task.service.key if self.task.service else None
+
+    @property
+    def has_service(self) -> bool:
+        """Whether its service is running, which another point may have started."""
+        return self.is_started or self._job.services.has(self.service_key)
+
     def end_repeats(self, goal: Adaptive, reached: float | None) -> None:
         name = new_record_name("stop", self.history.next_sequence)
         self.history.add(StopRecord(name=name, goal=goal, reached=reached))
@@ -56,7 +66,7 @@ class PointRunner:
             except EndedError as ended:
                 attempt = self._ended_early(run, ended)
                 # A new service would need a new warm-up.
-                is_cold = self.task.service and self.task.warmup and kind == "timed" and not self.is_started
+                is_cold = self.task.service and self.task.warmup and kind in TIMED_KINDS and not self.has_service
                 if isinstance(ended, RepeatError) and tries_left and not is_cold:
                     for copy in range(run.process.copies):
                         self._job.results.log_path(self.task.series, run, copy).unlink(missing_ok=True)
@@ -106,8 +116,10 @@ class PointRunner:
         log = self._job.results.log_path(self.task.series, run)
         if ended.log and ended.log.exists() and ended.log != log:
             shutil.copyfile(ended.log, log)
+        note_if_infeasible(run, log)
         has_run = self.is_started and ended.status != "pending"
         # A server may still be working for a client that was ended.
         if run.reason != PAUSED:
             self.stop_observers()
+            self._job.services.end_unless(None)
         return run if has_run else Event(**{name: getattr(run, name) for name in Attempt.model_fields})

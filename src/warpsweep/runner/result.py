@@ -8,7 +8,7 @@ from warpsweep.metrics.patterns import match_last
 from warpsweep.metrics.queries import JSON_LINES
 from warpsweep.model.job import Task
 from warpsweep.model.measurement import WALL_TIME, Measurement
-from warpsweep.model.run import Evidence, Run
+from warpsweep.model.run import MEASURED_KINDS, Evidence, Run
 from warpsweep.runner import reader
 from warpsweep.runner.context import RunContext
 from warpsweep.runner.errors import failed, raise_reported_status, refuse_contradictions
@@ -33,7 +33,7 @@ def record_result(run: RunContext, finished: Finished) -> None:
     record.evidence += finished.evidence
     record.references += copies[0].references
     refuse_contradictions(record.evidence)
-    if record.kind in ("warmup", "timed"):
+    if record.kind in MEASURED_KINDS:
         _add_measurements(run, finished)
 
 

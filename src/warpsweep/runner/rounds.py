@@ -2,8 +2,9 @@
 
 import random
 import sys
+from collections.abc import Sequence
 
-from warpsweep.model.job import JobResult, Progress
+from warpsweep.model.job import Progress, Task
 from warpsweep.model.run import RunKind
 from warpsweep.runner.clock import OutOfTimeError
 from warpsweep.runner.context import JobContext
@@ -13,6 +14,8 @@ from warpsweep.store.files import save
 
 # A run starts only if it would still fit when it took this much longer than the longest so far.
 _SLOWER = 1.25
+# The points of one service get round numbers of their own, since they are paired with no others.
+_ROUNDS_A_SERVICE = 100_000
 _NO_WARM_UP = "This job had no time for a warm-up before the run."
 
 
@@ -20,32 +23,33 @@ class Rounds:
     def __init__(self, job: JobContext) -> None:
         self._job = job
         self._folder = job.results.job(job.spec.id)
-        self._runners = [PointRunner(job, task) for task in job.spec.tasks]
         self._warmed: set[str] = set()
         self._runs_done = 0
+        self._services_started = 0
         self._last: PointRunner | None = None
 
-    def measure(self) -> JobResult:
+    def measure_tasks(self, tasks: Sequence[Task]) -> None:
+        """Raises OutOfTimeError. A service that points share is left running."""
+        runners = [PointRunner(self._job, task) for task in tasks]
         try:
-            self._timed_rounds()
-            for runner in self._interrupted_first(self._runners):
+            self._timed_rounds(runners)
+            for runner in self._interrupted_first(runners):
                 self._profile(runner)
-        except OutOfTimeError:
-            return JobResult(ended="out of time")
         finally:
             self._switch_to(None)
-            for runner in self._runners:
+            for runner in runners:
                 self._job.results.remove_empty_folders(runner.task.series)
+
+    def finish(self) -> None:
         self._save_progress(None)
-        return JobResult(ended="done")
 
     def _interrupted_first(self, runners: list[PointRunner]) -> list[PointRunner]:
         first = self._job.spec.starts_with if self._job.clock.is_fresh else None
         return sorted(runners, key=lambda runner: runner.task.series != first)
 
-    def _timed_rounds(self) -> None:
+    def _timed_rounds(self, runners: list[PointRunner], rounds_before: int = 0) -> None:
         shuffler = random.Random(self._job.spec.id)
-        while unfinished := self._unfinished(self._runners):
+        while unfinished := self._unfinished(runners):
             # Points that are behind catch up first, so a round that was cut short is finished before the next.
             counts = [self._timed_count(runner) for runner in unfinished]
             lowest = min(counts)
@@ -53,23 +57,29 @@ class Rounds:
             # A baseline runs in every round of a point that is compared with it, however many runs it has.
             needed = {series for runner in members for series in runner.task.baselines}
             taken = needed | {runner.task.series for runner in members}
-            members = [runner for runner in self._runners if runner.task.series in taken]
+            members = [runner for runner in runners if runner.task.series in taken]
             shuffler.shuffle(members)
             for runner in self._interrupted_first(members):
-                if runner.task.service:
-                    self._run_in_a_row(runner)
+                if runner.task.service and not rounds_before:
+                    self._run_with_service(runner, runners)
                 else:
-                    self._run_in_round(runner, lowest + 1, is_needed=runner.task.series in needed)
+                    self._run_in_round(runner, rounds_before + lowest + 1, is_needed=runner.task.series in needed)
 
     def _unfinished(self, runners: list[PointRunner]) -> list[PointRunner]:
         end_precise_repeats(runners)
         return [runner for runner in runners if (work := runner.work).check or work.timed]
 
-    def _run_in_a_row(self, runner: PointRunner) -> None:
-        """A server stays warm for its point's life, and no other point may share the GPU with it."""
+    def _run_with_service(self, runner: PointRunner, runners: list[PointRunner]) -> None:
+        """A server stays warm for the points that share it, and no other point may share the GPU with it."""
+        key = runner.service_key
+        sharing = [other for other in runners if other is runner or (key and other.service_key == key)]
+        self._services_started += 1
+        if len(sharing) > 1:
+            self._timed_rounds(sharing, self._services_started * _ROUNDS_A_SERVICE)
         while self._unfinished([runner]):
             self._run_in_round(runner, None)
-        self._profile(runner)
+        for other in sharing:
+            self._profile(other)
 
     def _profile(self, runner: PointRunner) -> None:
         for profiler in runner.work.profilers:
@@ -79,12 +89,11 @@ class Rounds:
         if self._last and self._last is not runner:
             self._last.stop_observers()
         self._last = runner
+        if runner:
+            self._job.services.end_unless(runner.service_key)
 
     def _timed_count(self, runner: PointRunner) -> int:
-        invocation = self._job.spec.invocation
-        return sum(
-            run.kind == "timed" and (run.status == "ok" or run.invocation == invocation) for run in runner.history.runs
-        )
+        return len(runner.history.counted) + runner.history.failed_in(self._job.spec.invocation)
 
     def _run_in_round(self, runner: PointRunner, round_number: int | None, *, is_needed: bool = False) -> None:
         def wants_a_run() -> bool:
@@ -94,17 +103,17 @@ class Rounds:
             self._run(runner, "check")
         note = None
         # A service that has been ended starts cold.
-        if runner.task.series not in self._warmed or (runner.task.service and not runner.is_started):
+        if runner.task.series not in self._warmed or (runner.task.service and not runner.has_service):
             warm_ups = self._warm_ups_for(runner)
             note = _NO_WARM_UP if warm_ups < runner.task.warmup else None
             for left in range(warm_ups, 0, -1):
                 if wants_a_run():
                     self._run(runner, "warmup", runs_to_fit=left + 1)
-            self._warmed.add(runner.task.series)
-        if runner.task.service and runner.task.warmup and not (note or runner.is_started):
+            self._warmed |= {runner.task.series} if runner.task.warmup else set()
+        if runner.task.service and runner.task.warmup and not (note or runner.has_service):
             return  # The warm-up has failed, and taken the service with it.
         if wants_a_run():
-            self._run(runner, "timed", round_number, note)
+            self._run(runner, runner.task.goal.kind, round_number, note)
 
     def _warm_ups_for(self, runner: PointRunner) -> int:
         """Each job warms a point up anew, unless that would leave no job the time for a run."""

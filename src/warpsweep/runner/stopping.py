@@ -25,7 +25,7 @@ def end_precise_repeats(runners: Sequence[PointRunner]) -> None:
 
 
 def _end_group(members: list[PointRunner], baseline: PointRunner | None) -> None:
-    if any(runner.work.timed and len(runner.history.good("timed")) < runner.task.goal.repeats for runner in members):
+    if any(runner.work.timed and len(runner.history.counted) < runner.task.goal.repeats for runner in members):
         return
     baseline = baseline if baseline and baseline.can_go_on else None
     # A baseline's own median does not matter while others are compared with it.
@@ -44,17 +44,17 @@ def _goal(runner: PointRunner) -> Adaptive:
 
 
 def _is_over_budget(runner: PointRunner) -> bool:
-    spent_s = sum(run.metrics[WALL_TIME].value for run in runner.history.good("timed"))
+    spent_s = sum(run.metrics[WALL_TIME].value for run in runner.history.counted)
     return spent_s >= (_goal(runner).budget_s or math.inf)
 
 
 def _precision(runner: PointRunner, baseline: PointRunner | None) -> float:
-    runs = runner.history.good("timed")
+    runs = runner.history.counted
     if not runs:
         return math.inf
     wanted = _goal(runner).metric
     metric = next((found.metric for found in runs[0].measurements if found.metric == wanted), runs[0].first_own_metric)
-    of_baseline = _values(baseline.history.good("timed"), metric) if baseline else {}
+    of_baseline = _values(baseline.history.counted, metric) if baseline else {}
     # The least precise row decides.
     return max(_of_row(own, of_baseline.get(row, [])) for row, own in _values(runs, metric).items())
 

@@ -24,7 +24,7 @@ def prepared(kind: str, key: object, make: Callable[[Path], None]) -> Path:
     folder = cache / f"{kind}-{hashlib.sha256(json.dumps(key).encode()).hexdigest()[:16]}"
     if _is_whole(folder):
         return folder
-    if protocol.is_prepared() and protocol.run_kind() == "timed":
+    if protocol.is_prepared() and protocol.run_kind() in ("screen", "confirm", "timed"):
         raise InputError(f"{folder} was removed or damaged while the job ran.")
     with locked(cache / f".{folder.name}.lock", when_busy=lambda: print(f"Another job makes {folder}.", flush=True)):
         if not _is_whole(folder):

@@ -17,14 +17,15 @@ from warpsweep.masking import mask_output
 from warpsweep.model.manifest import Manifest
 from warpsweep.model.point import PointRecord
 from warpsweep.model.run import Attempt, Record, Run
+from warpsweep.model.search_step import SEARCH_KEY, SearchStep
 from warpsweep.model.stored import Stored
-from warpsweep.model.study import Study
+from warpsweep.model.study import Study, StudySweep
 from warpsweep.store import format1
 from warpsweep.store.files import load, save
 from warpsweep.store.index import Index
 from warpsweep.store.job_folder import JobFolder
 from warpsweep.store.journal import SET_ASIDE, Entry, JournalWriter, Line, read_packed_log
-from warpsweep.store.masked import masked_point, masked_record, masked_study
+from warpsweep.store.masked import masked_point, masked_record, masked_step, masked_study
 
 # Beside the folder of a commit's build lies its checkout, with this suffix.
 SOURCE_SUFFIX = ".source"
@@ -78,7 +79,24 @@ class Results:
             )
         if load(self.study_file, Stored).format == 1:
             return masked_study(format1.read_study(self.study_file))
-        return load(self.study_file, Study)
+        return self.with_proposals(load(self.study_file, Study))
+
+    def with_proposals(self, study: Study) -> Study:
+        """With the points that its searches have tried since it was planned."""
+        return study.model_copy(update={"sweeps": list(map(self._with_proposals, study.sweeps))})
+
+    def _with_proposals(self, sweep: StudySweep) -> StudySweep:
+        if sweep.tuning is None:
+            return sweep
+        tuning, points = sweep.tuning.model_copy(deep=True), {point.id: point for point in sweep.points}
+        for search in tuning.searches:
+            for step in (step for step in self.search_steps(search.id) if step.number >= search.next_step):
+                search.next_step = step.number + 1
+                if step.proposal:
+                    points.setdefault(step.proposal.point.id, step.proposal.point)
+                    search.points.setdefault(step.proposal.point.id, step.proposal.candidate)
+        tried = dict.fromkeys(point_id for search in tuning.searches for point_id in search.points)
+        return sweep.model_copy(update={"tuning": tuning, "points": [points[point_id] for point_id in tried]})
 
     def save_study(self, study: Study) -> None:
         save(self.study_file, masked_study(study))
@@ -133,6 +151,12 @@ class Results:
 
     def manifests(self) -> list[Manifest]:
         return self._index.manifests()
+
+    def search_steps(self, search_id: str) -> list[SearchStep]:
+        return self._index.steps(SEARCH_KEY + search_id)
+
+    def add_search_step(self, search_id: str, step: SearchStep) -> None:
+        self._append(Entry(key=SEARCH_KEY + search_id, step=masked_step(step)), durable=True)
 
     def open_series(self, series: str, point: PointRecord) -> None:
         if self.point_record(series) is None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from warpsweep.model.measurement import WALL_TIME
 from warpsweep.model.point import Goal
 from warpsweep.model.profile import Profiler
-from warpsweep.model.run import Conditions, Event, Record, Run, RunKind, Status, StopRecord
+from warpsweep.model.run import MEASURED_KINDS, Conditions, Event, Record, Run, RunKind, Status, StopRecord, sequence_of
 from warpsweep.store.folder import Results
 from warpsweep.store.readings import with_metrics, with_readings
 from warpsweep.store.sources import Sources
@@ -13,7 +13,7 @@ from warpsweep.store.sources import Sources
 # A point that fails this many times in a row stops, and does not use up its repeats.
 FAILURES_TO_STOP = 2
 # A profiled run that goes wrong says nothing about the point.
-_POINT_KINDS = ("warmup", "timed", "check", "event")
+_POINT_KINDS = (*MEASURED_KINDS, "check", "event")
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class History:
         self._append(read)
 
     def _append(self, record: Record) -> None:
-        self.next_sequence = int(record.name.partition("-")[0]) + 1
+        self.next_sequence = sequence_of(record) + 1
         if isinstance(record, StopRecord):
             self.stops.append(record)
             return
@@ -72,11 +72,22 @@ class History:
     def good(self, kind: RunKind) -> list[Run]:
         return [run for run in self.runs if run.status == "ok" and self._is_wanted(run, kind)]
 
+    @property
+    def counted(self) -> list[Run]:
+        """The good runs that count toward the goal's `repeats`."""
+        return self.good(self.goal.kind)
+
+    def _since_the_goal(self) -> list[Run | Event]:
+        own = [attempt for attempt in self.attempts if attempt.kind in _POINT_KINDS]
+        return [attempt for attempt in own if sequence_of(attempt) >= self.goal.since] if self.goal.since else own
+
     def latest(self, kind: RunKind) -> Run | None:
         return next((run for run in reversed(self.runs) if self._is_wanted(run, kind)), None)
 
     def _is_wanted(self, run: Run, kind: RunKind) -> bool:
         """A trace that was taken with other options is not the one that the goal asks for."""
+        if kind == self.goal.kind and self.goal.since and sequence_of(run) < self.goal.since:
+            return False
         return run.kind == kind and run.profile.options == self.goal.profiling_for(kind)
 
     def wall_times(self) -> list[float]:
@@ -96,7 +107,7 @@ class History:
     def needs_no_extra_repeats(self) -> bool:
         """Whether no more than the goal's `repeats` are wanted."""
         wanted = self.goal.adaptive
-        return wanted is None or len(self.good("timed")) >= wanted.most or self.has_stop_record
+        return wanted is None or len(self.counted) >= wanted.most or self.has_stop_record
 
     @property
     def has_stop_record(self) -> bool:
@@ -107,10 +118,13 @@ class History:
             stop.goal == wanted or (stop.reached is not None and stop.reached <= wanted.precision) for stop in stops
         )
 
+    def failed_in(self, invocation: str) -> int:
+        """The runs that would have counted. They use up repeats."""
+        failed = (run for run in self.runs if run.invocation == invocation and run.status != "ok")
+        return sum(self._is_wanted(run, self.goal.kind) for run in failed)
+
     def has_given_up(self, invocation: str) -> bool:
-        own = [
-            attempt for attempt in self.attempts if attempt.invocation == invocation and attempt.kind in _POINT_KINDS
-        ]
+        own = [attempt for attempt in self._since_the_goal() if attempt.invocation == invocation]
         problems = (attempt for attempt in own if attempt.status != "ok")
         if any(problem.status != "failed" or problem.kind in ("check", "event") for problem in problems):
             return True
@@ -119,12 +133,12 @@ class History:
     @property
     def is_complete(self) -> bool:
         is_checked = not self.goal.check or bool(self.good("check"))
-        has_runs = len(self.good("timed")) >= self.goal.repeats and self.needs_no_extra_repeats
+        has_runs = len(self.counted) >= self.goal.repeats and self.needs_no_extra_repeats
         return has_runs and is_checked and not self.wrong_answer()
 
     def problem(self) -> Run | Event | None:
         """The record that explains why the point is not complete, if the last invocation left one."""
-        own = [attempt for attempt in self.attempts if attempt.kind in _POINT_KINDS]
+        own = self._since_the_goal()
         if not own or self.is_complete:
             return None
         if wrong := self.wrong_answer():
@@ -142,16 +156,15 @@ class History:
         if self.has_given_up(invocation):
             return Work()
         own = [run for run in self.runs if run.invocation == invocation]
-        spent = sum(run.kind == "timed" and run.status != "ok" for run in own)
         adaptive = self.goal.adaptive
         wanted = adaptive.most if adaptive and not self.needs_no_extra_repeats else self.goal.repeats
-        timed = max(0, wanted - len(self.good("timed")) - spent)
+        timed = max(0, wanted - len(self.counted) - self.failed_in(invocation))
         tried = {run.kind for run in own} | set(held_profilers)
         profilers = tuple(name for name in self.goal.profilers if name not in tried and not self.good(name))
         return Work(
             check=self.goal.check and not self.good("check"),
             timed=timed,
-            profilers=profilers if timed or self.good("timed") else (),
+            profilers=profilers if timed or self.counted else (),
         )
 
 
@@ -160,6 +173,8 @@ def is_worth_retrying(problem: Run | Event, now: Conditions) -> bool:
     then = problem.conditions
     if problem.status in ("failed", "pending"):
         return True
+    if problem.status == "infeasible":
+        return now.infeasible != then.infeasible
     if problem.status == "timeout":
         return now.timeout_s > then.timeout_s or (now.job_time_s or 0) > (then.job_time_s or 0)
     if problem.kind not in _POINT_KINDS:

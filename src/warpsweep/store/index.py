@@ -9,6 +9,7 @@ from typing import TypeVar
 from warpsweep.model.manifest import Manifest
 from warpsweep.model.point import PointRecord
 from warpsweep.model.run import Attempt, Record, Run
+from warpsweep.model.search_step import SearchStep
 from warpsweep.store import format1
 from warpsweep.store.files import CorruptError
 from warpsweep.store.journal import SET_ASIDE, SUFFIX, Entry, JournalReader, Line
@@ -37,6 +38,7 @@ class Index:
         self._unparsed: dict[str, list[Line]] = {}
         self._series: dict[str, Series] = {}
         self._manifests: dict[str, Manifest] = {}
+        self._steps: dict[str, dict[int, SearchStep]] = {}
         # Format-1 files, and journals' lines, with what is wrong with each.
         self.damaged: dict[Path | Line, str] = {}
 
@@ -66,6 +68,9 @@ class Index:
         if entry.manifest is not None:
             self._manifests[entry.key] = entry.manifest
             return
+        if entry.step is not None:
+            self._steps.setdefault(entry.key, {})[entry.step.number] = entry.step
+            return
         series = self._loaded(entry.key)
         self._list(entry.key)
         series.point = series.point or entry.point
@@ -90,6 +95,10 @@ class Index:
     def manifest(self, manifest_id: str) -> Manifest | None:
         self._parse(manifest_id)
         return self._manifests.get(manifest_id)
+
+    def steps(self, key: str) -> list[SearchStep]:
+        self._parse(key)
+        return [step for _, step in sorted(self._steps.get(key, {}).items())]
 
     def manifests(self) -> list[Manifest]:
         for key in [key for key in self._unparsed if "/" not in key]:

@@ -18,6 +18,7 @@ from pydantic import BaseModel, ValidationError
 from warpsweep.model.manifest import Manifest
 from warpsweep.model.point import PointRecord
 from warpsweep.model.run import Event, Record, Run, StopRecord
+from warpsweep.model.search_step import SearchStep
 from warpsweep.model.stored import FORMAT
 from warpsweep.store.files import CorruptError, refuse_newer
 
@@ -31,7 +32,7 @@ _FASTEST_COMPRESSION = 1
 
 
 class Entry(BaseModel):
-    """One line. It holds one of the things below. `key` is their series, or the manifest's id."""
+    """One line. It holds one of the things below. `key` is their series, the manifest's id, or the search's key."""
 
     key: str
     point: PointRecord | None = None
@@ -39,6 +40,7 @@ class Entry(BaseModel):
     event: Event | None = None
     stop: StopRecord | None = None
     manifest: Manifest | None = None
+    step: SearchStep | None = None
     # For each client or rank that printed anything: the offset and the length of its packed log.
     logs: dict[int, tuple[int, int]] = {}
 

@@ -7,7 +7,8 @@ from warpsweep.masking import mask, mask_value, remember_text, remember_values
 from warpsweep.model.job import JobSpec
 from warpsweep.model.point import PointRecord
 from warpsweep.model.run import Record, Run, StopRecord
-from warpsweep.model.study import Study, StudySweep
+from warpsweep.model.search_step import SearchStep
+from warpsweep.model.study import Study, StudyPoint, StudySweep
 from warpsweep.units import Value
 
 RecordT = TypeVar("RecordT", bound=Record)
@@ -66,14 +67,25 @@ def masked_study(study: Study) -> Study:
     return study.model_copy(update=update)
 
 
+def _masked_study_point(point: StudyPoint) -> StudyPoint:
+    update = {"params": masked_values(point.params), "skip_reason": point.skip_reason and mask(point.skip_reason)}
+    return point.model_copy(update=update)
+
+
 def _masked_sweep(sweep: StudySweep) -> StudySweep:
-    points = [
-        point.model_copy(
-            update={"params": masked_values(point.params), "skip_reason": point.skip_reason and mask(point.skip_reason)}
-        )
-        for point in sweep.points
-    ]
-    return sweep.model_copy(update={"program": mask(sweep.program), "points": points})
+    tuning = sweep.tuning and sweep.tuning.model_copy(deep=True)
+    for search in tuning.searches if tuning else ():
+        remember_values(search.group)
+        search.group = masked_values(search.group)
+    points = list(map(_masked_study_point, sweep.points))
+    return sweep.model_copy(update={"program": mask(sweep.program), "points": points, "tuning": tuning})
+
+
+def masked_step(step: SearchStep) -> SearchStep:
+    if step.proposal is None:
+        return step
+    proposal = step.proposal.model_copy(update={"point": _masked_study_point(step.proposal.point)})
+    return step.model_copy(update={"proposal": proposal})
 
 
 def masked_spec(spec: JobSpec) -> JobSpec:
@@ -85,7 +97,7 @@ def masked_spec(spec: JobSpec) -> JobSpec:
 def _masked_json(name: str, node: Any) -> Any:
     if name in _UNMASKED_IN_A_SPEC:
         return node
-    if name in ("values", "setup_values"):
+    if name in ("values", "setup_values", "params") or (name == "group" and isinstance(node, dict)):
         return masked_values(node)
     if name == "argv":
         return masked_argv(node)

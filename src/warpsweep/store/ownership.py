@@ -16,7 +16,7 @@ _SIGNATURES = {
     ".tsv": (b"sweep\tpoint\t", b"sweep\tmetric\t"),
     ".html": (b"<title>warpsweep: ",),
     ".sqlite": (b'CREATE TABLE points ("sweep" TEXT',),
-    ".json": (b'"under_slurm"',),
+    ".json": (b'"under_slurm"', b'"ties": ['),
     # Format 1's plots name no creator, but always have this list of fonts.
     ".svg": (f"<dc:title>{CREATOR}</dc:title>".encode(), b"'DejaVu Sans', Arial, Helvetica, sans-serif"),
 }
@@ -63,7 +63,7 @@ def refuse_foreign(path: Path, remedy: str = "Move it, or use another results fo
         raise InputError(f"{path} was not written by warpsweep, which would replace it. {remedy}")
 
 
-def refuse_foreign_files(root: Path, sweeps: Iterable[str]) -> None:
+def refuse_foreign_files(root: Path, sweeps: Iterable[str], choosing: Iterable[str] = ()) -> None:
     """Before anything is measured or written. Beside records, a study.json that cannot be read is our own, damaged."""
     folders = [f"sweeps/{sweep}" for sweep in sweeps]
     for path in (root / name for name in ("sweeps", *folders)):
@@ -71,6 +71,7 @@ def refuse_foreign_files(root: Path, sweeps: Iterable[str]) -> None:
             raise InputError(f"{path} is in the way of a folder of that name. Move it, or use another results folder.")
     names = ["report.html", "summary.tsv", "results.sqlite"]
     names += [f"{folder}/{table}.tsv" for folder in folders for table in _TABLES]
+    names += [f"sweeps/{sweep}/{name}" for sweep in choosing for name in ("best.tsv", "best.json")]
     has_records = any(root.glob("points/*.jsonl")) or any(root.glob("points/*/*/point.json"))
     for name in names if has_records else ["study.json", *names]:
         refuse_foreign(root / name)

@@ -12,7 +12,7 @@ from warpsweep.metrics.patterns import match_last, no_match
 from warpsweep.metrics.queries import JSON_LINES, Queries, Query, queries_of
 from warpsweep.model.measurement import ENERGY, Answer, Measurement, PatternMatch
 from warpsweep.model.point import Goal
-from warpsweep.model.run import Run
+from warpsweep.model.run import MEASURED_KINDS, Run
 from warpsweep.model.wanted import WantedMetric
 from warpsweep.store.sources import Sources
 
@@ -29,7 +29,7 @@ class _NoMetricError(Exception):
 
 def with_metrics(run: Run, goal: Goal, sources: Sources) -> Run:
     """A copy of the run, which is no longer `ok` if it lacks one of them."""
-    if run.status != "ok" or run.kind not in ("warmup", "timed"):
+    if run.status != "ok" or run.kind not in MEASURED_KINDS:
         return run
     matches = {pattern: _matches_of(run, pattern, sources) for pattern in goal.patterns}
     try:
@@ -46,7 +46,7 @@ def with_metrics(run: Run, goal: Goal, sources: Sources) -> Run:
 
 def with_readings(run: Run, goal: Goal, sources: Sources) -> Run:
     """A copy of the stored run that needs neither its logs nor its files for this goal."""
-    if run.kind not in ("warmup", "timed"):
+    if run.kind not in MEASURED_KINDS:
         return run
     patterns = (*run.matches, *goal.patterns) if any(sources.outputs) else ()
     matches = {pattern: _matches_of(run, pattern, sources) for pattern in patterns}

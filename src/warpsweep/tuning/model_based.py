@@ -1,7 +1,7 @@
 """Proposes the settings that a Gaussian process expects to improve most on the best so far."""
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from scipy.special import ndtr
@@ -22,7 +22,7 @@ _MOST_MODELLED = 300
 class ModelBased:
     """A candidate is a row number of `settings`. `ask` depends on nothing but the seed and what was told.
 
-    `elsewhere` has costs of the same candidates under other conditions, such as another size or another GPU.
+    `elsewhere` has rankings of the same candidates under other conditions, such as another size or another GPU.
     """
 
     def __init__(
@@ -30,7 +30,7 @@ class ModelBased:
         axes: Sequence[Sequence[Value]],
         settings: Positions,
         seed: int,
-        elsewhere: Sequence[Mapping[int, float]] = (),
+        elsewhere: Sequence[Sequence[int]] = (),
     ) -> None:
         self._kernels = [AxisKernel(values) for values in axes]
         self._settings = np.asfortranarray(settings)
@@ -56,8 +56,7 @@ class ModelBased:
 
     def _best_elsewhere(self) -> list[int]:
         """The best of each other search first, then the second best of each, and so on."""
-        rankings = (sorted(costs, key=costs.__getitem__) for costs in self._elsewhere)
-        in_turn = (best for rank in itertools.zip_longest(*rankings) for best in rank if best is not None)
+        in_turn = (best for rank in itertools.zip_longest(*self._elsewhere) for best in rank if best is not None)
         return list(dict.fromkeys(in_turn))[: _FIRST_SETTINGS // 2]
 
     def _spread_out(self, chosen: list[int], count: int, untried: Positions, random: np.random.Generator) -> list[int]:

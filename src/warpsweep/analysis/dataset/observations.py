@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from warpsweep.analysis.dataset.joining import over_clients, over_ranks
 from warpsweep.model.measurement import FORKED_PREFIX, TRACE_PREFIX, WALL_TIME, Measurement, Reduction, includes_imports
-from warpsweep.model.run import Event, Run
+from warpsweep.model.run import MEASURED_KINDS, Event, Run
 from warpsweep.model.study import DeclaredMetric, StudySweep
 from warpsweep.units import Value
 
@@ -35,7 +35,7 @@ def observe(
     timed = [run for run in attempts if isinstance(run, Run) and run.kind == "timed" and run.status == "ok"]
     observations, count = [], 0
     for run in attempts:
-        is_counted = run.kind in ("warmup", "timed")
+        is_counted = run.kind in MEASURED_KINDS
         count += is_counted
         metrics, rows = {}, {}
         if isinstance(run, Run) and run.status == "ok" and run.measurements:

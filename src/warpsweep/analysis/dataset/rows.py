@@ -36,6 +36,10 @@ class RowOutcome(PointOutcome):
         return self.whole.unmet_by_row.get(self.row, [])
 
     @property
+    def broken_bounds(self) -> str:
+        return self.whole.broken_by([*self.whole.metric_series, *self.whole.row_series.get(self.row, ())])
+
+    @property
     def lacks_runs(self) -> bool:
         return any(len(series.values) < len(self.whole.timed) for series in self.metric_series) and (
             len(self.timed) < len(self.whole.timed) or len({series.device for series in self.metric_series}) == 1

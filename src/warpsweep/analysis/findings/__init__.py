@@ -17,6 +17,7 @@ from warpsweep.analysis.findings import (
     profiles,
     ranks,
     scaling,
+    searches,
 )
 from warpsweep.analysis.findings.caveats import Caveat, caveats_of
 from warpsweep.analysis.findings.facts import Analysis, Facts, analyse, facts_of
@@ -39,6 +40,7 @@ def findings_of(facts: Facts) -> list[Finding]:
         checks.expectations(facts),
         at_commits,
         first,
+        searches.broken_bounds(facts.views[0]),
         checks.errors(facts),
         *rest,
         checks.discoveries(facts),
@@ -54,6 +56,9 @@ def findings_of(facts: Facts) -> list[Finding]:
 
 def _on_the_metrics(facts: Facts) -> list[list[Finding]]:
     """A list for each rule that has found something."""
+    if facts.sweep.searches:
+        # The other rules would take single screening runs for a grid's results.
+        return [searches.winners(facts), searches.common_setting(facts), searches.axes_that_matter(facts)]
     models, choice = fleet.models(facts), best.best_choice(facts)
     point = [finding for finding in best.best_point(facts) if all(finding.points != other.points for other in choice)]
     by_rule = [

@@ -95,6 +95,7 @@ def _best_of(
     *,
     lacks_some: bool,
 ) -> list[Finding]:
+    measured = [pair for pair in measured if not pair[0].broken_bounds]
     better = direction(measured[0][1].better, measured[0][1].unit) if len(measured) > 2 else None
     if not better or facts.sweep.sweep.baseline_axes or facts.fleet.has_gpu_axes:
         return []

@@ -7,6 +7,7 @@ from functools import cached_property
 from warpsweep.analysis.baseline import BaselineComparison, compare_with_baselines
 from warpsweep.analysis.changes.commits import CommitLine, commit_lines
 from warpsweep.analysis.changes.revisions import RevisionLine, revision_lines
+from warpsweep.analysis.choices import Choice, choices_of
 from warpsweep.analysis.dataset.rows import row_views
 from warpsweep.analysis.findings.finding import Setting
 from warpsweep.analysis.fleet import Fleet, fleet_of
@@ -51,6 +52,8 @@ class Facts:
     def views(self) -> list["Facts"]:
         """The whole runs and each table of rows. The one that has the sweep's main metric comes first."""
         main, views = self.sweep.sweep.metric, [self, *self.of_rows]
+        if self.sweep.searches:
+            return views
         if not any(main in view.sweep.metrics for view in views):
             main = next((run.first_own_metric for point in self.sweep.points for run in point.timed), None)
         return sorted(views, key=lambda view: main not in view.sweep.metrics)
@@ -58,6 +61,10 @@ class Facts:
     @property
     def main(self) -> str:
         return next(iter(self.sweep.metrics), "")
+
+    @cached_property
+    def choices(self) -> list[Choice]:
+        return choices_of(self.sweep, self.analysis.against_baseline)
 
     @cached_property
     def commit_lines(self) -> list[CommitLine]:

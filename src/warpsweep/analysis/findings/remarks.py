@@ -13,7 +13,7 @@ from warpsweep.analysis.samples import Unsettled, unsettled
 from warpsweep.analysis.traces import Traced
 from warpsweep.metrics.formulas import ROW_PREFIX
 from warpsweep.model.measurement import WALL_TIME
-from warpsweep.model.run import SERVICE, Verdict
+from warpsweep.model.run import MEASURED_KINDS, SERVICE, Verdict
 from warpsweep.store.readings import TOTAL
 
 # How many times as long as a timed run a traced one may take.
@@ -264,7 +264,7 @@ def _on_runs(point: PointOutcome, sweep: SweepOutcome, main: str) -> Iterator[Re
         yield DifferentNotes()
     if any(run.process.clients > 1 for run in runs):
         yield SeveralClients(has_totals=any(name.endswith(TOTAL) for name in sweep.metrics))
-    if point.status == "ok" and any(run.kind in ("warmup", "timed") and run.status != "ok" for run in history.runs):
+    if point.status == "ok" and any(run.kind in MEASURED_KINDS and run.status != "ok" for run in history.runs):
         yield SomeRunsFailed()
     if (goal := point.point.goal.adaptive) and history.stops:
         reached = history.stops[-1].reached

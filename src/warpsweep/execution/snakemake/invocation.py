@@ -22,6 +22,7 @@ from warpsweep.execution.snakemake.suspects import confirming_batches, sweeps_to
 from warpsweep.execution.snakemake.wrappers import cancel_jobs, wrappers_on_path
 from warpsweep.memory import collect_garbage_rarely
 from warpsweep.planning.jobs import job_specs
+from warpsweep.planning.packing import describe_members
 from warpsweep.planning.planner import Plan, make_plan
 from warpsweep.report.stamp import is_current
 from warpsweep.report.terminal import describe_sweeps
@@ -98,7 +99,7 @@ class Invocation:
                 jobs.append(f"{self.id}-{len(self.resubmitters) + 1}")
                 tasks = [member.task for member in batch.members]
                 spec = first.model_copy(
-                    update={"id": jobs[-1], "tasks": tasks, "request": batch.request, "adopts": None}
+                    update={"id": jobs[-1], "tasks": tasks, "searches": [], "request": batch.request, "adopts": None}
                 )
                 self.resubmitters[spec.id] = Resubmitter(self._results, batch, [spec], self._notice)
                 self.resubmitters[spec.id].write_spec()
@@ -237,5 +238,7 @@ def _stop_local_jobs() -> None:
 
 
 def _describe(plan: Plan) -> str:
-    points = sum(len(batch.members) for batch in plan.batches)
-    return f"{points:,} of {plural(len(plan.states), 'point')} in {plural(len(plan.batches), 'job')}"
+    members = [member for batch in plan.batches for member in batch.members]
+    is_grid = not any(member.search for member in members)
+    what = f"{len(members):,} of {plural(len(plan.records), 'point')}" if is_grid else describe_members(members)
+    return f"{what} in {plural(len(plan.batches), 'job')}"

@@ -7,13 +7,16 @@ from dataclasses import dataclass
 
 from warpsweep.execution.slurm.submit import NOT_SUBMITTED
 from warpsweep.execution.slurm.watchdog import FORGOTTEN, HELD, REFUSED
-from warpsweep.model.job import JobResult, JobSpec, Progress, Task
+from warpsweep.metrics.infeasible import note_if_infeasible
+from warpsweep.model.job import JobResult, JobSpec, Progress, SearchSpec, Task
 from warpsweep.model.run import Event, Status, new_record_name
 from warpsweep.planning.packing import Batch
 from warpsweep.store.files import load
 from warpsweep.store.folder import Results
 from warpsweep.store.history import History
 from warpsweep.store.job_folder import JobFolder
+from warpsweep.tuning.search import SearchState
+from warpsweep.tuning.states import states_of
 
 # Jobs in a row that may end without finishing a run before their points are left for the next invocation.
 MAX_JOBS_WITHOUT_PROGRESS = 3
@@ -67,24 +70,25 @@ class Resubmitter:
         log_end = folder.log_end()
         state = _cause(result, log_end)
         if state == "OUT_OF_MEMORY":
-            for task in (task for task in spec.tasks if task.series == in_flight):
+            for task in (task for task in (*spec.tasks, *self._tried(spec)) if task.series == in_flight):
                 self._record(task, "failed", "Slurm ended the job for using too much memory. Raise 'memory'.", log_end)
-        left = self._unfinished(spec)
+        left, searches = self._unfinished(spec), self._unfinished_searches(spec)
         description = self._describe(folder, result, state, log_end)
         # A cancelled job is not submitted again. A request that Slurm refuses would be refused again.
         is_final = not spec.adopts and (state in ("CANCELLED", NOT_SUBMITTED) or state.startswith(REFUSED))
-        if left and (is_final or self._jobs_without_progress >= MAX_JOBS_WITHOUT_PROGRESS):
+        if (left or searches) and (is_final or self._jobs_without_progress >= MAX_JOBS_WITHOUT_PROGRESS):
             description += "" if is_final else f" {MAX_JOBS_WITHOUT_PROGRESS} jobs in a row finished no run."
             for task in left:
                 self._record(task, "pending", f"{description} Run again to go on.", log_end)
-            left = []
+            left, searches = [], []
         if result.ended == "cut off" and not spec.adopts:
-            self.tell(description + (" Its work goes on in a new job." if left else ""))
-        self.has_ended = not left
-        if left:
+            self.tell(description + (" Its work goes on in a new job." if left or searches else ""))
+        self.has_ended = not (left or searches)
+        if not self.has_ended:
             changes = {
                 "id": f"{self.specs[0].id}.{len(self.specs) + 1}",
                 "tasks": left,
+                "searches": searches,
                 "adopts": None,
                 "starts_with": in_flight,
                 "is_short_of_time": spec.is_short_of_time
@@ -100,9 +104,10 @@ class Resubmitter:
             len(History(self.results, task.series, task.goal).work_left(spec.invocation, task.held_profilers))
             for task in spec.tasks
         ]
-        before = sum(member.work for member in self.batch.members) if self._work_left is None else self._work_left
-        self._work_left = sum(work)
-        self._jobs_without_progress = 0 if self._work_left < before or spec.adopts else self._jobs_without_progress + 1
+        planned = sum(member.work for member in self.batch.members if not member.search)
+        before, self._work_left = planned if self._work_left is None else self._work_left, sum(work)
+        has_progressed = self._work_left < before or spec.adopts or self._has_searched(spec)
+        self._jobs_without_progress = 0 if has_progressed else self._jobs_without_progress + 1
         left = {
             series
             for task, runs in zip(spec.tasks, work, strict=True)
@@ -110,6 +115,24 @@ class Resubmitter:
             for series in (task.series, *task.baselines)
         }
         return [task for task in spec.tasks if task.series in left]
+
+    def _state_of(self, search: SearchSpec) -> SearchState:
+        return states_of(self.results, search.sweep)[0]
+
+    def _unfinished_searches(self, spec: JobSpec) -> list[SearchSpec]:
+        return [search for search in spec.searches if self._state_of(search).has_work]
+
+    def _tried(self, spec: JobSpec) -> list[Task]:
+        """For each point of its searches, enough of a task to find its records and to add one."""
+        return [
+            search.samples[0].model_copy(update={"series": trial.point.series, "goal": trial.point.goal})
+            for search in spec.searches
+            for trial in self._state_of(search).trials.values()
+        ]
+
+    def _has_searched(self, spec: JobSpec) -> bool:
+        histories = (History(self.results, task.series, task.goal) for task in self._tried(spec))
+        return any(run.job == spec.id and run.kind != "warmup" for history in histories for run in history.attempts)
 
     def _describe(self, folder: JobFolder, result: JobResult, state: str, log_end: str) -> str:
         job = (
@@ -138,6 +161,7 @@ class Resubmitter:
         if log_end:
             self.results.make_series_folder(task.series)
             self.results.log_path(task.series, event).write_text(log_end)
+        note_if_infeasible(event, self.results.log_path(task.series, event))
         history.add(event)
 
     def _wait_until_visible(self, result: JobResult, patience_s: float) -> None:

@@ -19,7 +19,8 @@ def sweeps_to_check(plan: Plan) -> list[StudySweep]:
     return [
         sweep
         for sweep in plan.resolved.sweeps
-        if set(GPU_AXES) & set(sweep.varied)
+        if sweep.tuning is None
+        and set(GPU_AXES) & set(sweep.varied)
         and any(point.goal.repeats < FEWEST_RUNS and point.series in measured for point in sweep.points)
     ]
 

@@ -17,6 +17,7 @@ from warpsweep.report.charts.frontier import frontier_chart
 from warpsweep.report.charts.heatmap import heat_map
 from warpsweep.report.charts.layout import Layout
 from warpsweep.report.charts.samples import sample_charts
+from warpsweep.report.charts.searches import search_charts
 from warpsweep.report.charts.speedup import speedup_charts
 from warpsweep.report.charts.telemetry import telemetry_charts
 from warpsweep.report.charts.traces import trace_charts
@@ -38,7 +39,11 @@ def charts_for(facts: Facts, findings: Sequence[Finding] = ()) -> list[AnyChart]
     wanted = list(dict.fromkeys(sentence(finding).shown_in for finding in findings))
     named = {point.key for finding in findings for point in finding.points}
     first, *others = facts.views
-    shown: list[AnyChart] = [*frontier_chart(first), *_of_view(first, wanted, named), *sample_charts(first)]
+    shown: list[AnyChart] = [
+        *([] if facts.sweep.searches else frontier_chart(first)),
+        *_of_view(first, wanted, named),
+        *sample_charts(first),
+    ]
     for view in (view for view in others[:_MAX_OTHER_VIEWS] if view.main != WALL_TIME):
         shown += [*_of_view(view, wanted, named)[:1], *sample_charts(view)[:1]]
     shown += [*history_charts(facts), *of_telemetry]
@@ -47,9 +52,9 @@ def charts_for(facts: Facts, findings: Sequence[Finding] = ()) -> list[AnyChart]
 
 
 def _of_view(facts: Facts, wanted: Sequence[str], named: Collection[Key]) -> list[Chart]:
-    sweep, charts = facts.sweep, fleet_charts(facts)
-    if not (facts.fleet.has_gpu_axes and charts) and not facts.varies_only_commits:
-        points = [point for point in sweep.points if point.metric_series]
+    sweep, points = facts.sweep, [point for point in facts.sweep.points if point.metric_series]
+    charts = search_charts(facts, points) if sweep.searches else fleet_charts(facts)
+    if not (sweep.searches or facts.varies_only_commits or (facts.fleet.has_gpu_axes and charts)):
         charts += _of_the_grid(
             facts, Layout(points, sweep.sweep.x, len(sweep.points) - len(points), named), wanted, named
         )
@@ -76,8 +81,11 @@ def _of_the_grid(facts: Facts, layout: Layout, wanted: Sequence[str], named: Col
     charts += speedup_charts(sweep, scaling, main)
     if main != WALL_TIME and WALL_TIME in wanted:
         charts.append(layout.chart(WALL_TIME, [WALL_TIME], "s", fitting))
+    bounded = [bound.metric for bound in sweep.sweep.subject_to if bound.metric in sweep.metrics.keys() - {main}]
+    charts += [layout.chart(name, [name], sweep.metrics[name]) for name in bounded]
     # Where the main plot is crowded already, more like it are of no use.
-    return charts + (_of_other_metrics(sweep, layout, fitting) if is_clear else [])
+    others = _of_other_metrics(sweep, layout, fitting) if is_clear else []
+    return charts + [chart for chart in others if chart.name not in bounded]
 
 
 def _of_other_metrics(sweep: SweepOutcome, layout: Layout, fitting: Sequence[Line]) -> list[Chart]:

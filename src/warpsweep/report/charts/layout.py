@@ -10,9 +10,10 @@ from warpsweep.analysis.metrics import direction
 from warpsweep.analysis.outcome import Key, MetricSeries, PointOutcome
 from warpsweep.analysis.references import references_of
 from warpsweep.analysis.scaling import Line
-from warpsweep.model.study import label_of, show_value
+from warpsweep.model.study import StudySweep, label_of, show_value
 from warpsweep.report.marks import CLEAR_LINES, MAX_ROWS, Chart, Mark, Model, within_limits
 from warpsweep.report.verdicts import wants_factors
+from warpsweep.tuning.bounds import limits_in
 from warpsweep.units import numeric
 
 _MAX_COLOURS_IN_A_ROW = 4
@@ -82,6 +83,7 @@ class Layout:
             self._without_result,
             [model for model in models if (model.panel, model.line) in drawn],
             references=_shared_references(metric_series) if len(metrics) == 1 else (),
+            bounds=bounds_of(self._points[0].sweep, metrics[0], unit) if len(metrics) == 1 else (),
         )
 
     def changes(self, against_baseline: Sequence[BaselineComparison]) -> Chart:
@@ -162,6 +164,13 @@ class Layout:
             return Mark(named(self._others), series.metric, x, x_label, *values)
         line = named([axis for axis in self._others if axis not in in_panels])
         return Mark(label_of(params, in_panels), line, x, x_label, *values)
+
+
+def bounds_of(sweep: StudySweep, metric: str, unit: str) -> list[tuple[str, float]]:
+    pairs = (limits_in(bound, unit) or (None, None) for bound in sweep.subject_to if bound.metric == metric)
+    return [
+        (word, limit) for pair in pairs for word, limit in zip(("min", "max"), pair, strict=True) if limit is not None
+    ]
 
 
 def _shared_references(metric_series: Sequence[tuple[PointOutcome, MetricSeries]]) -> list[tuple[str, float]]:

@@ -104,6 +104,8 @@ def _of_marks(chart: Chart) -> str:
         caption += " The grey line is the ideal."
     if chart.references:
         caption += " Grey lines are the hardware's own rates, from the same jobs."
+    if chart.bounds:
+        caption += " The dashed line is the bound."
     if chart.models:
         caption += " Dotted: a fixed cost plus a cost for each unit."
     xs = [mark.x or 0 for mark in chart.marks]

@@ -38,7 +38,7 @@ def extremes(chart: Chart) -> list[float]:
         for mark in chart.marks
         for value in (mark.value, min(mark.runs or [mark.value]), max(mark.runs or [mark.value]))
     ]
-    return shown + [y for _, y in (*chart.ideal, *chart.references)]
+    return shown + [y for _, y in (*chart.ideal, *chart.references, *chart.bounds)]
 
 
 def is_zoomed(chart: Chart) -> bool:

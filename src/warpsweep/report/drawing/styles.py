@@ -56,7 +56,7 @@ def draw_spread(
 
 
 def draw_references(axes: Axes, chart: Chart, *, upright: bool) -> None:
-    for name, value in chart.references:
+    for name, value in (*chart.references, *chart.bounds):
         (axes.axhline if upright else axes.axvline)(value, color="#888888", linewidth=1, linestyle="--", zorder=1)
         # Outside the frame, where no mark can be.
         axes.annotate(

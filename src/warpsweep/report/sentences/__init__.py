@@ -14,6 +14,7 @@ from warpsweep.report.sentences import (  # noqa: F401
     profiles,
     ranks,
     scaling,
+    searches,
 )
 from warpsweep.report.sentences.phrases import Sentence, sentence
 

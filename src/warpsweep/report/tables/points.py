@@ -36,6 +36,12 @@ def points_table(facts: Facts, links: Mapping[str, str], most: int) -> Table | N
     points = [point for point in sweep.points if point.status != "skipped" or point.metric_series]
     if not metrics:
         return None
+    if sweep.searches:
+        winners = {id(choice.winner.point) for choice in facts.choices if choice.winner}
+        costs = {
+            key: search.last_stage(trial).cost for search in sweep.searches for key, trial in search.trials.items()
+        }
+        points.sort(key=lambda point: (id(point) not in winners, *_rank(point, costs[point.point.id])))
     axes = [
         axis
         for axis in sweep.sweep.varied
@@ -86,6 +92,11 @@ def points_table(facts: Facts, links: Mapping[str, str], most: int) -> Table | N
         caption += f" The files have {plural(more, 'more metric')}."
     table = table_of("points", "Points", head, rows, caption, len(rows), ("summary.tsv", "timings.tsv"))
     return replace(table, left_out=max(0, len(points) - most))
+
+
+def _rank(point: PointOutcome, cost: float | None) -> tuple[bool, bool, float]:
+    """A search's points with a result, and within the bounds, come first."""
+    return not point.metric_series, bool(point.broken_bounds), cost or 0
 
 
 def _against(facts: Facts) -> str:

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from warpsweep.model.run import Run
+from warpsweep.model.run import TIMED_KINDS, Run
 from warpsweep.runner.context import PointContext, RunContext
 from warpsweep.runner.errors import EndedError
 from warpsweep.runner.observers.base import Observer
@@ -20,7 +20,7 @@ class PreloadObserver(Observer):
         self._timed = [
             run
             for run in point.job.results.records(point.task.series)
-            if isinstance(run, Run) and run.kind == "timed" and run.status == "ok"
+            if isinstance(run, Run) and run.kind in TIMED_KINDS and run.status == "ok"
         ]
         # A workload's series goes on as it has begun, so that forked and fresh runs are never pooled.
         self._is_optional = point.task.program.is_workload and not self._timed
@@ -52,13 +52,13 @@ class PreloadObserver(Observer):
 
     def _fork(self, run: RunContext) -> None:
         task, used = run.task, []
-        runs_left = max(1, task.goal.repeats - len(self._timed))
+        runs_left = max(1, task.goal.repeats - sum(timed.kind == task.goal.kind for timed in self._timed))
         for client, wanted in enumerate(self._wanted):
             used.append(parent := run.job.parents.get(wanted, task.series, run.timeout_s(), runs_left))
             self._forks[client] = parent.fork()
             run.cleanup.callback(self._forks[client].close)
         run.imported = [parent.imported for parent in used]
-        if run.record.kind == "timed":
+        if run.record.kind in TIMED_KINDS:
             self._timed.append(run.record)
             self._is_optional = False
             for parent in used:

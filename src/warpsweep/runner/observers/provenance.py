@@ -14,6 +14,7 @@ from pathlib import Path
 from types import TracebackType
 
 from warpsweep.model import python_command
+from warpsweep.model.run import TIMED_KINDS
 from warpsweep.provenance import files
 from warpsweep.provenance.observation import Command, Observation
 from warpsweep.provenance.series import manifest_ids
@@ -45,7 +46,7 @@ class ProvenanceObserver(Observer):
     def start(self, point: PointContext) -> None:
         self._tracker = point.job.tracker
         self._ignored = self._tracker.ignored(point.task.inputs.ignored)
-        self._started_ns = time.time_ns()
+        self._started_ns = point.job.services.started_ns or time.time_ns()
         if self._earlier is None:
             self._earlier = manifest_ids(point.job.results, point.task.series)
             self._own = dict.fromkeys(self._tracker.store(point.build.manifests) if point.build else ())
@@ -56,7 +57,7 @@ class ProvenanceObserver(Observer):
         self._trace_folder: Path | None = None
         self._scan: Scan | None = None
         self._seen = Observation()
-        self._is_watched = not self._is_recorded and run.record.kind in (*_UNTIMED, "timed")
+        self._is_watched = not self._is_recorded and run.record.kind in (*_UNTIMED, *TIMED_KINDS)
         if not self._is_watched:
             return
         run.cleanup.push(lambda *raised: self._on_exit(run, *raised))
@@ -118,7 +119,7 @@ class ProvenanceObserver(Observer):
         if edited := sorted(path for path in self._seen.edited if self._tracker.is_unstable(found, path)):
             self._is_recorded = False
             raise RepeatError(_has_changed(self._tracker.locations.stored(edited[0]), "while the program ran"))
-        is_unsure = self._scan and run.record.kind == "timed" and not run.task.service
+        is_unsure = self._scan and run.record.kind in TIMED_KINDS and not run.task.service
         self._undecided = self._seen.undecided if is_unsure else set()
         self._own |= dict.fromkeys(found)
         run.record.manifests = tuple(self._own)

@@ -10,6 +10,7 @@ from warpsweep import templates
 from warpsweep.locks import locked
 from warpsweep.metrics.queries import JSON_LINES, queries_of
 from warpsweep.metrics.tables.reading import Source
+from warpsweep.model.run import MEASURED_KINDS
 from warpsweep.runner.context import RunContext
 from warpsweep.runner.launch.copies import overflow_file
 from warpsweep.runner.observers.base import Observer
@@ -56,7 +57,7 @@ class ResultFiles(Observer):
 
     def add_results(self, run: RunContext, outcome: Outcome) -> None:
         record, goal = run.record, run.task.goal
-        if record.kind not in ("warmup", "timed"):
+        if record.kind not in MEASURED_KINDS:
             return
         for file, paths in self._paths.items():
             store_file(run, file, list(map(self._written, paths)))

@@ -1,0 +1,156 @@
+"""Findings on a search: each group's winner, one setting for all groups, and the axes that matter."""
+
+from dataclasses import dataclass
+
+from warpsweep.analysis.choices import AxisWeight, Choice, axis_weights, setting_key
+from warpsweep.analysis.findings.facts import Facts
+from warpsweep.analysis.findings.finding import Difference, Finding, Result, Rivals, Setting, ratio_of
+from warpsweep.analysis.outcome import MetricSeries
+from warpsweep.tuning.best_setting import BestSetting
+
+
+@dataclass(frozen=True, kw_only=True)
+class SearchFinding(Finding):
+    where: Setting
+    tried: int
+    candidates: int
+
+
+@dataclass(frozen=True)
+class NoWinner(SearchFinding):
+    why: str
+    is_finished: bool
+
+
+@dataclass(frozen=True)
+class Winner(SearchFinding):
+    best: Result
+    rivals: Rivals
+    is_baseline: bool
+    gain: Difference | None
+    # Whether the gain is more than noise.
+    is_sure: bool
+    baseline: Setting
+    is_bounded: bool
+
+
+@dataclass(frozen=True)
+class LargestValue(SearchFinding):
+    best: Result
+    is_bounded: bool
+    # The next larger candidate, and why it is out. Empty where there is none.
+    next_one: Setting
+    why_not_next: str
+
+
+@dataclass(frozen=True)
+class CommonSetting(Finding):
+    """Of the settings that every group has screened, the one whose worst loss is the least."""
+
+    setting: Setting
+    metric: str
+    among: int
+    # For each group, by how much it is worse than the winner, as a share of the winner's figure.
+    losses: tuple[tuple[Setting, float], ...]
+
+
+@dataclass(frozen=True)
+class AxesThatMatter(Finding):
+    metric: str
+    weights: tuple[AxisWeight, ...]
+
+
+@dataclass(frozen=True)
+class BrokenBounds(Finding):
+    """In a grid."""
+
+    settings: tuple[Setting, ...]
+    among: int
+    first_reason: str
+
+
+def winners(facts: Facts) -> list[Finding]:
+    """Groups without one come first."""
+    choices = [choice for choice in facts.choices if choice.search]
+    return [_of_choice(facts, choice) for choice in sorted(choices, key=lambda choice: choice.winner is not None)]
+
+
+def _of_choice(facts: Facts, choice: Choice) -> Finding:
+    search, winner = choice.search, choice.winner
+    assert search is not None
+    over, is_bounded = search.tuning.over, bool(search.sweep.subject_to)
+    common = vars(
+        SearchFinding(
+            where=Setting.of(choice.group, choice.group),
+            tried=sum(bool(trial.screening.history.attempts) for trial in search.trials.values()),
+            candidates=search.search.candidates,
+            points=(winner.point,) if winner else (),
+        )
+    )
+    if winner is None:
+        return NoWinner(choice.why_none, choice.status != "pending", **common)
+    best = Result(Setting.of(winner.point.params, over), winner.series)
+    if search.tuning.largest:
+        number = search.trials[winner.point.point.id].candidate + 1
+        ids = {point_id for point_id, trial in search.trials.items() if trial.candidate == number}
+        above = next((point for point in facts.sweep.points if point.point.id in ids), None)
+        next_one = Setting.of(above.params, over) if above else Setting()
+        return LargestValue(
+            best, is_bounded, next_one, (above.broken_bounds or above.reason) if above else "", **common
+        )
+    ties = [Result(Setting.of(tie.point.params, over), tie.series) for tie in choice.ties]
+    compared = choice.against_baseline
+    return Winner(
+        best,
+        Rivals.of(choice.finalists[0][0].series, ties),
+        is_baseline=bool(compared and compared.is_baseline),
+        gain=Difference(best.setting, ratio_of(compared), winner.series) if compared and compared.contrast else None,
+        is_sure=bool(compared and compared.differs),
+        baseline=Setting.of(compared.baseline.params, over) if compared else Setting(),
+        is_bounded=is_bounded,
+        **common,
+    )
+
+
+def common_setting(facts: Facts) -> list[Finding]:
+    """Only where the groups' winners differ."""
+    won = [
+        (choice, choice.winner, choice.search)
+        for choice in facts.choices
+        if choice.winner and isinstance(choice.search, BestSetting)
+    ]
+    if len({setting_key(search, winner.point.params) for _, winner, search in won}) < 2:
+        return []
+    shown = {point.point.id: series for point, series in facts.main_series if not point.broken_bounds}
+    losses = [
+        {
+            setting_key(search, trial.point.params): (_loss(shown[trial.point.id], winner.series), trial)
+            for trial in search.ranking
+            if trial.point.id in shown and winner.series.summary.median and not search.is_out(trial)
+        }
+        for _, winner, search in won
+    ]
+    if not (shared := [key for key in losses[0] if all(key in own for own in losses)]):
+        return []
+    key = min(shared, key=lambda key: max(own[key][0] for own in losses))
+    setting = Setting.of(losses[0][key][1].point.params, won[0][2].tuning.over)
+    each = (
+        (Setting.of(choice.group, choice.group), own[key][0]) for (choice, _, _), own in zip(won, losses, strict=True)
+    )
+    return [CommonSetting(setting, facts.main, len(shared), tuple(each))]
+
+
+def _loss(series: MetricSeries, of_winner: MetricSeries) -> float:
+    return abs(series.summary.median / of_winner.summary.median - 1)
+
+
+def axes_that_matter(facts: Facts) -> list[Finding]:
+    weights = axis_weights(facts.sweep.searches)
+    return [AxesThatMatter(facts.main, tuple(weights))] if len(weights) > 1 else []
+
+
+def broken_bounds(facts: Facts) -> list[Finding]:
+    measured = [point for point in facts.sweep.points if point.metric_series]
+    if facts.sweep.searches or not (broken := [point for point in measured if point.broken_bounds]):
+        return []
+    return [BrokenBounds(tuple(map(facts.setting, broken)), len(measured), broken[0].broken_bounds)]

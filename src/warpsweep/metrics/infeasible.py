@@ -1,0 +1,23 @@
+"""Tells a setting that cannot run, by the config's `infeasible`, from a run that has failed."""
+
+from pathlib import Path
+
+from warpsweep.metrics import patterns
+from warpsweep.model.run import Attempt
+from warpsweep.text import readable
+
+
+def note_if_infeasible(attempt: Attempt, log: Path) -> None:
+    """The reason is searched too, since a program that is killed for its memory prints nothing."""
+    if attempt.status != "failed" or not attempt.conditions.infeasible:
+        return
+    output = readable(log.read_bytes()) if log.exists() else ""
+    for pattern in attempt.conditions.infeasible:
+        try:
+            is_found = patterns.search(pattern, output) or patterns.search(pattern, attempt.reason)
+        except ValueError as error:
+            attempt.reason += f" Its output cannot be checked for 'infeasible': {error}."
+            continue
+        if is_found:
+            attempt.status, attempt.reason = "infeasible", f"It cannot run, as '{pattern}' shows. {attempt.reason}"
+            return

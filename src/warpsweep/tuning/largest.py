@@ -1,0 +1,47 @@
+"""The search for the largest value of an axis that runs and keeps the bounds. Its candidates are in their order."""
+
+from warpsweep.tuning.bisection import Bisection
+from warpsweep.tuning.search import Action, Finished, Measure, Propose, SearchState, lacks_profiles
+from warpsweep.tuning.trials import Stage, Trial
+
+
+class Largest(SearchState):
+    def last_stage(self, trial: Trial) -> Stage:
+        final = trial.final()
+        return final if final.runs or final.failure else trial.screening
+
+    def _bisection(self) -> Bisection:
+        bisection, trials = Bisection(self.search.candidates), self.trials.values()
+        for trial in (trial for trial in trials if not trial.screening.is_open):
+            bisection.tell(trial.candidate, _passes(trial.screening), in_full=False)
+        # Single runs narrow the range down first, even where some points have all their runs or need none.
+        if (probe := bisection.ask()) is None or probe.in_full:
+            told = {trial.candidate: trial.final() for trial in trials if not trial.final().is_open}
+            if probe is None or told.keys() >= set(probe.candidates):
+                for candidate, final in told.items():
+                    bisection.tell(candidate, _passes(final), in_full=True)
+        return bisection
+
+    def _next_action(self) -> Action:
+        by_candidate = {trial.candidate: trial for trial in self.trials.values()}
+        bisection = self._bisection()
+        if probe := bisection.ask():
+            if new := tuple(candidate for candidate in probe.candidates if candidate not in by_candidate):
+                return Propose(new)
+            trials = (by_candidate[candidate] for candidate in probe.candidates)
+            stages = (trial.final() if probe.in_full else trial.screening for trial in trials)
+            return Measure([stage for stage in stages if stage.is_open])
+        if bisection.largest is None:
+            return Finished(None, self._why_nothing_is_left())
+        final = by_candidate[bisection.largest].final()
+        return Measure([final]) if lacks_profiles(final) else Finished(final)
+
+    def runs_left(self) -> int:
+        if not self.has_work:
+            return 0
+        full = sum(len(trial.final().runs) for trial in self.trials.values())
+        return max(0, self.search.candidates.bit_length() - len(self.trials)) + max(1, 2 * self.tuning.repeats - full)
+
+
+def _passes(stage: Stage) -> bool:
+    return stage.is_complete and stage.keeps_bounds

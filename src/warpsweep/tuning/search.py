@@ -1,0 +1,161 @@
+"""A search's state, worked out from its journalled steps and its points' runs.
+
+The planner, the job and the report all ask it what comes next, so a search goes on wherever it was stopped.
+"""
+
+import statistics
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from warpsweep.model.run import Event, Run
+from warpsweep.model.search_step import SearchStep, Shortlist
+from warpsweep.model.study import StudyPoint, StudySweep
+from warpsweep.model.tuning import Search
+from warpsweep.store.folder import Results
+from warpsweep.tuning.trials import Stage, Trial
+
+
+@dataclass(frozen=True)
+class Propose:
+    """Makes these candidates points. Without any, the model chooses."""
+
+    candidates: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class Measure:
+    """In paired rounds, until each has the runs of its stage or has failed."""
+
+    stages: Sequence[Stage]
+    # It runs in every round of the others.
+    baseline: Stage | None = None
+
+
+@dataclass(frozen=True)
+class Finished:
+    # Its last stage, which gives the figure.
+    winner: Stage | None
+    why_none: str = ""
+
+
+Action = Propose | Measure | Shortlist | Finished
+
+
+class SearchState(ABC):
+    def __init__(self, results: Results, sweep: StudySweep, search: Search, points: Iterable[StudyPoint]) -> None:
+        """`points` are those that `search.points` names, and any others."""
+        assert sweep.tuning is not None
+        self._results = results
+        self.sweep = sweep
+        self.tuning = sweep.tuning
+        self.search = search
+        # By id, in the order in which they were tried.
+        self.trials: dict[str, Trial] = {}
+        self._steps: list[SearchStep] = []
+        # By series, for every proposal: how long its screening took.
+        self._took_s: dict[str, float] = {}
+        self._next_step = 0
+        by_id = {point.id: point for point in points}
+        for point_id, candidate in search.points.items():
+            self._add(by_id[point_id], candidate)
+        for step in results.search_steps(search.id):
+            self._take(step)
+
+    def journal(self, **content: object) -> None:
+        """Stores a step with this content."""
+        step = SearchStep.model_validate({"number": self._next_step, **content})
+        self._results.add_search_step(self.search.id, step)
+        self._take(step)
+
+    def _take(self, step: SearchStep) -> None:
+        self._steps.append(step)
+        self._next_step = step.number + 1
+        if proposal := step.proposal:
+            series = proposal.point.series
+            self._took_s[series] = self._took_s.get(series, 0) + proposal.took_s
+            if step.number >= self.search.next_step and proposal.point.id not in self.trials:
+                self._add(proposal.point, proposal.candidate)
+
+    def _add(self, point: StudyPoint, candidate: int) -> None:
+        retried = self.search.retried.get(point.id, 0)
+        self.trials[point.id] = Trial(self._results, self.sweep, point, candidate, retried)
+
+    def read_again(self, point_id: str) -> None:
+        self._add(self.trials[point_id].point, self.trials[point_id].candidate)
+
+    @property
+    def spent_points(self) -> int:
+        """What a grid has measured is free, and so is what a workload skips."""
+        return sum(
+            trial.point.skip_reason is None
+            and (trial.point.series in self._took_s or trial.screening.history.latest("screen") is not None)
+            for trial in self.trials.values()
+        )
+
+    @property
+    def spent_s(self) -> float:
+        return sum(self._took_s.get(trial.point.series, 0) for trial in self.trials.values())
+
+    @property
+    def typical_run_s(self) -> float | None:
+        times = [seconds for trial in self.trials.values() for seconds in trial.screening.history.wall_times()]
+        return statistics.fmean(times) if times else None
+
+    @property
+    def interruption(self) -> Run | Event | None:
+        """What keeps it from going on before the next plan, such as a script that was edited."""
+        failures = (self.last_stage(trial).failure for trial in self.trials.values())
+        return next((failure for failure in failures if failure and failure.status == "pending"), None)
+
+    @property
+    def has_work(self) -> bool:
+        return not (isinstance(self.next_action(), Finished) or self.interruption)
+
+    def next_action(self) -> Action:
+        return Finished(None, self.search.skip_reason) if self.search.skip_reason else self._next_action()
+
+    @property
+    def winner(self) -> Stage | None:
+        return action.winner if isinstance(action := self.next_action(), Finished) else None
+
+    def shown_points(self) -> list[StudyPoint]:
+        """Each with the goal of its last stage. Only the winner is held to `expect`, and compared with the baseline."""
+        winner, baseline = self.winner, self.search.baseline[0] if self.search.baseline else None
+        shown = []
+        for point_id, trial in self.trials.items():
+            point, is_winner = self.last_stage(trial).shown_point, winner is not None and winner.point.id == point_id
+            is_compared = winner is not None and (is_winner or point_id == baseline)
+            update = {"expect": point.expect if is_winner else [], "baseline": baseline if is_compared else None}
+            shown.append(point.model_copy(update=update))
+        return shown
+
+    def objection_to(self, trial: Trial) -> str:
+        """Why its answer is wrong, by `agree`."""
+        return ""
+
+    @abstractmethod
+    def _next_action(self) -> Action: ...
+
+    @abstractmethod
+    def last_stage(self, trial: Trial) -> Stage:
+        """The furthest that the point has come. The tables show its runs."""
+
+    @abstractmethod
+    def runs_left(self) -> int:
+        """An estimate, with the warm-ups left out."""
+
+    def _why_nothing_is_left(self) -> str:
+        stages = [self.last_stage(trial) for trial in self.trials.values()]
+        if broken := [stage.margin for stage in stages if stage.margin and stage.margin.broken]:
+            closest = min(broken, key=lambda margin: margin.excess)
+            return f"No setting that was tried keeps the bounds. In the closest, {closest.broken}"
+        if objection := next(filter(None, map(self.objection_to, self.trials.values())), None):
+            return f"No setting that was tried gives a right answer. {objection}"
+        reasons = (stage.failure.reason if stage.failure else stage.point.skip_reason for stage in stages)
+        return f"No setting that was tried runs. {next(filter(None, reasons), '')}".strip()
+
+
+def lacks_profiles(stage: Stage) -> bool:
+    history = stage.history
+    return stage.is_complete and any(history.latest(name) is None for name in history.goal.profilers)

@@ -1,0 +1,170 @@
+"""What a search decides, with a function in place of the program."""
+
+import random
+import statistics
+from collections import Counter
+
+import pytest
+from support.simulated import choices, outcome_of, simulate
+
+from warpsweep.analysis.findings import facts_of, findings_of
+from warpsweep.report.sentences import sentence
+
+
+def configure(study, *keys, grid="a: {from: 1, to: 10, step: 1}, b: [1, 2, 3, 4]", repeats=3, metric="ms"):
+    lines = [f"grid: {{{grid}}}", f"repeats: {repeats}", "warmup: 0", f"metric: {metric}", *keys]
+    study.write("p.sh", "")
+    return study.configure("sweeps:\n  s:\n    command: sh p.sh {a}\n" + "".join(f"    {line}\n" for line in lines))
+
+
+def bowl(_kind, a, b=2, n=0):
+    return 100 + 10 * (a - 6 - n) ** 2 + 7 * (b - 2) ** 2
+
+
+def of_kind(kind, made):
+    return [run[1:] for run in made if run[0] == kind]
+
+
+def winner(study):
+    (choice,) = choices(study)
+    return choice.winner and tuple(choice.winner.point.params.values())
+
+
+def findings(study):
+    return " ".join(sentence(found).text for found in findings_of(facts_of(outcome_of(study).sweeps[0], {})))
+
+
+@pytest.mark.parametrize("kill_after", [7, 22, 27])
+def test_after_a_kill_it_goes_on_and_repeats_no_run(study, kill_after):
+    configure(study, "tune: {budget: 20, confirm: 2}")
+    made = simulate(study, bowl, kill_after=kill_after)
+    assert outcome_of(study).why_not_a_success()
+    assert choices(study)[0].status == "pending"
+    made += simulate(study, bowl)
+    assert Counter(kind for kind, *_ in made) == {"screen": 20, "confirm": 6, "timed": 3}
+    assert len(set(of_kind("screen", made))) == len(outcome_of(study).sweeps[0].points) == 20
+    assert (winner(study), outcome_of(study).why_not_a_success()) == ((6, 2), None)
+
+
+def test_a_larger_budget_extends_it_and_an_edit_starts_it_anew_from_the_old_best(study):
+    first = simulate(configure(study, "tune: {budget: 4}"), bowl)
+    second = simulate(configure(study, "tune: {budget: 30}"), bowl)
+    assert len(set(of_kind("screen", first + second))) == len(of_kind("screen", first + second)) == 30
+    assert winner(study) == (6, 2)
+    assert not simulate(configure(study, "tune: {budget: 10}"), bowl)
+    study.write("p.sh", "edited")
+    screened = of_kind("screen", simulate(study, bowl))
+    assert (len(screened), screened[0]) == (10, (6, 2))
+    assert len(of_kind("screen", simulate(study, bowl, force=True))) == 10
+
+
+def test_a_budget_may_be_a_time(study, monkeypatch):
+    now = [0]
+
+    def slow(kind, a, b):
+        now[0] += 60
+        return bowl(kind, a, b)
+
+    monkeypatch.setattr("warpsweep.runner.search.time", type("Clock", (), {"monotonic": lambda: now[0]}))
+    made = simulate(configure(study, "tune: {budget: 10m}"), slow, kill_after=4) + simulate(study, slow)
+    assert len(of_kind("screen", made)) == 10
+
+
+def test_what_a_grid_has_measured_is_not_screened_and_never_gives_the_figure(study):
+    simulate(configure(study, grid="a: [5, 6, 7]"), lambda kind, a: bowl(kind, a) / 2)
+    made = simulate(configure(study, "tune: {budget: 2, confirm: 2}", grid="a: [1, 2, 3, 5, 6, 7]"), bowl)
+    assert len(set(of_kind("screen", made)) - {(5,), (6,), (7,)}) == len(of_kind("screen", made)) == 2
+    assert choices(study)[0].winner.series.values == [100] * 3
+    assert not study.plan().batches
+
+
+def test_each_group_has_its_own_winner_and_starts_from_those_of_the_others(study):
+    configure(study, "tune: {over: [a], budget: 10, confirm: 2}", grid="n: [0, 2], a: {from: 1, to: 10, step: 1}")
+    made = simulate(study, bowl)
+    assert [choice.winner.point.params for choice in choices(study)] == [{"n": 0, "a": 6}, {"n": 2, "a": 8}]
+    assert (2, 6) in of_kind("screen", made)[10:12]
+    assert "One setting for all groups, a=7, would lose 10.0% with n=0 and 10.0% with n=2" in findings(study)
+
+
+@pytest.mark.parametrize("stage", ["confirm", "timed"])
+@pytest.mark.parametrize("fault", ["failed", {"ms": 1, "mem": 9, "sum": 1}, {"ms": 1, "mem": 1, "sum": 2}])
+def test_a_finalist_that_fails_breaks_a_bound_or_disagrees_later_gives_way(study, stage, fault):
+    def program(kind, a):
+        return fault if a == 1 and kind == stage else {"ms": a, "mem": 1, "sum": 1}
+
+    keys = ("tune: {confirm: 1}", "subject_to: {mem: {max: 5}}", "metrics: {sum: {agree: 0}}")
+    simulate(configure(study, *keys, grid="a: [1, 2, 3]"), program)
+    assert (winner(study), outcome_of(study).why_not_a_success()) == ((2,), None)
+    assert not study.plan().batches
+
+
+def test_without_a_winner_the_finding_says_why_and_failures_are_tried_again(study):
+    simulate(configure(study, "tune: {}", "subject_to: {ms: {max: 90}}", grid="a: [5, 6]"), bowl)
+    assert "no winner. No setting that was tried keeps the bounds. In the closest, ms is 100, above" in findings(study)
+    assert outcome_of(study).why_not_a_success()
+    simulate(configure(study, "tune: {}", grid="a: [1, 2]"), lambda _, a: "failed" if a == 1 else "infeasible")
+    assert "No setting that was tried runs." in findings(study)
+    assert of_kind("screen", simulate(study, bowl)) == [(1,)]
+    assert of_kind("screen", simulate(study, bowl, retry_all=True)) == [(2,)]
+    assert winner(study) == (2,)
+
+
+def test_a_metric_with_no_direction_ends_the_search_at_once(study):
+    made = simulate(configure(study, "tune: {}", metric="score"), lambda *_, **__: {"score": 1})
+    assert len(made) == 1
+    assert "whether a lower or a higher 'score' is better" in findings(study)
+
+
+@pytest.mark.parametrize("limit", [0, 1, 200, 511, 512])
+def test_bisection_over_512_values_tries_15_or_fewer(study, limit):
+    configure(study, "tune: {largest: a}", grid="a: {from: 1, to: 512, step: 1}")
+    made = simulate(study, lambda _, a: a if a <= limit else "infeasible", kill_after=5)
+    made += simulate(study, lambda _, a: a if a <= limit else "infeasible")
+    assert winner(study) == ((limit,) if limit else None)
+    assert len({a for _, a in made}) <= 15
+    assert of_kind("timed", made) == [(limit,)] * 3 * bool(limit)
+    assert not study.plan().batches
+
+
+@pytest.mark.parametrize("wrong", ["failed", 1000, 1])
+def test_one_misleading_run_does_not_move_the_largest_value(study, wrong):
+    configure(study, "tune: {largest: a}", "subject_to: {ms: {max: 40}}", grid="a: {from: 1, to: 64, step: 1}")
+    simulate(study, lambda kind, a: wrong if kind == "screen" and a == (48 if wrong == 1 else 32) else a)
+    assert winner(study) == (40,)
+
+
+def test_in_a_grid_a_point_that_breaks_a_bound_or_disagrees_cannot_win(study):
+    def program(_, a):
+        return "infeasible" if a == 5 else {"ms": a, "mem": 10 - a, "sum": 1 + (a == 2)}
+
+    keys = ("baseline: {a: 4}", "subject_to: {mem: {max: 8}}")
+    simulate(configure(study, *keys, grid="a: [1, 3, 4, 5]"), program)
+    assert (winner(study), outcome_of(study).why_not_a_success()) == ((3,), None)
+    assert "Outside the bounds, and so not among the best: a=1." in findings(study)
+    made = simulate(configure(study, *keys, "metrics: {sum: {agree: 1%}}", grid="a: [1, 2, 3, 4, 5]"), program)
+    assert {a for _, a in made} == {2, 4}
+    assert [point.status for point in outcome_of(study).sweeps[0].points] == ["ok", "invalid", "ok", "ok", "infeasible"]
+    assert winner(study) == (3,)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("gap", [0, 0.03])
+def test_with_5_percent_noise_the_winners_figure_is_unbiased_and_its_interval_covers(study, gap):
+    grid = "n: {from: 1, to: 100, step: 1}, a: {from: 1, to: 8, step: 1}"
+    configure(study, "tune: {over: [a], confirm: 3}", grid=grid, repeats=6)
+    noise = {}
+
+    def program(kind, n, a):
+        # Seeded by the run, since a job shuffles its rounds by its id.
+        own = noise.setdefault((kind, n, a), random.Random(f"{kind} {n} {a}"))
+        return (1 + gap * a) * own.gauss(1, 0.05)
+
+    simulate(study, program)
+    found = [(choice, 1 + gap * choice.winner.point.params["a"]) for choice in choices(study)]
+    figures = [(choice.winner.series.summary, truth) for choice, truth in found]
+    assert abs(statistics.fmean(summary.median / truth - 1 for summary, truth in figures)) < 0.01
+    assert sum(summary.ci_low <= truth <= summary.ci_high for summary, truth in figures) >= 93
+    # The runs that chose the winner would have flattered it.
+    screened = (choice.search.ranking[0] for choice, _ in found)
+    assert statistics.fmean(trial.screening.cost / (1 + gap * trial.point.params["a"]) for trial in screened) < 0.97
+    assert gap or sum(len(choice.ties) == 2 for choice, _ in found) >= 93
