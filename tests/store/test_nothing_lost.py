@@ -50,3 +50,17 @@ def test_snakemake_does_not_remove_the_users_report(study):
     own = study.write("results/report.html", "my own work")
     assert "was not written by warpsweep" in study.configure(config()).run("--forceall", exits=2)
     assert own.read_text() == "my own work"
+
+
+def test_a_forceall_that_a_passing_cause_has_failed_leaves_the_point_done(study):
+    study.write("value", "1")
+    study.configure(
+        "ignore: [MODE]\n" + config(shell="echo v=$(cat value) $MODE; test ! -e broken").replace("(.*)", "(\\S+)")
+    )
+    study.measure()
+    broken = study.write("broken", "")
+    study.environment["MODE"] = "other"
+    study.measure(force=True, exits=1)
+    assert shown(study) == [("a", "ok", "1.0")]
+    broken.unlink()
+    assert [state.state for state in study.plan().states.values()] == ["done"]

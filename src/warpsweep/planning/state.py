@@ -54,6 +54,8 @@ class StateFinder:
         revision, number = history.series.partition(".")[0], series_number(history.series)
         same_revision = (series for series in self._all_series(placed.record.id) if series.startswith(revision))
         later = (series for series in same_revision if series_number(series) > number)
+        # What only a failed attempt has used says nothing about good runs.
+        later = (series for series in later if History(self._results, series, history.goal).good("timed"))
         return self._present.changes_since(history.series, later, placed.task.inputs.ignored)
 
     def _choose_series(self, placed: PlacedTask) -> History:

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import warpsweep
 
+_VARIABLE = re.compile(r"env\..*|[A-Za-z_][\w*]*")
 _PREFIX = "{prefix}"
 OWN_CODE = os.path.dirname(warpsweep.__file__)
 # A plain CACHE_DIR is as often where a program keeps its data.
@@ -134,11 +135,11 @@ class Locations:
 
 
 class Ignored:
-    """The config's `ignore`. An entry is a path, a folder, a pattern, or a variable's name after `env.`."""
+    """The config's `ignore`. An entry is a path, a folder, a pattern, or a variable's name, with or without `env.`."""
 
     def __init__(self, entries: Sequence[str], locations: Locations) -> None:
         self._locations = locations
-        self._variables = [entry.removeprefix("env.") for entry in entries if entry.startswith("env.")]
+        self._variables = [entry.removeprefix("env.") for entry in entries if _VARIABLE.fullmatch(entry)]
         self._paths = [
             locations.canonical(os.path.normpath(os.path.join(locations.study, os.path.expanduser(entry))))
             for entry in entries
