@@ -8,6 +8,7 @@ from warpsweep.analysis.folders import compare_studies
 from warpsweep.analysis.outcome import read_outcome
 from warpsweep.cli.compare import compare_folders
 from warpsweep.errors import InputError
+from warpsweep.model.measurement import PatternMatch
 from warpsweep.report.comparison import conclusion
 
 
@@ -42,7 +43,8 @@ def steady(model, wall_s=1):
     [
         ([0] * 7, "GB/s", "1 worse. Worse: bw of s (from 100 GB/s to 0 GB/s)"),
         ([50, 50, 51, 50, 50, 49, 50], "GB/s", "1 worse. Worse: bw of s (from 100 GB/s to 50 GB/s)"),
-        ([100, 100, 101, 100, 100, 99, 100], "MB/s", "bw is lost"),
+        ([100, 100, 101, 100, 100, 99, 100], "MB/s", "1 worse. Worse: bw of s (from 100,000 MB/s to 100 MB/s)"),
+        ([100, 100, 101, 100, 100, 99, 100], "TFLOP/s", "bw is lost"),
     ],
 )
 def test_gross_regressions_that_no_plain_ratio_shows(study, after, unit, said):
@@ -110,6 +112,14 @@ def test_the_gates_exit_code(study, capsys, before, after, unit, code, said):
     side(study, "b", config, lambda _: runs(after))
     assert gate(study) == code
     assert re.search(said, capsys.readouterr().out)
+
+
+@pytest.mark.parametrize(("value", "unit", "code"), [(2.701, "s", 1), (0.901, "s", 0), (901, "MB", 1)])
+def test_a_metric_without_a_unit_is_compared_in_the_printed_ones(study, value, unit, code):
+    config = "sweeps: {s: {command: 'true', metrics: {t: {pattern: 'took (.+)', better: lower}}}}"
+    for name, match in (("a", PatternMatch(value=901, unit="ms")), ("b", PatternMatch(value=value, unit=unit))):
+        side(study, name, config, lambda _, match=match: [{"matches": {"took (.+)": [match]}}] * 7)
+    assert gate(study) == code
 
 
 def sweep(name, command="true", setup="true"):

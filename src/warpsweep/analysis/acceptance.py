@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Iterable, Mapping
 
-from warpsweep.metrics.units import convert
+from warpsweep.metrics.units import convert, in_unit
+from warpsweep.model.measurement import PatternMatch
 from warpsweep.model.study import Expectation
 from warpsweep.units import Value, as_text, format_number
 
@@ -17,7 +18,7 @@ def applying(expect: Iterable[Expectation], row: Mapping[str, Value], metrics: C
     return list(matching.values())
 
 
-def unmet(expectation: Expectation, status: str, medians: list[tuple[float, str]]) -> str | None:
+def unmet(expectation: Expectation, status: str, medians: list[tuple[float, str]], *, has_one_unit: bool) -> str | None:
     """Why the point fails it. `medians` are the metric's with their units, one for each GPU model and driver."""
     limits = {"at least": expectation.min, "at most": expectation.max}
     unit = f" {expectation.unit}".rstrip()
@@ -29,8 +30,10 @@ def unmet(expectation: Expectation, status: str, medians: list[tuple[float, str]
         return f"{wanted}, but the point has no result."
     if not medians:
         return f"{wanted}, but no run has reported it."
+    if not (has_one_unit or expectation.unit):
+        return f"{wanted}, but the metric's unit differs between runs. Give the limit or the metric a unit."
     for measured, own_unit in medians:
-        median = convert(measured, own_unit, expectation.unit) if expectation.unit else measured
+        median = _in_unit_of_limit(measured, own_unit, expectation.unit) if expectation.unit else measured
         if median is None:
             return f"{wanted}, but the metric {f'is in {own_unit}' if own_unit else 'has no unit'}."
         is_low = expectation.min is not None and median < expectation.min
@@ -41,3 +44,15 @@ def unmet(expectation: Expectation, status: str, medians: list[tuple[float, str]
             )
             return f"{wanted}, but it is {median if looks_met else format_number(median)}{unit}."
     return None
+
+
+def _in_unit_of_limit(value: float, unit: str, wanted: str) -> float | None:
+    """A metric's unit may be a label, such as `gb/s` or `ms (median)`."""
+    if not unit:
+        return None
+    if (converted := convert(value, unit, wanted)) is not None:
+        return converted
+    try:
+        return value / in_unit(PatternMatch(value=1, unit=wanted), unit)[0]
+    except ValueError:  # They measure different things.
+        return None

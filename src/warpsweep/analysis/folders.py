@@ -4,10 +4,10 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from warpsweep.analysis.baseline import counterpart
 from warpsweep.analysis.comparisons import Comparison, compare_pairs, unpaired_contrast
 from warpsweep.analysis.dataset.manifests import recorded_values
 from warpsweep.analysis.dataset.rows import row_views
+from warpsweep.analysis.dataset.units import printed_units
 from warpsweep.analysis.disturbances import disturbances_of
 from warpsweep.analysis.metrics import direction
 from warpsweep.analysis.outcome import MetricSeries, PointOutcome, StudyOutcome, SweepOutcome
@@ -119,7 +119,7 @@ def _listed(study: StudyOutcome) -> list[_Listed]:
     """The points, and the rows that have a result."""
     points = [_Listed(sweep, point) for sweep in study.sweeps for point in sweep.points]
     views = (view for sweep in study.sweeps for view in row_views(sweep))
-    return points + [_Listed(view, row) for view in views for row in view.points if row.metric_series]
+    return points + [_Listed(view, row) for view in views for row in view.points if row.all_series]
 
 
 def _lost_tables(
@@ -175,7 +175,7 @@ def compare_studies(
     old, new = _listed(before), _listed(after)
     matched = _matched(old, new)
     shared = [(then.point, now.point) for then, now in matched if not now.point.key[1]]
-    measured = [(then, now) for then, now in matched if then.point.metric_series and now.point.metric_series]
+    measured = [(then, now) for then, now in matched if then.point.all_series and now.point.all_series]
     changes: dict[object, Change] = {}
     lost, disturbed = _lost_tables(old, measured, metrics), []
     for then, now in measured:
@@ -191,7 +191,8 @@ def compare_studies(
                 sides = [(tuple(series.values), series.better) for series in (change.before, change.after)]
                 changes.setdefault((now.point.point.series, now.point.key, metric, *sides), change)
             is_required = metric in (metrics or then.sweep.key_metrics) or _has(now.point, metric)
-            if not own and is_required and _has(then.point, metric):
+            series_count = max(1, sum(series.metric == metric for series in now.point.all_series))
+            if len(own) < series_count and is_required and _has(then.point, metric):
                 lost.append((now.point, metric))
         if disturbances_of(then.point, wanted[0]) or disturbances_of(now.point, wanted[0]):
             disturbed.append(now.point)
@@ -215,13 +216,32 @@ def _differs_in_imports(then: PointOutcome, now: PointOutcome, metric: str) -> b
 
 
 def _has(point: PointOutcome, metric: str) -> bool:
-    return any(series.metric == metric for series in point.metric_series)
+    return any(series.metric == metric for series in point.all_series)
 
 
 def _changes(then: PointOutcome, now: PointOutcome, metric: str) -> list[Change]:
-    """One for each GPU model and driver that B ran on."""
-    own = (series for series in now.metric_series if series.metric == metric)
-    return [Change(now, before, after) for after in own if (before := counterpart(after, then))]
+    """One for each GPU model and driver that B ran on, against A's runs on the same if there are any."""
+    changes = []
+    for after in (series for series in now.all_series if series.metric == metric):
+        pairs = (_in_one_unit(then, before, now, after) for before in then.all_series if before.metric == metric)
+        alike = [Change(now, *pair) for pair in pairs if pair]
+        alike.sort(key=lambda change: (change.before.device == change.after.device, len(change.before.values)))
+        changes += alike[-1:]
+    return changes
+
+
+def _in_one_unit(
+    then: PointOutcome, before: MetricSeries, now: PointOutcome, after: MetricSeries
+) -> tuple[MetricSeries, MetricSeries] | None:
+    """A metric without a unit is in the one that its program printed: 900ms must not pass for more than 2.7s."""
+    old, new = (
+        series.unit or next((printed_units(point, run).get(series.metric, "") for run in point.timed[-1:]), "")
+        for point, series in ((then, before), (now, after))
+    )
+    if before.unit == after.unit and (old == new or not (old and new)):
+        return before, after
+    converted = replace(before, unit=old).in_unit(new)
+    return (converted, replace(after, unit=new)) if converted else None
 
 
 def _judged(changes: Sequence[Change], threshold: float) -> list[Change]:

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable
 
+from warpsweep.metrics import units
 from warpsweep.model.measurement import PROFILERS_PREFIXES
 
-_TIME_UNITS = ("h", "min", "s", "ms", "us", "µs", "ns")
 _PART = re.compile(r"([^.]+)\.(.+)_s")
 _GPU_BUSY = re.compile(r"gpu[0-9]+\.busy_s")
 
@@ -32,8 +32,8 @@ def details_among(names: Iterable[str]) -> set[str]:
 
 
 def is_time(unit: str) -> bool:
-    return unit in _TIME_UNITS
+    return units.is_time(unit)
 
 
 def direction(better: str | None, unit: str) -> str | None:
-    return better or ("lower" if is_time(unit) else None)
+    return better or units.direction(None, unit)

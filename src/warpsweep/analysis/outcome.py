@@ -6,12 +6,13 @@ Analysis, the tables and the report read nothing else. It needs no pandas, so `s
 import statistics
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import get_args
 
 from warpsweep.analysis.acceptance import applying, unmet
 from warpsweep.analysis.dataset.observations import Observation, RowKey, observe
+from warpsweep.analysis.dataset.units import unify_units
 from warpsweep.analysis.metrics import details_among, direction
 from warpsweep.metrics import units
 from warpsweep.metrics.formulas import ROW_PREFIX
@@ -68,6 +69,15 @@ class MetricSeries:
         """The finest, since many programs drop trailing zeros."""
         return min(self.resolutions or map(last_digit, self.values))
 
+    def in_unit(self, unit: str) -> "MetricSeries | None":
+        """None where its own unit cannot be converted to that."""
+        if unit == self.unit:
+            return self
+        if (factor := units.convert(1, self.unit, unit)) is None:
+            return None
+        values = [units.convert(value, self.unit, unit) or 0.0 for value in self.values]
+        return replace(self, unit=unit, values=values, resolutions=[self.resolution * factor])
+
 
 class PointOutcome:
     """What has metric series, and a place in the tables. Analysis knows it by `params` and `key`, not by `point`."""
@@ -86,6 +96,10 @@ class PointOutcome:
         self.baseline_key: Key | None = (point.baseline, frozenset()) if point.baseline else None
         # The later attempt, after --forceall or on another site, that has no better result yet.
         self.newer = newer
+        # By row. Only the tables and `compare` have these, since the sweep's other points are in another unit.
+        self.in_other_units: dict[RowKey, list[MetricSeries]] = {}
+        # The metrics that the sweep's runs gave in several units.
+        self.varying_units: frozenset[str] = frozenset()
         self.history = History(results, point.series, point.goal)
         self.timed = self.history.counted
         is_skipped = point.skip_reason is not None and not self.history.is_complete
@@ -95,8 +109,7 @@ class PointOutcome:
     def reject(self, objection: str) -> None:
         """Its answer is not that of its group, by `agree`."""
         self.status, self._objection = "invalid", objection
-        for name in ("metric_series", "row_series"):
-            vars(self).pop(name, None)
+        self.forget_series()
 
     @cached_property
     def broken_bounds(self) -> str:
@@ -137,6 +150,15 @@ class PointOutcome:
         return self.timed[0].process.preloaded if self.timed else ()
 
     @property
+    def all_series(self) -> list[MetricSeries]:
+        return self.metric_series + self.in_other_units.get(self.key[1], [])
+
+    def forget_series(self) -> None:
+        """They are made from the observations again when next needed."""
+        for name in ("metric_series", "row_series"):
+            vars(self).pop(name, None)
+
+    @property
     def lacks_runs(self) -> bool:
         """Only a row can."""
         return False
@@ -164,7 +186,7 @@ class PointOutcome:
         others = [expectation for expectation in self.point.expect if not self._is_about_rows(expectation)]
         own = {series.metric for series in self.metric_series}
         whole = [one for one in self.point.expect if not one.rows and (one in others or one.metric in own)]
-        found = self._unmet(whole, self.metric_series)
+        found = self._unmet(whole, self.all_series)
         found += self._unmet([expectation for expectation in others if expectation.rows], [])
         if failing := self.unmet_by_row:
             row, reasons = next(iter(failing.items()))
@@ -182,6 +204,7 @@ class PointOutcome:
                     for own in metric_series
                     if own.metric in (expectation.metric, FORKED_PREFIX + expectation.metric)
                 ],
+                has_one_unit=expectation.metric not in self.varying_units,
             )
             for expectation in expectations
         )
@@ -389,6 +412,8 @@ def read_outcome(results: Results, study: Study, *, shows_earlier_series: bool =
     """Without `shows_earlier_series`, each point has what its latest attempt gave, and nothing else."""
     study = results.with_proposals(study)
     sweeps = [_read_sweep(results, sweep) for sweep in study.sweeps]
+    for sweep in sweeps:
+        unify_units(sweep.points)
     return StudyOutcome(study, list(map(with_earlier_series, sweeps)) if shows_earlier_series else sweeps)
 
 
@@ -405,7 +430,11 @@ def _read_sweep(results: Results, sweep: StudySweep) -> SweepOutcome:
 def with_earlier_series(sweep: SweepOutcome) -> SweepOutcome:
     """As the tables show it: a point's earlier good runs stay until its latest attempt has better ones."""
     points = list(map(_latest_or_earlier, sweep.points))
-    return sweep if points == sweep.points else SweepOutcome(sweep.sweep, points)
+    if points == sweep.points:
+        return sweep
+    shown = replace(sweep, points=points)
+    unify_units(points)
+    return shown
 
 
 def _latest_or_earlier(latest: PointOutcome) -> PointOutcome:

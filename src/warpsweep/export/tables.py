@@ -54,7 +54,7 @@ def all_tables_of(analysis: Analysis) -> dict[str, Table]:
 
 
 def _measured(rows: SweepOutcome) -> SweepOutcome:
-    return SweepOutcome(rows.sweep, [row for row in rows.points if row.metric_series])
+    return SweepOutcome(rows.sweep, [row for row in rows.points if row.all_series])
 
 
 def joined(name: str, sweeps: Iterable[Mapping[str, Table]]) -> Table:
@@ -86,9 +86,9 @@ def _device(series: MetricSeries) -> Cells:
 
 def _summary(point: PointOutcome, compared: Mapping[int, Cells]) -> Iterator[Cells]:
     start: Cells = {"status": point.status, "reason": point.reason, "revision": point.point.revision}
-    if not point.metric_series:
+    if not point.all_series:
         yield start
-    for series in point.metric_series:
+    for series in point.all_series:
         named: Cells = {"metric": series.metric, "unit": series.unit}
         yield start | named | _device(series) | vars(series.summary) | compared.get(id(series), {})
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 from warpsweep.metrics import units
 from warpsweep.model.measurement import Measurement
+from warpsweep.stats.contrast import last_digit
 
 
 def converted(measurement: Measurement, unit: str, convert: Callable[[float], float | None]) -> Measurement:
@@ -13,7 +14,7 @@ def converted(measurement: Measurement, unit: str, convert: Callable[[float], fl
         "unit": unit,
         "each": tuple(map(convert, measurement.each)),
         "samples": tuple(map(convert, measurement.samples)),
-        "resolution": measurement.resolution and convert(measurement.resolution),
+        "resolution": convert(measurement.resolution or last_digit(measurement.value)),
     }
     return measurement.model_copy(update=update)
 

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from warpsweep.analysis.dataset.joining import over_clients, over_ranks
+from warpsweep.metrics.joining import in_unit
+from warpsweep.metrics.units import is_known
 from warpsweep.model.measurement import FORKED_PREFIX, TRACE_PREFIX, WALL_TIME, Measurement, Reduction, includes_imports
 from warpsweep.model.run import MEASURED_KINDS, Event, Run
 from warpsweep.model.study import DeclaredMetric, StudySweep
@@ -79,7 +81,11 @@ def _as_declared(metric: Measurement, declared: DeclaredMetric | None) -> Measur
     """So that correcting a unit or a direction in the config needs no new run."""
     if declared is None or (declared.unit in ("", metric.unit) and declared.better in (None, metric.better)):
         return metric
-    return metric.model_copy(update={"unit": declared.unit or metric.unit, "better": declared.better or metric.better})
+    metric = metric.model_copy(update={"better": declared.better or metric.better})
+    if not declared.unit or is_known(metric.unit):
+        # A sweep's cases may declare different units for one metric.
+        return in_unit(metric, declared.unit) or metric
+    return metric.model_copy(update={"unit": declared.unit})
 
 
 def _overhead(trace: Run, timed: Iterable[Run]) -> dict[str, Measurement]:

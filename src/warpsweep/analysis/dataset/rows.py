@@ -24,6 +24,8 @@ class RowOutcome(PointOutcome):
         self.baseline_key = self._baseline_key(labels)
         self.newer, self.history, self.problem, self.status = whole.newer, whole.history, whole.problem, whole.status
         self.metric_series = [series for series in whole.row_series.get(row, ()) if series.metric in metrics]
+        others = [series for series in whole.in_other_units.get(row, ()) if series.metric in metrics]
+        self.in_other_units, self.varying_units = {row: others}, whole.varying_units
         self.timed = [run for run in whole.timed if row in whole.observation_of(run).rows]
 
     def _baseline_key(self, labels: dict[str, Value]) -> tuple[str, RowKey] | None:
@@ -104,7 +106,8 @@ def _view(sweep: SweepOutcome, axes: frozenset[str], metrics: list[str]) -> Swee
     )
     rows: list[PointOutcome] = []
     for point in sweep.points:
-        found = [row for row, series in point.row_series.items() if any(one.metric in metrics for one in series)]
+        every = ((row, own + point.in_other_units.get(row, [])) for row, own in point.row_series.items())
+        found = [row for row, own in every if any(series.metric in metrics for series in own)]
         if found or not point.metric_series:
             rows += [RowOutcome(point, view, row, columns, metrics) for row in found or [frozenset()]]
     view.points = [row.point for row in rows]

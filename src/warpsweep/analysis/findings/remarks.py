@@ -99,6 +99,12 @@ class MissingMetric(Remark):
 
 
 @dataclass(frozen=True)
+class OtherUnit(Remark):
+    metric: str
+    unit: str
+
+
+@dataclass(frozen=True)
 class DifferentCpus(Remark):
     cpus: tuple[str, ...]
 
@@ -182,6 +188,7 @@ def remarks_of(sweep: SweepOutcome) -> dict[Remark, list[PointOutcome]]:
         baseline = by_id.get(point.point.baseline or "")
         remarks = [*(_on_devices(point, baseline, main) if baseline else ()), *_on_profiles(point)]
         remarks += _on_runs(point, sweep, main) if point.metric_series else ()
+        remarks += (OtherUnit(series.metric, series.unit) for own in point.in_other_units.values() for series in own)
         for remark in dict.fromkeys(remarks):
             found.setdefault(remark, []).append(point)
     for view in views:

@@ -80,6 +80,10 @@ WORDING: dict[type, str | Callable[[Any], str]] = {
     remarks.NotSettled: lambda remark: (
         f"{_UNSETTLED[remark.how].format(remark.metric)} If that is a warm-up, raise 'skip', and take more steps."
     ),
+    remarks.OtherUnit: lambda remark: (
+        f"Some runs give {remark.metric} {f'in {remark.unit}' if remark.unit else 'with no unit'}, unlike most. "
+        "They are in summary.tsv, and in no comparison or plot. Give the metric a 'unit' if they convert."
+    ),
     remarks.DifferentCpus: lambda remark: f"The runs come from different CPUs: {', '.join(remark.cpus)}.",
     remarks.DifferentSystems: _different_systems,
     remarks.Unwatched: "{text} After a change to what is not watched, use --forceall.",

@@ -1,0 +1,77 @@
+"""Brings each metric of a sweep to one unit, where its program chooses the unit from run to run."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from warpsweep.metrics.joining import in_unit
+from warpsweep.metrics.units import SUFFIX_MARK, convert
+from warpsweep.model.measurement import Measurement, PatternMatch
+from warpsweep.model.run import Run
+
+if TYPE_CHECKING:
+    from warpsweep.analysis.outcome import PointOutcome
+
+
+def printed_units(point: PointOutcome, run: Run) -> dict[str, str]:
+    """For each pattern's metric that has no `unit`: the one that followed its number, if any."""
+    return {
+        metric.name: match.unit
+        for metric in point.point.goal.metrics
+        if metric.pattern and not metric.unit
+        for match in run.matches.get(metric.pattern, ())
+        if isinstance(match, PatternMatch) and match.unit and not match.unit.startswith(SUFFIX_MARK)
+    }
+
+
+def unify_units(points: Sequence[PointOutcome]) -> None:
+    """What cannot be converted moves to `in_other_units`, where no comparison within the sweep sees it."""
+    runs = [(point, run) for point in points for run in point.timed]
+    unconverted = _with_several({item for point, run in runs for item in printed_units(point, run).items()})
+    stored = {(metric.metric, metric.unit) for _, run in runs for metric in run.measurements}
+    if not (mixed := unconverted | _with_several(stored)):
+        return
+    counts: dict[str, Counter[str]] = {}
+    for point, run, metrics in _measured(points):
+        printed = printed_units(point, run) if unconverted else {}
+        for name in metrics.keys() & mixed:
+            if name in unconverted and name in printed:
+                metrics[name] = metrics[name].model_copy(update={"unit": printed[name]})
+            counts.setdefault(name, Counter())[metrics[name].unit] += run.kind == "timed"
+    chosen = {name: _choose(seen, converts=name not in unconverted) for name, seen in counts.items()}
+    for _, _, metrics in _measured(points):
+        for name in metrics.keys() & (chosen.keys() - unconverted):
+            metrics[name] = in_unit(metrics[name], chosen[name]) or metrics[name]
+    varying = frozenset(name for name, seen in counts.items() if len(+seen) > 1)
+    for point in points:
+        point.varying_units = varying
+        _set_aside(point, chosen)
+
+
+def _with_several(names_and_units: Iterable[tuple[str, str]]) -> set[str]:
+    return {name for name, count in Counter(name for name, _ in names_and_units).items() if count > 1}
+
+
+def _measured(points: Sequence[PointOutcome]) -> Iterator[tuple[PointOutcome, Run, dict[str, Measurement]]]:
+    for point in points:
+        for observation in point.observations:
+            if isinstance(run := observation.run, Run):
+                yield from ((point, run, metrics) for metrics in (observation.metrics, *observation.rows.values()))
+
+
+def _choose(seen: Counter[str], *, converts: bool) -> str:
+    """The smallest of the commonest unit's kind, so that a few more runs do not change it."""
+    ((commonest, _),) = seen.most_common(1)
+    sizes = {unit: size for unit in +seen if converts and (size := convert(1, unit, commonest))}
+    return min(sorted(sizes), key=sizes.__getitem__, default=commonest)
+
+
+def _set_aside(point: PointOutcome, chosen: Mapping[str, str]) -> None:
+    point.forget_series()
+    point.in_other_units = {}
+    for row, own in [(frozenset(), point.metric_series), *point.row_series.items()]:
+        if others := [series for series in own if chosen.get(series.metric, series.unit) != series.unit]:
+            point.in_other_units[row] = others
+            own[:] = [series for series in own if series not in others]
