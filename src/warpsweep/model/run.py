@@ -15,6 +15,7 @@ from warpsweep.units import Value
 
 Status = Literal["ok", "failed", "timeout", "invalid", "infeasible", "skipped", "pending"]
 RunKind = Literal["warmup", "screen", "confirm", "timed", "check", "nsys", "ncu"]
+Activity = Literal["program", "setup", "build", "inputs", "imports", "service", "before", "cache", "harness"]
 Verdict = Literal["verified", "unverified", "contradicted"]
 # The runs that a search chooses by never count toward `repeats`.
 TIMED_KINDS = ("screen", "confirm", "timed")
@@ -86,6 +87,8 @@ class Attempt(BaseModel):
     notes: list[str] = []
     # The ids of the manifests of what it used.
     manifests: tuple[str, ...] = ()
+    # What the job has done since its record before this one.
+    spent_s: dict[Activity, float] = {}
 
 
 class Event(Attempt):

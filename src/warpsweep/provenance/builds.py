@@ -2,10 +2,11 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 
+from warpsweep.model.job import JobSpec
 from warpsweep.model.manifest import Manifest
 from warpsweep.model.stored import Stored
 from warpsweep.provenance import files, programs, variables
@@ -19,6 +20,7 @@ from warpsweep.store.identity import size_and_time
 
 _FOR_BUILDS = re.compile("|".join(variables.FOR_BUILDS))
 _MAKEFILE = re.compile(r"(?i)makefile[^/]*$|\.mk$")
+_GPU_DEVICES = ("/dev/nvidia", "/dev/kfd", "/dev/dxg")
 _LONG_AGO_NS = 10**9
 
 
@@ -38,6 +40,9 @@ class BuildRecord(Stored):
     checked: list[str]
     # What it has written outside its own folder, with the size and time of each.
     products: dict[str, str]
+    job: str = ""
+    # All that it has opened for writing outside its own folder and caches, kept or not. None where that was not seen.
+    opened_to_write: list[str] | None = None
 
 
 class Build:
@@ -52,14 +57,17 @@ class Build:
     def fits(self, record: BuildRecord) -> bool:
         """Whether the point differs from the record's only in axes that the build cannot have seen."""
         axes = {axis for axis in {*self._values, *record.values} if self._values.get(axis) != record.values.get(axis)}
+        return not any(self._may_see(record, axis) for axis in axes)
+
+    def values_seen_by(self, record: BuildRecord) -> frozenset[tuple[str, str]]:
+        """Builds that read the record's files, and agree in these, are the same."""
+        return frozenset(item for item in self._values.items() if self._may_see(record, item[0]))
+
+    def _may_see(self, record: BuildRecord, axis: str) -> bool:
         # Tools read upper-case variables, such as CFLAGS, that no file of the user's names.
-        if axes and (record.own_files is None or any(axis.isupper() for axis in axes)):
-            return False
-        paths = [self._locations.local(stored) for stored in record.own_files or ()]
-        return not any(
-            _has_word(self._subject.text, axis) or any(_file_names(path, stamp_of(path), axis) for path in paths)
-            for axis in axes
-        )
+        if record.own_files is None or axis.isupper() or _has_word(self._subject.text, axis):
+            return True
+        return any(_file_names(path, stamp_of(path), axis) for path in map(self._locations.local, record.own_files))
 
     def changes_since(self, record: BuildRecord) -> list[str]:
         changes = self._tracker.changes(record.manifests, self._subject.ignored, on_disk_only=False)
@@ -93,7 +101,7 @@ class Build:
         is_ours = self._locations.stored(path) in earlier.products or self._locations.is_in_project(path)
         return is_ours and files.is_compiled(path) and not self._locations.stored(path).startswith("{")
 
-    def record(self, seen: Observation, invocation: str, earlier: BuildRecord | None) -> BuildRecord:
+    def record(self, seen: Observation, job: JobSpec, earlier: BuildRecord | None) -> BuildRecord:
         """`earlier` is the last build in the same place. What `make` has not made again keeps its sources."""
         locations = self._locations
         products = {path for path in seen.written if is_storable(path) and locations.owner(path) is not Owner.NOBODY}
@@ -107,7 +115,9 @@ class Build:
         executed = _stored(seen.executed, locations)
         own_files = _stored(self._tracker.recorder.own_files(seen, self._subject), locations)
         return BuildRecord(
-            invocation=invocation,
+            invocation=job.invocation,
+            job=job.id,
+            opened_to_write=None if seen.unwatched else _shared(seen.opened_to_write, locations),
             values=self._values,
             manifests=self._tracker.recorder.record(seen, self._subject),
             on_node=self._on_node(executed),
@@ -119,6 +129,14 @@ class Build:
                 locations.stored(path): size_and_time(status) for path in products if (status := files.status_of(path))
             },
         )
+
+
+def are_independent(records: Sequence[BuildRecord], locations: Locations) -> bool:
+    """Whether such builds can run side by side: they use no GPU, and write only temporary files, each its own."""
+    if any(record.opened_to_write is None for record in records):
+        return False
+    paths = [path for record in records for path in record.opened_to_write or ()]
+    return len(set(paths)) == len(paths) and all(locations.owner(path) is Owner.TEMPORARY for path in paths)
 
 
 @contextmanager
@@ -139,6 +157,11 @@ def _stored(paths: Iterable[str], locations: Locations) -> list[str]:
     return sorted(
         locations.stored(path) for path in paths if locations.owner(path) is not Owner.NOBODY and is_storable(path)
     )
+
+
+def _shared(paths: Iterable[str], locations: Locations) -> list[str] | None:
+    shared = [path for path in paths if locations.owner(path) is not Owner.NOBODY or path.startswith(_GPU_DEVICES)]
+    return sorted(shared) if all(map(is_storable, shared)) else None
 
 
 def _has_word(text: str, word: str) -> bool:

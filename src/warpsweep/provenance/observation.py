@@ -30,6 +30,8 @@ class Observation:
     checked: set[str] = field(default_factory=set)
     absent: set[str] = field(default_factory=set)
     written: set[str] = field(default_factory=set)
+    # Whether or not they have changed, or still exist.
+    opened_to_write: set[str] = field(default_factory=set)
     # Code that something else changed during the step.
     edited: set[str] = field(default_factory=set)
     # Other inputs that changed during the step. The next run shows whether the program writes them.

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 from warpsweep.analysis.findings import Facts, Finding, leading
 from warpsweep.analysis.outcome import PointOutcome, StudyOutcome, SweepOutcome, count_statuses
+from warpsweep.analysis.time_spent import time_spent
 from warpsweep.report.details import LogEnd, details_of, log_end, machine_key
 from warpsweep.report.drawing import Plot
 from warpsweep.report.html import environment
@@ -14,6 +15,7 @@ from warpsweep.report.remarks import ListedRemark, remarks_on
 from warpsweep.report.tables import tables_for
 from warpsweep.report.tables.cells import Table, prose_cell, table_of, text_cell
 from warpsweep.report.tables.points import device_of
+from warpsweep.report.tables.time_spent import time_table
 from warpsweep.store.folder import Results
 from warpsweep.units import Value, format_size, plural
 
@@ -71,6 +73,7 @@ def render_page(results: Results, outcome: StudyOutcome, sections: Sequence[Sect
             trace_logs=list(filter(None, (_failed_profile(sweep) for sweep in outcome.sweeps))),
             sweeps=views,
             machines=_machines(points),
+            time_spent=time_table(time_spent(points)),
             key=id,
             built=datetime.now(UTC),
         )

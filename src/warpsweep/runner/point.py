@@ -71,6 +71,7 @@ class PointRunner:
                     for copy in range(run.process.copies):
                         self._job.results.log_path(self.task.series, run, copy).unlink(missing_ok=True)
                     continue
+            attempt.spent_s = self._job.clock.take_spent_s()
             self.history.add(attempt)
             return
 
@@ -106,7 +107,8 @@ class PointRunner:
         point = replace(prepared, variables=dict(prepared.variables), values=dict(prepared.values))
         for observer in self._observers:
             self._to_stop.callback(observer.stop)
-            observer.start(point)
+            with self._job.clock.spending("service" if self.task.service or self.task.mps else "harness"):
+                observer.start(point)
         self._started = point
         return point
 

@@ -8,6 +8,7 @@ from warpsweep.model.job import Progress, Task
 from warpsweep.model.run import RunKind
 from warpsweep.runner.clock import OutOfTimeError
 from warpsweep.runner.context import JobContext
+from warpsweep.runner.environment.parallel_builds import build_ahead
 from warpsweep.runner.point import PointRunner
 from warpsweep.runner.stopping import end_precise_repeats
 from warpsweep.store.files import save
@@ -32,6 +33,7 @@ class Rounds:
         """Raises OutOfTimeError. A service that points share is left running."""
         runners = [PointRunner(self._job, task) for task in tasks]
         try:
+            build_ahead(self._job, [runner.task for runner in runners if runner.work])
             self._timed_rounds(runners)
             for runner in self._interrupted_first(runners):
                 self._profile(runner)

@@ -33,10 +33,11 @@ def carry_out(run: RunContext, observers: Sequence[Observer]) -> None:
         for observer in observers:
             observer.prepare(run)
         copies = (LaunchedRanks if run.record.process.ranks else Clients)(run, run.programs, wrap)
-        _run_befores(run)
+        with run.job.clock.spending("before"):
+            _run_befores(run)
         for observer in observers:
             observer.before_start(run)
-        with devices.bound_to(run.point.devices.cpus):
+        with devices.bound_to(run.point.devices.cpus), run.job.clock.spending("program"):
             outcome = run.supervise(copies.launches)
         finished = copies.collect(outcome)
         _after_finish(run, observers, finished.outcome)

@@ -10,6 +10,7 @@ from warpsweep.analysis.outcome import MetricSeries, PointOutcome, SweepOutcome,
 from warpsweep.model.commits import COMMIT
 from warpsweep.model.machine import Fingerprint
 from warpsweep.model.manifest import Manifest
+from warpsweep.model.measurement import includes_imports
 from warpsweep.model.point import PointRecord
 from warpsweep.model.run import Run
 from warpsweep.model.study import Study, StudyPoint, StudySweep, show_value
@@ -141,7 +142,7 @@ def _as_stored(point: StudyPoint, series: str, record: PointRecord) -> StudyPoin
 
 
 def _revisions(points: list[PointOutcome], metric: str) -> list[Revision]:
-    """A series that was measured on two drivers gives two. Only those in the latest one's unit are kept."""
+    """A series that was measured on two drivers gives two. Only those that compare with the latest are kept."""
     found = [
         Revision(point, series, runs)
         for point in points
@@ -150,6 +151,8 @@ def _revisions(points: list[PointOutcome], metric: str) -> list[Revision]:
         if (runs := [run for run in point.timed if _device(run) == series.device])
     ]
     found.sort(key=lambda revision: revision.started)
+    if includes_imports(metric):
+        found = [revision for revision in found if bool(revision.point.preloaded) == bool(found[-1].point.preloaded)]
     return [revision for revision in found if revision.series.unit == found[-1].series.unit][-MOST_REVISIONS:]
 
 

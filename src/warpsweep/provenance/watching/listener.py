@@ -85,6 +85,7 @@ class Trace(TypedDict):
     absent: list[str]
     # A folder ends with a slash.
     written: list[str]
+    opened_to_write: list[str]
     # Opened for writing, with nothing but their time changed as far as can be seen.
     touched: list[str]
     # Changed after they were read, and not by this tree.
@@ -245,6 +246,7 @@ class Listener:
             checked=[path for path in files if path in self._checked],
             absent=[path for path in self._opened - before.keys() if not read[path] and not now[path]],
             written=[*filter(os.path.isfile, written), *folders],
+            opened_to_write=list(before),
             touched=list(touched),
             edited=[path for path in files if now[path] != read[path] and path not in touched],
             delay_s=self._delay_s,

@@ -35,6 +35,7 @@ def observation_of(trace: Trace) -> Observation:
         checked=set(trace["checked"]),
         absent=set(trace["absent"]),
         written=written,
+        opened_to_write=set(trace["opened_to_write"]),
         edited=code,
         undecided=set(trace["edited"]) - code,
         unwatched={only_named_files(problem)} if problem else set(),

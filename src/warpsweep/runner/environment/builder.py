@@ -33,7 +33,7 @@ class Builder:
         base: dict[str, str],
     ) -> None:
         self._results = results
-        self._supervisor = supervisor
+        self.supervisor = supervisor
         self._clock = clock
         self._scratch = scratch
         self.base = base
@@ -48,7 +48,8 @@ class Builder:
             raise self._failures[key]
         if key not in self._environments:
             try:
-                self._environments[key] = self._make_environment(wanted, key)
+                with self._clock.spending("setup"):
+                    self._environments[key] = self._make_environment(wanted, key)
             except EndedError as error:
                 self._failures[key] = error
                 raise
@@ -101,7 +102,7 @@ class Builder:
 
     def _supervise(self, launch: Launch, timeout_s: float) -> Outcome:
         limit_s = min(timeout_s, self._clock.left_s)
-        outcome = self._supervisor.run_together([launch], limit_s)
+        outcome = self.supervisor.run_together([launch], limit_s)
         if outcome.timed_out and limit_s < timeout_s and not self._clock.is_fresh:
             raise OutOfTimeError
         return outcome

@@ -39,7 +39,7 @@ class Built:
 
 
 @dataclass(frozen=True)
-class _Wanted:
+class WantedBuild:
     spec: BuildSpec
     build: Build
     key: str
@@ -76,9 +76,7 @@ class Builds:
         self._in_use: dict[str, list[Built]] = {}
         self._failures: dict[str, EndedError] = {}
 
-    def get(self, task: Task, where: Mapping[str, str], variables: Mapping[str, str], gpus: Sequence[Gpu]) -> Built:
-        """`where` has the values that say where it runs: the Python, and the container."""
-        wanted = self._wanted(task, where, variables, gpus)
+    def get(self, wanted: WantedBuild) -> Built:
         in_use, name = self._in_use.setdefault(wanted.key, []), f"{wanted.key}-{digest(wanted.spec.values, 8)}"
         if name in self._failures:
             raise self._failures[name]
@@ -91,11 +89,27 @@ class Builds:
             raise
         return in_use[-1]
 
-    def _wanted(
-        self, task: Task, where: Mapping[str, str], variables: Mapping[str, str], gpus: Sequence[Gpu]
-    ) -> _Wanted:
+    def stored_names(self) -> set[Path]:
+        return set(self._root.glob("*.json"))
+
+    def made_since(self, stored_names: set[Path]) -> list[Built]:
+        """Those of this job that are not among `stored_names`."""
+        records = ((path, self._load(path)) for path in self.stored_names() - stored_names)
+        return [
+            Built(path.with_suffix(""), record) for path, record in records if record and record.job == self._job.id
+        ]
+
+    def forget(self, builds: Sequence[Built]) -> None:
+        for built in builds:
+            del self._records[path := built.folder.with_suffix(".json")]
+            path.unlink()
+
+    def wanted(
+        self, task: Task, values: Mapping[str, str], variables: Mapping[str, str], gpus: Sequence[Gpu]
+    ) -> WantedBuild:
         spec = task.environment.build
         assert spec is not None
+        where = {name: values[name] for name in (templates.PYTHON, program_env.CONTAINER) if name in values}
 
         def launch(folder: Path) -> Launch:
             folders = {templates.BUILD_DIR: str(folder)}
@@ -110,11 +124,11 @@ class Builds:
         command = Command(example.argv[around:], example.environment, str(Path.cwd()), in_container=bool(around))
         subject = subject_of(task, [command], self._tracker)
         subject = replace(subject, overridden={*subject.overridden, *spec.values}, is_build=True)
-        return _Wanted(
+        return WantedBuild(
             spec, Build(self._tracker, subject, spec.values), key, launch, command, task.environment.checkout
         )
 
-    def _find_or_make(self, wanted: _Wanted, name: str) -> Built:
+    def _find_or_make(self, wanted: WantedBuild, name: str) -> Built:
         def say() -> None:
             print(f"Waiting for the build {wanted.key}.", flush=True)
 
@@ -127,7 +141,7 @@ class Builds:
         with locked(self._root / f"{name}.lock", when_busy=say):
             return self._up_to_date(wanted, name) or self._make(wanted, name)
 
-    def _up_to_date(self, wanted: _Wanted, prefix: str) -> Built | None:
+    def _up_to_date(self, wanted: WantedBuild, prefix: str) -> Built | None:
         """A stored build whose inputs have not changed. One that fits the point's values comes first."""
         paths = sorted(self._root.glob(f"{prefix}-*.json"))
         stored = [Built(path.with_suffix(""), record) for path in paths if (record := self._load(path))]
@@ -146,14 +160,14 @@ class Builds:
             self._records[path] = record
         return self._records.get(path)
 
-    def _make(self, wanted: _Wanted, name: str) -> Built:
+    def _make(self, wanted: WantedBuild, name: str) -> Built:
         folders = (self._root / f"{name}-{number}" for number in count(1))
         folder = next(folder for folder in folders if not folder.with_suffix(".json").exists())
         latest = self._root / f"in-place-{digest(wanted.spec.step.text)}-{digest(wanted.spec.values, 8)}.json"
         earlier = _read_record(latest) if wanted.spec.in_place else None
         with made_to_look_old(self._out_of_date(wanted, latest, earlier) if wanted.spec.in_place else ()):
             seen = self._listened(wanted, folder) or self._scanned(wanted, folder)
-        record = wanted.build.record(seen, self._job.invocation, earlier)
+        record = wanted.build.record(seen, self._job, earlier)
         if wanted.checkout and record.own_files is not None:
             # Files in the results folder are not tracked, but a checkout's Makefile may read an axis.
             source = os.path.realpath(source_of(folder))
@@ -163,7 +177,7 @@ class Builds:
             save(path, record)
         return Built(folder, record)
 
-    def _out_of_date(self, wanted: _Wanted, latest: Path, earlier: BuildRecord | None) -> set[str]:
+    def _out_of_date(self, wanted: WantedBuild, latest: Path, earlier: BuildRecord | None) -> set[str]:
         """Without a record of its own, it is what the same build has left for other values."""
         others = map(_read_record, self._root.glob(f"{latest.name.rpartition('-')[0]}-*.json"))
         records = (
@@ -171,7 +185,7 @@ class Builds:
         )
         return {path for record in records for path in wanted.build.out_of_date(record, is_forced=self._job.is_forced)}
 
-    def _listened(self, wanted: _Wanted, folder: Path) -> Observation | None:
+    def _listened(self, wanted: WantedBuild, folder: Path) -> Observation | None:
         """None where the build must run without a listener."""
         if self._tracker.why_no_listener(wanted.spec.step):
             return None
@@ -193,7 +207,7 @@ class Builds:
             seen.read |= Scan([wanted.command], self._tracker.locations).finish().read
         return seen
 
-    def _scanned(self, wanted: _Wanted, folder: Path) -> Observation:
+    def _scanned(self, wanted: WantedBuild, folder: Path) -> Observation:
         launch = self._afresh(wanted, folder)
         scan = Scan([wanted.command], self._tracker.locations)
         self._run("The build", launch)
@@ -202,7 +216,7 @@ class Builds:
         seen.unwatched.add(traces.only_named_files(self._tracker.why_no_listener(wanted.spec.step) or ""))
         return seen
 
-    def _afresh(self, wanted: _Wanted, folder: Path) -> Launch:
+    def _afresh(self, wanted: WantedBuild, folder: Path) -> Launch:
         if folder.exists():
             shutil.rmtree(folder)
         folder.mkdir()

@@ -14,7 +14,7 @@ from warpsweep.metrics.json_lines import Reported
 from warpsweep.model.job import Task
 from warpsweep.runner.context import JobContext, PointContext
 from warpsweep.runner.environment import container, devices, program_env
-from warpsweep.runner.environment.builds import source_of
+from warpsweep.runner.environment.builds import WantedBuild, source_of
 from warpsweep.runner.environment.fingerprint import take_fingerprint
 from warpsweep.runner.errors import EndedError
 from warpsweep.runner.observers import mps_daemon
@@ -24,36 +24,49 @@ from warpsweep.runner.process.supervisor import Child
 
 
 def prepare_point(job: JobContext, task: Task) -> PointContext:
-    values = task.program.values | {templates.PYTHON: sys.executable}
-    variables, assigned = _variables_and_devices(job, task)
-    if image := task.environment.container:
-        argv = container.command_for(task, image.image, variables, job.results.root)
-        if "://" in image.image:
-            job.builder.fetch_image(image.image, argv, variables)
-        command = shlex.join(argv)
-        if image.by_workload:
-            variables["WARPSWEEP_CONTAINER"] = command
-        else:
-            values |= {program_env.CONTAINER: command, templates.PYTHON: container.PYTHON}
+    values, variables, assigned = _set_up(job, task)
     build = None
     if task.environment.build:
-        where = {name: values[name] for name in (templates.PYTHON, program_env.CONTAINER) if name in values}
-        built = job.builder.builds.get(task, where, variables, assigned.gpus)
+        with job.clock.spending("build"):
+            built = job.builder.builds.get(job.builder.builds.wanted(task, values, variables, assigned.gpus))
         values[templates.BUILD_DIR], build = str(built.folder), built.record
         values |= {templates.SOURCE_DIR: str(source_of(built.folder))} if task.environment.checkout else {}
     elif task.environment.checkout:
-        values[templates.SOURCE_DIR] = str(job.builder.source_dir(task.environment.checkout, variables))
+        with job.clock.spending("build"):
+            values[templates.SOURCE_DIR] = str(job.builder.source_dir(task.environment.checkout, variables))
     prepared = Reported()
     if task.program.is_workload:
         variables |= job.builder.workload_folders
         if all(evidence.verdict != "contradicted" for evidence in assigned.evidence):
             # It may read its inputs, which another job may be holding cold.
             inputs = [file.path for file in task.inputs.watched if task.inputs.cache and not file.by_content]
-            with lock_on_files(inputs, job.clock):
+            with job.clock.spending("inputs"), lock_on_files(inputs, job.clock):
                 prepared = _prepare_workload(job, task, values, variables, assigned.cpus)
     fingerprint = take_fingerprint(job.spec, assigned.gpus, assigned.cpus)
     files = [*task.inputs.files, *prepared.inputs]
     return PointContext(job, task, variables, values, assigned, fingerprint, files, prepared.references, build)
+
+
+def wanted_build(job: JobContext, task: Task) -> WantedBuild:
+    values, variables, assigned = _set_up(job, task)
+    return job.builder.builds.wanted(task, values, variables, assigned.gpus)
+
+
+def _set_up(job: JobContext, task: Task) -> tuple[dict[str, str], dict[str, str], devices.Devices]:
+    """The point's values, its variables and its devices."""
+    values = task.program.values | {templates.PYTHON: sys.executable}
+    variables, assigned = _variables_and_devices(job, task)
+    if image := task.environment.container:
+        argv = container.command_for(task, image.image, variables, job.results.root)
+        if "://" in image.image:
+            with job.clock.spending("setup"):
+                job.builder.fetch_image(image.image, argv, variables)
+        command = shlex.join(argv)
+        if image.by_workload:
+            variables["WARPSWEEP_CONTAINER"] = command
+        else:
+            values |= {program_env.CONTAINER: command, templates.PYTHON: container.PYTHON}
+    return values, variables, assigned
 
 
 def _prepare_workload(

@@ -89,7 +89,8 @@ class Parents:
             self._stop(parent)
         if parent is None:
             try:
-                parent = self._start_some(wanted, timeout_s, runs_left)
+                with self._clock.spending("imports"):
+                    parent = self._start_some(wanted, timeout_s, runs_left)
             except EndedError as error:
                 self._failures |= {spec: error} if error.status == "failed" else {}
                 raise
@@ -106,7 +107,10 @@ class Parents:
         """The first of its kind starts alone: it shows how much memory one takes, and leaves bytecode for the rest."""
         spec, count = wanted.spec, 1
         if each_bytes := self._memory_bytes.get(spec):
-            count = max(1, min(runs_left, len(spec.cpus or usable_cpus()), _MOST_PARENTS, self._room // each_bytes))
+            # Each kind gets a share of the room, so that parents for later rounds push out none that is in use.
+            kinds = len({spec, *(parent.spec for parent in self._alive)})
+            share = min(_MOST_PARENTS, self._room // each_bytes) // kinds
+            count = max(1, min(runs_left, len(spec.cpus or usable_cpus()), share))
         started = self._start(wanted, count, timeout_s)
         self._alive += started
         self._memory_bytes[spec] = started[0].memory_bytes

@@ -22,8 +22,9 @@ class PageCacheObserver(Observer):
 
     def before_start(self, run: RunContext) -> None:
         self._lock = run.cleanup.enter_context(ExitStack())
-        has_lock = self._lock.enter_context(all_nodes.lock_on_files(run.point.files, run.job.clock))
-        self._evidence = self._set_state(run)
+        with run.job.clock.spending("cache"):
+            has_lock = self._lock.enter_context(all_nodes.lock_on_files(run.point.files, run.job.clock))
+            self._evidence = self._set_state(run)
         run.record.evidence.append(self._evidence)
         refuse_contradictions([self._evidence])
         if not has_lock:

@@ -1,0 +1,131 @@
+"""What a run costs as a fork, beside a fresh process. Exits 1 where a target is missed.
+
+    python benchmarks/preload.py [triton] [cpu] [cta] [fleet] [--beside-fresh]
+
+`triton` (the default, about 2 minutes) needs a GPU, torch and Triton. `cpu` is the same with torch alone, and has no
+target. `cta` and `fleet` time those example studies on a GPU, and with --beside-fresh once more as fresh processes.
+"""
+
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import yaml
+
+from warpsweep.analysis.baseline import compare_with_baselines
+from warpsweep.analysis.outcome import PointOutcome, StudyOutcome, read_outcome
+from warpsweep.analysis.time_spent import time_spent
+from warpsweep.store.folder import Results
+
+EXAMPLES = Path(__file__).parents[1] / "config/examples"
+POINTS, REPEATS = 12, 7
+TRITON = """
+import torch, triton, triton.language as tl, triton.testing
+
+@triton.jit
+def matmul(a, b, c, N: tl.constexpr, BM: tl.constexpr, BN: tl.constexpr, BK: tl.constexpr):
+    rows = tl.program_id(0) * BM + tl.arange(0, BM)
+    columns = tl.program_id(1) * BN + tl.arange(0, BN)
+    total = tl.zeros((BM, BN), tl.float32)
+    for start in range(0, N, BK):
+        inner = start + tl.arange(0, BK)
+        left = tl.load(a + rows[:, None] * N + inner[None, :])
+        total += tl.dot(left, tl.load(b + inner[:, None] * N + columns[None, :]))
+    tl.store(c + rows[:, None] * N + columns[None, :], total.to(tl.float16))
+
+N = 4096
+torch.manual_seed(0)
+a, b, c = (torch.randn(N, N, device="cuda", dtype=torch.float16) for _ in range(3))
+launch = lambda: matmul[(N // 128, N // 256)](a, b, c, N, 128, 256, 64, num_warps=8, num_stages=3)
+print(f"ms={triton.testing.do_bench(launch, return_mode='median'):.6f}")
+"""
+CPU = """
+import statistics, timeit, torch
+a = torch.randn(256, 256)
+print(f"ms={1000 * statistics.median(timeit.repeat(lambda: a @ a, number=1, repeat=200)):.6f}")
+"""
+missed: list[str] = []
+
+
+def judge(what: str, value: float, unit: str, at_most: float | None = None) -> None:
+    verdict = "" if at_most is None else f"  (target {at_most:g}: {'met' if value <= at_most else 'MISSED'})"
+    print(f"{what:<66}{value:8.2f} {unit}{verdict}", flush=True)
+    if at_most is not None and value > at_most:
+        missed.append(what)
+
+
+def run(folder: Path, config: dict[str, object]) -> tuple[float, StudyOutcome]:
+    (folder / "config.yaml").write_text(json.dumps(config))
+    started = time.perf_counter()
+    argv = [sys.executable, "-m", "warpsweep", "run", "config.yaml"]
+    if (ended := subprocess.run(argv, cwd=folder, capture_output=True, text=True)).returncode:
+        sys.exit(ended.stdout + ended.stderr)
+    seconds, results = time.perf_counter() - started, Results(folder / "results")
+    return seconds, read_outcome(results, results.study())
+
+
+def show_parts(points: list[PointOutcome]) -> float:
+    parts = time_spent(points)
+    print("  " + ", ".join(f"{part.part} {part.seconds:.1f} s" for part in parts))
+    return sum(part.seconds for part in parts)
+
+
+def script(folder: Path, text: str, modules: list[str], gpus: int) -> None:
+    """The points all do the same, and a fresh one runs in the same rounds."""
+    (folder / "bench.py").write_text(text)
+    # It fills the kernel cache, which is no cost of a run.
+    subprocess.run([sys.executable, "bench.py"], cwd=folder, check=True, stdout=subprocess.DEVNULL)
+    sweep = {
+        "command": "{python} bench.py {n}",
+        "cases": {"fresh": {}, "forked": {"preload": modules}},
+        "params": {"gpus": gpus},
+        "grid": {"n": list(range(POINTS))},
+        "exclude": [{"case": "fresh", "n": list(range(1, POINTS))}],
+        "baseline": {"case": "fresh", "n": 0},
+        "metrics": {"ms": {"pattern": r"ms=(\S+)", "unit": "ms"}},
+        "repeats": REPEATS,
+    }
+    (outcome,) = run(folder, {"sweeps": {"a": sweep}})[1].sweeps
+    for case, target in (("fresh", None), ("forked", 1.3 if gpus else None)):
+        points = [point for point in outcome.points if point.params["case"] == case]
+        runs = [run for point in points for run in point.history.runs]
+        judge(f"{case}: the job's time for each of {len(runs)} runs", show_parts(points) / len(runs), "s", target)
+        judge(f"{case}: median wall_s", statistics.median(run.metrics["wall_s"].value for run in runs), "s")
+        judge(f"{case}: the kernel", 1000 * statistics.median(run.metrics["ms"].value for run in runs), "µs")
+    ratios = [found.ratio or 0 for found in compare_with_baselines(outcome, ["ms"]) if not found.is_baseline]
+    gap = 100 * abs(statistics.median(ratios) - 1)
+    judge("the kernel's time, forked against fresh in the same rounds", gap, "%", 1 if gpus else None)
+
+
+def study(folder: Path, name: str, target_s: float, **defaults: object) -> None:
+    config = yaml.safe_load((EXAMPLES / name).read_text())
+    # A sweep that is judged by its wall_s runs as fresh processes.
+    ways = {"forked": {}} | ({"fresh": {"expect": {"wall_s": {"max": "1h"}}}} if "--beside-fresh" in sys.argv else {})
+    for way, settings in ways.items():
+        (folder / way).mkdir()
+        seconds, outcome = run(folder / way, config | {"defaults": config["defaults"] | defaults | settings})
+        points = [point for sweep in outcome.sweeps for point in sweep.points if point.timed]
+        show_parts(points)
+        forked = sum(bool(point.preloaded) for point in points)
+        judge(f"{name}, with {forked} of {len(points)} points forked", seconds, "s", None if settings else target_s)
+
+
+BENCHMARKS = {
+    "triton": lambda folder: script(folder, TRITON, ["torch", "triton"], 1),
+    "cpu": lambda folder: script(folder, CPU, ["torch"], 0),
+    "cta": lambda folder: study(folder, "cta-study.yaml", 60),
+    "fleet": lambda folder: study(folder, "fleet.yaml", 120, repeats=1),
+}
+
+if __name__ == "__main__":
+    names = [name for name in sys.argv[1:] if name != "--beside-fresh"]
+    if not set(names) <= set(BENCHMARKS):
+        sys.exit(__doc__)
+    for chosen in names or ["triton"]:
+        with tempfile.TemporaryDirectory() as scratch:
+            BENCHMARKS[chosen](Path(scratch))
+    sys.exit(f"Missed: {'; '.join(missed)}" if missed else 0)
