@@ -1,0 +1,107 @@
+"""Whether a trace names the cause that `planted.py` planted, at its size. Exits 1 where a target is missed.
+
+    python benchmarks/causes.py record FOLDER    on a GPU, with nsys, ncu, torch and transformers; about a minute
+
+The programs import side by side, and then take turns on the GPU.
+"""
+
+import os
+import signal
+import sqlite3
+import subprocess
+import sys
+import tarfile
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+PLANTED = Path(__file__).with_name("planted.py")
+ARCHIVE = "traces.tar.xz"
+TRACED = ("loader", "tiny", "synchronising", "pageable", "busy", "before", "after")
+PROGRAMS_S, EXPORT_S = 56, 8
+# The other tables describe the machine and hold the environment.
+KEPT_TABLES = ("CUPTI_", "ENUM_", "NVTX_", "StringIds", "TARGET_INFO_GPU", "TARGET_INFO_CUDA_DEVICE")
+TENSOR_PATHS = (
+    *("src_bf16_dst_fp32", "src_fp16", "src_tf32_dst_fp32", "src_fp64", "src_fp8", "src_int8"),
+    "op_hgmma_src_bf16_dst_fp32_sparsity_off",
+)
+METRICS = [
+    *("dram__bytes.sum", "dram__bytes.sum.peak_sustained", "dram__cycles_elapsed.avg.per_second"),
+    *("sm__cycles_elapsed.avg.per_second", "lts__t_sector_hit_rate.pct"),
+    *(f"smsp__sass_thread_inst_executed_op_{p}{op}_pred_on.sum" for p in "dfh" for op in ("add", "mul", "fma")),
+    *(f"sm__sass_thread_inst_executed_op_{p}fma_pred_on.sum.peak_sustained" for p in "dfh"),
+    *(f"sm__ops_path_tensor_{path}.sum{end}" for path in TENSOR_PATHS for end in ("", ".peak_sustained")),
+]
+
+
+def run(argv: list[str], log: Path, limit_s: float) -> bool:
+    started = time.perf_counter()
+    with log.open("a") as output:
+        try:
+            process = subprocess.Popen(
+                argv, stdout=output, stderr=output, env=os.environ | {"LC_ALL": "C"}, start_new_session=True
+            )
+            ending = process.wait(limit_s)
+        except OSError as error:
+            ending = error
+        except subprocess.TimeoutExpired:
+            os.killpg(process.pid, signal.SIGKILL)
+            ending = "out of time"
+    print(f"{log.name:<22}{Path(argv[0]).name:<9}{time.perf_counter() - started:5.1f} s, exit: {ending}", flush=True)
+    if ending:
+        print(log.read_text(errors="replace")[-800:], flush=True)
+    return not ending
+
+
+def without_machine(export: Path, kept: Path) -> None:
+    with closing(sqlite3.connect(export, isolation_level=None)) as database:
+        for (table,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
+            if not table.startswith(KEPT_TABLES):
+                database.execute(f'DROP TABLE "{table}"')
+        database.execute("DELETE FROM StringIds WHERE instr(CAST(value AS BLOB), x'00') OR value GLOB '[A-Z]*=*'")
+        database.execute("VACUUM INTO ?", (str(kept),))
+
+
+def record(folder: Path, scratch: Path) -> None:
+    (kept := scratch / "kept").mkdir()
+    program = [sys.executable, str(PLANTED), f"--lock={scratch / 'lock'}"]
+
+    def nsys(name: str) -> None:
+        report, export = scratch / f"{name}.nsys-rep", scratch / f"{name}.sqlite"
+        flags = ["--trace=cuda,nvtx", "--sample=none", "--cpuctxsw=none", "--wait=primary", f"--output={report}"]
+        run(["nsys", "profile", *flags, *program, name], kept / f"{name}.out", PROGRAMS_S)
+        exporting = ["nsys", "export", "--type=sqlite", "--quiet=true", f"--output={export}", str(report)]
+        if report.exists() and run(exporting, kept / f"{name}.export", EXPORT_S):
+            without_machine(export, kept / export.name)
+
+    def ncu() -> None:
+        # It holds the GPU longest, so it comes last.
+        time.sleep(10)
+        report = scratch / "roofs.ncu-rep"
+        flags = ["--clock-control=none", "--profile-from-start=off", "--set=basic", f"--metrics={','.join(METRICS)}"]
+        run(["ncu", *flags, f"--export={report}", *program, "roofs"], kept / "roofs.out", PROGRAMS_S - 10)
+        run(["ncu", f"--import={report}", "--csv", "--page=raw", "--print-units=base"], kept / "roofs.csv", EXPORT_S)
+        run(["ncu", "--query-metrics"], kept / "metrics.txt", 4)
+
+    with ThreadPoolExecutor(len(TRACED) + 2) as pool:
+        profiled = [*program, "loader", f"--torch-trace={kept / 'torch.json'}"]
+        jobs = [pool.submit(nsys, name) for name in TRACED]
+        jobs += [pool.submit(ncu), pool.submit(run, profiled, kept / "torch.out", PROGRAMS_S)]
+    for job in jobs:
+        if job.exception():
+            print(repr(job.exception()))
+    folder.mkdir(parents=True, exist_ok=True)
+    with tarfile.open(folder / ARCHIVE, "w:xz", preset=1) as archive:
+        for path in sorted(kept.iterdir()):
+            archive.add(path, path.name)
+    print(f"{folder / ARCHIVE}: {(folder / ARCHIVE).stat().st_size / 1e6:.1f} MB")
+
+
+if __name__ == "__main__":
+    commands = {"record": record}
+    if len(sys.argv) != 3 or sys.argv[1] not in commands:
+        sys.exit(__doc__)
+    with tempfile.TemporaryDirectory() as temporary:
+        commands[sys.argv[1]](Path(sys.argv[2]), Path(temporary))
