@@ -6,3 +6,9 @@ sweeps:
     build: make -C {source_dir} O={build_dir}
     command: "{build_dir}/solve {size}"
     grid: {size: [1k, 1M]}
+
+  # Over a long range, build only the commits that are needed to find the change.
+  since-the-release:
+    git: {repo: ../solver, commits: v1.0..HEAD, bisect: true}
+    build: make -C {source_dir} O={build_dir}
+    command: "{build_dir}/solve 10M"

@@ -28,7 +28,7 @@ from warpsweep.store.folder import Results
 from warpsweep.store.history import History
 from warpsweep.tuning.agreement import objections_in
 from warpsweep.tuning.bounds import margin_of
-from warpsweep.tuning.search import SearchState
+from warpsweep.tuning.search import Finished, SearchState
 from warpsweep.tuning.states import states_of
 from warpsweep.units import Value, plural
 
@@ -310,6 +310,8 @@ class SweepOutcome:
     sweep: StudySweep
     points: list[PointOutcome]
     searches: Sequence[SearchState] = ()
+    # Searches for a commit. They have no winner to show, so the report treats their points as those of a grid.
+    bisections: Sequence[SearchState] = ()
 
     def __post_init__(self) -> None:
         has_fresh = any(point.timed and not point.preloaded for point in self.points)
@@ -383,7 +385,13 @@ class StudyOutcome:
         Some point must not be skipped. Under Slurm, one in each sweep.
         """
         of_grids = count_statuses(
-            [point for outcome in self.selected if not outcome.searches for point in outcome.points if not point.is_gap]
+            [
+                point
+                for outcome in self.selected
+                if not outcome.sweep.tuning
+                for point in outcome.points
+                if not point.is_gap
+            ]
         )
         wrong: dict[Status, int] = {key: n for key, n in of_grids.items() if key not in (*_ANSWERS, "skipped")}
         if wrong:
@@ -391,6 +399,9 @@ class StudyOutcome:
         for outcome in self.selected:
             if any(not search.search.skip_reason and search.winner is None for search in outcome.searches):
                 return f"Not every search of {outcome.sweep.name} has a confirmed winner."
+            for search in (search for search in outcome.bisections if not (search.winner or search.search.skip_reason)):
+                action = search.next_action()
+                return action.why_none if isinstance(action, Finished) else f"{outcome.sweep.name} is not yet bisected."
         if failing := sum(bool(point.unmet) for outcome in self.selected for point in outcome.points):
             return f"What the config expects does not hold for {plural(failing, 'point')}."
         idle = [outcome.sweep.name for outcome in self.selected if not outcome.counts.keys() & _ANSWERS]
@@ -424,7 +435,7 @@ def _read_sweep(results: Results, sweep: StudySweep) -> SweepOutcome:
     objections = _objections(sweep, points, searches) if sweep.agreements else {}
     for point in (point for point in points if objections.get(point.point.id)):
         point.reject(objections[point.point.id])
-    return SweepOutcome(sweep, points, searches)
+    return SweepOutcome(sweep, points, bisections=searches) if sweep.commits else SweepOutcome(sweep, points, searches)
 
 
 def with_earlier_series(sweep: SweepOutcome) -> SweepOutcome:

@@ -22,11 +22,11 @@ def search_rows(searches: Sequence[SearchState]) -> list[list[str]]:
 
 def _budget(search: SearchState) -> str:
     tuning = search.tuning
+    if tuning.largest or search.sweep.commits:
+        return "by bisection"
     if tuning.budget_s is not None:
         return f"{format_time(round(search.spent_s))} of the budget of {format_time(tuning.budget_s)} spent"
-    return (
-        "by bisection" if tuning.largest else f"{search.spent_points:,} of the budget of {tuning.budget_points:,} spent"
-    )
+    return f"{search.spent_points:,} of the budget of {tuning.budget_points:,} spent"
 
 
 def _left(search: SearchState) -> str:

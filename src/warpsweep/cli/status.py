@@ -19,8 +19,8 @@ def print_status(root: Path) -> None:
     study = results.study()
     outcome = read_outcome(results, study, shows_earlier_series=False)
     print(describe_sweeps(outcome.sweeps))
-    for sweep in (sweep for sweep in outcome.sweeps if sweep.searches):
-        rows = aligned(search_rows(sweep.searches[:_MOST_ROWS]))
+    for sweep in (sweep for sweep in outcome.sweeps if sweep.sweep.tuning):
+        rows = aligned(search_rows([*sweep.searches, *sweep.bisections][:_MOST_ROWS]))
         print("", printable(f"The search of {sweep.sweep.name}:"), *(f"  {row}" for row in rows), sep="\n")
     for notice in (*study.notices, *results.damaged.values()):
         print(printable(notice))
@@ -32,7 +32,8 @@ def print_status(root: Path) -> None:
     if jobs:
         print("", *_table(jobs), "", _time_left(jobs), sep="\n")
     elif any(
-        "pending" in sweep.counts or any(search.has_work for search in sweep.searches) for sweep in outcome.selected
+        "pending" in sweep.counts or any(search.has_work for search in (*sweep.searches, *sweep.bisections))
+        for sweep in outcome.selected
     ):
         print("\nNo job is running or waiting. Run the workflow again to go on.")
 

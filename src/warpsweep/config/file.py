@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from warpsweep.config import document
 from warpsweep.config.schema import Config
 from warpsweep.errors import ConfigError, InputError
-from warpsweep.model.commits import Checkout, Commits
+from warpsweep.model.commits import Checkouts, Commits
 from warpsweep.text import legible
 
 DEFAULT_CONFIG = Path("config/config.yaml")
@@ -48,9 +48,9 @@ class ConfigFile:
     text: str
     config: Config
     place: Place
-    # By sweep, once planning has resolved each `git`. A sweep's checkouts are by hash.
+    # By sweep, once planning has resolved each `git`.
     commits: dict[str, Commits] = field(default_factory=dict)
-    checkouts: dict[str, dict[str, Checkout]] = field(default_factory=dict)
+    checkouts: dict[str, Checkouts] = field(default_factory=dict)
 
 
 @contextmanager

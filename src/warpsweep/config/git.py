@@ -13,4 +13,5 @@ class Git(Closed):
     # By default, the repository that holds the study's folder.
     repo: str | None = None
     commits: Annotated[Texts, Field(min_length=1)]
+    bisect: bool = False
     submodules: bool = True

@@ -33,6 +33,8 @@ class Commits(BaseModel):
     listed: list[Commit]
     # Those that the config names, such as the two ends of a range.
     named: list[str]
+    # The hash of each ref under the sweep's other keys, such as `exclude`.
+    refs: dict[str, str] = {}
 
     @cached_property
     def positions(self) -> dict[str, int]:
@@ -56,6 +58,25 @@ class Clone(BaseModel, frozen=True):
 
 # A commit, and then its submodules, each after the one that holds it.
 Checkout = tuple[Clone, ...]
+
+
+class Checkouts(BaseModel):
+    """Those of all commits of a sweep. Most commits have the same submodules as their neighbours."""
+
+    git_dir: str
+    submodules: list[tuple[Clone, ...]]
+    # By hash, the place in `submodules`.
+    places: dict[str, int]
+
+    @classmethod
+    def of(cls, checkouts: Mapping[str, Checkout]) -> "Checkouts":
+        distinct: dict[tuple[Clone, ...], int] = {}
+        places = {commit: distinct.setdefault(own[1:], len(distinct)) for commit, own in checkouts.items()}
+        return cls(git_dir=next(iter(checkouts.values()))[0].git_dir, submodules=list(distinct), places=places)
+
+    def __getitem__(self, commit: str) -> Checkout:
+        return Clone(git_dir=self.git_dir, commit=commit), *self.submodules[self.places[commit]]
+
 
 _REPOSITORY_VARIABLES = {
     f"GIT_{name}" for name in ("DIR", "COMMON_DIR", "WORK_TREE", "INDEX_FILE", "OBJECT_DIRECTORY", "NAMESPACE")

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from warpsweep import templates
 from warpsweep.hardware.selection import Hardware
-from warpsweep.model.commits import Checkout
+from warpsweep.model.commits import Checkout, Checkouts
 from warpsweep.model.manifest import Origin
 from warpsweep.model.point import Goal
 from warpsweep.model.run import Conditions
@@ -192,6 +192,7 @@ class SearchSpec(BaseModel):
     # Rankings of candidates under other conditions, and searches that may have one by the time that this starts.
     best_elsewhere: list[list[int]] = []
     siblings: list[str] = []
+    checkouts: Checkouts | None = None
 
     @property
     def id(self) -> str:

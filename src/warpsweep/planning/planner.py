@@ -56,12 +56,13 @@ def make_plan(options: Options, results: Results) -> Plan:
     file = load_config(options.config)
     remember_text(file.text)
     selected = _select(file, options.sweeps)
+    with naming(file.path):
+        file = with_commits(file, selected)
     sweeps = file.config.sweeps
     refuse_foreign_files(
         results.root, selected, [name for name in selected if sweeps[name].tune or sweeps[name].baseline]
     )
     with naming(file.path):
-        file = with_commits(file, selected)
         grids = _grids(file, [name for name in selected if not sweeps[name].tune])
         site: Site = SlurmCluster() if options.under_slurm else ThisMachine()
         resolver = Resolver(file, _config_key(options), site, results)

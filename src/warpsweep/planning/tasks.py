@@ -71,7 +71,7 @@ class TaskMaker:
         self._root = file.place
         self._name = name
         self._sweep: Sweep = file.config.sweeps[name]
-        self._checkouts = file.checkouts.get(name, {})
+        self._checkouts = file.checkouts.get(name)
         self._site = site
         self._inputs = inputs
         self._config_key = config_key
@@ -88,8 +88,7 @@ class TaskMaker:
         case, params = point.case, point.params
         values = {axis: as_text(value) for axis, value in params.items()}
         setup = (*self._config.setup, *case.program.setup)
-        uses_source = self._checkouts and case.names(templates.SOURCE_DIR, ())
-        checkout = self._checkouts[values[COMMIT]] if uses_source else ()
+        checkout = self._checkouts[values[COMMIT]] if self._checkouts and case.names(templates.SOURCE_DIR, ()) else ()
         inputs = self._inputs.read(point, values, setup, checkout)
         layers = self._layers_of(point.overrides)
         settings = layers.settings

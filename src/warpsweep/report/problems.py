@@ -12,6 +12,7 @@ _NUMBER = re.compile(r"-?[0-9][0-9.,e+-]*")
 _NEXT_STEPS = {
     "invalid": "Its numbers are no result. Fix the cause, and run with --config retry=all.",
     "failed": "Fix the cause, and run again: only what is missing is measured.",
+    "gap": "These commits are left out. To build them again, run with --config retry=all.",
     "timeout": "Raise 'timeout' or make the point smaller, and run again.",
     "pending": "Wait for the run, or start it again: it goes on where it stopped.",
     "stale": "Run again to measure it anew. 'warpsweep plan' says what has changed. The old runs stay on disk.",
@@ -45,7 +46,8 @@ def group_problems(points: Iterable[PointOutcome]) -> list[Problem]:
     groups: dict[tuple[str, str], Problem] = {}
     for point in (point for point in points if point.status != "ok" or point.unmet):
         # A point that is ok is a problem only by `expect`.
-        title = "not as expected" if point.status == "ok" else "stale" if _is_stale(point) else point.status
+        title: str = "not as expected" if point.status == "ok" else "stale" if _is_stale(point) else point.status
+        title = "gap" if point.is_gap else title
         reason = _STALE if title == "stale" else point.reason
         cause = reason if point.problem or point.status == "skipped" else _NUMBER.sub("", reason)
         groups.setdefault((title, cause), Problem(point.status, reason, title)).points.append(point)

@@ -27,11 +27,14 @@ class Rounds:
         self._warmed: set[str] = set()
         self._runs_done = 0
         self._services_started = 0
+        # A point may take part in several steps of a search, and each step's rounds need numbers of their own.
+        self._earlier_rounds = self._latest_round = 0
         self._last: PointRunner | None = None
 
     def measure_tasks(self, tasks: Sequence[Task]) -> None:
         """Raises OutOfTimeError. A service that points share is left running."""
         runners = [PointRunner(self._job, task) for task in tasks]
+        self._earlier_rounds = self._latest_round
         try:
             build_ahead(self._job, [runner.task for runner in runners if runner.work])
             self._timed_rounds(runners)
@@ -65,7 +68,8 @@ class Rounds:
                 if runner.task.service and not rounds_before:
                     self._run_with_service(runner, runners)
                 else:
-                    self._run_in_round(runner, rounds_before + lowest + 1, is_needed=runner.task.series in needed)
+                    self._latest_round = max(self._latest_round, number := self._earlier_rounds + lowest + 1)
+                    self._run_in_round(runner, rounds_before + number, is_needed=runner.task.series in needed)
 
     def _unfinished(self, runners: list[PointRunner]) -> list[PointRunner]:
         end_precise_repeats(runners)

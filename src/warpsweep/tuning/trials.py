@@ -1,7 +1,7 @@
 """A point that a search has tried, and what its runs show at each stage."""
 
 import statistics
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import takewhile
@@ -9,6 +9,7 @@ from itertools import takewhile
 from warpsweep.analysis.dataset.observations import observe
 from warpsweep.metrics.units import direction
 from warpsweep.model.measurement import Measurement
+from warpsweep.model.pairs import Round, round_of
 from warpsweep.model.point import Goal
 from warpsweep.model.run import Event, Run, sequence_of
 from warpsweep.model.study import StudyPoint, StudySweep
@@ -47,6 +48,16 @@ class Stage:
         for observation in observe(self.runs, self.sweep, self.point.params):
             for name, metric in observation.metrics.items():
                 found.setdefault(name, []).append(metric)
+        return found
+
+    @cached_property
+    def by_row(self) -> dict[Hashable, list[tuple[Round | None, float]]]:
+        """The main metric's values, with their rounds. The whole run is the row None."""
+        found: dict[Hashable, list[tuple[Round | None, float]]] = {}
+        for run, seen in zip(self.runs, observe(self.runs, self.sweep, self.point.params), strict=True):
+            for row, metrics in ((None, seen.metrics), *seen.rows.items()):
+                if metric := metrics.get(self.objective):
+                    found.setdefault(row, []).append((round_of(run), metric.value))
         return found
 
     def values(self, metric: str) -> list[float]:
@@ -111,6 +122,10 @@ class Trial:
 
     def final(self, since: int = 0) -> Stage:
         return self._stage(self.point.goal.model_copy(update={"since": since}))
+
+    def with_runs(self, repeats: int, *, with_profiles: bool = False) -> Stage:
+        profilers = self.point.goal.profilers if with_profiles else ()
+        return self._stage(self._short_of_the_goal(repeats=repeats, profilers=profilers))
 
     def _short_of_the_goal(self, **changes: object) -> Goal:
         return self.point.goal.model_copy(update={"adaptive": None, "profilers": (), **changes})

@@ -35,7 +35,7 @@ def findings_of(facts: Facts) -> list[Finding]:
     main = facts.views[0]
     at_commits = changes.at_commits(main)
     # Along commits, the other rules would only say the same, without the order.
-    first, *rest = [[]] if at_commits and main.varies_only_commits else _on_the_metrics(main)
+    first, *rest = [[]] if at_commits and main.compares_commits else _on_the_metrics(main)
     by_rule = [
         checks.expectations(facts),
         at_commits,

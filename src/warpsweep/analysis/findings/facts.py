@@ -75,8 +75,11 @@ class Facts:
         return revision_lines(self.sweep)
 
     @property
-    def varies_only_commits(self) -> bool:
-        return self.sweep.sweep.commits is not None and self.sweep.axes_with_results == [COMMIT]
+    def compares_commits(self) -> bool:
+        """Whether that is all that the sweep asks. A baseline on another axis asks for more."""
+        sweep = self.sweep
+        has_several = sweep.sweep.commits is not None and COMMIT in sweep.axes_with_results
+        return has_several and sweep.sweep.baseline_axes == [COMMIT]
 
     @cached_property
     def main_series(self) -> list[tuple[PointOutcome, MetricSeries]]:

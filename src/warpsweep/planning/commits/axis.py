@@ -10,31 +10,36 @@ from warpsweep.config.document import Scalar, line_of, scalar
 from warpsweep.config.file import ConfigFile, Place
 from warpsweep.config.git import Git
 from warpsweep.config.schema import Sweep
-from warpsweep.model.commits import COMMIT, Commits
+from warpsweep.config.tuning import Tune
+from warpsweep.model.commits import COMMIT, Checkouts, Commits
 from warpsweep.model.job import Step
 from warpsweep.planning.cases import cases_of
 from warpsweep.planning.commits.repository import Repository, RepositoryError
 
-MAX_COMMITS = 1000
+MAX_COMMITS, MAX_COMMITS_TO_BISECT = 1000, 5000
 
 
 def with_commits(file: ConfigFile, selected: Sequence[str]) -> ConfigFile:
-    sweeps, commits, checkouts = dict(file.config.sweeps), {}, {}
     for name in selected:
-        sweep, place = sweeps[name], file.place.at("sweeps", name)
+        sweep, place = file.config.sweeps[name], file.place.at("sweeps", name)
         if (git := sweep.git) is None:
             continue
         needs_source = _check_use(sweep, place, file.config.setup)
         with _reported_at(place.at("git", "repo")):
             repository = Repository.open(git.repo)
         with _reported_at(place.at("git", "commits")):
-            commits[name] = _commits_of(git, repository)
-        hashes = [commit.hash for commit in commits[name].listed]
-        if needs_source:
-            with _reported_at(place.at("git")):
-                checkouts[name] = repository.checkouts(hashes, with_submodules=git.submodules)
-        sweeps[name] = _with_axis(sweep, hashes, repository, place)
-    return replace(file, config=file.config.model_copy(update={"sweeps": sweeps}), commits=commits, checkouts=checkouts)
+            commits = _commits_of(git, repository)
+        for key, ref in _refs_in(sweep):
+            with _reported_at(place.at(key)):
+                commits.refs[ref] = repository.resolve(ref)
+                if commits.refs[ref] not in commits.positions:
+                    raise RepositoryError(f"'{ref}' is not among the commits under 'git'.")
+        if git.bisect:
+            _check_bisection(sweep, commits, place)
+        with _reported_at(place.at("git")):
+            own = repository.checkouts(list(commits.positions), with_submodules=git.submodules) if needs_source else {}
+        file = with_axis(file, name, commits, Checkouts.of(own) if own else None)
+    return file
 
 
 @contextmanager
@@ -70,55 +75,80 @@ def _check_use(sweep: Sweep, place: Place, setup: Sequence[str]) -> bool:
 
 def _commits_of(git: Git, repository: Repository) -> Commits:
     hashes: dict[str, None] = {}
-    named = []
+    named, most = [], MAX_COMMITS_TO_BISECT if git.bisect else MAX_COMMITS
     for entry in git.commits:
-        found = _range(entry, repository) if ".." in entry else [repository.resolve(entry)]
+        found = _range(entry, repository, most) if ".." in entry else [repository.resolve(entry)]
         hashes |= dict.fromkeys(found)
         named += [found[0], found[-1]]
-        if len(hashes) > MAX_COMMITS:
-            raise RepositoryError(f"these are more than the limit of {MAX_COMMITS:,} commits.")
+        if len(hashes) > most:
+            hint = "" if git.bisect else f" With 'bisect: true', it is {MAX_COMMITS_TO_BISECT:,}."
+            raise RepositoryError(f"these are more than the limit of {most:,} commits.{hint}")
     return Commits(listed=repository.describe(list(hashes)), named=list(dict.fromkeys(named)))
 
 
-def _range(entry: str, repository: Repository) -> list[str]:
+def _range(entry: str, repository: Repository, most: int) -> list[str]:
     start, _, end = (part.strip() or "HEAD" for part in entry.partition(".."))
     if end.startswith("."):
         raise RepositoryError(f"write a range with two dots, as in {start}..{end.lstrip('.')}.")
     first, last = repository.resolve(start), repository.resolve(end)
-    if found := repository.first_parents(first, last, MAX_COMMITS + 1):
+    if found := repository.first_parents(first, last, most + 1):
         return found
     why = "Both ends are the same commit." if first == last else f"Did you mean {end}..{start}?"
     raise RepositoryError(f"the range {entry} holds no commit. {why}")
 
 
-def _with_axis(sweep: Sweep, hashes: Sequence[str], repository: Repository, place: Place) -> Sweep:
+def _check_bisection(sweep: Sweep, commits: Commits, place: Place) -> None:
+    if len(commits.listed) < 2:
+        raise place.at("git", "commits").error("bisecting needs several commits. Write a range, such as v1.0..main.")
+    if sweep.baseline:
+        raise place.at("baseline").error("bisecting compares each commit with the first one, so it takes no baseline.")
+    if any(COMMIT in values for values in sweep.include):
+        raise place.at("include").error(f"with 'bisect', an included point is bisected too. Leave '{COMMIT}' out.")
+
+
+def _refs_in(sweep: Sweep) -> Iterator[tuple[str, str]]:
+    """Each with the key that it stands under."""
+    partial_points: dict[str, Sequence[Mapping[str, Any]]] = {
+        "baseline": [sweep.baseline],
+        "exclude": sweep.exclude,
+        "include": sweep.include,
+        "overrides": [override.where for override in sweep.overrides],
+    }
+    for key, points in partial_points.items():
+        for refs in (values[COMMIT] for values in points if COMMIT in values):
+            yield from ((key, str(ref or "")) for ref in (refs if isinstance(refs, list) else [refs]))
+
+
+def with_axis(file: ConfigFile, name: str, commits: Commits, checkouts: Checkouts | None) -> ConfigFile:
     """Refs under the sweep's other keys become hashes too. The first commit is the default baseline."""
-    line = line_of(place.root, place.at("git").path)
+    sweep, line = file.config.sweeps[name], line_of(file.place.root, ("sweeps", name, "git"))
 
-    def as_hash(ref: Scalar | None, key: str) -> Scalar:
-        with _reported_at(place.at(key)):
-            if (commit := repository.resolve(ref or "")) not in hashes:
-                raise RepositoryError(f"'{ref}' is not among the commits under 'git'.")
-        return scalar(commit, line, quoted=True)
+    def as_hash(ref: str) -> Scalar:
+        return scalar(commits.refs[ref], line, quoted=True)
 
-    def resolved(values: Mapping[str, Any], key: str) -> dict[str, Any]:
-        if COMMIT not in values:
+    def resolved(values: Mapping[str, Any]) -> dict[str, Any]:
+        if (refs := values.get(COMMIT)) is None:
             return dict(values)
-        refs = values[COMMIT]
-        return {**values, COMMIT: [as_hash(ref, key) for ref in refs] if isinstance(refs, list) else as_hash(refs, key)}
+        return {**values, COMMIT: list(map(as_hash, refs)) if isinstance(refs, list) else as_hash(refs)}
 
-    axis = [scalar(commit, line, quoted=True) for commit in hashes]
+    axis = [scalar(commit, line, quoted=True) for commit in commits.positions]
     changes = {
         "grid": {COMMIT: axis, **sweep.grid},
-        "baseline": resolved(sweep.baseline, "baseline") or ({COMMIT: axis[0]} if axis[1:] else {}),
-        "exclude": [resolved(match, "exclude") for match in sweep.exclude],
+        "baseline": resolved(sweep.baseline) or ({COMMIT: axis[0]} if axis[1:] else {}),
+        "exclude": list(map(resolved, sweep.exclude)),
         "include": [
             point
             for values in sweep.include
-            for point in ([resolved(values, "include")] if COMMIT in values else ({**values, COMMIT: c} for c in axis))
+            for point in ([resolved(values)] if COMMIT in values else ({**values, COMMIT: commit} for commit in axis))
         ],
-        "overrides": [
-            override.model_copy(update={"where": resolved(override.where, "overrides")}) for override in sweep.overrides
-        ],
+        "overrides": [override.model_copy(update={"where": resolved(override.where)}) for override in sweep.overrides],
+        # Bisecting is a search over the commits.
+        "tune": Tune(over=[COMMIT]) if sweep.git and sweep.git.bisect else None,
     }
-    return sweep.model_copy(update=changes)
+    sweeps = file.config.sweeps | {name: sweep.model_copy(update=changes)}
+    return replace(
+        file,
+        config=file.config.model_copy(update={"sweeps": sweeps}),
+        commits=file.commits | {name: commits},
+        checkouts=file.checkouts | ({name: checkouts} if checkouts else {}),
+    )

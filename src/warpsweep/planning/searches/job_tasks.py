@@ -6,6 +6,7 @@ from warpsweep.config.file import parse_config
 from warpsweep.masking import remember_values
 from warpsweep.model.job import Request, SearchSpec
 from warpsweep.planning.cases import Case
+from warpsweep.planning.commits.axis import with_axis
 from warpsweep.planning.placement.requests import ResourceRequest
 from warpsweep.planning.placement.sites import Placement
 from warpsweep.planning.revision import InputReader
@@ -28,6 +29,7 @@ class JobTasks:
     def __init__(self, spec: SearchSpec, request: Request | None) -> None:
         self._spec, sweep = spec, spec.sweep
         file = parse_config(Path(sweep.config), spec.config)
+        file = with_axis(file, sweep.name, sweep.commits, spec.checkouts) if sweep.commits else file
         self.space = Space(file.config.sweeps[sweep.name], file.place.at("sweeps", sweep.name))
         self.group = self.space.groups[spec.group]
         site = _PlannedSite(Placement(spec.site, spec.hardware, request))

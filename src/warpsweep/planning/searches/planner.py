@@ -62,7 +62,7 @@ class SearchPlanner:
         self._sweep.tuning = self._tuning = Tuning(
             over=space.over,
             largest=config.tune.largest is not None,
-            budget_points=config.tune.budget_points,
+            budget_points=None if config.git else config.tune.budget_points,
             budget_s=config.tune.budget_s,
             confirm=config.tune.confirm,
             seed=config.tune.seed,
@@ -175,6 +175,7 @@ class SearchPlanner:
             series={point.id: point.series for point in known.values()},
             best_elsewhere=self._knowledge.best_elsewhere(where.group, first.record.params),
             siblings=[search.id for search in self._tuning.searches if search is not state.search][-_MOST_SIBLINGS:],
+            checkouts=self._file.checkouts.get(self._name),
         )
         return Pending(
             task=first.task,

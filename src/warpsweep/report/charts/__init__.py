@@ -54,7 +54,7 @@ def charts_for(facts: Facts, findings: Sequence[Finding] = ()) -> list[AnyChart]
 def _of_view(facts: Facts, wanted: Sequence[str], named: Collection[Key]) -> list[Chart]:
     sweep, points = facts.sweep, [point for point in facts.sweep.points if point.metric_series]
     charts = search_charts(facts, points) if sweep.searches else fleet_charts(facts)
-    if not (sweep.searches or facts.varies_only_commits or (facts.fleet.has_gpu_axes and charts)):
+    if not (sweep.searches or facts.compares_commits or (facts.fleet.has_gpu_axes and charts)):
         charts += _of_the_grid(
             facts, Layout(points, sweep.sweep.x, len(sweep.points) - len(points), named), wanted, named
         )

@@ -6,8 +6,6 @@ from warpsweep.analysis.outcome import MetricSeries
 from warpsweep.model.commits import COMMIT
 from warpsweep.report.marks import Chart, Mark, within_limits
 
-_CAPTION = "Medians with 95% intervals. A dashed line marks a change."
-
 
 def commit_charts(facts: Facts) -> list[Chart]:
     lines = [line for line in facts.commit_lines if line.series.metric == facts.main and len(line.members) > 1]
@@ -55,5 +53,4 @@ def _chart(name: str, x_title: str, series: MetricSeries, marks: list[Mark], ste
     title = f"{series.metric} by {x_title}" + (f" ({better} is better)" if better else "")
     shown = within_limits(marks, None, has_rows=False)
     left_out = len(marks) - len(shown)
-    caption = _CAPTION if steps else ""
-    return Chart(name, title, x_title, series.metric, series.unit, shown, left_out, caption=caption, steps=steps)
+    return Chart(name, title, x_title, series.metric, series.unit, shown, left_out, steps=steps)

@@ -100,6 +100,8 @@ def _of_marks(chart: Chart) -> str:
     with_interval = sum(mark.low is not None for mark in chart.marks)
     subject = "Ratios" if chart.ideal or chart.level == 1 else "Medians" if chart.level is None else "Changes"
     caption = subject + (" with 95% intervals." if with_interval else ".")
+    if chart.steps:
+        caption += " A dashed line marks a change."
     if chart.ideal:
         caption += " The grey line is the ideal."
     if chart.references:
