@@ -31,7 +31,9 @@ def _budget(search: SearchState) -> str:
 
 def _left(search: SearchState) -> str:
     if isinstance(action := search.next_action(), Finished):
-        return "done" if action.winner else "skipped" if search.search.skip_reason else "no winner"
+        return (
+            "done" if action.winner else f"{'skipped' if search.search.skip_reason else 'no winner'}: {action.why_none}"
+        )
     if search.interruption:
         return "interrupted"
     runs, each_s = search.runs_left(), search.typical_run_s

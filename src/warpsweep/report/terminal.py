@@ -51,16 +51,15 @@ def _runs_wanted(point: PointOutcome) -> int:
 
 def describe_findings(sweeps: Sequence[SweepOutcome]) -> list[str]:
     """Those of the report."""
-    measured = [
-        sweep for sweep in map(with_earlier_series, sweeps) if sweep.metrics or (sweep.searches and sweep.points)
-    ]
+    measured = [sweep for sweep in map(with_earlier_series, sweeps) if sweep.metrics or sweep.searches]
     if not measured:
         return []
     # Imported late: they need NumPy, and most commands need only this module's helpers.
     from warpsweep.analysis.findings import facts_of, findings_of, leading
     from warpsweep.report.sentences import sentence
 
-    study = measured[0].points[0].history.results.study()
+    first = measured[0]
+    study = (first.searches[0].results if first.searches else first.points[0].history.results).study()
     lines = []
     for sweep in measured:
         if findings := leading(findings_of(facts_of(sweep, study.prices)), len(study.sweeps)):

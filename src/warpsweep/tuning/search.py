@@ -46,7 +46,7 @@ class SearchState(ABC):
     def __init__(self, results: Results, sweep: StudySweep, search: Search, points: Iterable[StudyPoint]) -> None:
         """`points` are those that `search.points` names, and any others."""
         assert sweep.tuning is not None
-        self._results = results
+        self.results = results
         self.sweep = sweep
         self.tuning = sweep.tuning
         self.search = search
@@ -65,7 +65,7 @@ class SearchState(ABC):
     def journal(self, **content: object) -> None:
         """Stores a step with this content."""
         step = SearchStep.model_validate({"number": self._next_step, **content})
-        self._results.add_search_step(self.search.id, step)
+        self.results.add_search_step(self.search.id, step)
         self._take(step)
 
     def _take(self, step: SearchStep) -> None:
@@ -79,7 +79,7 @@ class SearchState(ABC):
 
     def _add(self, point: StudyPoint, candidate: int) -> None:
         retried = self.search.retried.get(point.id, 0)
-        self.trials[point.id] = Trial(self._results, self.sweep, point, candidate, retried)
+        self.trials[point.id] = Trial(self.results, self.sweep, point, candidate, retried)
 
     def read_again(self, point_id: str) -> None:
         self._add(self.trials[point_id].point, self.trials[point_id].candidate)
