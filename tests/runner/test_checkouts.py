@@ -98,3 +98,21 @@ def test_submodules_are_at_the_commits_own_version_without_their_origin(study, t
     assert "never mention" not in output
     study.write("solve.sh", "echo n=100")
     assert states(study) == ["done", "done"]
+
+
+def test_a_package_from_the_working_tree_is_not_measured_under_a_commits_name(study):
+    repository(study.folder, [{"solver/__init__.py": "", "solver/__main__.py": "print('n=1')"}])
+    study.write("solver/__main__.py", "print('n=99')")
+    study.configure("""
+        sweeps:
+          a:
+            git: {commits: main}
+            cases:
+              working-tree: env PYTHONPATH={source_dir} python -m solver
+              checkout: env PYTHONPATH={source_dir} python -P -m solver
+            metrics: {n: 'n=(\\d+)'}
+            repeats: 1
+    """)
+    assert "Python imported solver from" in study.measure(exits=1)
+    assert study.by("case") == {"working-tree": "invalid", "checkout": "ok"}
+    assert medians(study, "case") == {("checkout",): 1}

@@ -24,8 +24,9 @@ from warpsweep.provenance.watching.scan import Scan
 from warpsweep.runner.context import PointContext, RunContext
 from warpsweep.runner.environment import program_env
 from warpsweep.runner.environment.builds import subject_of
-from warpsweep.runner.errors import EndedError, RepeatError
+from warpsweep.runner.errors import EndedError, RepeatError, refuse_contradictions
 from warpsweep.runner.observers.base import Observer
+from warpsweep.runner.observers.imported_commit import wrong_import
 from warpsweep.runner.process import descendants
 from warpsweep.runner.process.supervisor import Launch, Outcome
 
@@ -123,6 +124,10 @@ class ProvenanceObserver(Observer):
         self._undecided = self._seen.undecided if is_unsure else set()
         self._own |= dict.fromkeys(found)
         run.record.manifests = tuple(self._own)
+        # A scan only guesses what is imported.
+        if run.task.environment.checkout and self._is_watched and not self._scan:
+            run.record.evidence += wrong_import(run, self._seen)
+            refuse_contradictions(run.record.evidence)
 
     def _record(self, run: RunContext, outcome: Outcome) -> tuple[str, ...]:
         seen, task = self._seen, run.task
