@@ -41,7 +41,9 @@ def key_of(setting: dict[str, Any]) -> str:
 def exhaustive(out: Path) -> None:
     """The clock includes the imports, as the search's does."""
     every = (dict(zip(AXES, values, strict=True)) for values in itertools.product(*SWEEP["grid"].values()))
-    settings = [one for one in every if all(expressions.parse(rule).evaluate(one) for rule in SWEEP["constraints"])]
+    settings = [
+        setting for setting in every if all(expressions.parse(rule).evaluate(setting) for rule in SWEEP["constraints"])
+    ]
     times: dict[str, float | None] = {}
     with tempfile.TemporaryDirectory() as cache:
         os.environ["TRITON_CACHE_DIR"] = cache

@@ -113,7 +113,7 @@ def test_drift_between_jobs_breaks_no_tie(study):
         ]
 
     (best,) = best_among(study, "results", "{n: [0, 1, 2]}", runs_of)
-    assert {one.point.label for one in (best.winner, *best.ties)} == {"n=1", "n=2"}
+    assert {comparison.point.label for comparison in (best.winner, *best.ties)} == {"n=1", "n=2"}
 
 
 def baselines(study, sweep):

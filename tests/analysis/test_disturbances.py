@@ -28,19 +28,19 @@ def signs(study, values_of, telemetry=None, points=1):
     return [disturbances_of(point, "wall_s") for point in read_outcome(results, results.study()).sweeps[0].points]
 
 
-def card(**seen):
+def gpu_telemetry(**seen):
     return Telemetry(gpus=[GpuTelemetry(**{"samples": 20, "throttled": {}, "other_processes": 0, **seen})])
 
 
 @pytest.mark.parametrize(
     ("values", "telemetry", "sign"),
     [
-        (QUIET, card(throttled={"power cap": 0.05}), None),
+        (QUIET, gpu_telemetry(throttled={"power cap": 0.05}), None),
         ([1.5, *QUIET], None, BadFirstRun("wall_s")),
         ([*QUIET, 1.5], None, Outliers("wall_s")),
         ([1 + run / 100 for run in range(7)], None, Drift("wall_s")),
-        (QUIET, card(throttled={"heat": 0.5}), Throttled("heat")),
-        (QUIET, card(other_processes=1), OtherGpuProcess()),
+        (QUIET, gpu_telemetry(throttled={"heat": 0.5}), Throttled("heat")),
+        (QUIET, gpu_telemetry(other_processes=1), OtherGpuProcess()),
         (QUIET, Telemetry(other_cpu_load=0.9), BusyCpus()),
     ],
 )
@@ -54,7 +54,7 @@ def test_each_planted_disturbance_is_the_only_one_found(study, values, telemetry
     [(1, 5, 1, False), (1, 1, 1, False), (1, 9, 2, False), (1, 2, 2, True), (1, 30, 4, True), (6, 5, 1, True)],
 )
 def test_throttling_takes_more_than_a_moment(study, runs, samples, throttled, is_found):
-    telemetry = card(samples=samples, throttled={"power cap": throttled / samples})
+    telemetry = gpu_telemetry(samples=samples, throttled={"power cap": throttled / samples})
     assert signs(study, lambda: QUIET[:runs], telemetry) == [[Throttled("power cap")] * is_found]
 
 
@@ -74,7 +74,7 @@ def test_plain_noise_is_rarely_flagged(study):
 
 
 @pytest.mark.gpu
-def test_a_real_card_is_sampled_and_a_stranger_on_it_is_seen(study):
+def test_a_real_gpu_is_sampled_and_a_stranger_on_it_is_seen(study):
     study.write("work.py", "import cupy, time; held = cupy.cuda.Memory(2**31); time.sleep(1)")
     study.configure("sweeps: {a: {command: '{python} work.py', params: {gpus: 1}, repeats: 1, warmup: 0}}")
     stranger = [sys.executable, "-c", "import cupy; cupy.cuda.runtime.free(0); print(flush=True); input()"]

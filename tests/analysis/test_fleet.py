@@ -26,7 +26,7 @@ def test_more_runs_for_suspects_clear_the_sound_and_find_the_slow(study, gpus):
 
 @pytest.mark.parametrize("noise", ["normal", "skewed", "one erratic GPU"])
 @pytest.mark.parametrize(("gpus", "runs"), [(2, 3), (5, 6), (12, 3)])
-def test_a_sound_card_is_named_in_5_percent_of_sweeps_or_fewer(study, noise, gpus, runs):
+def test_a_sound_gpu_is_named_in_5_percent_of_sweeps_or_fewer(study, noise, gpus, runs):
     random, shape = np.random.default_rng(0), (160, gpus, runs)
     scatter = (random.lognormal(0, 1, shape) - 1) / 2.16 if noise == "skewed" else random.standard_normal(shape)
     if noise == "one erratic GPU":
@@ -35,7 +35,7 @@ def test_a_sound_card_is_named_in_5_percent_of_sweeps_or_fewer(study, noise, gpu
 
 
 @pytest.mark.parametrize("runs", [3, 6])
-def test_more_runs_do_not_hide_a_slow_and_erratic_card(study, runs):
+def test_more_runs_do_not_hide_a_slow_and_erratic_gpu(study, runs):
     random, shape = np.random.default_rng(1), (20, 64, runs)
     times = random.normal(1, 0.01, (*shape[:2], 1)) * random.normal(1, 0.003, shape)
     times[:, 1] /= 0.8 * random.normal(1, 0.05, (shape[0], runs))

@@ -73,7 +73,9 @@ def test_holm_counts_the_rows(study):
         study.results = study.folder / f"results{count}"
         view = facts(with_rows(study, rows, "baseline: {kind: loop}")).views[0]
         verdicts += [
-            one.verdict for one in view.analysis.against_baseline if one.verdict and not one.point.params["size"]
+            comparison.verdict
+            for comparison in view.analysis.against_baseline
+            if comparison.verdict and not comparison.point.params["size"]
         ]
     assert verdicts == ["worse", "unclear"]
 

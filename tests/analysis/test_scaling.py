@@ -67,7 +67,7 @@ def scaling(study, grid, runs_of, more=""):
 
 
 def timed(cost, model=lambda _: None):
-    return lambda point: [{"metrics": {"wall_s": one}, "model": model(point)} for one in jittered(cost(point))]
+    return lambda point: [{"metrics": {"wall_s": seconds}, "model": model(point)} for seconds in jittered(cost(point))]
 
 
 def test_the_table_and_the_report_give_each_groups_crossover(study):

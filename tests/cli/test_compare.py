@@ -174,17 +174,17 @@ def test_a_slowdown_in_any_runs_is_a_regression(study, capsys, before, after):
 
 
 def test_points_that_break_appear_or_vanish_and_machines_that_differ(study):
-    planted(study, "a", "[1, 2, 3]", lambda _: steady("Old card"))
+    planted(study, "a", "[1, 2, 3]", lambda _: steady("Old GPU"))
     failing = [{"status": "failed", "reason": "<b>Planted</b>."}]
-    planted(study, "b", "[2, 3, 4]", lambda point: failing.copy() if point["n"] == 3 else steady("New card"))
-    planted(study, "c", "[2, 4]", lambda _: steady("Old card", 1.5))
-    planted(study, "d", "[9]", lambda _: steady("Old card"))
+    planted(study, "b", "[2, 3, 4]", lambda point: failing.copy() if point["n"] == 3 else steady("New GPU"))
+    planted(study, "c", "[2, 4]", lambda _: steady("Old GPU", 1.5))
+    planted(study, "d", "[9]", lambda _: steady("Old GPU"))
     output = study.warpsweep("compare", "a", "b", "--html", "page.html", exits=1)
     for said in (
         "Was ok, and is not now (1):\n  b n=3",
         "Only in A (1):\n  a n=1",
         "Only in B (1):\n  b n=4",
-        "GPU: Old card -> New card",
+        "GPU: Old GPU -> New GPU",
     ):
         assert said in output
     assert "&lt;b&gt;Planted" in (study.folder / "page.html").read_text()

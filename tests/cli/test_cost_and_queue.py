@@ -21,7 +21,7 @@ HALF_TIMED = "sweeps: {a: {command: 'x {n}', grid: {n: [1, 2]}, repeats: 5, warm
 
 @pytest.fixture
 def cluster(monkeypatch):
-    """Two nodes of four cards, as the planner sees them. No Slurm command runs."""
+    """Two nodes of four GPUs, as the planner sees them. No Slurm command runs."""
     node = "NodeName=g{} CPUTot=64 Gres=gpu:h100:4 RealMemory=500000 State=IDLE Partitions=gpu\n"
     partition = "PartitionName=gpu AllowAccounts=ALL AllowQos=ALL Default=YES MaxTime=1-00:00:00 State=UP\n"
     monkeypatch.setattr(sites, "read_cluster", lambda: parse_cluster("c", partition, node.format(1) + node.format(2)))
@@ -51,7 +51,7 @@ def planned(study, capsys):
 @pytest.mark.parametrize(
     ("params", "held"), [("{gpus: 2}", 2), ("{gpus: 2, nodes: 2}", 4), ("{gpu_index: 1}", 4), ("{gpus: 0}", 0)]
 )
-def test_gpu_hours_count_every_card_that_a_job_holds(study, cluster, planned, params, held):
+def test_gpu_hours_count_every_gpu_that_a_job_holds(study, cluster, planned, params, held):
     study.configure(f"sweeps: {{a: {{command: x, params: {params}, repeats: 4, warmup: 0}}}}")
     assert (planned(as_json=True)["gpu_hours_expected"], planned(as_json=True)["gpu_hours_at_most"]) == (None, held)
     assert "only the time limit to go by" in planned()

@@ -90,7 +90,10 @@ def test_ranks_are_compared(tmp_path, capsys):
     paths = [write_rank(tmp_path / "b", 1, 7), write_rank(tmp_path / "a", 0, 1)]
     inspect_files(paths, as_json=True)
     found = json.loads(capsys.readouterr().out)
-    assert [(one["file"], one["metrics"]["rank"]) for one in found["files"]] == [(str(paths[0]), 1), (str(paths[1]), 0)]
+    assert [(entry["file"], entry["metrics"]["rank"]) for entry in found["files"]] == [
+        (str(paths[0]), 1),
+        (str(paths[1]), 0),
+    ]
     assert found["metrics"] == {"imbalance_s.MPI_Barrier": 3}
     inspect_files(paths, as_json=False)
     assert " ".join(capsys.readouterr().out.split()).endswith("MPI_Barrier 1 s 7 s 3 s rank 1")

@@ -17,8 +17,8 @@ from warpsweep.hardware.gpus import read_inventory
 from warpsweep.hardware.inventory import Gpu, Inventory
 from warpsweep.plugins import WORKLOADS, Plugin
 
-CARDS = (Gpu(index=0, model="NVIDIA H100", uuid="GPU-a"), Gpu(index=1, model="NVIDIA H100", uuid="M", mig="1g.10gb"))
-NODE = devices.Machine(Inventory(gpus=CARDS, driver="570.1", cuda="12.8"), [])
+GPUS = (Gpu(index=0, model="NVIDIA H100", uuid="GPU-a"), Gpu(index=1, model="NVIDIA H100", uuid="M", mig="1g.10gb"))
+NODE = devices.Machine(Inventory(gpus=GPUS, driver="570.1", cuda="12.8"), [])
 SCONTROL = """case "$*" in
 *config) echo ClusterName = test;;
 *partitions) printf 'PartitionName=%s State=UP MaxTime=04:00:00\\n' gpu broken;;

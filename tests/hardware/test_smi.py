@@ -36,11 +36,11 @@ def test_output_that_is_cut_off_names_no_device_that_is_not_there(listed, querie
 def test_output_of_real_gpus():
     (gpu,) = parse_smi((SAMPLES / "a30_list.txt").read_text(), None).gpus
     assert (gpu.name, gpu.uuid) == ("NVIDIA A30 MIG 1c.2g.12gb", "MIG-54cc2421-6f2d-59e9-b074-20707aadd71e")
-    card = "GPU-513536b6-7d19-9063-b049-1e69664bb298"
-    listing = f"GPU 0: NVIDIA A100-SXM4-80GB (UUID: {card})\n  MIG 1g.20gb Device 1: (UUID: MIG-1)"
+    parent = "GPU-513536b6-7d19-9063-b049-1e69664bb298"
+    listing = f"GPU 0: NVIDIA A100-SXM4-80GB (UUID: {parent})\n  MIG 1g.20gb Device 1: (UUID: MIG-1)"
     inventory = parse_smi(listing, (SAMPLES / "a100_query.xml").read_text())
     (gpu,) = inventory.gpus
-    assert (gpu.memory_bytes, gpu.mig_path, gpu.pci_bus_id) == (19968 * 2**20, f"MIG-{card}/4/0", "00000000:01:00.0")
+    assert (gpu.memory_bytes, gpu.mig_path, gpu.pci_bus_id) == (19968 * 2**20, f"MIG-{parent}/4/0", "00000000:01:00.0")
     assert (inventory.driver, inventory.cuda) == ("535.54.03", "12.2")
 
 

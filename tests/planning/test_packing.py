@@ -48,9 +48,11 @@ def test_a_job_asks_for_no_more_time_than_its_timeouts_can_use():
 
 
 @given(st.lists(st.tuples(st.sampled_from(["gpu:1", "gpu:2"]), st.none() | st.floats(0, 2000)), max_size=60))
-def test_every_point_is_in_one_job_of_its_own_hardware_that_it_fits(wishes):
-    batches = pack(pending(str(index), *wish) for index, wish in enumerate(wishes))
-    assert sorted(int(member.task.series) for batch in batches for member in batch.members) == list(range(len(wishes)))
+def test_every_point_is_in_one_job_of_its_own_hardware_that_it_fits(requests):
+    batches = pack(pending(str(index), *request) for index, request in enumerate(requests))
+    assert sorted(int(member.task.series) for batch in batches for member in batch.members) == list(
+        range(len(requests))
+    )
     for batch in batches:
         assert {member.request.gres for member in batch.members} == {batch.request.gres}
         assert len(batch.members) == 1 or sum(member.expected_s or 0 for member in batch.members) <= 3600

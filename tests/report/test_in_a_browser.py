@@ -32,7 +32,7 @@ def reports(tmp_path_factory):
             if point == {"n": 10, "mode": "=1+1"}:
                 return [{"status": "failed", "reason": f"It printed {LABEL}."}]
             seconds = (SECONDS[point["n"]] * (1 + run / 100) for run in range(6))
-            return [{"metrics": {"wall_s": one}, "command": ["true", point["mode"]]} for one in seconds]
+            return [{"metrics": {"wall_s": wall_s}, "command": ["true", point["mode"]]} for wall_s in seconds]
 
         return plant(study, planted.config(f"n: [1k, 2, 10], mode: ['{LABEL}', '=1+1']", repeats=6), runs)
 

@@ -132,7 +132,7 @@ def test_the_search_study_gives_the_crossover_and_each_effect(study):
 def real_charts(study, name):
     results = real_study(name, study.folder)
     outcome = read_outcome(results, results.study())
-    return {one.sweep.name: charts_for(facts_of(one, {})) for one in outcome.sweeps}
+    return {sweep.sweep.name: charts_for(facts_of(sweep, {})) for sweep in outcome.sweeps}
 
 
 def test_the_tuning_study_is_set_against_1024_without_a_fitted_line_or_a_repeated_plot(study):

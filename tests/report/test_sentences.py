@@ -18,10 +18,12 @@ from warpsweep.report.verdicts import show_change, show_interval
 def said(folder, name):
     results = real_study(name, folder)
     sweeps = read_outcome(results, results.study()).sweeps
-    return {sweep.sweep.name: [sentence(one).text for one in findings_of(facts_of(sweep, {}))] for sweep in sweeps}
+    return {
+        sweep.sweep.name: [sentence(finding).text for finding in findings_of(facts_of(sweep, {}))] for sweep in sweeps
+    }
 
 
-def test_a_wide_halo_on_a_shared_card(tmp_path):
+def test_a_wide_halo_on_a_shared_gpu(tmp_path):
     assert said(tmp_path, "seaice-study")["halo"] == [
         "With ranks=4, exchange_every=50 is the best: it is 12.1x as fast as exchange_every=1 in step_s "
         "(11.8x to 12.4x). In their traces, most of the gap is in the NVTX range halo: from 792 ms to 60.5 ms. "
@@ -44,7 +46,7 @@ def test_a_default_that_no_setting_beats(tmp_path):
     ]
 
 
-def test_a_quick_look_at_one_card(tmp_path):
+def test_a_quick_look_at_one_gpu(tmp_path):
     found = said(tmp_path, "fleet")
     assert all(found.values())
     assert found["stream"] == ["gb_per_s beyond the cache is 4,080 to 4,320 GB/s over 4 points (one run each)."]

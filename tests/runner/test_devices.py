@@ -9,7 +9,7 @@ from warpsweep.hardware.inventory import Gpu, Inventory, mig_profile_in
 from warpsweep.hardware.selection import Hardware, UnavailableError
 from warpsweep.runner.environment.devices import assign
 
-CARDS = Inventory(
+GPUS = Inventory(
     gpus=[
         Gpu(index=index, model=model, uuid=f"GPU-{index}")
         for index, model in enumerate(["NVIDIA L4", "NVIDIA A100-SXM4-80GB", "NVIDIA A100-SXM4-80GB"])
@@ -26,28 +26,28 @@ def on(inventory, visible=None, under_slurm=False, **wanted):
     return devices.environment.get("CUDA_VISIBLE_DEVICES"), [evidence.verdict for evidence in devices.evidence]
 
 
-def test_choosing_cards_locally():
-    assert on(CARDS) == (None, [])
-    assert on(CARDS, gpus=0) == ("", [])
-    assert on(CARDS, gpus=2) == ("0,1", ["verified"])
-    assert on(CARDS, "2,0", gpus=1) == ("2", ["verified"])
-    assert on(CARDS, "GPU-1", gpus=1) == ("GPU-1", ["verified"])
-    assert on(CARDS, gpus=2, gpu_type="a100-80gb") == ("1,2", ["verified", "verified"])
+def test_choosing_gpus_locally():
+    assert on(GPUS) == (None, [])
+    assert on(GPUS, gpus=0) == ("", [])
+    assert on(GPUS, gpus=2) == ("0,1", ["verified"])
+    assert on(GPUS, "2,0", gpus=1) == ("2", ["verified"])
+    assert on(GPUS, "GPU-1", gpus=1) == ("GPU-1", ["verified"])
+    assert on(GPUS, gpus=2, gpu_type="a100-80gb") == ("1,2", ["verified", "verified"])
     assert on(SLICED, gpus=1, mig="1g.10gb") == ("MIG-1g.10gb", ["verified"])
 
 
 @pytest.mark.parametrize(
     ("inventory", "visible", "wanted"),
     [
-        (CARDS, None, {"gpus": 4}),
-        (CARDS, "", {"gpus": 1}),
-        (CARDS, "7,0", {"gpus": 1}),
-        (CARDS, None, {"gpus": 1, "mig": "1g.10gb"}),
+        (GPUS, None, {"gpus": 4}),
+        (GPUS, "", {"gpus": 1}),
+        (GPUS, "7,0", {"gpus": 1}),
+        (GPUS, None, {"gpus": 1, "mig": "1g.10gb"}),
         (SLICED, None, {"gpus": 1}),
         (SLICED, None, {"whole_gpus": True}),
     ],
 )
-def test_what_no_card_can_serve(inventory, visible, wanted):
+def test_what_no_gpu_can_serve(inventory, visible, wanted):
     with pytest.raises(UnavailableError, match="this machine has"):
         on(inventory, visible, **wanted)
 
@@ -55,16 +55,16 @@ def test_what_no_card_can_serve(inventory, visible, wanted):
 @pytest.mark.parametrize(
     ("inventory", "visible", "wanted", "verdicts"),
     [
-        (CARDS, "1", {"gpu_type": "a100"}, ["verified", "verified"]),
-        (CARDS, "1", {"gpu_type": "ampere"}, ["verified", "unverified"]),
-        (CARDS, "1", {"gpu_type": "h100"}, ["verified", "contradicted"]),
+        (GPUS, "1", {"gpu_type": "a100"}, ["verified", "verified"]),
+        (GPUS, "1", {"gpu_type": "ampere"}, ["verified", "unverified"]),
+        (GPUS, "1", {"gpu_type": "h100"}, ["verified", "contradicted"]),
         (
             Inventory(gpus=[Gpu(index=0, model="Tesla V100S", uuid="G")]),
             "0",
             {"gpu_type": "v100"},
             ["verified", "unverified"],
         ),
-        (CARDS, "1", {"mig": "1g.10gb"}, ["contradicted"]),
+        (GPUS, "1", {"mig": "1g.10gb"}, ["contradicted"]),
         (SLICED, "MIG-1g.10gb+me", {}, ["contradicted"]),
         (SLICED, "MIG-1g.10gb+me", {"mig": "1g.10gb"}, ["contradicted"]),
     ],
@@ -87,10 +87,10 @@ def test_mig_profiles_in_names(name, profile):
 
 
 @pytest.mark.gpu
-def test_the_record_names_the_card_that_cuda_used(study):
-    study.write("card.py", "import cupy; print(cupy.cuda.runtime.getDeviceProperties(0)['uuid'].hex())")
+def test_the_record_names_the_gpu_that_cuda_used(study):
+    study.write("gpu.py", "import cupy; print(cupy.cuda.runtime.getDeviceProperties(0)['uuid'].hex())")
     study.configure(
-        f"sweeps: {{a: {{command: {sys.executable} card.py, params: {{gpus: 1}}, repeats: 1, warmup: 0}}}}"
+        f"sweeps: {{a: {{command: {sys.executable} gpu.py, params: {{gpus: 1}}, repeats: 1, warmup: 0}}}}"
     ).measure()
     (record,) = study.records()
     (gpu,) = record["fingerprint"]["gpus"]

@@ -52,7 +52,7 @@ def test_from_a_config_to_tables_and_a_report(study):
 
     later = study.lines("order")[10:]
     rounds = [tuple(later[start : start + 5]) for start in range(0, 30, 5)]
-    assert all(len(set(one)) == 5 for one in rounds)
+    assert all(len(set(members)) == 5 for members in rounds)
     assert len(set(rounds)) > 1
 
     node = study.records()[0]["fingerprint"]

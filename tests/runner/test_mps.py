@@ -36,7 +36,11 @@ CONNECT = 'echo "[Control 1] NEW CLIENT $$ from user 0" >> "$CUDA_MPS_LOG_DIRECT
 def mps_processes_of(study):
     folder = str(study.folder)
     found = psutil.process_iter(["name", "cwd"])
-    return [one for one in found if one.info["name"].startswith("nvidia-cuda-mps") and one.info["cwd"] == folder]
+    return [
+        process
+        for process in found
+        if process.info["name"].startswith("nvidia-cuda-mps") and process.info["cwd"] == folder
+    ]
 
 
 @pytest.mark.gpu

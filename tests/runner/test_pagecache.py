@@ -137,9 +137,9 @@ def test_what_another_process_does_during_the_run_takes_the_verdict_back(file):
 @pytest.mark.slow
 def test_two_jobs_on_one_node_take_turns_with_a_file(study, file, tmp_path):
     other = Study(tmp_path / "other", tmp_path / "other")
-    for one, state in ((study, "cold"), (other, "warm")):
+    for own, state in ((study, "cold"), (other, "warm")):
         # The first run of each waits until both jobs are up. mkdir fails if the other's run is under way.
-        one.configure(f"""
+        own.configure(f"""
             sweeps:
               a:
                 before: {{shell: 'touch {tmp_path}/{state}; until [ -e {tmp_path}/cold -a -e {tmp_path}/warm ]; do sleep 0.05; done'}}
@@ -221,6 +221,8 @@ def test_in_a_sweep_each_run_has_its_state_and_its_evidence(study, file):
     assert study.table(sweep="memory")[0]["median"] == ""
     assert "is on tmpfs" in study.report
     seen = [
-        (one["label"], one["data"]["program_read_bytes"] >= SIZE) for run in study.records() for one in run["evidence"]
+        (evidence["label"], evidence["data"]["program_read_bytes"] >= SIZE)
+        for run in study.records()
+        for evidence in run["evidence"]
     ]
     assert sorted(seen) == [("cache: cold", True)] * 3 + [("cache: warm", False)] * 3

@@ -105,7 +105,9 @@ def test_no_rank_outlives_a_job_that_is_killed(study):
     snakemake = study.start("snakemake", "--cores", "1")
     wait_for(lambda: len(study.lines("pids")) == 2)
     job = next(
-        one for one in psutil.Process(int(study.lines("pids")[0])).parents() if "warpsweep.runner" in one.cmdline()
+        parent
+        for parent in psutil.Process(int(study.lines("pids")[0])).parents()
+        if "warpsweep.runner" in parent.cmdline()
     )
     started = job.children(recursive=True)
     job.kill()

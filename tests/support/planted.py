@@ -46,7 +46,7 @@ def tuning(study):
 
 
 def fleet(study, slow=None, *, repeats=6, wall_s=66, seed=0):
-    """Eight cards of each of two models. `slow` gives a card's share of its proper speed."""
+    """Eight GPUs of each of two models. `slow` gives a GPU's share of its proper speed."""
     random = Random(seed)
 
     def runs(point):
@@ -80,7 +80,7 @@ def halo(study, slow_rank=None):
         timings = [
             {
                 "step_s": [total * random.gauss(1, 0.01)] * 4,
-                "compute_s": [one * random.gauss(1, 0.01) for one in compute],
+                "compute_s": [value * random.gauss(1, 0.01) for value in compute],
                 "wall_s": total + 1,
             }
             for _ in range(6)
@@ -97,7 +97,7 @@ def halo(study, slow_rank=None):
             "api_s.cudaStreamCreateWithPriority": 0.2,
             "nvtx_s.a long name for the range of a step": total,
             "breakdown_s.kernels": compute,
-            "breakdown_s.mpi": [one + 0.3 for one in mpi],
+            "breakdown_s.mpi": [value + 0.3 for value in mpi],
             "breakdown_s.cuda_start": 0.2,
             "mpi_s.MPI_Init": [0.3] * 4,
             "mpi_s.MPI_Waitall": mpi,

@@ -49,7 +49,7 @@ class Site:
 
 
 def verdicts(reported):
-    return {one.label: one.verdict for one in reported.evidence}
+    return {evidence.label: evidence.verdict for evidence in reported.evidence}
 
 
 def ending(reported):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import typer
 
-from warpsweep.cli.active_jobs import active_jobs
+from warpsweep.cli.progress.active_jobs import active_jobs
 from warpsweep.errors import InputError
 from warpsweep.model.point import Goal
 from warpsweep.model.study import Study

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from warpsweep.cli import cost
-from warpsweep.cli.searches import search_as_json, search_rows
+from warpsweep.cli.progress import cost
+from warpsweep.cli.progress.searches import search_as_json, search_rows
 from warpsweep.masking import mask
 from warpsweep.memory import collect_garbage_rarely
 from warpsweep.model.study import StudySweep

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from warpsweep.analysis.outcome import read_outcome
-from warpsweep.cli.active_jobs import Job, active_jobs
-from warpsweep.cli.searches import search_rows
+from warpsweep.cli.progress.active_jobs import Job, active_jobs
+from warpsweep.cli.progress.searches import search_rows
 from warpsweep.execution.slurm.commands import SlurmError
 from warpsweep.report.terminal import aligned, describe_sweeps
 from warpsweep.store.folder import Results

@@ -16,7 +16,7 @@ from warpsweep.nvprobe import site
 from warpsweep.nvprobe.benchmarks import BENCHMARKS
 from warpsweep.nvprobe.keys import Keys, Remark
 from warpsweep.nvprobe.sweeps import Draft, Text
-from warpsweep.planning.grid import MAX_POINTS
+from warpsweep.planning.points.grid import MAX_POINTS
 
 _MOST_BENCHMARKS = 100
 _MOST_CAUSES = 3

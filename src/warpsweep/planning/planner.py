@@ -15,9 +15,9 @@ from warpsweep.model.point import PointRecord
 from warpsweep.model.stored import FORMAT, Stored
 from warpsweep.model.study import Study, StudySweep
 from warpsweep.planning.commits.axis import with_commits
-from warpsweep.planning.grid import MAX_COMBINATIONS, MAX_POINTS, Grid, Point
 from warpsweep.planning.packing import Batch, Pending, pack
 from warpsweep.planning.placement.sites import Site, SlurmCluster, ThisMachine
+from warpsweep.planning.points.grid import MAX_COMBINATIONS, MAX_POINTS, Grid, Point
 from warpsweep.planning.resolve import Resolved, Resolver
 from warpsweep.planning.state import PointState, with_baselines
 from warpsweep.planning.study import next_study

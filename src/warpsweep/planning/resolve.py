@@ -10,9 +10,9 @@ from warpsweep.model.manifest import Origin
 from warpsweep.model.point import Adaptive, Goal
 from warpsweep.model.study import StudySweep
 from warpsweep.planning.commits.gaps import known_gaps
-from warpsweep.planning.grid import Point
 from warpsweep.planning.packing import Pending
 from warpsweep.planning.placement.sites import Site
+from warpsweep.planning.points.grid import Point
 from warpsweep.planning.revision import InputReader
 from warpsweep.planning.state import PointState, StateFinder
 from warpsweep.planning.study import describe_sweep, main_metric, varied_axes

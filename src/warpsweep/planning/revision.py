@@ -11,8 +11,8 @@ from warpsweep.config.file import Place
 from warpsweep.errors import InputError, describe_os_error
 from warpsweep.model.commits import Checkout
 from warpsweep.model.job import BuildSpec, CondaEnvironment, Container, Step, Watched
-from warpsweep.planning.cases import Case
-from warpsweep.planning.grid import Point
+from warpsweep.planning.points.cases import Case
+from warpsweep.planning.points.grid import Point
 from warpsweep.planning.scripts import Mentions, is_known, is_script, looks_like_a_script, mentions
 from warpsweep.plugins import READERS
 from warpsweep.store.files import digest

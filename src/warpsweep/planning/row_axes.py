@@ -10,7 +10,7 @@ from warpsweep.config.schema import Sweep
 from warpsweep.errors import suggest
 from warpsweep.metrics.formulas import ROW_PREFIX
 from warpsweep.metrics.tables.cells import label_in
-from warpsweep.planning.cases import Case
+from warpsweep.planning.points.cases import Case
 from warpsweep.planning.wanted import IF_REPORTED
 from warpsweep.units import Value
 

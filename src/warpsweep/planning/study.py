@@ -9,8 +9,8 @@ from warpsweep.config.schema import Sweep
 from warpsweep.masking import mask
 from warpsweep.model.study import DEFAULT_TOLERANCE, DeclaredMetric, Expectation, Study, StudyPoint, StudySweep
 from warpsweep.model.traits import Traits, combined
-from warpsweep.planning.baselines import baselines_of
-from warpsweep.planning.grid import Point
+from warpsweep.planning.points.baselines import baselines_of
+from warpsweep.planning.points.grid import Point
 from warpsweep.planning.tasks import PlacedTask
 from warpsweep.units import as_text
 

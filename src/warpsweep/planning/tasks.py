@@ -21,9 +21,9 @@ from warpsweep.model.point import Adaptive, Goal, PointRecord
 from warpsweep.model.profile import Profiler
 from warpsweep.model.run import Conditions
 from warpsweep.model.study import Expectation, label_of
-from warpsweep.planning.grid import Matcher, Params, Point
 from warpsweep.planning.placement.requests import ResourceRequest
 from warpsweep.planning.placement.sites import Placement, Site
+from warpsweep.planning.points.grid import Matcher, Params, Point
 from warpsweep.planning.preload import modules_to_preload
 from warpsweep.planning.revision import InputReader
 from warpsweep.store.files import digest

@@ -7,7 +7,7 @@ from warpsweep.config import axes
 from warpsweep.config.file import ConfigFile
 from warpsweep.model.commits import COMMIT
 from warpsweep.model.measurement import WALL_TIME
-from warpsweep.planning.grid import Point
+from warpsweep.planning.points.grid import Point
 from warpsweep.planning.tasks import DEFAULT_TIMEOUT_S, PlacedTask
 from warpsweep.units import format_time, parse_time
 

@@ -25,9 +25,9 @@ EXAMPLES = ROOT / "config/examples"
 
 @pytest.fixture
 def plan_all(study, monkeypatch):
-    """Plans every sweep of a config, enabled or not, for a machine with four cards."""
-    cards = Inventory(gpus=[Gpu(index=index, model="NVIDIA H100", uuid=f"GPU-{index}") for index in range(4)])
-    monkeypatch.setattr(sites, "read_inventory", lambda: cards)
+    """Plans every sweep of a config, enabled or not, for a machine with four GPUs."""
+    inventory = Inventory(gpus=[Gpu(index=index, model="NVIDIA H100", uuid=f"GPU-{index}") for index in range(4)])
+    monkeypatch.setattr(sites, "read_inventory", lambda: inventory)
     monkeypatch.setattr(sites, "_missing_packages", lambda _: None)
     monkeypatch.setattr(selection, "usable_cpus", lambda: list(range(64)))
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
@@ -67,7 +67,7 @@ def test_the_examples_of_reading_results_run(study, name, metric, count):
     assert [float(row["median"]) > 0 for row in study.table(metric=metric)] == [True] * count
 
 
-def test_the_fleet_measures_each_card_and_its_commented_keys_work(plan_all):
+def test_the_fleet_measures_each_gpu_and_its_commented_keys_work(plan_all):
     text, count = re.subn(r"# (?=prices:|node:|overrides:)", "", (EXAMPLES / "fleet.yaml").read_text())
     study = plan_all(text).study
     assert (count, list(study.prices)) == (3, ["h100", "h200"])

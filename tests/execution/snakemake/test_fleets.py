@@ -13,7 +13,7 @@ from warpsweep.hardware.selection import Hardware, this_node
 from warpsweep.planning.placement import sites
 from warpsweep.runner.environment import devices
 
-CARDS = Inventory(gpus=[Gpu(index=index, model="H100", uuid=f"GPU-{index}") for index in range(4)])
+GPUS = Inventory(gpus=[Gpu(index=index, model="H100", uuid=f"GPU-{index}") for index in range(4)])
 
 
 def test_host_lists():
@@ -33,8 +33,8 @@ def test_any_text_is_a_list_of_plain_names_or_refused(text):
         assert all(hosts_in(host) == [host] for host in hosts[:50])
 
 
-def test_all_means_each_card_of_this_machine(study, monkeypatch):
-    monkeypatch.setattr(sites, "read_inventory", lambda: CARDS)
+def test_all_means_each_gpu_of_this_machine(study, monkeypatch):
+    monkeypatch.setattr(sites, "read_inventory", lambda: GPUS)
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     plan = study.configure("""
         sweeps:
@@ -52,9 +52,9 @@ def test_all_means_each_card_of_this_machine(study, monkeypatch):
 
 
 @pytest.mark.parametrize("under_slurm", [True, False])
-def test_gpu_index_counts_among_the_visible_cards(under_slurm):
+def test_gpu_index_counts_among_the_visible_gpus(under_slurm):
     wanted, variables = Hardware(gpus=1, gpu_index=1), {"CUDA_VISIBLE_DEVICES": "2,3"}
-    assigned = devices.assign(wanted, CARDS, variables, under_slurm=under_slurm)
+    assigned = devices.assign(wanted, GPUS, variables, under_slurm=under_slurm)
     assert (assigned.environment["CUDA_VISIBLE_DEVICES"], assigned.gpus[0].uuid) == ("3", "GPU-3")
 
 

@@ -13,8 +13,8 @@ from warpsweep.config.schema import Sweep
 from warpsweep.config.tuning import Tune
 from warpsweep.model.commits import COMMIT, Checkouts, Commits
 from warpsweep.model.job import Step
-from warpsweep.planning.cases import cases_of
 from warpsweep.planning.commits.repository import Repository, RepositoryError
+from warpsweep.planning.points.cases import cases_of
 
 MAX_COMMITS, MAX_COMMITS_TO_BISECT = 1000, 5000
 

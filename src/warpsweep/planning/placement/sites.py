@@ -11,8 +11,8 @@ from warpsweep.hardware import selection
 from warpsweep.hardware.gpus import read_inventory
 from warpsweep.hardware.selection import UnavailableError
 from warpsweep.model.job import Request
-from warpsweep.planning.cases import Case
 from warpsweep.planning.placement.requests import Requester, ResourceRequest
+from warpsweep.planning.points.cases import Case
 
 _BOOKKEEPING_FLAGS = (
     *("--begin", "--comment", "--deadline", "--dependency", "--hold", "--mail-", "--nice"),

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warpsweep.config import axes
-from warpsweep.planning.cases import Case
-from warpsweep.planning.constraints import Constraint
-from warpsweep.planning.grid import Block, Grid, Matcher, Params, with_fixed
+from warpsweep.planning.points.cases import Case
+from warpsweep.planning.points.constraints import Constraint
+from warpsweep.planning.points.grid import Block, Grid, Matcher, Params, with_fixed
 from warpsweep.units import Value, as_text
 
 Mask = NDArray[np.bool_]

@@ -5,10 +5,10 @@ from pathlib import Path
 from warpsweep.config.file import parse_config
 from warpsweep.masking import remember_values
 from warpsweep.model.job import Request, SearchSpec
-from warpsweep.planning.cases import Case
 from warpsweep.planning.commits.axis import with_axis
 from warpsweep.planning.placement.requests import ResourceRequest
 from warpsweep.planning.placement.sites import Placement
+from warpsweep.planning.points.cases import Case
 from warpsweep.planning.revision import InputReader
 from warpsweep.planning.searches.space import Space
 from warpsweep.planning.tasks import PlacedTask, TaskMaker

@@ -8,9 +8,9 @@ from warpsweep.masking import remember_values
 from warpsweep.model.job import Request, SearchSpec
 from warpsweep.model.study import StudyPoint
 from warpsweep.model.tuning import Search, Tuning
-from warpsweep.planning.grid import Point
 from warpsweep.planning.packing import Pending
 from warpsweep.planning.placement.fleets import expand
+from warpsweep.planning.points.grid import Point
 from warpsweep.planning.resolve import Resolved, Resolver
 from warpsweep.planning.searches.knowledge import Knowledge
 from warpsweep.planning.searches.space import Group, Space
@@ -74,7 +74,9 @@ class SearchPlanner:
     def _placed(self, group: Group, number: int) -> list[_Where]:
         case, params = self._space.candidates.params(int(group.rows[0]))
         several = expand(params, case.defaults, self._maker)
-        return [_Where(group, number, {axis: one[axis] for axis in _FLEET_AXES if axis in one}) for one in several]
+        return [
+            _Where(group, number, {axis: placed[axis] for axis in _FLEET_AXES if axis in placed}) for placed in several
+        ]
 
     def _make(self, point: Point) -> PlacedTask:
         if point.id not in self._made:

@@ -14,7 +14,7 @@ from warpsweep.config.schema import Sweep
 from warpsweep.errors import suggest
 from warpsweep.masking import mask_value
 from warpsweep.model.study import label_of
-from warpsweep.planning.grid import MAX_COMBINATIONS, Grid, Matcher, Params, Point
+from warpsweep.planning.points.grid import MAX_COMBINATIONS, Grid, Matcher, Params, Point
 from warpsweep.planning.searches.candidates import ABSENT, Candidates, Numbers, keys_of, positions_of
 from warpsweep.store.files import digest
 from warpsweep.units import Value, as_text, numeric
@@ -34,7 +34,11 @@ class Space:
             raise place.at("grid").error(
                 f"this has {self.grid.size:,} combinations; the limit is {MAX_COMBINATIONS:,}."
             )
-        listed = [*([axes.CASE] if sweep.cases else []), *sweep.grid, *(axis for one in sweep.include for axis in one)]
+        listed = [
+            *([axes.CASE] if sweep.cases else []),
+            *sweep.grid,
+            *(axis for entry in sweep.include for axis in entry),
+        ]
         self.candidates = Candidates(self.grid, list(dict.fromkeys(listed)))
         columns = zip(self.candidates.axes, self.candidates.table.T, strict=True)
         self.varied = [axis for axis, column in columns if column.min() < column.max()]

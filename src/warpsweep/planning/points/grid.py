@@ -12,9 +12,9 @@ from warpsweep.config.file import Place
 from warpsweep.config.ranges import Series, series_of
 from warpsweep.config.schema import Override, Range, Sweep
 from warpsweep.errors import ConfigError, suggest
-from warpsweep.planning.cases import Case, cases_of
-from warpsweep.planning.constraints import Constraint
 from warpsweep.planning.placement.fleets import Fleet, expand, stands_for_several
+from warpsweep.planning.points.cases import Case, cases_of
+from warpsweep.planning.points.constraints import Constraint
 from warpsweep.planning.row_axes import RowAxes
 from warpsweep.store.files import digest
 from warpsweep.units import Value, as_text

@@ -6,7 +6,7 @@ from warpsweep.config import axes
 from warpsweep.config.file import Place
 from warpsweep.config.schema import Sweep
 from warpsweep.model.study import label_of
-from warpsweep.planning.grid import Matcher, Point
+from warpsweep.planning.points.grid import Matcher, Point
 from warpsweep.units import as_text
 
 

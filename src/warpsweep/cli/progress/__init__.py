@@ -1,0 +1,1 @@
+"""What `plan` and `status` say of the work that is left: its jobs, its searches and its cost."""
