@@ -1,5 +1,6 @@
 """Runs as forks of a process that has imported their modules."""
 
+import gzip
 import json
 import os
 import subprocess
@@ -246,3 +247,29 @@ def test_a_watched_warm_up_shows_what_its_imports_took(study):
     (warm_up,) = study.records("warmup")
     assert warm_up["imports"]["packages"] == ["slow"]
     assert 0.3 <= warm_up["imports"]["seconds"] <= warm_up["metrics"]["wall_s"]["value"] - 0.8
+
+
+def test_what_a_run_leaves_unflushed_is_still_written(study):
+    study.write("site-packages/keeper.py", "class Hooks:\n    kept = []")
+    study.write("own.py", "files = {}")
+    study.write(
+        "bench.py",
+        """
+        import ctypes, gzip, keeper, own, threading, time
+
+        class Timer:
+            def __del__(self):
+                print("freed", time.time() > 0)
+
+        keeper.Hooks.kept.append(lambda: 0)
+        timer, packed, own.files["a"] = Timer(), gzip.open("a.gz", "wt"), open("a.txt", "w")
+        packed.write("packed"), own.files["a"].write("plain")
+        threading.Timer(0.1, print, ["thread"]).start()
+        ctypes.CDLL(None).puts(b"from C")
+        """,
+    )
+    study.configure("""
+        sweeps: {a: {command: "{python} bench.py", preload: [keeper, own], params: {env.PYTHONPATH: site-packages}, repeats: 1, warmup: 0}}
+    """).measure()
+    assert sorted(study.logs()[0].splitlines()) == ["freed True", "from C", "thread"]
+    assert (gzip.decompress((study.folder / "a.gz").read_bytes()), study.lines("a.txt")) == (b"packed", ["plain"])

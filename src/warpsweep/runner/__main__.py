@@ -7,7 +7,6 @@ import tempfile
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from warpsweep.config.file import naming
 from warpsweep.errors import exiting_on_errors
 from warpsweep.locks import locked
 from warpsweep.masking import remember_text, remember_values
@@ -80,6 +79,7 @@ def _carry_out(job: JobContext) -> JobResult:
 def _search(job: JobContext, rounds: Rounds) -> None:
     # Threads of NumPy's BLAS would spin beside the program that is being timed. The programs' variables are a copy.
     os.environ |= dict.fromkeys(program_env.THREAD_VARIABLES, "1")
+    from warpsweep.config.file import naming
     from warpsweep.runner.search import SearchRunner
 
     for search in job.spec.searches:

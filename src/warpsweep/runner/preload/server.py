@@ -6,6 +6,7 @@ socket to the job, and it ends when that closes. Each message is a line of JSON.
 
 from __future__ import annotations
 
+import atexit
 import builtins
 import ctypes
 import errno
@@ -26,8 +27,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
+_OWN_NAME = "_warpsweep_parent"
 _OMP_PAUSE_SOFT = 1
 _PR_SET_NO_NEW_PRIVS = 38
+_INSTALLED = ("/usr/lib", "/lib", "/usr/local/cuda", os.path.join(sys.base_prefix, "lib"), os.path.dirname(os.__file__))
+_DEFINITIONS = (types.ModuleType, types.FunctionType, type)
 _libc = ctypes.CDLL(None, use_errno=True)
 
 
@@ -129,12 +133,19 @@ def _import(modules: list[str]) -> str | None:
     return None
 
 
-def _loaded_files() -> list[str]:
+def _files_of_modules() -> dict[str, str]:
+    modules = (item for item in list(sys.modules.items()) if issubclass(type(item[1]), types.ModuleType))
     # Not getattr, which would wake a lazy module.
-    modules = (module for module in list(sys.modules.values()) if issubclass(type(module), types.ModuleType))
-    named = (types.ModuleType.__getattribute__(module, "__dict__").get("__file__") for module in modules)
-    paths = {os.path.abspath(path) for path in named if isinstance(path, str)} | _mapped_files()
-    return sorted(filter(os.path.isfile, paths))
+    scopes = ((name, types.ModuleType.__getattribute__(module, "__dict__")) for name, module in modules)
+    return {name: path for name, scope in scopes if isinstance(path := scope.get("__file__"), str) and os.sep in path}
+
+
+def _is_installed(path: str) -> bool:
+    return "-packages/" in path or path.startswith(_INSTALLED)
+
+
+def _loaded_files() -> list[str]:
+    return sorted(filter(os.path.isfile, {*map(os.path.abspath, _files_of_modules().values()), *_mapped_files()}))
 
 
 def _fork() -> int:
@@ -143,18 +154,40 @@ def _fork() -> int:
         return os.fork()
 
 
-def _skip_destructors_of_lost_threads() -> None:
-    """A library's destructor would wait for ever for a thread that no fork has, as after torch.set_num_threads.
+def _skip_destructors() -> None:
+    """Those of the parent's libraries take longer than many a run. Handlers that a fork adds come first, and still run.
 
-    Exit handlers run from the last to the first, so those that a fork adds still run.
+    A library of the user's own may write its output in one. They then stay, unless they would wait for ever for a
+    thread that no fork has, as after torch.set_num_threads.
     """
-    # OpenBLAS, for one, ends its threads at a fork.
-    if (trial := _fork()) == 0:
-        os._exit(0)
-    os.waitpid(trial, 0)
-    if len(os.listdir("/proc/self/task")) > 1 and hasattr(_libc, "on_exit"):
+    if not all(_is_installed(path) for path in _mapped_files() if ".so" in path):
+        # OpenBLAS, for one, ends its threads at a fork.
+        if (trial := _fork()) == 0:
+            os._exit(0)
+        os.waitpid(trial, 0)
+        if len(os.listdir("/proc/self/task")) == 1:
+            return
+    if hasattr(_libc, "on_exit"):
         _libc.on_exit(_libc._exit, None)
         _libc.__cxa_atexit(_libc.fflush, None, None)
+
+
+def _shut_down() -> None:
+    """The last exit handler. It frees what the user's modules hold, which closes their files, and leaves the rest."""
+    for library in _loaded_libraries("libgfortran"):
+        library._gfortran_flush_i4(None)
+    if len(sys._current_frames()) > 1:  # A daemon thread still needs its globals, so Python ends in its own way.
+        gc.unfreeze()
+        return
+    files = _files_of_modules()
+    own = [sys.modules[name] for name, path in files.items() if not _is_installed(path) and name != _OWN_NAME]
+    for scope in map(vars, [sys.modules["__main__"], *reversed(own)]):
+        for name in reversed(list(scope)):
+            if not name.startswith("__") and not issubclass(type(scope.get(name)), _DEFINITIONS):
+                scope.pop(name, None)
+    gc.collect()
+    left = [sys.modules.pop(name) for name, path in files.items() if "-packages/" in path and name != "__main__"]
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(left))
 
 
 def _serve(control: socket.socket) -> socket.socket | None:
@@ -257,17 +290,18 @@ def main() -> None:
     if not (sys.flags.isolated or getattr(sys.flags, "safe_path", False)):
         sys.path[0] = job["first_on_path"]
     # Before the imports, since multiprocessing keeps the module that it finds.
-    sys.modules["_warpsweep_parent"] = sys.modules["__main__"]
+    sys.modules[_OWN_NAME] = sys.modules["__main__"]
     sys.modules["__main__"] = program = types.ModuleType("__main__")
     vars(program).update(__builtins__=builtins)
     sys.argv = arguments = _WatchedArguments([job["name"]])
     _keep_bytecode(job["modules"], job["bytecode"])
+    atexit.register(_shut_down)
     refusal = _import(job["modules"])
     sys.stdout.flush()
     sys.stderr.flush()
     _libc.fflush(None)
     _point_at_nothing(1, 2)
-    _skip_destructors_of_lost_threads()
+    _skip_destructors()
     # A fork's collector would otherwise touch every object of the parent, and so copy most of its memory.
     gc.freeze()
     _send(control, {"refusal": refusal, "files": _loaded_files()})
