@@ -11,6 +11,7 @@ pytestmark = pytest.mark.cluster
 # Each run counts itself. The third one to start blocks for as long as the file `gate` exists.
 GATED = """
     slurm: {{exclusive: true, partition: {partition}{slurm}}}
+    ignore: [gate]
     sweeps:
       a:
         shell: |
