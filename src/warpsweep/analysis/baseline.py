@@ -68,7 +68,7 @@ def compare_with_baselines(sweep: SweepOutcome, metrics: Collection[str] | None 
         if point.baseline_key is None or (baseline := by_key.get(point.baseline_key)) is None:
             continue
         for series in (series for series in point.metric_series if metrics is None or series.metric in metrics):
-            if reference := counterpart(series, baseline):
+            if (reference := counterpart(series, baseline)) and reference.other_site == series.other_site:
                 families.setdefault(series.metric, []).append(BaselineComparison(point, series, baseline, reference))
     return [comparison for family in families.values() for comparison in _compared(family, sweep.sweep.tolerance)]
 

@@ -35,8 +35,14 @@ class Comparison:
 
 
 def contrast_of(series: MetricSeries, reference: MetricSeries) -> Contrast | None:
-    """In pairs if most runs have one."""
-    pairs = in_same_rounds(*(zip(side.rounds, side.values, strict=True) for side in (series, reference)))
+    """In pairs if most runs have one. None between two sites."""
+    if series.other_site != reference.other_site:
+        return None
+    series, reference = series.beside(reference), reference.beside(series)
+    # Both runs of a round lie on the same side of any shift, so the reference's earlier runs are good for pairs.
+    parts = filter(None, (reference, reference.earlier))
+    references = (run for part in parts for run in zip(part.rounds, part.values, strict=True))
+    pairs = in_same_rounds(zip(series.rounds, series.values, strict=True), references)
     if 2 * len(pairs[0]) > len(series.values):
         return paired(*pairs, (series.resolution, reference.resolution))
     return unpaired_contrast(series, reference)

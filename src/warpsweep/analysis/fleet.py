@@ -136,8 +136,8 @@ def runs_to_confirm(sweep: SweepOutcome, stage: int) -> dict[PointOutcome, int]:
     return {point: count for point, count in wanted.items() if point.status == "ok" and count > len(point.timed)}
 
 
-def _peer_group(gpu: FleetGpu) -> tuple[str, str]:
-    return gpu.setting, gpu.series.gpu_model
+def _peer_group(gpu: FleetGpu) -> tuple[str, ...]:
+    return gpu.setting, gpu.series.gpu_model, gpu.series.other_site
 
 
 def once_each(peer_comparisons: Iterable[PeerComparison]) -> list[PeerComparison]:

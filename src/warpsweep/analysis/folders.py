@@ -5,32 +5,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from warpsweep.analysis.comparisons import Comparison, compare_pairs, unpaired_contrast
+from warpsweep.analysis.dataset.machines import machine_values
 from warpsweep.analysis.dataset.manifests import recorded_values
 from warpsweep.analysis.dataset.rows import row_views
 from warpsweep.analysis.dataset.units import printed_units
 from warpsweep.analysis.disturbances import disturbances_of
 from warpsweep.analysis.metrics import direction
 from warpsweep.analysis.outcome import MetricSeries, PointOutcome, StudyOutcome, SweepOutcome
-from warpsweep.model.machine import Fingerprint
 from warpsweep.model.measurement import FORKED_PREFIX, WALL_TIME, includes_imports
 from warpsweep.stats.contrast import Contrast, relative_difference
 
 # A gate does not pass a result that looks this many times as bad, even where no test is sure of it.
 _GROSS = 2
-
-_FINGERPRINT = {
-    "gpu_model": "GPU",
-    "driver": "driver",
-    "cuda": "CUDA",
-    "cpu": "CPU",
-    "cpus": "CPUs",
-    "kernel": "kernel",
-    "host": "host",
-    "python": "Python",
-    "warpsweep": "warpsweep",
-    "git_commit": "commit",
-    "git_dirty": "uncommitted changes",
-}
 
 
 @dataclass(frozen=True)
@@ -274,10 +260,7 @@ def _differences(before: list[PointOutcome], after: list[PointOutcome]) -> list[
 
 def _circumstances(points: list[PointOutcome]) -> dict[str, set[str]]:
     """What the runs ran on, and the parts of their revisions."""
-    found: dict[str, set[str]] = {}
-    nodes: list[Fingerprint] = [run.fingerprint for point in points for run in point.timed if run.fingerprint]
-    for field, name in _FINGERPRINT.items():
-        found[name] = {str(value) for node in nodes if (value := getattr(node, field)) not in (None, "")}
+    found = machine_values(run for point in points for run in point.timed)
     found["runs, whose wall_s, energy_j and start-up are not compared"] = {
         "forks" if point.preloaded else "fresh processes" for point in points
     }

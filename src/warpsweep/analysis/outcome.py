@@ -5,13 +5,14 @@ Analysis, the tables and the report read nothing else. It needs no pandas, so `s
 
 import statistics
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import get_args
 
 from warpsweep.analysis.acceptance import applying, unmet
 from warpsweep.analysis.dataset.observations import Observation, RowKey, observe
+from warpsweep.analysis.dataset.shifts import Shift, mark_shifts
 from warpsweep.analysis.dataset.units import unify_units
 from warpsweep.analysis.metrics import details_among, direction
 from warpsweep.metrics import units
@@ -35,6 +36,7 @@ from warpsweep.units import Value, plural
 # A point's id, and the labels of a row of its runs.
 Key = tuple[str, RowKey]
 _ANSWERS = ("ok", "infeasible")
+_SHIFTED = "Its later runs surely differ from its earlier ones, and are not pooled with them."
 _STAGES = {
     "screen": "Screened by one run.",
     "confirm": "A finalist: these are the runs that chose the winner.",
@@ -55,6 +57,11 @@ class MetricSeries:
     alpha: float
     # The worth of the last printed digit, of each value that was read from text.
     resolutions: list[float] = field(default_factory=list)
+    invocations: list[str] = field(default_factory=list)
+    # The runs from before a shift, which are not among `values`.
+    earlier: "MetricSeries | None" = None
+    # Where it stands in for a point that the latest run wanted elsewhere: the site that it was measured on.
+    other_site: str = ""
 
     @property
     def device(self) -> tuple[str, str]:
@@ -69,6 +76,21 @@ class MetricSeries:
         """The finest, since many programs drop trailing zeros."""
         return min(self.resolutions or map(last_digit, self.values))
 
+    def of_invocations(self, wanted: Collection[str]) -> "MetricSeries":
+        places = [place for place, invocation in enumerate(self.invocations) if invocation in wanted]
+        return replace(
+            self,
+            values=[self.values[place] for place in places],
+            rounds=[self.rounds[place] for place in places],
+            invocations=[self.invocations[place] for place in places],
+        )
+
+    def beside(self, other: "MetricSeries") -> "MetricSeries":
+        """The runs from before its shift, if all of the other's are from then too."""
+        theirs = set(other.invocations) if self.earlier else set()
+        is_old = self.earlier and theirs.isdisjoint(self.invocations) and theirs & set(self.earlier.invocations)
+        return self.earlier if self.earlier and is_old else self
+
     def in_unit(self, unit: str) -> "MetricSeries | None":
         """None where its own unit cannot be converted to that."""
         if unit == self.unit:
@@ -76,7 +98,7 @@ class MetricSeries:
         if (factor := units.convert(1, self.unit, unit)) is None:
             return None
         values = [units.convert(value, self.unit, unit) or 0.0 for value in self.values]
-        return replace(self, unit=unit, values=values, resolutions=[self.resolution * factor])
+        return replace(self, unit=unit, values=values, resolutions=[self.resolution * factor], earlier=None)
 
 
 class PointOutcome:
@@ -84,6 +106,7 @@ class PointOutcome:
 
     # Whether its runs are forks, in a sweep that also has fresh runs.
     is_beside_fresh = False
+    shift: Shift | None = None
     _objection = ""
 
     def __init__(
@@ -171,7 +194,17 @@ class PointOutcome:
             earlier = f"These are earlier runs of the same code. The latest attempt is {self.newer.status}:"
             return " ".join([*self.unmet, earlier, self.newer.reason])
         if self.status == "ok":
-            return " ".join(filter(None, [*self.unmet, self.broken_bounds, _STAGES.get(self.point.goal.kind)]))
+            return " ".join(
+                filter(
+                    None,
+                    [
+                        *self.unmet,
+                        self.broken_bounds,
+                        _SHIFTED if self.shift else "",
+                        _STAGES.get(self.point.goal.kind),
+                    ],
+                )
+            )
         if self.status == "skipped":
             why = self.problem.reason if self.problem else self.point.skip_reason or ""
             return " ".join([*why.split(), *self.unmet[:1]])
@@ -262,7 +295,9 @@ class PointOutcome:
     def by_rank(self) -> dict[tuple[str, str], list[float]]:
         """By name and unit, for the metrics that every rank has: each rank's median."""
         runs: dict[tuple[str, str], list[Sequence[float]]] = {}
-        for run in self.timed + self.traces if self.metric_series else ():
+        earlier = self.shift.earlier_invocations if self.shift and not self.shift.is_of_wall_time_alone else ()
+        later = [run for run in self.timed if run.invocation not in earlier]
+        for run in later + self.traces if self.metric_series else ():
             for metric in self.metrics_of(run).values():
                 if len(values := metric.each or [metric.value]) == run.process.ranks:
                     runs.setdefault((metric.metric, metric.unit), []).append(values)
@@ -291,18 +326,20 @@ class PointOutcome:
     def _series_of(self, runs: Iterable[tuple[Run, dict[str, Measurement]]]) -> list[MetricSeries]:
         found: dict[tuple[str, ...], MetricSeries] = {}
         alpha = ALPHA_WHEN_STOPPING_EARLY if self.history.stops else ALPHA
+        site = self.site if self.newer and self.newer.site != self.site else ""
         for run, metrics in runs:
             model, driver = (run.fingerprint.gpu_model, run.fingerprint.driver or "") if run.fingerprint else ("", "")
             for name, metric in metrics.items():
                 key = (model, driver, name, metric.unit)
                 if key not in found:
                     better = metric.better or ("higher" if units.direction(None, metric.unit) == "higher" else None)
-                    found[key] = MetricSeries(name, metric.unit, better, model, driver, [], [], alpha)
+                    found[key] = MetricSeries(name, metric.unit, better, model, driver, [], [], alpha, other_site=site)
                 found[key].values.append(metric.value)
                 found[key].rounds.append(round_of(run))
+                found[key].invocations.append(run.invocation)
                 if metric.resolution:
                     found[key].resolutions.append(metric.resolution)
-        return list(found.values())
+        return list(map(self.shift.split, found.values()) if self.shift else found.values())
 
 
 @dataclass(frozen=True)
@@ -425,6 +462,7 @@ def read_outcome(results: Results, study: Study, *, shows_earlier_series: bool =
     sweeps = [_read_sweep(results, sweep) for sweep in study.sweeps]
     for sweep in sweeps:
         unify_units(sweep.points)
+    mark_shifts([point for sweep in sweeps for point in sweep.points])
     return StudyOutcome(study, list(map(with_earlier_series, sweeps)) if shows_earlier_series else sweeps)
 
 
@@ -445,6 +483,7 @@ def with_earlier_series(sweep: SweepOutcome) -> SweepOutcome:
         return sweep
     shown = replace(sweep, points=points)
     unify_units(points)
+    mark_shifts([point for point in points if point.newer and not point.shift])
     return shown
 
 

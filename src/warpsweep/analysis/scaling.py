@@ -154,7 +154,9 @@ def groups_along(sweep: SweepOutcome, axis: str, metrics: Collection[str]) -> li
         for series in (series for series in point.metric_series if series.metric in metrics):
             # An axis that chooses the device must be free to compare different ones.
             device = {"gpu_type": "", "mig": series.gpu_model.partition(" MIG ")[0]}.get(axis, series.device)
-            group = groups.setdefault((series.metric, series.unit, others, device), Group(axis, following=following))
+            group = groups.setdefault(
+                (series.metric, series.unit, others, device, series.other_site), Group(axis, following=following)
+            )
             group.members.append(Member(point, series, params[axis]))
     return [group for group in groups.values() if len(group.members) > 1]
 

@@ -47,8 +47,8 @@ def load_frames(root: str | PathLike[str], sweep: str | None) -> Frames:
     names = [listed.name for listed in study.sweeps]
     if sweep is not None and sweep not in names:
         raise InputError(f"{root} has no sweep '{sweep}'. {suggest(str(sweep), names)}")
-    wanted = study.model_copy(update={"sweeps": [listed for listed in study.sweeps if sweep in (None, listed.name)]})
-    sweeps = read_outcome(results, wanted).sweeps
+    # All are read, since the test for shifts allows for the whole study.
+    sweeps = [outcome for outcome in read_outcome(results, study).sweeps if sweep in (None, outcome.sweep.name)]
     for problem in results.damaged.values():
         warnings.warn(f"{problem} Its run is left out.", stacklevel=3)
     axes = {axis: _kind_of(axis, sweeps) for axis in axes_of(sweeps)}

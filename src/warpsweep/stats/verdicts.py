@@ -36,13 +36,14 @@ class ComparisonTest:
         return None if better is None else "better" if better == self.change else "worse"
 
 
-def decide(contrasts: Sequence[Contrast], tolerance: float, alpha: float) -> list[ComparisonTest]:
-    margin = math.log1p(tolerance)
+def decide(contrasts: Sequence[Contrast], tolerance: float | Sequence[float], alpha: float) -> list[ComparisonTest]:
+    """With one tolerance for all, or one for each."""
+    margins = list(map(math.log1p, tolerance if isinstance(tolerance, Sequence) else [tolerance] * len(contrasts)))
     tested = sum(contrast.error is not None for contrast in contrasts)
-    differ = _holm([_p_of_no_change(contrast, margin) for contrast in contrasts], tested, alpha)
-    agree = _holm([_p_of_change(contrast, margin) for contrast in contrasts], tested, alpha)
+    differ = _holm(list(map(_p_of_no_change, contrasts, margins)), tested, alpha)
+    agree = _holm(list(map(_p_of_change, contrasts, margins)), tested, alpha)
     tests = []
-    for contrast, differs, agrees in zip(contrasts, differ, agree, strict=True):
+    for contrast, margin, differs, agrees in zip(contrasts, margins, differ, agree, strict=True):
         change: Change = "unclear"
         if agrees:
             change = "same"

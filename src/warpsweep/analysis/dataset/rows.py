@@ -26,6 +26,7 @@ class RowOutcome(PointOutcome):
         self.metric_series = [series for series in whole.row_series.get(row, ()) if series.metric in metrics]
         others = [series for series in whole.in_other_units.get(row, ()) if series.metric in metrics]
         self.in_other_units, self.varying_units = {row: others}, whole.varying_units
+        self.shift = whole.shift
         self.timed = [run for run in whole.timed if row in whole.observation_of(run).rows]
 
     def _baseline_key(self, labels: dict[str, Value]) -> tuple[str, RowKey] | None:
@@ -43,7 +44,8 @@ class RowOutcome(PointOutcome):
 
     @property
     def lacks_runs(self) -> bool:
-        return any(len(series.values) < len(self.whole.timed) for series in self.metric_series) and (
+        counts = (len(own.values) + len(own.earlier.values if own.earlier else ()) for own in self.metric_series)
+        return any(count < len(self.whole.timed) for count in counts) and (
             len(self.timed) < len(self.whole.timed) or len({series.device for series in self.metric_series}) == 1
         )
 

@@ -4,11 +4,13 @@ import math
 from collections import Counter
 from dataclasses import dataclass
 
+from warpsweep.analysis.dataset.machines import machine_values
 from warpsweep.analysis.findings.facts import Facts
 from warpsweep.analysis.findings.finding import Finding, Setting
-from warpsweep.analysis.outcome import PointOutcome
+from warpsweep.analysis.outcome import MetricSeries, PointOutcome
 from warpsweep.model.measurement import WALL_TIME, Measurement, PatternMatch, includes_imports
 from warpsweep.model.run import Run, Status
+from warpsweep.provenance.comparison import differences
 
 _WORTH_SAVING_S = 20
 
@@ -24,6 +26,17 @@ class EarlierRuns(Caveat):
 
     labels: tuple[str, ...]
     latest: tuple[Status, ...]
+
+
+@dataclass(frozen=True)
+class UnseenChange(Caveat):
+    """These points' later runs surely differ from their earlier ones. The other fields are the first point's."""
+
+    labels: tuple[str, ...]
+    before: MetricSeries
+    after: MetricSeries
+    # In the two sides' manifests and fingerprints.
+    differences: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -78,6 +91,7 @@ class MostlyImports(Caveat):
 
 def caveats_of(facts: Facts) -> list[Finding]:
     return [
+        *_unseen_changes(facts),
         *_earlier_runs(facts),
         *_forks(facts),
         *_imports(facts),
@@ -85,6 +99,25 @@ def caveats_of(facts: Facts) -> list[Finding]:
         *_last_matches(facts),
         *_untimed_records(facts),
     ]
+
+
+def _unseen_changes(facts: Facts) -> list[Caveat]:
+    shifted = [(point, point.shift) for point in facts.sweep.points if point.shift]
+    if not shifted:
+        return []
+    shifted.sort(key=lambda pair: pair[1].is_of_wall_time_alone)
+    first, shift = shifted[0]
+    sides = [[run for run in first.timed if run.invocation in side.invocations] for side in (shift.before, shift.after)]
+    ids = ({name for run in runs for name in run.manifests} for runs in sides)
+    old_manifests, new_manifests = (filter(None, map(first.history.results.manifest, names)) for names in ids)
+    old, new = map(machine_values, sides)
+    of_machines = (
+        f"{name} ({' or '.join(sorted(old[name]))}, then {' or '.join(sorted(new[name]))})"
+        for name in old
+        if old[name] and new[name] and old[name] != new[name]
+    )
+    labels = tuple(point.label or point.sweep.name for point, _ in shifted)
+    return [UnseenChange(labels, shift.before, shift.after, (*differences(old_manifests, new_manifests), *of_machines))]
 
 
 def _earlier_runs(facts: Facts) -> list[Caveat]:

@@ -127,6 +127,10 @@ class OtherDeviceThanBaseline(Remark):
     baseline_device: str
 
 
+class OtherSiteThanBaseline(Remark):
+    pass
+
+
 @dataclass(frozen=True)
 class FailedProfile(Remark):
     profiler: str
@@ -239,7 +243,9 @@ def _on_the_sweep(sweep: SweepOutcome, views: Sequence[SweepOutcome]) -> Iterato
 def _on_devices(point: PointOutcome, baseline: PointOutcome, main: str) -> Iterator[Remark]:
     for series in (series for series in point.metric_series if series.metric == main):
         reference = counterpart(series, baseline)
-        if reference and (devices := BaselineComparison(point, series, baseline, reference).stray_devices):
+        if reference and reference.other_site != series.other_site:
+            yield OtherSiteThanBaseline()
+        elif reference and (devices := BaselineComparison(point, series, baseline, reference).stray_devices):
             yield OtherDeviceThanBaseline(*devices)
 
 

@@ -7,12 +7,26 @@ from warpsweep.analysis.findings.caveats import (
     ImportsLeftOut,
     LastMatchUsed,
     MostlyImports,
+    UnseenChange,
     UntimedRecords,
 )
 from warpsweep.analysis.findings.finding import Setting
 from warpsweep.report.sentences.phrases import Sentence, sentence
 from warpsweep.report.wording import listed, with_unit
 from warpsweep.units import format_time, plural
+
+
+@sentence.register
+def _unseen_change(finding: UnseenChange) -> Sentence:
+    old, new = (with_unit(series.summary.median, series.unit) for series in (finding.before, finding.after))
+    whose = f" of {finding.labels[0]}" * (len(finding.labels) > 1)
+    records = f"differ in {listed(finding.differences, 6)}" if finding.differences else "show no difference"
+    text = (
+        f"Something changed between the earlier and the later runs of {listed(finding.labels)}, so they are not "
+        f"pooled: {finding.after.metric}{whose} went from {old} to {new}. Their records {records}. "
+        "To measure all points under today's conditions, use --forceall."
+    )
+    return Sentence(text, "points")
 
 
 @sentence.register

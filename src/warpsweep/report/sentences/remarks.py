@@ -92,6 +92,7 @@ WORDING: dict[type, str | Callable[[Any], str]] = {
         "A point ran on {device}, and its baseline on {baseline_device}, so their ratio is not the setting's alone. "
         "Measure them together, with --forceall."
     ),
+    remarks.OtherSiteThanBaseline: "A point and its baseline show runs from different sites, so there is no ratio.",
     remarks.FailedProfile: "No {profiler} profile: {reason}",
     remarks.HeavyTracing: (
         "Tracing made the run over twice as long, so the trace's times are not those of the timed runs. "
