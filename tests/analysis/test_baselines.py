@@ -47,7 +47,11 @@ def test_verdicts_see_through_drift_and_a_new_point_brings_its_baseline(study):
 
     (study.folder / "count-900-0.001").write_text("7")
     configure(study, "[1000, 980, 900]", "baseline: {cost: 1k}").run()
-    assert column(study, "runs") == {"1000": "14", "980": "7", "900": "7"}
+    # The baseline has drifted by a fifth since its first runs, so they are not pooled with its new ones.
+    assert column(study, "runs") == {"1000": "7", "980": "7", "900": "7"}
+    assert len(study.table("sweeps/s/timings.tsv", cost="1000", metric="t", warmup="false")) == 14
+    assert "Something changed between the earlier and the later runs of cost=1k" in study.report
+    assert float(column(study, "ratio")["980"]) == ratio
     assert [sorted(study.lines("order")[start : start + 2]) for start in range(35, 49, 2)] == [["1000", "900"]] * 7
     assert float(column(study, "ratio")["900"]) == pytest.approx(0.9, abs=0.002)
     assert study.plan().batches == []

@@ -6,10 +6,10 @@ from contextlib import closing
 from pathlib import Path
 
 from warpsweep.errors import InputError
+from warpsweep.model.tables import RESULT_TABLES
 
 # In the metadata of plots.
 CREATOR = "warpsweep"
-_TABLES = ("summary", "timings", "kernels", "counters", "ranks", "scaling", "changes")
 _HEAD_BYTES = 2**16
 # What each kind of file that warpsweep writes has near its start. A new kind needs an entry, or it is never rebuilt.
 _SIGNATURES = {
@@ -70,7 +70,7 @@ def refuse_foreign_files(root: Path, sweeps: Iterable[str], choosing: Iterable[s
         if (path.exists() or path.is_symlink()) and not path.is_dir():
             raise InputError(f"{path} is in the way of a folder of that name. Move it, or use another results folder.")
     names = ["report.html", "summary.tsv", "results.sqlite"]
-    names += [f"{folder}/{table}.tsv" for folder in folders for table in _TABLES]
+    names += [f"{folder}/{table}.tsv" for folder in folders for table in RESULT_TABLES]
     names += [f"sweeps/{sweep}/{name}" for sweep in choosing for name in ("best.tsv", "best.json")]
     has_records = any(root.glob("points/*.jsonl")) or any(root.glob("points/*/*/point.json"))
     for name in names if has_records else ["study.json", *names]:

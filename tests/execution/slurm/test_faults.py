@@ -97,7 +97,9 @@ def test_a_finished_baseline_goes_along_into_the_job_after_a_time_limit(study, s
     wait_for(lambda: len(study.lines("started")) == 3)
     slurm.call("scontrol", "update", f"JobId={slurm.running()[0]}", "EndTime=now+2")
     study.finish(process)
-    assert study.by("n", "runs") == {"1": "6", "2": "3"}
+    # Not from the summary, which splits the baseline's runs if the machine's load has changed between them.
+    timed = study.table("sweeps/a/timings.tsv", metric="wall_s", warmup="false", status="ok")
+    assert sorted(row["n"] for row in timed) == ["1"] * 6 + ["2"] * 3
     assert study.by("n", "paired")["2"] == "true"
 
 
