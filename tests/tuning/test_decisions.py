@@ -8,6 +8,7 @@ import pytest
 from support.simulated import choices, outcome_of, simulate
 
 from warpsweep.analysis.findings import facts_of, findings_of
+from warpsweep.planning.placement import sites
 from warpsweep.report.sentences import sentence
 
 
@@ -52,10 +53,21 @@ def test_a_larger_budget_extends_it_and_an_edit_starts_it_anew_from_the_old_best
     assert len(set(of_kind("screen", first + second))) == len(of_kind("screen", first + second)) == 30
     assert winner(study) == (6, 2)
     assert not simulate(configure(study, "tune: {budget: 10}"), bowl)
+    assert len(of_kind("screen", simulate(study, bowl, force=True))) == 10
+    assert (len(outcome_of(study).sweeps[0].points), simulate(study, bowl)) == (10, [])
     study.write("p.sh", "edited")
     screened = of_kind("screen", simulate(study, bowl))
     assert (len(screened), screened[0]) == (10, (6, 2))
-    assert len(of_kind("screen", simulate(study, bowl, force=True))) == 10
+
+
+def test_a_site_that_cannot_run_it_keeps_the_answer_of_one_that_could(study, monkeypatch):
+    simulate(configure(study, "tune: {}", grid="a: [5, 6, 7]"), bowl)
+    monkeypatch.setattr(sites.ThisMachine, "place", lambda *_: sites.Placement("login node", skip_reason="No GPU."))
+    for _ in range(2):
+        assert (simulate(study, bowl), winner(study)) == ([], (6,))
+    study.write("p.sh", "edited")
+    assert (simulate(study, bowl), winner(study)) == ([], None)
+    assert "There is no winner. No GPU." in findings(study)
 
 
 def test_a_budget_may_be_a_time(study, monkeypatch):

@@ -478,6 +478,9 @@ def _read_sweep(results: Results, sweep: StudySweep) -> SweepOutcome:
 
 def with_earlier_series(sweep: SweepOutcome) -> SweepOutcome:
     """As the tables show it: a point's earlier good runs stay until its latest attempt has better ones."""
+    if (tuning := sweep.sweep.tuning) and any(search.earlier for search in tuning.searches):
+        tuning = tuning.model_copy(update={"searches": [search.earlier or search for search in tuning.searches]})
+        return _read_sweep(sweep.searches[0].results, sweep.sweep.model_copy(update={"tuning": tuning}))
     points = list(map(_latest_or_earlier, sweep.points))
     if points == sweep.points:
         return sweep

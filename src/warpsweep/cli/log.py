@@ -35,7 +35,9 @@ def _find_run(results: Results, asked: list[str], run: str | None) -> tuple[str,
     point_id = current.id if current else point_id
     stored = results.all_series(point_id)
     if current and not revision and not run and (history := History(results, current.series, current.goal)).attempts:
-        return current.series, history.problem() or history.latest("timed") or history.attempts[-1]
+        return current.series, history.problem() or history.latest("timed") or history.latest(
+            "confirm"
+        ) or history.attempts[-1]
     # The series of the tables is tried first, and then the newest.
     candidates = [current.series, *stored[::-1]] if current else stored[::-1]
     for series in (series for series in candidates if not revision or series == f"{point_id}/{revision}"):

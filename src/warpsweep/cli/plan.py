@@ -52,6 +52,7 @@ def _as_json(plan: Plan, results: Results) -> dict[str, object]:
         }
         for sweep in _selected(plan)
         for point in sweep.points
+        if point.series in plan.states
     ]
     jobs = [
         {

@@ -97,6 +97,7 @@ def _timings(point: PointOutcome) -> Iterator[Cells]:
     for observation in (observation for observation in point.observations if observation.number):
         run = observation.run
         start: Cells = {"run": observation.number, "warmup": run.kind == "warmup", "status": run.status}
+        start["run.kind"] = run.kind
         if node := run.fingerprint:
             start |= {"job": observation.job, "host": node.host, "gpu": ",".join(gpu.uuid for gpu in node.gpus)}
         if run.status != "ok":

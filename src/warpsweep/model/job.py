@@ -189,6 +189,8 @@ class SearchSpec(BaseModel):
     watched: list[Watched] = []
     # By id: the series to add to, for each candidate that the results folder has seen.
     series: dict[str, str] = {}
+    # Series to journal as void first.
+    void: list[str] = []
     # Rankings of candidates under other conditions, and searches that may have one by the time that this starts.
     best_elsewhere: list[list[int]] = []
     siblings: list[str] = []

@@ -28,10 +28,12 @@ class Shortlist(BaseModel):
 
 
 class SearchStep(BaseModel):
-    """It holds one of the three."""
+    """It holds one of the things below."""
 
     number: int
     proposal: Proposal | None = None
     shortlist: Shortlist | None = None
     # Says which candidates and points there were when no new point was left among them.
     exhausted: str | None = None
+    # The search has started anew, and these series no longer count for it.
+    void: list[str] = []

@@ -44,7 +44,14 @@ TABLES: Mapping[str, Columns] = {
         "paired": bool,
         **_of(str, "gpu_model driver revision"),
     },
-    "timings": {**_POINT, "run": int, "warmup": bool, **_of(str, "status job host gpu"), **_MEASUREMENT},
+    "timings": {
+        **_POINT,
+        "run": int,
+        "warmup": bool,
+        **_of(str, "status job host gpu"),
+        **_MEASUREMENT,
+        "run.kind": str,
+    },
     "kernels": {**_POINT, **_KERNEL, **_of(float, "mean_s min_s max_s kernel_share")},
     "counters": {
         **_POINT,

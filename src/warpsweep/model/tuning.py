@@ -23,6 +23,8 @@ class Search(BaseModel):
     # By id: a failure before this record of the point is tried again.
     retried: dict[str, int] = {}
     skip_reason: str | None = None
+    # Where it is skipped: the same search of the same code as it ended on another site. The tables show that.
+    earlier: "Search | None" = None
 
 
 class Tuning(BaseModel):

@@ -56,6 +56,7 @@ def make_plan(options: Options, results: Results) -> Plan:
     file = load_config(options.config)
     remember_text(file.text)
     selected = _select(file, options.sweeps)
+    earlier = earlier_study(results)
     with naming(file.path):
         file = with_commits(file, selected)
     sweeps = file.config.sweeps
@@ -70,10 +71,9 @@ def make_plan(options: Options, results: Results) -> Plan:
         searches = [_search_planner(file, name, resolver, results) for name in selected if name not in grids]
         resolved = resolver.resolve(proposed, force=options.force, retry_all=options.retry_all)
         for planner in searches:
-            planner.add_to(resolved, force=options.force, retry_all=options.retry_all)
+            planner.add_to(resolved, earlier, force=options.force, retry_all=options.retry_all)
         resolved.sweeps.sort(key=lambda sweep: selected.index(sweep.name))
     batches = _pack(resolved.sweeps, resolved, results, under_slurm=options.under_slurm)
-    earlier = earlier_study(results)
     study = next_study(earlier, file, _config_key(options), resolved.sweeps, keeps_unselected=bool(options.sweeps))
     study.under_slurm, study.notices = options.under_slurm, earlier.notices if earlier and not batches else []
     warnings = list(resolved.warnings)

@@ -65,7 +65,7 @@ def render_page(results: Results, outcome: StudyOutcome, sections: Sequence[Sect
             unmet=sum(bool(point.unmet) for point in points),
             earlier=sum(bool(point.newer) for point in points),
             devices=_devices(points),
-            notices=[*outcome.study.notices, *results.damaged.values()],
+            notices=[*outcome.study.notices, *results.damaged.values(), *_without_a_winner(sections)],
             problems=problems[:_MOST_CAUSES],
             causes_left_out=max(0, len(problems) - _MOST_CAUSES),
             log_ends={id(point): log_end(point, point.problem) for point in with_logs if point.problem},
@@ -78,6 +78,16 @@ def render_page(results: Results, outcome: StudyOutcome, sections: Sequence[Sect
             built=datetime.now(UTC),
         )
     )
+
+
+def _without_a_winner(sections: Sequence[Section]) -> list[str]:
+    searches = ((section.facts.sweep.sweep.name, choice) for section in sections for choice in section.facts.choices)
+    lacking = (
+        f"A search of {name} has no winner. {choice.why_none}"
+        for name, choice in searches
+        if choice.search and not choice.winner
+    )
+    return list(dict.fromkeys(lacking))[:_MOST_CAUSES]
 
 
 def _devices(points: Sequence[PointOutcome]) -> list[str]:

@@ -32,6 +32,10 @@ class Problem:
 
     @property
     def next_step(self) -> str:
+        if self.status == "failed" and self.points[0].sweep.tuning:
+            return (
+                "The search has gone on without these. Once it has a winner, only --config retry=all tries them again."
+            )
         return _NEXT_STEPS[self.title]
 
 

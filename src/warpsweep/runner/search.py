@@ -32,6 +32,9 @@ class SearchRunner:
 
     def run(self) -> None:
         state = self._state
+        voided = {series for step in self._job.results.search_steps(state.search.id) for series in step.void}
+        if not voided.issuperset(self._spec.void):
+            state.journal(void=self._spec.void)
         while not state.interruption and not isinstance(action := state.next_action(), Finished):
             match action:
                 case Propose(candidates=()):

@@ -95,7 +95,7 @@ class Results:
                 if step.proposal:
                     points.setdefault(step.proposal.point.id, step.proposal.point)
                     search.points.setdefault(step.proposal.point.id, step.proposal.candidate)
-        tried = dict.fromkeys(point_id for search in tuning.searches for point_id in search.points)
+        tried = dict.fromkeys(point_id for search in tuning.searches for point_id in (search.earlier or search).points)
         return sweep.model_copy(update={"tuning": tuning, "points": [points[point_id] for point_id in tried]})
 
     def save_study(self, study: Study) -> None:

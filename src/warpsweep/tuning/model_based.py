@@ -10,10 +10,16 @@ from warpsweep.tuning.gaussian_process import AxisKernel, Floats, GaussianProces
 from warpsweep.units import Value
 
 BATCH = 5
-# Before the model takes over. Up to half of them are those that did best elsewhere.
-_FIRST_SETTINGS = 10
-# Every third proposal differs from the best in one axis: the model smooths over the steps that such a move finds.
-_NEIGHBOUR_EVERY = 3
+# Before the model takes over: so many of those that did best elsewhere at most, and then as many spread out.
+_FIRST_SETTINGS = 5
+# Every fourth proposal differs from the best in one axis: the model smooths over the steps that such a move finds.
+_NEIGHBOUR_EVERY = 4
+# For the others, the model's doubt is raised by this factor: the best settings are rare, and far outside the scatter.
+_OPTIMISM = 4
+# What a size that is no power of two is expected to lose, as a share of that doubt. Past so many results it fades.
+_ODD_SIZE_PENALTY, _TRUSTED_RESULTS = 0.1, 50
+# An axis with fewer values is more likely a switch than a size.
+_FEWEST_SIZES = 4
 # These two bound the time of a batch, however large the space and the budget are.
 _LARGEST_POOL = 8192
 _MOST_MODELLED = 300
@@ -36,6 +42,7 @@ class ModelBased:
         self._settings = np.asfortranarray(settings)
         self._seed = seed
         self._elsewhere = elsewhere
+        self._fewest_odd = self._odd_sizes(np.arange(len(settings))).min()
         self._told: dict[int, tuple[float | None, float | None]] = {}
 
     def tell(self, candidate: int, cost: float | None, excess: float | None = None) -> None:
@@ -49,25 +56,34 @@ class ModelBased:
         is_untried[list(self._told)] = False
         untried = np.flatnonzero(is_untried)
         count = min(count, len(untried))
-        if count and len(self._told) >= _FIRST_SETTINGS and any(cost is not None for cost, _ in self._told.values()):
+        elsewhere = self._best_elsewhere()
+        promising = [candidate for candidate in elsewhere if candidate not in self._told][:count]
+        has_enough = len(self._told) >= _FIRST_SETTINGS + len(elsewhere) and not promising
+        if count and has_enough and any(cost is not None for cost, _ in self._told.values()):
             return self._by_model(count, untried, random)
-        promising = [candidate for candidate in self._best_elsewhere() if candidate not in self._told][:count]
         return self._spread_out(promising, count, untried, random)
 
     def _best_elsewhere(self) -> list[int]:
         """The best of each other search first, then the second best of each, and so on."""
         in_turn = (best for rank in itertools.zip_longest(*self._elsewhere) for best in rank if best is not None)
-        return list(dict.fromkeys(in_turn))[: _FIRST_SETTINGS // 2]
+        return list(dict.fromkeys(in_turn))[:_FIRST_SETTINGS]
 
     def _spread_out(self, chosen: list[int], count: int, untried: Positions, random: np.random.Generator) -> list[int]:
-        """Each further one is, of a few at random, the one that shares the fewest values with those before it."""
+        """Each further one is, of a few at random, the one with the fewest odd sizes, and then the most new values."""
         while len(chosen) < count:
             left = untried[~np.isin(untried, chosen)]
             offers = random.choice(left, min(len(left), 8), replace=False)
             before = self._settings[[*sorted(self._told), *chosen]]
             shared = (self._settings[offers][:, None] == before).sum(axis=(1, 2))
-            chosen.append(int(offers[shared.argmin()]))
+            chosen.append(int(offers[np.lexsort((shared, self._odd_sizes(offers)))[0]]))
         return chosen
+
+    def _odd_sizes(self, candidates: Positions) -> Floats:
+        counts = np.zeros(len(candidates), np.float32)
+        for kernel, column in zip(self._kernels, self._settings.T, strict=True):
+            if kernel.is_ordered and kernel.size >= _FEWEST_SIZES:
+                counts += ~kernel.is_power_of_two[column[candidates]]
+        return counts
 
     def _by_model(self, count: int, untried: Positions, random: np.random.Generator) -> list[int]:
         tried = np.array(sorted(self._told))
@@ -80,16 +96,22 @@ class ModelBased:
             order = np.concatenate([order[:half], random.choice(order[half:], half, replace=False)])
         tried, scores, excesses = tried[order], scores[order], excesses[order]
         pool, distances = self._pool(untried, tried[0], random)
-        posterior = GaussianProcess(self._kernels, self._settings[tried], scores).at(self._settings[pool])
-        (mean, scale), (excess, excess_scale) = posterior.predict(scores), posterior.predict(excesses)
+        posterior = GaussianProcess(self._kernels, self._settings[tried]).at(self._settings[pool])
+        gap = scores.mean() + posterior.mean(scores - scores.mean()) - scores[0]
+        excess, excess_scale = excesses.mean() + posterior.mean(excesses - excesses.mean()), excesses.std() or 1
+        # Only what the results have not yet told of these sizes counts against them.
+        penalty = self._odd_sizes(pool) - self._fewest_odd - posterior.mean(self._odd_sizes(tried) - self._fewest_odd)
+        penalty *= _ODD_SIZE_PENALTY * min(1, _TRUSTED_RESULTS / len(tried)) ** 2
         is_open, chosen = np.ones(len(pool), bool), list[int]()
         for number in range(len(self._told), len(self._told) + count):
-            gain = _expected_improvement(mean - scores[0], scale * posterior.spread)
+            is_near = number % _NEIGHBOUR_EVERY == 0
+            scale = (scores.std() or 1) * (1 if is_near else _OPTIMISM)
+            gain = _expected_improvement(gap - scale * penalty, scale * posterior.spread)
             if has_bounds:
                 # Until a setting keeps the bounds, finding one is all that counts.
                 gain = ndtr(-excess / (excess_scale * posterior.spread)) * (gain if excesses[0] <= 0 else 1)
             neighbours = is_open & (distances == 1)
-            allowed = neighbours if number % _NEIGHBOUR_EVERY == 0 and neighbours.any() else is_open
+            allowed = neighbours if is_near and neighbours.any() else is_open
             index = int(np.where(allowed, gain, -np.inf).argmax())
             is_open[index] = False
             posterior.expect_result(index)
@@ -113,7 +135,7 @@ class ModelBased:
 
 
 def _scores(costs: Floats) -> Floats:
-    """1 for the best and 0 for a failure. As speeds, slow settings are all alike, and the model fits the fast ones."""
+    """1 for the best and 0 for a failure. As squared speeds, slow settings are alike, and the fast ones count."""
     best, worst = np.nanmin(costs), np.nanmax(costs)
     if best > 0:
         scores = best / costs
@@ -121,7 +143,7 @@ def _scores(costs: Floats) -> Floats:
         scores = costs / best
     else:
         scores = (worst - costs) / ((worst - best) or 1) * 0.9 + 0.1
-    return np.nan_to_num(scores, nan=0.0)
+    return np.nan_to_num(scores**2, nan=0.0)
 
 
 def _expected_improvement(gap: Floats, spread: Floats) -> Floats:

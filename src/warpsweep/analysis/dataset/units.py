@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from warpsweep.metrics.joining import in_unit
 from warpsweep.metrics.units import SUFFIX_MARK, convert
 from warpsweep.model.measurement import Measurement, PatternMatch
-from warpsweep.model.run import Run
+from warpsweep.model.run import TIMED_KINDS, Run
 
 if TYPE_CHECKING:
     from warpsweep.analysis.outcome import PointOutcome
@@ -39,7 +39,7 @@ def unify_units(points: Sequence[PointOutcome]) -> None:
         for name in metrics.keys() & mixed:
             if name in unconverted and name in printed:
                 metrics[name] = metrics[name].model_copy(update={"unit": printed[name]})
-            counts.setdefault(name, Counter())[metrics[name].unit] += run.kind == "timed"
+            counts.setdefault(name, Counter())[metrics[name].unit] += run.kind in TIMED_KINDS
     chosen = {name: _choose(seen, converts=name not in unconverted) for name, seen in counts.items()}
     for _, _, metrics in _measured(points):
         for name in metrics.keys() & (chosen.keys() - unconverted):

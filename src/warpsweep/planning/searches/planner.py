@@ -1,12 +1,12 @@
 """Plans one search for each group of a sweep: what it has tried, what its job needs, and whether it has work left."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
 from warpsweep.config.file import ConfigFile
 from warpsweep.masking import remember_values
 from warpsweep.model.job import Request, SearchSpec
-from warpsweep.model.study import StudyPoint
+from warpsweep.model.study import Study, StudyPoint
 from warpsweep.model.tuning import Search, Tuning
 from warpsweep.planning.packing import Pending
 from warpsweep.planning.placement.fleets import expand
@@ -14,7 +14,7 @@ from warpsweep.planning.points.grid import Point
 from warpsweep.planning.resolve import Resolved, Resolver
 from warpsweep.planning.searches.knowledge import Knowledge
 from warpsweep.planning.searches.space import Group, Space
-from warpsweep.planning.state import PointState, StateFinder
+from warpsweep.planning.state import PointState
 from warpsweep.planning.study import describe_point, describe_sweep, main_metric
 from warpsweep.planning.tasks import PlacedTask
 from warpsweep.planning.warnings import config_warnings
@@ -84,37 +84,56 @@ class SearchPlanner:
             self._made[point.id] = self._maker.make(point, self._varied, self._metric)
         return self._made[point.id]
 
-    def add_to(self, resolved: Resolved, *, force: bool, retry_all: bool) -> None:
+    def add_to(self, resolved: Resolved, earlier: Study | None, *, force: bool, retry_all: bool) -> None:
+        self._finder = self._resolver.state_finder(force=False, retry_all=retry_all)
+        self._fresh_finder = self._resolver.state_finder(force=True, retry_all=retry_all)
         for where, samples in zip(self._wheres, self._samples, strict=True):
-            sampled = list(map(self._make, samples))
-            finder = self._resolver.state_finder(force=force, retry_all=retry_all)
-            state, known = self._look_up(where, sampled, finder, retry_all=retry_all)
-            if self._has_lost_its_finalists(state, known):
-                finder = self._resolver.state_finder(force=True, retry_all=retry_all)
-                state, known = self._look_up(where, sampled, finder, retry_all=retry_all)
+            sampled, void = list(map(self._make, samples)), []
+            state, known = self._look_up(where, sampled, (), retry_all=retry_all)
+            if force or self._has_lost_its_finalists(state, known):
+                stored = ((point, series) for point in known.values() for series in self._results.all_series(point.id))
+                void = [series for point, series in stored if series.startswith(f"{point.id}/{point.revision}")]
+                state, known = self._look_up(where, sampled, void, retry_all=retry_all)
             self._tuning.searches.append(state.search)
             for trial in state.trials.values():
                 self._sweep.points.append(trial.point)
                 resolved.states.setdefault(trial.point.series, _point_state(state, trial.point.id))
             if state.has_work:
-                resolved.searches.append(self._pending(where, state, sampled, known))
+                resolved.searches.append(self._pending(where, state, sampled, known, void))
+            elif state.search.skip_reason and earlier and not state.trials:
+                self._keep_earlier(state.search, where, earlier)
         resolved.sweeps.append(self._sweep)
         resolved.warnings.extend(self._warnings)
 
+    def _keep_earlier(self, search: Search, where: _Where, earlier: Study) -> None:
+        """So that a run on the login node does not take the cluster's answer out of the tables."""
+        for sweep in (sweep for sweep in earlier.sweeps if sweep.tuning and sweep.name == self._name):
+            assert sweep.tuning is not None
+            points = {point.id: point for point in sweep.points}
+            for old in (old.earlier or old for old in sweep.tuning.searches if old.id == search.id):
+                winner = state_of(self._results, self._sweep, old, points).winner if old.space == search.space else None
+                now = winner and self._finder.look_up(self._make(where.point(old.points[winner.point.id])))[1]
+                if winner and now and now.earlier_series == winner.point.series:
+                    search.earlier = old
+                    self._sweep.points += map(points.__getitem__, old.points)
+
     def _look_up(
-        self, where: _Where, sampled: list[PlacedTask], finder: StateFinder, *, retry_all: bool
+        self, where: _Where, sampled: list[PlacedTask], void: Collection[str], *, retry_all: bool
     ) -> tuple[SearchState, dict[str, StudyPoint]]:
         """The search, and each of its candidates that has records, with the series that it would add to."""
         group, values = where.group, where.group.values | where.place
         search_id = digest([self._resolver.config_key, self._name, self._space.over, self._tuning.largest, values])
         steps = self._results.search_steps(search_id)
+        void = {*void, *(series for step in steps for series in step.void)}
         proposed = [step.proposal.point for step in steps if step.proposal]
         stored = {point.id: point.params for point in proposed}
         stored |= {record.id: record.params for record in self._knowledge.stored(masked_values(values))}
         known, tried, proposed_series = {}, {}, {point.series for point in proposed}
         for point_id, params in stored.items():
             if (candidate := group.find(params)) is not None and (point := where.point(candidate)).id == point_id:
-                known[point_id] = found = describe_point(finder.look_up(self._make(point))[0])
+                placed = self._finder.look_up(self._make(point))[0]
+                placed = self._fresh_finder.look_up(self._make(point))[0] if placed.task.series in void else placed
+                known[point_id] = found = describe_point(placed)
                 if found.series in proposed_series or self._results.records(found.series):
                     tried[point_id] = candidate
         baseline = self._space.baseline_of(group)
@@ -156,7 +175,12 @@ class SearchPlanner:
         )
 
     def _pending(
-        self, where: _Where, state: SearchState, sampled: list[PlacedTask], known: Mapping[str, StudyPoint]
+        self,
+        where: _Where,
+        state: SearchState,
+        sampled: list[PlacedTask],
+        known: Mapping[str, StudyPoint],
+        void: list[str],
     ) -> Pending:
         runnable = [placed for placed in sampled if not placed.placement.skip_reason]
         first = runnable[0]
@@ -175,6 +199,7 @@ class SearchPlanner:
             samples=list({placed.task.environment.conda: placed.task for placed in runnable}.values()),
             watched=list(dict.fromkeys(file for placed in runnable for file in placed.task.inputs.watched)),
             series={point.id: point.series for point in known.values()},
+            void=void,
             best_elsewhere=self._knowledge.best_elsewhere(where.group, first.record.params),
             siblings=[search.id for search in self._tuning.searches if search is not state.search][-_MOST_SIBLINGS:],
             checkouts=self._file.checkouts.get(self._name),

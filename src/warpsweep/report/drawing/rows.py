@@ -11,7 +11,7 @@ from warpsweep.report.marks import Chart
 
 def rows_figure(chart: Chart, styles: dict[str, Style]) -> Figure:
     rows = list(dict.fromkeys(mark.x_label for mark in chart.marks))
-    labels = [textwrap.fill(short(row, 64), 36) for row in rows]
+    labels = [textwrap.fill(short(row, 64), 32) for row in rows]
     is_shared = len({(mark.x_label, mark.line) for mark in chart.marks}) > len(rows)
     row_height = (0.22 if len(rows) > 6 and not any("\n" in label for label in labels) else 0.34) + (
         0 if chart.is_stacked else 0.1 * (len(styles) - 1) * is_shared

@@ -64,7 +64,7 @@ def points_table(facts: Facts, links: Mapping[str, str], most: int) -> Table | N
         return [
             *(_axis_cell(point, axis) for axis in axes),
             text_cell(first.gpu_model or "CPU only", first.driver) if first and has_devices else BLANK,
-            Cell(status, f"earlier runs; the latest: {point.newer.status}" if point.newer else "", "status"),
+            Cell(status, _below_the_status(facts, point), "status"),
             Cell(f"{runs:,}", plain=str(runs)),
             series_cell(metric_series.get(main)),
             *_against_baseline(against_baseline.get(id(metric_series.get(main)))),
@@ -92,6 +92,17 @@ def points_table(facts: Facts, links: Mapping[str, str], most: int) -> Table | N
         caption += f" The files have {plural(more, 'more metric')}."
     table = table_of("points", "Points", head, rows, caption, len(rows), ("summary.tsv", "timings.tsv"))
     return replace(table, left_out=max(0, len(points) - most))
+
+
+def _below_the_status(facts: Facts, point: PointOutcome) -> str:
+    if point.newer:
+        return f"earlier runs; the latest: {point.newer.status}"
+    if point.broken_bounds:
+        return "outside the bounds"
+    if not (facts.sweep.searches and point.status == "ok"):
+        return ""
+    is_winner = any(choice.winner and choice.winner.point is point for choice in facts.choices)
+    return "winner" if is_winner else {"screen": "screened", "confirm": "finalist"}.get(point.point.goal.kind, "")
 
 
 def _rank(point: PointOutcome, cost: float | None) -> tuple[bool, bool, float]:
