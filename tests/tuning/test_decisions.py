@@ -8,6 +8,7 @@ import pytest
 from support.simulated import choices, outcome_of, simulate
 
 from warpsweep.analysis.findings import facts_of, findings_of
+from warpsweep.analysis.folders import compare_studies
 from warpsweep.planning.placement import sites
 from warpsweep.report.sentences import sentence
 
@@ -180,3 +181,11 @@ def test_with_5_percent_noise_the_winners_figure_is_unbiased_and_its_interval_co
     screened = (choice.search.ranking[0] for choice, _ in found)
     assert statistics.fmean(trial.screening.cost / (1 + gap * trial.point.params["a"]) for trial in screened) < 0.97
     assert gap or sum(len(choice.ties) == 2 for choice, _ in found) >= 93
+
+
+def test_for_compare_a_point_that_becomes_infeasible_is_a_regression(study):
+    simulate(configure(study, grid="a: [1]"), bowl)
+    before = outcome_of(study)
+    study.write("p.sh", "edited")
+    simulate(study, lambda *_, **__: "infeasible")
+    assert compare_studies(before, outcome_of(study), 0.05, []).has_regressed

@@ -24,7 +24,11 @@ def tables_for(facts: Facts, links: Mapping[str, str], most_points: int) -> list
         *declared_tables(facts.sweep),
         *_points_and_rows(facts, links, most_points),
         gpus_table(main),
-        *([] if main.fleet.has_gpu_axes else scaling_tables(main.sweep, main.analysis.scaling, main.sweep.key_metrics)),
+        *(
+            []
+            if main.fleet.has_gpu_axes or facts.sweep.searches
+            else scaling_tables(main.sweep, main.analysis.scaling, main.sweep.key_metrics)
+        ),
         traces_table(facts),
         counters_table(facts),
         ranks_table(facts),
