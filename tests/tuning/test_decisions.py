@@ -59,6 +59,7 @@ def test_a_larger_budget_extends_it_and_an_edit_starts_it_anew_from_the_old_best
     study.write("p.sh", "edited")
     screened = of_kind("screen", simulate(study, bowl))
     assert (len(screened), screened[0]) == (10, (6, 2))
+    assert "The best setting found is a=6 b=2" in findings(study)
 
 
 def test_a_site_that_cannot_run_it_keeps_the_answer_of_one_that_could(study, monkeypatch):

@@ -103,7 +103,9 @@ def _outcomes(results: Results, sweep: StudySweep) -> list[list[PointOutcome]]:
     owner = {point.series: point_id for point_id, own in stored.items() for point in own}
     # An outcome has each point once, so the n-th series of all points are read as one sweep.
     generations = [
-        sweep.model_copy(update={"points": [own[number] for own in stored.values() if number < len(own)]})
+        sweep.model_copy(
+            update={"tuning": None, "points": [own[number] for own in stored.values() if number < len(own)]}
+        )
         for number in range(max(map(len, stored.values()), default=0))
     ]
     study = Study(under_slurm=False, configs={}, selected=[], sweeps=generations)

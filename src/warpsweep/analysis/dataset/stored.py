@@ -39,6 +39,9 @@ def _as_measured(results: Results, series: str, record: PointRecord) -> PointOut
     patterns = dict.fromkeys(pattern for run in old_runs for pattern in run.matches)
     unnamed = tuple(WantedMetric(name=pattern, pattern=pattern) for pattern in patterns)
     goal = Goal(repeats=1, metrics=record.metrics or unnamed, rows=record.rows)
+    # A search has screened most of its points, and no more.
+    kinds = {run.kind for run in results.records(series) if isinstance(run, Run)}
+    goal = goal.model_copy(update={"kind": "screen"}) if "screen" in kinds and "timed" not in kinds else goal
     point = StudyPoint(id=record.id, revision=record.revision, series=series, params=record.params, goal=goal)
     sweep = StudySweep(
         name=record.sweep, config=record.config, program=record.program, axes=list(record.params), varied=[], points=[]
@@ -48,7 +51,7 @@ def _as_measured(results: Results, series: str, record: PointRecord) -> PointOut
 
 def _as_planned(results: Results, measured: PointOutcome, sweep: StudySweep, goal: Goal) -> PointOutcome:
     """With its sweep's present metrics, which may have been corrected, unless its runs lack them."""
-    goal = goal.model_copy(update={"repeats": 1, "adaptive": None, "check": False})
+    goal = goal.model_copy(update={"repeats": 1, "adaptive": None, "check": False, "kind": measured.point.goal.kind})
     planned = PointOutcome(
         results,
         sweep.model_copy(update={"axes": measured.sweep.axes}),
