@@ -9,7 +9,7 @@ from warpsweep.analysis.dataset.machines import machine_values
 from warpsweep.analysis.dataset.manifests import recorded_values
 from warpsweep.analysis.dataset.rows import row_views
 from warpsweep.analysis.dataset.units import printed_units
-from warpsweep.analysis.disturbances import disturbances_of
+from warpsweep.analysis.disturbances import disturbances_in_values, disturbances_of
 from warpsweep.analysis.metrics import direction
 from warpsweep.analysis.outcome import MetricSeries, PointOutcome, StudyOutcome, SweepOutcome
 from warpsweep.model.measurement import FORKED_PREFIX, WALL_TIME, includes_imports
@@ -180,7 +180,9 @@ def compare_studies(
             series_count = max(1, sum(series.metric == metric for series in now.point.all_series))
             if len(own) < series_count and is_required and _has(then.point, metric):
                 lost.append((now.point, metric))
-        if disturbances_of(then.point, wanted[0]) or disturbances_of(now.point, wanted[0]):
+        # What disturbs a whole run is told of its point, and not again of each row.
+        signs_of = disturbances_in_values if now.point.key[1] else disturbances_of
+        if any(sign for side in (then, now) for sign in signs_of(side.point, wanted[0])):
             disturbed.append(now.point)
     return FolderComparison(
         threshold=threshold,

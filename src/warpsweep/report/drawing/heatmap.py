@@ -73,7 +73,7 @@ def _panel(
     # Blue, or bright, is good.
     palette = colormaps["viridis"] if chart.level is None else DIVERGING
     palette = palette.reversed() if chart.better == "lower" else palette
-    mesh = axes.pcolormesh(cells, cmap=palette, norm=norm, linewidth=0, rasterized=cells.size > _MOST_SHAPES)
+    mesh = axes.pcolormesh(cells, cmap=palette, norm=norm, linewidth=0, rasterized=len(chart.marks) > _MOST_SHAPES)
     has_room = len(columns) <= _MOST_LABELLED[0] - 3 * (len({mark.panel for mark in chart.marks}) > 4)
     for mark in marks if has_room and len(rows) <= _MOST_LABELLED[1] else ():
         ink = text_colour_on(palette(norm(mark.value)))
