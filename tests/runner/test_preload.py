@@ -273,3 +273,16 @@ def test_what_a_run_leaves_unflushed_is_still_written(study):
     """).measure()
     assert sorted(study.logs()[0].splitlines()) == ["freed True", "from C", "thread"]
     assert (gzip.decompress((study.folder / "a.gz").read_bytes()), study.lines("a.txt")) == (b"packed", ["plain"])
+
+
+def test_clients_in_a_container_are_forks_of_one_parent_inside_it(study):
+    # Like Apptainer, the stand-in stays as the parent of what it starts.
+    script = '#!/bin/sh\necho >> entered\nwhile [ "${1##*.}" != sif ]; do shift; done; shift\nINSIDE=yes "$@"\nexit $?'
+    study.write("bin/apptainer", script).chmod(0o755)
+    study.write("a.sif", "")
+    study.environment["PATH"] = f"{study.folder}/bin:{study.environment['PATH']}"
+    study.write("bench.py", "import os; print(os.environ['INSIDE'], os.environ['WARPSWEEP_CLIENT'])")
+    study.configure("""
+        sweeps: {a: {command: "{python} bench.py", container: a.sif, preload: json, params: {clients: 2}, repeats: 1}}
+    """).measure()
+    assert (study.logs(), len(study.lines("entered"))) == (["yes 0\n", "yes 1\n"] * 2, 1)

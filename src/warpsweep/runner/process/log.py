@@ -76,7 +76,8 @@ class CappedLog:
         if self._overflow:
             self._overflow.close()
         try:
-            self._save_rest()
+            if self._seen:
+                self._save_rest()
         finally:
             if self._file:
                 self._file.close()
