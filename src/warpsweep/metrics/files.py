@@ -12,6 +12,7 @@ from warpsweep.text import LONGEST_LINE, open_text, without_escapes
 from warpsweep.traces.nsys import Trace, read_trace
 from warpsweep.traces.nsys.export import SQLITE_MAGIC
 from warpsweep.traces.nsys.report import REPORT_MAGIC, read_report
+from warpsweep.traces.torch_profiler import is_torch_trace, read_torch_trace
 
 _PACKED = (b"\x1f\x8b", b"PK\x03\x04", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"BZh9")
 _NCU_REPORT_MAGIC = b"NVR\0"
@@ -25,6 +26,8 @@ def read_file(path: Path) -> Trace | Reading:
             return read_trace(path)
         if head.startswith(REPORT_MAGIC):
             return read_report(path)
+        if is_torch_trace(path):
+            return read_torch_trace(path)
         if head.startswith(_PACKED):
             raise InputError(f"{path} is compressed. Unpack it first.")
         if head.startswith(_NCU_REPORT_MAGIC):
@@ -74,4 +77,4 @@ def _known_kinds() -> str:
     known = ", ".join(name for name, reader in usable.items() if reader.marks)
     broken = ", ".join(name for name in READERS.names() if name not in usable)
     unloaded = f" These readers cannot be loaded, and a config that names one says why: {broken}." if broken else ""
-    return f"Known: an nsys report or its SQLite export, and the output of {known}.{unloaded}"
+    return f"Known: an nsys report or its SQLite export, torch.profiler's trace, and the output of {known}.{unloaded}"

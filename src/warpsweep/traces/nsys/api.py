@@ -15,7 +15,7 @@ from warpsweep.traces.nsys.trace import Total
 CALLS = "CUPTI_ACTIVITY_KIND_RUNTIME"
 _SUFFIX = re.compile(r"(?:_v[0-9]+|_ptsz|_ptds)+$")
 # A copy that is not Async waits for earlier work too.
-_SYNCHRONISING = re.compile(r"Synchronize|^cu(?:da)?Memcpy(?!.*Async)")
+SYNCHRONISING = re.compile(r"Synchronize|^cu(?:da)?Memcpy(?!.*Async)")
 _SAMPLE_ROWS, _COMMON_SHARE = 1000, 0.2
 
 
@@ -31,15 +31,19 @@ class Host(NamedTuple):
     bounds: list[int]
 
 
+def plain_name(call: str) -> str:
+    return _SUFFIX.sub("", call)
+
+
 def read_calls(path: Path) -> Calls:
     """Opens the export by itself, so that it can run in a thread."""
     counts, times, synchronising = Counter[str](), Counter[str](), []
     with opened(path) as export:
         for name_id, count, total in export.rows(_totals_query(export)).fetchall() if export.has(CALLS) else ():
-            name = _SUFFIX.sub("", export.string(name_id))
+            name = plain_name(export.string(name_id))
             counts[name] += count
             times[name] += total
-            if _SYNCHRONISING.search(name):
+            if SYNCHRONISING.search(name):
                 synchronising.append(name_id)
     return Calls({name: Total(counts[name], total / 1e9) for name, total in times.most_common()}, synchronising)
 

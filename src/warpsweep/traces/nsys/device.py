@@ -31,6 +31,10 @@ class Device(NamedTuple):
     process: int
     ordinal: int
 
+    @property
+    def pid(self) -> int:
+        return self.process & _LOW_BITS
+
 
 class PhysicalGpu(NamedTuple):
     number: int
@@ -79,6 +83,10 @@ def read_graphs(export: Export) -> Total:
     return Total(count, total / 1e9)
 
 
+def direction_of(copy_kind: int) -> str:
+    return next((name for name, kinds in _DIRECTIONS.items() if copy_kind in kinds), "other")
+
+
 def read_copies(export: Export) -> dict[str, Transfers]:
     cases = " ".join(f"WHEN {kind} THEN '{name}'" for name, kinds in _DIRECTIONS.items() for kind in kinds)
     return dict(_transfers(export, COPIES, f"CASE {export.column(COPIES, 'copyKind')} {cases} ELSE 'other' END"))
@@ -107,7 +115,7 @@ def group_by_gpu(export: Export, devices: Iterable[Device]) -> dict[PhysicalGpu,
         rows = export.rows(f"SELECT id, {export.column(table, 'cuDevice')}, CAST(name AS TEXT) FROM {table}")
         for gpu, ordinal, name in rows:
             names[gpu] = names_by_ordinal[ordinal] = name
-    id_of = {device: ids.get((device.process & _LOW_BITS, device.ordinal)) for device in devices}
+    id_of = {device: ids.get((device.pid, device.ordinal)) for device in devices}
     pairs = {(device.ordinal, gpu) for device, gpu in id_of.items()}
     ordinals, gpus = {ordinal for ordinal, _ in pairs}, {gpu for _, gpu in pairs}
     by_id = None not in gpus and not len(pairs) == len(ordinals) == len(gpus)

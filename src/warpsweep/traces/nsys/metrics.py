@@ -4,22 +4,24 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean
 
+from warpsweep.model.breakdown import Breakdown
 from warpsweep.sdk.reader import Measurement, Reading, duration, measured
+from warpsweep.traces.kernel_names import kind_of
 from warpsweep.traces.nsys.trace import COMPUTING, GPU_WORK, Rank, Trace
 
-KIND = "nsys"
 UNTIMED = "untimed_records"
 
 
 def reading_of(trace: Trace) -> Reading:
     measurements = [*_gpu_metrics(trace), *_transfer_metrics(trace), *_host_metrics(trace), *_mpi_metrics(trace.ranks)]
+    measurements += step_metrics(trace.explanation.breakdown)
     notes = ["Kernels inside CUDA graphs are not listed: they count as busy time only."] if trace.graphs.count else []
     if not trace.kernels and not trace.graphs.count and COMPUTING.isdisjoint(trace.untimed):
         notes.append("The trace holds no kernels.")
     if trace.untimed:
         measurements.append(measured(UNTIMED, sum(trace.untimed.values()), better="lower"))
         notes.append(_untimed_note(trace.untimed))
-    return Reading("ok", measurements=measurements, notes=notes, kind=KIND)
+    return Reading("ok", measurements=measurements, notes=notes, kind=trace.kind)
 
 
 def _untimed_note(untimed: Mapping[str, int]) -> str:
@@ -52,11 +54,31 @@ def imbalance_metrics(ranks: Sequence[Rank]) -> list[Measurement]:
     return [duration(f"imbalance_s.{name}", imbalance_s(times)) for name, times in seconds_by_rank(ranks).items()]
 
 
+def step_metrics(breakdown: Breakdown | None) -> Iterator[Measurement]:
+    if breakdown is None or breakdown.steps is None:
+        return
+    yield duration("step_s", breakdown.seconds)
+    yield measured("step_count", breakdown.steps.steady_count)
+    yield from (duration(f"step_s.{part}", seconds) for part, seconds in breakdown.parts.items())
+    yield from (duration(f"phase_s.{phase}", seconds) for phase, seconds in breakdown.steps.phases_s.items())
+    if hidden_s := breakdown.totals["hidden_s"]:
+        yield measured("step_hidden_communication_s", hidden_s, "s", "higher")
+
+
+def seconds_by_kind(trace: Trace) -> dict[str, float]:
+    totals = Counter[str]()
+    for kernel in trace.kernels:
+        totals.update({kind_of(kernel.name): kernel.total_s})
+    return dict(totals.most_common())
+
+
 def _gpu_metrics(trace: Trace) -> Iterator[Measurement]:
     yield measured("kernel_count", sum(kernel.calls for kernel in trace.kernels))
     # With only graphs, or only kernels without times, the kernels' time is unknown, not zero.
     if trace.kernels or (not trace.graphs.count and COMPUTING.isdisjoint(trace.untimed)):
         yield duration("kernel_s", trace.kernel_s)
+    for kind, seconds in seconds_by_kind(trace).items():
+        yield duration(f"kernel_s.{kind.replace(' ', '_')}", seconds)
     if trace.graphs.count:
         yield measured("graph_count", trace.graphs.count)
         yield duration("graph_s", trace.graphs.seconds)

@@ -42,7 +42,16 @@ def read_ranges(export: Export) -> Ranges:
     return Ranges(totals, list(bounds) if totals else [])
 
 
-def read_mpi(export: Export) -> Mpi:
+def nvtx_source(export: Export) -> str | None:
+    """SQL for the ranges, as rows of start, end, globalTid and name."""
+    if not export.has(NVTX):
+        return None
+    return f"""(SELECT start, "end", {export.column(NVTX, "globalTid")} AS globalTid, {_range_name(export)} AS name
+                FROM {NVTX} WHERE NOT {_in_mpi_domain(export)})"""
+
+
+def mpi_source(export: Export) -> str | None:
+    """The same for the MPI calls."""
     sources = [
         f'SELECT start, "end", globalTid, {string("textId")} AS name FROM {table} WHERE {HAS_TIMES}'
         for table in MPI_TABLES
@@ -53,9 +62,12 @@ def read_mpi(export: Export) -> Mpi:
             f"""SELECT start, "end", {export.column(NVTX, "globalTid")} AS globalTid, {_range_name(export)} AS name
                 FROM {NVTX} WHERE {HAS_TIMES} AND {_in_mpi_domain(export)}"""
         )
-    if not sources:
+    return f"({' UNION ALL '.join(sources)})" if sources else None
+
+
+def read_mpi(export: Export) -> Mpi:
+    if (every := mpi_source(export)) is None:
         return Mpi({}, {}, Spans())
-    every = f"({' UNION ALL '.join(sources)})"
     # A call such as MPI_Waitall has one row for each of its requests.
     once = f"(SELECT DISTINCT * FROM {every})"
     calls: dict[int, dict[str, Total]] = defaultdict(dict)

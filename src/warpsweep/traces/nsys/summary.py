@@ -11,8 +11,10 @@ from warpsweep.traces.nsys import api, device, ranges
 from warpsweep.traces.nsys.device import Device, PhysicalGpu
 from warpsweep.traces.nsys.export import Export, opened
 from warpsweep.traces.nsys.spans import Spans, union
-from warpsweep.traces.nsys.trace import COMPUTING, GPU_WORK, GpuUse, Rank, Trace
+from warpsweep.traces.nsys.trace import COMPUTING, GPU_WORK, Explanation, GpuUse, Rank, Trace
 from warpsweep.traces.nsys.untimed import count_untimed
+from warpsweep.traces.steps.events import Window
+from warpsweep.traces.steps.explanation import Overview, explain
 
 _START_TIME = "TARGET_INFO_SESSION_START_TIME"
 _STEPS = 240
@@ -30,12 +32,13 @@ class _Work:
         return _bounds(self.computing, self.transferring)
 
 
-def read_trace(path: Path) -> Trace:
+def read_trace(path: Path, *, for_ncu: bool = False) -> Trace:
+    """`for_ncu` also chooses the launches that ncu should profile."""
     with opened(path) as export, ThreadPoolExecutor(1) as pool:
-        return _summarise(export, pool.submit(api.read_calls, path))
+        return _summarise(export, pool.submit(api.read_calls, path), for_ncu=for_ncu)
 
 
-def _summarise(export: Export, calls: Future[api.Calls]) -> Trace:
+def _summarise(export: Export, calls: Future[api.Calls], *, for_ncu: bool) -> Trace:
     kernels, computing = device.read_computing(export)
     by_device = _with_transfers(export, computing)
     by_gpu = {
@@ -57,11 +60,14 @@ def _summarise(export: Export, calls: Future[api.Calls]) -> Trace:
     wait_busy = sum(spans.length for spans in host.waiting.values()) - wait_idle
     untimed = count_untimed(export)
     shows_idle = GPU_WORK.isdisjoint(untimed)
+    graphs = device.read_graphs(export)
+    launches, names = graphs.count + sum(kernel.calls for kernel in kernels), [kernel.name for kernel in kernels]
+    overview = Overview(Window(start, start + traced), computing, launches, names, mpi.ranks)
     return Trace(
         traced_s=traced / 1e9,
         breakdown_s=_breakdown(traced, whole, host, mpi, shows_idle=shows_idle),
         kernels=kernels,
-        graphs=device.read_graphs(export),
+        graphs=graphs,
         gpus=[_use(gpu, work, start, traced, untimed) for gpu, work in by_gpu.items()],
         gpu_busy_s=sum(work.computing.length for work in by_gpu.values()) / 1e9,
         copy_s=sum(work.copying.length for work in by_gpu.values()) / 1e9,
@@ -77,6 +83,7 @@ def _summarise(export: Export, calls: Future[api.Calls]) -> Trace:
         untimed=untimed,
         started_ns=_epoch_ns(export) + start if export.has(_START_TIME) else None,
         variables=export.variables(),
+        explanation=explain(export, overview, for_ncu=for_ncu) if shows_idle else Explanation(),
     )
 
 

@@ -1,7 +1,8 @@
 """What a trace adds up to."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from warpsweep.model.breakdown import Breakdown, LeadingLaunches, NoSteps, Peer
 from warpsweep.model.profile import Kernel, Lane
 
 # Kinds of records. If one of these has no times, the trace does not show when a GPU was idle.
@@ -51,6 +52,15 @@ class Rank:
 
 
 @dataclass(frozen=True)
+class Explanation:
+    # None without kernels, with work that has no times, or for a long trace without steps.
+    breakdown: Breakdown | None = None
+    why_no_steps: NoSteps | None = None
+    peers: list[Peer] = field(default_factory=list)
+    leading: LeadingLaunches | None = None
+
+
+@dataclass(frozen=True)
 class Trace:
     # From the first recorded event to the last.
     traced_s: float
@@ -80,6 +90,8 @@ class Trace:
     started_ns: int | None
     # NAME=value, from each process environment that nsys has copied into the trace.
     variables: frozenset[str]
+    explanation: Explanation
+    kind: str = "nsys"
 
     @property
     def kernel_s(self) -> float:
