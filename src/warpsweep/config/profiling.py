@@ -24,6 +24,13 @@ def _apis(names: list[str]) -> list[str]:
     return [name.strip().lower() for entry in names for name in entry.split(",")]
 
 
+def _metric_names(names: list[str]) -> list[str]:
+    names = [name.strip() for entry in names for name in entry.split(",")]
+    if wrong := [name for name in names if not re.fullmatch(r"[a-z]\w*__[\w.]+", name, re.ASCII)]:
+        raise ValueError(f"'{wrong[0]}' is not the name of an ncu metric, such as lts__t_sector_hit_rate.pct.")
+    return names
+
+
 class _Options(Closed):
     where: Match | None = None
     extra: Annotated[Flags, AfterValidator(_keeping_the_report)] = []
@@ -35,6 +42,7 @@ class NsysOptions(_Options):
     capture_range: Annotated[str, Field(min_length=1)] | None = None
     delay: Seconds | None = None
     duration: Seconds | None = None
+    repeats: Annotated[Count, Field(ge=1, le=100)] = 1
 
     @model_validator(mode="after")
     def _one_start(self) -> Self:
@@ -62,6 +70,7 @@ class NcuOptions(_Options):
     launches: Annotated[Count, Field(ge=1, le=1000)] | None = None
     skip: Annotated[Count, Field(ge=0)] = 0
     lock_clocks: bool = False
+    metrics: Annotated[Texts, AfterValidator(_metric_names)] = []
 
     @model_validator(mode="after")
     def _a_pattern(self) -> Self:
@@ -78,12 +87,13 @@ class NcuOptions(_Options):
             "launch-count": self.launches,
             "launch-skip": self.skip,
             "clock-control": "base" if self.lock_clocks else None,
+            "metrics": ",".join(self.metrics),
         }
         return [f"--{name}={value}" for name, value in named.items() if value] + self.extra
 
 
 class Profile(Closed):
-    """Each profiler that is named takes one extra run."""
+    """Each profiler that is named takes runs of its own."""
 
     nsys: Annotated[NsysOptions | None, BeforeValidator(mapped)] = None
     ncu: Annotated[NcuOptions | None, BeforeValidator(mapped)] = None
@@ -98,6 +108,10 @@ def profiling_of(name: Profiler, options: NsysOptions | NcuOptions) -> Profiling
     """None stands for the defaults."""
     is_default = options.keep and not options.flags
     return None if is_default else Profiling(name=name, flags=tuple(options.flags), keep=options.keep)
+
+
+def trace_count(options: NsysOptions | NcuOptions | None) -> int:
+    return options.repeats if isinstance(options, NsysOptions) else 1
 
 
 def by_name(node: object) -> object:

@@ -87,6 +87,8 @@ def mean_of(breakdowns: Sequence[Breakdown]) -> Breakdown | None:
     for share in (share for found in breakdowns for share in found.shares):
         seconds.update({(share.part, share.name): share.seconds / len(breakdowns)})
         launches.update({(share.part, share.name): share.count / len(breakdowns)})
-    shares = [Share(part=part, name=name, seconds=own, count=launches[part, name]) for (part, name), own in seconds.items()]
+    shares = [
+        Share(part=part, name=name, seconds=own, count=launches[part, name]) for (part, name), own in seconds.items()
+    ]
     totals = {name: fmean(found.totals.get(name, 0) for found in breakdowns) for name in breakdowns[0].totals}
     return breakdowns[0].model_copy(update={"shares": shares, "totals": totals})

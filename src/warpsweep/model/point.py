@@ -31,6 +31,8 @@ class Goal(BaseModel, frozen=True):
     check: bool = False
     profilers: tuple[Profiler, ...] = ()
     profiling: tuple[Profiling, ...] = ()
+    # Runs under nsys, if that is among the profilers.
+    traces: int = 1
     # For a stage of a search: the kind of run that counts, and the number of the first record that does.
     kind: Literal["screen", "confirm", "timed"] = "timed"
     since: int = 0
@@ -39,6 +41,9 @@ class Goal(BaseModel, frozen=True):
     def patterns(self) -> list[str]:
         """Those whose last match in the output counts."""
         return [metric.pattern for metric in self.metrics if metric.pattern and metric.is_last_match]
+
+    def runs_under(self, profiler: Profiler) -> int:
+        return self.traces if profiler == "nsys" else 1
 
     def profiling_for(self, kind: str) -> Profiling | None:
         return next((options for options in self.profiling if options.name == kind), None)

@@ -4,6 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from warpsweep.model.breakdown import Breakdown, LeadingLaunches, Peer
+
 Profiler = Literal["nsys", "ncu"]
 
 
@@ -13,6 +15,42 @@ class Profiling(BaseModel, frozen=True):
     name: Profiler
     flags: tuple[str, ...]
     keep: bool
+
+
+class Roofline(BaseModel, frozen=True):
+    """A kernel's main kind of arithmetic and its traffic to the GPU's memory, with the card's peaks."""
+
+    # Such as `fp32` or `tensor bf16`.
+    pipe: str
+    operations: float
+    dram_bytes: float
+    seconds: float
+    peak_operations_per_s: float
+    peak_bytes_per_s: float
+
+    @property
+    def intensity(self) -> float:
+        """Operations for each byte."""
+        return self.operations / self.dram_bytes
+
+    @property
+    def operations_per_s(self) -> float:
+        return self.operations / self.seconds
+
+    @property
+    def is_under_memory_roof(self) -> bool:
+        return self.intensity * self.peak_bytes_per_s < self.peak_operations_per_s
+
+    @property
+    def share_of_roof(self) -> float:
+        return self.operations_per_s / min(self.peak_operations_per_s, self.intensity * self.peak_bytes_per_s)
+
+
+class Coverage(BaseModel, frozen=True):
+    """Which launches ncu has profiled: those after the first `skip` of some kernels."""
+
+    kernels: Literal["all", "matching", "leading", "leading and steady"]
+    skip: int
 
 
 class KernelCounters(BaseModel):
@@ -25,6 +63,9 @@ class KernelCounters(BaseModel):
     percentages: dict[str, float]
     # What keeps the possible occupancy under 100%.
     limited_by: list[str]
+    roofline: Roofline | None = None
+    # Those that the config names: means over the launches.
+    metrics: dict[str, float] = {}
 
 
 class Kernel(BaseModel):
@@ -56,6 +97,10 @@ class Profile(BaseModel, frozen=True):
     kernels: list[Kernel] = []
     counters: list[KernelCounters] = []
     timeline: list[Lane] = []
+    breakdown: Breakdown | None = None
+    peers: list[Peer] = []
+    leading: LeadingLaunches | None = None
+    coverage: Coverage | None = None
 
 
 NO_PROFILE = Profile()

@@ -109,6 +109,7 @@ def _merged(first: PlacedTask | None, second: PlacedTask) -> PlacedTask:
         check=goal.check,
         profilers=tuple(dict.fromkeys(goal.profilers + other.profilers)),
         profiling=(*goal.profiling, *(options for options in other.profiling if options.name not in goal.profilers)),
+        traces=max(goal.traces, other.traces),
     )
     kept = max(first, second, key=lambda placed: (placed.skip_reason is None, placed.task.conditions.timeout_s))
     update = {"goal": both, "warmup": max(first.task.warmup, second.task.warmup)}

@@ -100,7 +100,7 @@ class StateFinder:
         held = tuple(
             name
             for name, run in attempts
-            if run and not self._retry_all and not is_worth_retrying(run, task.conditions)
+            if run and run.status != "ok" and not self._retry_all and not is_worth_retrying(run, task.conditions)
         )
         work = history.work_left(invocation="", held_profilers=held)
         problem = history.problem()
@@ -117,7 +117,7 @@ class StateFinder:
             return PointState("retry", f"{problem.status}: {problem.reason}", pending)
         if history.attempts:
             runs = ("" if history.needs_no_extra_repeats else "up to ") + plural(work.timed, "run")
-            lacking = [runs] * bool(work.timed) + ["the check"] * work.check + list(work.profilers)
+            lacking = [runs] * bool(work.timed) + ["the check"] * work.check + list(dict.fromkeys(work.profilers))
             return PointState("partial", f"lacks {', '.join(lacking)}", pending)
         if earlier:
             changes = self._changed_parts(placed, earlier.series) or self._changes_since(placed, earlier)

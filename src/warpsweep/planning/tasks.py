@@ -12,7 +12,7 @@ from typing import Any
 from warpsweep import templates
 from warpsweep.config import axes
 from warpsweep.config.file import ConfigFile, Place
-from warpsweep.config.profiling import NcuOptions, NsysOptions, profiling_of
+from warpsweep.config.profiling import NcuOptions, NsysOptions, profiling_of, trace_count
 from warpsweep.config.schema import AdaptiveRepeats, Bounds, Override, Settings, Slurm, Sweep
 from warpsweep.hardware.selection import Hardware
 from warpsweep.model.commits import COMMIT
@@ -152,6 +152,7 @@ class TaskMaker:
                 check=case.workload is not None and case.workload.has_check_run,
                 profilers=profilers,
                 profiling=tuple(filter(None, starmap(profiling_of, chosen.items()))),
+                traces=trace_count(chosen.get("nsys")),
             ),
             warmup=DEFAULT_WARMUP if settings.warmup is None else settings.warmup,
             conditions=_shared_conditions(

@@ -3,6 +3,7 @@
 import random
 import sys
 from collections.abc import Sequence
+from itertools import zip_longest
 
 from warpsweep.model.job import Progress, Task
 from warpsweep.model.run import RunKind
@@ -38,8 +39,7 @@ class Rounds:
         try:
             build_ahead(self._job, [runner.task for runner in runners if runner.work])
             self._timed_rounds(runners)
-            for runner in self._interrupted_first(runners):
-                self._profile(runner)
+            self._profile(self._interrupted_first(runners))
         finally:
             self._switch_to(None)
             for runner in runners:
@@ -84,12 +84,14 @@ class Rounds:
             self._timed_rounds(sharing, self._services_started * _ROUNDS_A_SERVICE)
         while self._unfinished([runner]):
             self._run_in_round(runner, None)
-        for other in sharing:
-            self._profile(other)
+        self._profile(sharing)
 
-    def _profile(self, runner: PointRunner) -> None:
-        for profiler in runner.work.profilers:
-            self._run(runner, profiler)
+    def _profile(self, runners: list[PointRunner]) -> None:
+        """In rounds too, so that drift falls on all points' traces alike."""
+        for profilers in zip_longest(*(runner.work.profilers for runner in runners)):
+            for runner, profiler in zip(runners, profilers, strict=True):
+                if profiler and profiler in runner.work.profilers:
+                    self._run(runner, profiler)
 
     def _switch_to(self, runner: PointRunner | None) -> None:
         if self._last and self._last is not runner:

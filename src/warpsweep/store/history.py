@@ -159,8 +159,10 @@ class History:
         adaptive = self.goal.adaptive
         wanted = adaptive.most if adaptive and not self.needs_no_extra_repeats else self.goal.repeats
         timed = max(0, wanted - len(self.counted) - self.failed_in(invocation))
-        tried = {run.kind for run in own} | set(held_profilers)
-        profilers = tuple(name for name in self.goal.profilers if name not in tried and not self.good(name))
+        failed = {run.kind for run in own if run.status != "ok"} | set(held_profilers)
+        # nsys comes first, since its trace tells ncu which kernels matter.
+        names = sorted((name for name in self.goal.profilers if name not in failed), key=lambda name: name != "nsys")
+        profilers = tuple(name for name in names for _ in range(self.goal.runs_under(name) - len(self.good(name))))
         return Work(
             check=self.goal.check and not self.good("check"),
             timed=timed,

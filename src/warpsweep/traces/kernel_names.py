@@ -7,7 +7,8 @@ from functools import lru_cache
 
 COMMUNICATION = "communication"
 GRAPH = "(CUDA graph)"
-_LONGEST, _MOST_MARKS = 56, 3
+# A longer name is cut well short, which leaves room for the words that tell it from its like.
+_LONGEST, _CUT, _MOST_MARKS = 56, 28, 3
 # The first that matches counts. Attention comes before the products, since CUTLASS implements both.
 _KINDS = {
     kind: re.compile(pattern, re.IGNORECASE)
@@ -16,7 +17,8 @@ _KINDS = {
         "attention": r"attention|attn|flash_?(?:fwd|bwd)|flash::|fmha|sdpa",
         "convolutions": r"conv(?!ert)|[dw]grad|fprop|winograd",
         "matrix products": r"gemm|gemv|matmul|nvjet|xmma|cublas|triton_tem_|(?<![a-z])(?:b|add)?mm(?![a-z])",
-        "reductions": r"reduc|softmax|norm(?!al)|triton_(?:red|per)_|cupy_(?:sum|m[ai][xn]|mean)(?!imum)|GammaBeta|nll_loss",
+        "reductions": r"reduc|softmax|norm(?!al)|triton_(?:red|per)_|cupy_(?:sum|max|min|mean)(?!imum)"
+        r"|GammaBeta|nll_loss",
         "elementwise": r"elementwise|pointwise|triton_poi_|multi_tensor_apply|^cupy_|dropout|axpy|CatArray",
     }.items()
 }
@@ -53,7 +55,7 @@ def short_name(name: str) -> str:
     function = head.rpartition("::")[2].rpartition(" ")[2] if "(" in name or arguments else head
     if not (arguments and _WRAPPER.fullmatch(function)):
         return function or name
-    words = (word for word in _OPERATION.findall(arguments) if not _PLUMBING.fullmatch(word))
+    words = (str(word) for word in _OPERATION.findall(arguments) if not _PLUMBING.fullmatch(word))
     if (operation := next(words, None)) is None:
         return function
     if function.lower() in ("kernel", "kernel2", "device_kernel"):
@@ -66,7 +68,7 @@ def distinct_names(names: Iterable[str]) -> dict[str, str]:
     alike = defaultdict[str, list[str]](list)
     for name in dict.fromkeys(names):
         alike[_cut(short_name(name))].append(name)
-    labels = {}
+    labels: dict[str, str] = {}
     for short, group in alike.items():
         marks = _marks(group) if group[1:] else [""]
         labels |= {name: f"{short}<{mark}>" if mark else short for name, mark in zip(group, marks, strict=True)}
@@ -86,7 +88,7 @@ def _marks(group: list[str]) -> list[str]:
         rivals, mark = [other for other in words if other is not own], list[str]()
         for place, word in enumerate(own):
             same = [other for other in rivals if other[place : place + 1] == [word]]
-            mark += [word.removesuffix("_kernel")] * (len(same) < len(rivals))
+            mark += [word.removesuffix("_kernel").removesuffix("_elementwise")] * (len(same) < len(rivals))
             if not (rivals := same) or len(mark) == _MOST_MARKS:
                 break
         marks.append(", ".join(mark))
@@ -94,7 +96,7 @@ def _marks(group: list[str]) -> list[str]:
 
 
 def _cut(name: str) -> str:
-    return name if len(name) <= _LONGEST else name[: _LONGEST - 1] + "…"
+    return name if len(name) <= _LONGEST else name[:_CUT] + "…"
 
 
 def _without_parameters(name: str) -> str:

@@ -106,7 +106,9 @@ class _Tables:
     def add_header(self, trace: dict[str, Any]) -> None:
         if "schemaVersion" not in trace and not self._rows:
             raise ValueError("it has no schemaVersion, and none of PyTorch's events")
-        self._rows["TARGET_INFO_GPU"] = [(gpu["id"], gpu["id"], gpu["name"]) for gpu in trace.get("deviceProperties", [])]
+        self._rows["TARGET_INFO_GPU"] = [
+            (gpu["id"], gpu["id"], gpu["name"]) for gpu in trace.get("deviceProperties", [])
+        ]
         if "rank" in trace.get("distributedInfo", {}):
             self._rows["MPI_RANKS"] = [(_PROCESS, trace["distributedInfo"]["rank"])]
 

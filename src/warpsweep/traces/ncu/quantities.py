@@ -1,6 +1,9 @@
 """The few of ncu's metrics that are summarised, by their names on the raw page and their labels on the other."""
 
+from collections.abc import Collection
+
 from warpsweep.text import quoted
+from warpsweep.traces.ncu import roofline
 from warpsweep.traces.ncu.layouts import Launch
 from warpsweep.traces.ncu.numbers import Locale
 
@@ -53,6 +56,24 @@ def quantities_of(launch: Launch, locale: Locale) -> dict[str, float]:
             raise ValueError(f"{quoted(metric)} of the launch on line {launch.line:,}: {error}") from None
         if value is not None:
             found[quantity] = value / _PER_SECOND[unit] if quantity == DURATION else value
+    return found
+
+
+def roofline_counters(launch: Launch, locale: Locale) -> dict[str, float]:
+    found = {}
+    for metric, unit, printed in launch.cells:
+        if roofline.is_needed(metric) and (value := locale.parse(printed, is_whole=False)) is not None:
+            found[metric] = roofline.in_base_units(value, unit)
+    return {metric: value for metric, value in found.items() if value is not None}
+
+
+def named_metrics(launch: Launch, locale: Locale, names: Collection[str]) -> dict[tuple[str, str], float]:
+    """By name and unit. A name without a suffix stands for each that ncu adds, such as `.sum`."""
+    found = {}
+    for metric, unit, printed in launch.cells if names else ():
+        is_named = metric in names or metric.rpartition(".")[0] in names
+        if is_named and printed[:1].isdigit() and (value := locale.parse(printed, is_whole=False)) is not None:
+            found[metric, unit] = value
     return found
 
 

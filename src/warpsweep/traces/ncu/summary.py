@@ -1,13 +1,25 @@
 """Adds launches up, for each kernel and for the whole profile."""
 
 from collections import Counter, defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass, field
+from statistics import fmean
 
+from warpsweep.model.profile import KernelCounters, Roofline
 from warpsweep.sdk.reader import Measurement, Reader, Reading, duration, measured
 from warpsweep.text import Text, quoted
 from warpsweep.traces.ncu.layouts import Launches
 from warpsweep.traces.ncu.numbers import Locale
-from warpsweep.traces.ncu.quantities import DURATION, PERCENTAGES, REGISTERS, quantities_of, what_limits
+from warpsweep.traces.ncu.quantities import (
+    DURATION,
+    PERCENTAGES,
+    REGISTERS,
+    named_metrics,
+    quantities_of,
+    roofline_counters,
+    what_limits,
+)
+from warpsweep.traces.ncu.roofline import joined, roofline_of
 
 _MARKS = ("==PROF==", "ERR_NVGPUCTRPERM", "Kernel Name")
 
@@ -18,6 +30,9 @@ class KernelProfile:
     registers: int | None = None
     # For each resource, the launches whose occupancy it limits.
     limited: Counter[str] = field(default_factory=Counter)
+    roofline: Roofline | None = None
+    # By name and unit: the values of the metrics that were asked for.
+    named: dict[tuple[str, str], list[float]] = field(default_factory=dict)
     _durations_s: float = 0
     _timed: int = 0
     # For each percentage and way to weigh it: the weighted sum, and the sum of the weights.
@@ -51,15 +66,37 @@ class KernelProfile:
 class Profile(Reading):
     kernels: dict[str, KernelProfile] = field(default_factory=dict)
 
+    @property
+    def counters(self) -> list[KernelCounters]:
+        return [
+            KernelCounters(
+                name=name,
+                launches=kernel.count,
+                total_s=kernel.total_s,
+                registers=kernel.registers,
+                percentages=kernel.percentages,
+                limited_by=[resource for resource, _ in kernel.limited.most_common()],
+                roofline=kernel.roofline,
+                metrics={metric: fmean(values) for (metric, _), values in kernel.named.items()},
+            )
+            for name, kernel in self.kernels.items()
+        ]
 
-def read_ncu(text: Text) -> Profile:
+
+def read_ncu(text: Text, metrics: Collection[str] = ()) -> Profile:
+    """`metrics` are names of ncu's own, to be read beside the usual ones."""
     launches, locale, whole = Launches(text), Locale(), KernelProfile()
     kernels: dict[str, KernelProfile] = defaultdict(KernelProfile)
     try:
         for launch in launches:
             quantities = quantities_of(launch, locale)
             whole.add(launch.count, quantities)
-            kernels[launch.kernel].add(launch.count, quantities)
+            (kernel := kernels[launch.kernel]).add(launch.count, quantities)
+            if found := roofline_of(roofline_counters(launch, locale), quantities.get(DURATION, 0)):
+                kernel.roofline = joined(kernel.roofline, found) if kernel.roofline else found
+            for key, value in named_metrics(launch, locale, metrics).items():
+                for profile in (whole, kernel):
+                    profile.named.setdefault(key, []).append(value)
     except ValueError as error:
         return Profile("failed", str(error))
     if not kernels:
@@ -67,6 +104,8 @@ def read_ncu(text: Text) -> Profile:
     notes = [f"ncu said {quoted(launches.error_line)}."] if launches.error_line else []
     if whole.total_s is None:
         notes.append("Not every launch has a duration, so the kernels' time is unknown.")
+    given = {name for metric, _ in whole.named for name in (metric, metric.rpartition(".")[0])}
+    notes += [f"ncu gave no number for the metric {quoted(name)}." for name in metrics if name not in given]
     longest_first = sorted(kernels.items(), key=lambda item: -(item[1].total_s or 0))
     return Profile("ok", measurements=_measurements(whole), notes=notes, kernels=dict(longest_first))
 
@@ -78,6 +117,7 @@ def _measurements(whole: KernelProfile) -> list[Measurement]:
     found += [measured(name, value, "%", "higher") for name, value in whole.percentages.items()]
     if whole.registers is not None:
         found.append(measured(REGISTERS, whole.registers))
+    found += [measured(name, fmean(values), unit) for (name, unit), values in whole.named.items()]
     return found + [measured(f"limited_count.{name}", count) for name, count in whole.limited.most_common()]
 
 

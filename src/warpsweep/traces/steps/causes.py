@@ -135,7 +135,9 @@ def _claim_idle_time(
     host_range = _range_around(ledger, before, events.nvtx_ranges(window, f'"end" - start >= {_OWN_WORK_NS // 2}'))
     # A wait empties the GPU's queue, so the GPU also stands still until the next launch arrives.
     returns = sorted(call.end for call in calls["synchronisation"])
-    ledger.claim("synchronisation", "", (gap for gap in gaps if bisect_left(returns, gap[0]) < bisect_left(returns, gap[1])))
+    ledger.claim(
+        "synchronisation", "", (gap for gap in gaps if bisect_left(returns, gap[0]) < bisect_left(returns, gap[1]))
+    )
     ledger.claim("launch", "", [window])
     return host_range
 
@@ -169,7 +171,9 @@ def _between(spans: Spans, window: Window) -> list[Interval]:
     return [(start, end) for start, end in edges if end > start]
 
 
-def _after_launch(gaps: Sequence[Interval], operations: Sequence[Operation], calls: Sequence[Call]) -> Iterator[Interval]:
+def _after_launch(
+    gaps: Sequence[Interval], operations: Sequence[Operation], calls: Sequence[Call]
+) -> Iterator[Interval]:
     """The parts of the gaps in which the next operation had been launched, and still did not run."""
     returned = {call.correlation: call.end for call in calls if call.correlation}
     starts = [operation.start for operation in operations]

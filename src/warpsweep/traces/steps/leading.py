@@ -20,7 +20,9 @@ def leading_launches(events: Events, operations: Sequence[Operation], steps: int
     for operation in operations:
         times[operation.label] += operation.end - operation.start
     # A replayed NCCL kernel would wait for its peers for ever.
-    times = Counter({label: t for label, t in times.items() if is_kernel(label) and not is_communication(events.name(label))})
+    times = Counter(
+        {label: t for label, t in times.items() if is_kernel(label) and not is_communication(events.name(label))}
+    )
     chosen, launches = set[int](), list[Operation]()
     for label, time in times.most_common(_MOST_KERNELS):
         if not chosen or time >= _LEAST_SHARE * times.total():

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from warpsweep.errors import InputError
+from warpsweep.model.breakdown import mean_of
 from warpsweep.model.measurement import TRACE_PREFIX, WALL_TIME, Measurement
 from warpsweep.model.profile import Kernel, Lane, Profile
 from warpsweep.model.run import Run
@@ -18,6 +19,8 @@ from warpsweep.traces.nsys.metrics import imbalance_metrics, reading_of
 _MOST_RANKS_IN_A_TIMELINE = 32
 # A rank calls any card 0, and does not see its neighbours' work on it.
 _OF_A_CARD = ("gpu_busy_s.", "gpu_idle_s.")
+# Their mean over the ranks says nothing unless all have the same steps.
+_OF_STEPS = (f"{TRACE_PREFIX}step_", f"{TRACE_PREFIX}phase_")
 
 
 class Nsys(Profiler):
@@ -59,7 +62,19 @@ class Nsys(Profiler):
         joined |= {found.metric: found for found in imbalance}
         run.measurements = [found.model_copy(update={"metric": TRACE_PREFIX + name}) for name, found in joined.items()]
         timeline = timeline_of_all(traces[:_MOST_RANKS_IN_A_TIMELINE], ranks)
-        run.profile = Profile(options=run.profile.options, kernels=kernels_of_all(traces), timeline=timeline)
+        explanations = [trace.explanation for trace in traces]
+        breakdowns = [found.breakdown for found in explanations if found.breakdown]
+        breakdown = mean_of(breakdowns) if len(breakdowns) == len(traces) else None
+        if not (breakdown and breakdown.steps):
+            run.measurements = [found for found in run.measurements if not found.metric.startswith(_OF_STEPS)]
+        run.profile = Profile(
+            options=run.profile.options,
+            kernels=kernels_of_all(traces),
+            timeline=timeline,
+            breakdown=breakdown,
+            peers=[peer for found in explanations for peer in found.peers],
+            leading=explanations[0].leading,
+        )
 
     def _read(self, run: Run, report: Path) -> Trace:
         if not self._has_written(report):
@@ -68,7 +83,7 @@ class Nsys(Profiler):
         try:
             flags = ["--type=sqlite", "--force-overwrite=true", "--quiet=true", f"--output={export}"]
             self._export([self.program, "export", *flags, str(report)])
-            trace = read_trace(export)
+            trace = read_trace(export, for_ncu=report in (self._report(None), self._report(0)))
         except InputError as error:
             raise failed(str(error)) from None
         finally:
@@ -90,7 +105,7 @@ def mean_over_ranks(each: Sequence[dict[str, Measurement]]) -> dict[str, Measure
     """Means, so that a breakdown still adds up. A rank that never made a call has spent nothing in it."""
     joined = {}
     for name, first in {name: measure for metrics in reversed(each) for name, measure in metrics.items()}.items():
-        is_a_total = first.unit != "GB/s" and not name.startswith(("first_kernel_s", "kernel_s"))
+        is_a_total = first.unit != "GB/s" and not name.startswith("first_kernel_s") and name != "kernel_s"
         values = [metrics[name].value if name in metrics else 0 for metrics in each if is_a_total or name in metrics]
         joined[name] = Measurement(
             metric=name,
