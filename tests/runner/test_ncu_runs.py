@@ -11,6 +11,8 @@ STAND_IN = """
     #!/usr/bin/env python3
     import json, os, subprocess, sys
     flags = [word for word in sys.argv[1:] if word.startswith("--") and word != "--restore"]
+    if "--query-metrics" in flags:
+        sys.exit("==ERROR== Driver could not be loaded.")
     if "--csv" in flags:
         print('"ID","Process ID","Kernel Name","gpu__time_duration.sum","launch__registers_per_thread",'
               '"sm__warps_active.avg.pct_of_peak_sustained_active","sm__maximum_warps_per_active_cycle_pct",'

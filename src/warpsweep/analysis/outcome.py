@@ -267,6 +267,11 @@ class PointOutcome:
         return [good[-1] for profiler in self.point.goal.profilers if (good := self.history.good(profiler))]
 
     @property
+    def profiled_runs(self) -> list[Run]:
+        """With the repeats of each."""
+        return [run for latest in self.profiles for run in self.history.good(latest.kind)]
+
+    @property
     def failed_profiles(self) -> list[Run]:
         """The last attempt of each profiler that has given nothing."""
         lacking = (name for name in self.point.goal.profilers if not self.history.good(name))
@@ -306,7 +311,7 @@ class PointOutcome:
     @cached_property
     def metric_series(self) -> list[MetricSeries]:
         """None for an invalid point: what was contradicted is not a result."""
-        runs = [] if self.status == "invalid" else self.timed + self.profiles
+        runs = [] if self.status == "invalid" else self.timed + self.profiled_runs
         return self._series_of((run, self.metrics_of(run)) for run in runs)
 
     @cached_property

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from warpsweep.analysis.outcome import PointOutcome, SweepOutcome
+from warpsweep.analysis.trace_gaps import Breakdowns, Gap, gap_between
+from warpsweep.model.breakdown import Breakdown, mean_of
 from warpsweep.model.measurement import TRACE_PREFIX, Measurement
 from warpsweep.model.run import Run
 
@@ -32,6 +34,24 @@ class Traced:
         """Such as each call of `api_s`, the largest first."""
         found = ((name, metric.value) for name, metric in self._family(family).items())
         return dict(sorted(found, key=lambda pair: -pair[1]))
+
+    @cached_property
+    def repeats(self) -> list[Breakdowns]:
+        """Of each of the point's traces. The other figures are the latest one's."""
+        traces = (Traced(self.point, run) for run in self.point.profiled_runs if run.kind == "nsys")
+        return [
+            Breakdowns.of(trace.run.profile.breakdown, trace.parts, trace.run.profile.kernels)
+            for trace in traces
+            if trace.parts and not trace.lacks_gpu_work
+        ]
+
+    @cached_property
+    def breakdown(self) -> Breakdown | None:
+        """The mean over the point's traces, if they have the same steps."""
+        return mean_of([trace.detailed for trace in self.repeats if trace.detailed]) or self.run.profile.breakdown
+
+    def gap_from(self, other: "Traced") -> Gap | None:
+        return gap_between(other.repeats, self.repeats) if self.repeats and other.repeats else None
 
     @property
     def untimed_records(self) -> int:

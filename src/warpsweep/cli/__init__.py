@@ -203,12 +203,14 @@ def doctor(as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] 
 @app.command()
 def inspect(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", readable=False)],
+    diff: Annotated[bool, typer.Option("--diff", help="Show what makes up the gap between two traces.")] = False,
+    html: Annotated[Path | None, typer.Option(metavar="PAGE", help="Also write a page to send to someone.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
-    """Summarise nsys traces, ncu's CSV, or the logs of HPL, HPCG and MLPerf."""
-    from warpsweep.cli.inspect import inspect_files
+    """Explain traces of nsys or torch.profiler, and summarise ncu's CSV or a benchmark's log."""
+    from warpsweep.cli.inspect import inspect_difference, inspect_files
 
-    inspect_files(files, as_json=as_json)
+    (inspect_difference if diff else inspect_files)(files, as_json=as_json, page=html)
 
 
 importers = typer.Typer(help="Print another tool's config as one of warpsweep's.", no_args_is_help=True)

@@ -2,17 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 
+from warpsweep.report.tables.cells import Table
 from warpsweep.report.terminal import aligned
 from warpsweep.sdk.reader import Measurement, Reading
-from warpsweep.traces.ncu import KernelProfile, Profile
+from warpsweep.traces.kernel_names import distinct_names
 from warpsweep.traces.nsys import Trace
-from warpsweep.traces.nsys.metrics import are_of_one_job, imbalance_s, seconds_by_rank
+from warpsweep.traces.nsys.metrics import are_of_one_job, imbalance_s, seconds_by_kind, seconds_by_rank
 from warpsweep.traces.nsys.trace import Rank, Total
 from warpsweep.units import Value, as_text, format_number, format_size, format_time
 
 _MOST_ROWS = 8
 _MOST_RANKS = 8
-_LONGEST_NAME = 56
+_LONGEST_NAME = 88
 _PARTS = {
     "kernels": "kernels and graphs",
     "transfers": "copies and memsets alone",
@@ -21,12 +22,6 @@ _PARTS = {
     "wait": "synchronising, GPUs idle",
     "host": "other host work, GPUs idle",
     "unknown": "idle, or work without times",
-}
-_NCU_COLUMNS = {
-    "occupancy_pct": "occupancy",
-    "occupancy_possible_pct": "possible",
-    "compute_pct": "compute",
-    "memory_pct": "memory",
 }
 
 
@@ -37,10 +32,12 @@ def describe_reading(reading: Reading) -> list[str]:
     for row in by_row(reading.measurements):
         tables.setdefault(tuple(row[0].row), []).append(row)
     lines += [line for rows in tables.values() for line in ("", *_row_table(rows))]
-    if isinstance(reading, Profile):
-        header = ("kernel", "count", "time", *_NCU_COLUMNS.values(), "registers", "occupancy limited by")
-        lines += _table(header, [_profile_row(name, kernel) for name, kernel in reading.kernels.items()])
     return lines
+
+
+def describe_table(table: Table) -> list[str]:
+    rows = [[cell.text + f" ({cell.below})" * bool(cell.text and cell.below) for cell in row] for row in table.rows]
+    return ["", *aligned([[cell.text for cell in table.head], *rows])] if rows else []
 
 
 def describe_trace(trace: Trace) -> list[str]:
@@ -53,7 +50,8 @@ def describe_trace(trace: Trace) -> list[str]:
         for gpu in trace.gpus
     ]
     waits = [("while a GPU works", _time(trace.wait_busy_s)), ("on idle GPUs", _time(trace.wait_idle_s))]
-    kernels = [(kernel.name, Total(kernel.calls, kernel.total_s)) for kernel in trace.kernels]
+    names = distinct_names(kernel.name for kernel in trace.kernels)
+    kernels = [(names[kernel.name], Total(kernel.calls, kernel.total_s)) for kernel in trace.kernels]
     if trace.graphs.count:
         kernels.append(("(CUDA graphs)", trace.graphs))
     transfers = [
@@ -65,7 +63,8 @@ def describe_trace(trace: Trace) -> list[str]:
         *_table(("traced", _time(trace.traced_s), ""), parts),
         *_table(("GPU", "busy", "transfers alone", "idle", "first kernel after"), gpus, most=len(gpus)),
         *_table(("the host waits", "time"), waits if trace.wait_busy_s or trace.wait_idle_s else []),
-        *_table(("kernel", "count", "time"), _total_rows(kernels)),
+        *_table(("kernel, in the whole trace", "count", "time"), _total_rows(kernels)),
+        *_table(("kind of kernel", "time"), [(kind, _time(own)) for kind, own in seconds_by_kind(trace).items()]),
         *_table(("transfer", "count", "time", "size", "GB/s"), transfers),
         *_totals("CUDA call", trace.api),
         *_totals("NVTX range", trace.nvtx),
@@ -92,6 +91,7 @@ def describe_ranks(ranks: Sequence[Rank]) -> list[str]:
         for name, times in seconds_by_rank(ranks).items()
     ]
     return [
+        "",
         f"{len(ranks):,} ranks. The imbalance is the longest time less the mean over all of them.",
         *_table(("", *map(_rank_name, shown), "imbalance", "longest"), rows, most=len(rows)),
     ]
@@ -111,13 +111,6 @@ def _totals(title: str, totals: Mapping[str, Total]) -> list[str]:
 def _total_rows(totals: Sequence[tuple[str, Total]]) -> list[tuple[str, ...]]:
     longest_first = sorted(totals, key=lambda item: -item[1].seconds)
     return [(name, f"{total.count:,}", _time(total.seconds)) for name, total in longest_first]
-
-
-def _profile_row(name: str, kernel: KernelProfile) -> tuple[str, ...]:
-    known = kernel.percentages
-    shares = (f"{known[column]:.1f}%" if column in known else "" for column in _NCU_COLUMNS)
-    limits = ", ".join(limit.replace("_", " ") for limit in kernel.limited)
-    return name, f"{kernel.count:,}", _time(kernel.total_s), *shares, _number(kernel.registers), limits
 
 
 def _shortened(name: str) -> str:

@@ -11,6 +11,7 @@ from warpsweep.export.changes import changes_table
 from warpsweep.export.rows import Cells, Row, Table, row_of
 from warpsweep.model.measurement import COUNTERS_PREFIX, WALL_TIME
 from warpsweep.model.tables import TABLES
+from warpsweep.traces.kernel_names import distinct_names, kind_of
 from warpsweep.units import Value
 
 
@@ -31,6 +32,7 @@ def tables_of(
         name: Table(name, sweep.axes, [row for point in points for row in _rows(name, point, cells(point))])
         for name, cells in cells_of.items()
     }
+    tables |= {"counters": _with_ncu_metrics(tables["counters"], points)} if "counters" in tables else {}
     tables |= {"changes": changes_table(sweep)} if sweep.sweep.commits else {}
     return tables | ({"scaling": _scaling(sweep, scaling)} if scaling else {})
 
@@ -109,19 +111,33 @@ def _timings(point: PointOutcome) -> Iterator[Cells]:
 def _kernels(point: PointOutcome) -> Iterator[Cells]:
     for trace in point.traces:
         all_s = sum(kernel.total_s for kernel in trace.profile.kernels)
+        labels = distinct_names(kernel.name for kernel in trace.profile.kernels)
         for kernel in trace.profile.kernels:
             yield kernel.model_dump(exclude={"name"}) | {
                 "kernel_name": kernel.name,
                 "mean_s": kernel.total_s / kernel.calls,
                 "kernel_share": kernel.total_s / all_s if all_s else None,
+                "kernel.label": labels[kernel.name],
+                "kernel.kind": kind_of(kernel.name),
             }
 
 
 def _counters(point: PointOutcome) -> Iterator[Cells]:
     for kernel in (kernel for run in point.profiles for kernel in run.profile.counters):
         own: Cells = {"registers": kernel.registers, "limited_by": ",".join(kernel.limited_by), **kernel.percentages}
+        if roofline := kernel.roofline:
+            own |= {"pipe": roofline.pipe, "flop_per_byte": roofline.intensity, "flop_per_s": roofline.operations_per_s}
+            own["roof_pct"] = 100 * roofline.share_of_roof
         start: Cells = {"kernel_name": kernel.name, "calls": kernel.launches, "total_s": kernel.total_s}
         yield start | {COUNTERS_PREFIX + name: value for name, value in own.items()}
+
+
+def _with_ncu_metrics(table: Table, points: Sequence[PointOutcome]) -> Table:
+    """The metrics that the config names differ from sweep to sweep, so they become columns as axes do."""
+    kernels = (kernel for point in points for run in point.profiles for kernel in run.profile.counters)
+    named = [{COUNTERS_PREFIX + name: value for name, value in kernel.metrics.items()} for kernel in kernels]
+    rows = [Row({**row.params, **own}, row.cells) for row, own in zip(table.rows, named, strict=True)]
+    return Table(table.name, [*table.axes, *dict.fromkeys(name for own in named for name in own)], rows)
 
 
 def _ranks(point: PointOutcome) -> Iterator[Cells]:

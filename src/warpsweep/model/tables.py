@@ -52,7 +52,12 @@ TABLES: Mapping[str, Columns] = {
         **_MEASUREMENT,
         "run.kind": str,
     },
-    "kernels": {**_POINT, **_KERNEL, **_of(float, "mean_s min_s max_s kernel_share")},
+    "kernels": {
+        **_POINT,
+        **_KERNEL,
+        **_of(float, "mean_s min_s max_s kernel_share"),
+        **_of(str, "kernel.label kernel.kind"),
+    },
     "counters": {
         **_POINT,
         **_KERNEL,
@@ -60,6 +65,8 @@ TABLES: Mapping[str, Columns] = {
         "ncu.limited_by": str,
         **_of(float, "ncu.compute_pct ncu.memory_pct ncu.dram_pct"),
         "ncu.registers": int,
+        "ncu.pipe": str,
+        **_of(float, "ncu.flop_per_byte ncu.flop_per_s ncu.roof_pct"),
     },
     "ranks": {**_POINT, "mpi.rank": int, **_MEASUREMENT},
     "scaling": {**_of(str, "sweep metric x gpu_model driver quantity"), **_of(float, "value ci_low ci_high")},

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from warpsweep.analysis.estimates import Fit
 from warpsweep.model.measurement import Measurement
-from warpsweep.model.profile import Lane
+from warpsweep.model.profile import Lane, Roofline
 from warpsweep.stats.median import Summary
 
 # More lines than this go into panels, where there is a further axis to divide them by.
@@ -146,4 +146,12 @@ class Scatter:
     is_joined: bool
 
 
-AnyChart = Chart | Timeline | Samples | Scatter
+@dataclass(frozen=True)
+class RooflinePlot:
+    name: str
+    title: str
+    caption: str
+    kernels: Mapping[str, Roofline]
+
+
+AnyChart = RooflinePlot | Chart | Timeline | Samples | Scatter

@@ -9,6 +9,17 @@ from warpsweep.units import format_number, show_quantity
 
 PARTS = {
     "kernels": "kernels",
+    "communication": "NCCL alone",
+    "pageable": "pageable copies",
+    "copies": "copies and memsets",
+    "queued": "launched, not yet running",
+    "launch": "slow launching",
+    "synchronisation": "synchronising",
+    "allocation": "allocating",
+    "loading": "compiling and loading",
+    "start_up": "start-up",
+    "exit": "the exit",
+    "idle": "idle, with no calls traced",
     "transfers": "copies",
     "cuda_start": "CUDA's start",
     "mpi": "MPI calls",

@@ -8,8 +8,8 @@ from support.records import STUDIES, plant
 from warpsweep.analysis.findings import leading
 from warpsweep.analysis.findings.caveats import Caveat, CorrectedRuns, EarlierRuns, LastMatchUsed, UntimedRecords
 from warpsweep.analysis.findings.finding import Finding
-from warpsweep.analysis.findings.profiles import LargestPart
 from warpsweep.analysis.findings.remarks import UncheckedStoredRuns
+from warpsweep.analysis.findings.traces.profiles import LargestPart
 from warpsweep.analysis.outcome import read_outcome
 from warpsweep.metrics.patterns import match_last
 from warpsweep.report.sentences import sentence

@@ -4,9 +4,10 @@ from support.findings import found
 from support.planted import config
 from support.records import plant
 
-from warpsweep.analysis.findings.causes import TradeOff
-from warpsweep.analysis.findings.profiles import HostWaits, LongestKernel
-from warpsweep.analysis.findings.ranks import AwaitedRank, SlowRank
+from warpsweep.analysis.findings.traces.causes import TradeOff
+from warpsweep.analysis.findings.traces.counters import LongestKernel
+from warpsweep.analysis.findings.traces.profiles import HostWaits
+from warpsweep.analysis.findings.traces.ranks import AwaitedRank, SlowRank
 
 
 def test_the_traces_give_the_cause_of_a_gain_and_ncu_its_counters(study):

@@ -3,8 +3,8 @@ from support.findings import found
 from support.planted import timed
 from support.records import plant
 
-from warpsweep.analysis.findings.profiles import Sharing
 from warpsweep.analysis.findings.scaling import CostPerUnit, Crossover, MostlyFixedCost
+from warpsweep.analysis.findings.traces.profiles import Sharing
 
 
 def test_a_fixed_cost(study):

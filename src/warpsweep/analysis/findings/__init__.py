@@ -9,19 +9,17 @@ from warpsweep.analysis.findings import (
     axes,
     baselines,
     best,
-    causes,
     changes,
     checks,
     fleet,
     frontier,
-    profiles,
-    ranks,
     scaling,
     searches,
 )
 from warpsweep.analysis.findings.caveats import Caveat, caveats_of
 from warpsweep.analysis.findings.facts import Analysis, Facts, analyse, facts_of
 from warpsweep.analysis.findings.finding import Finding
+from warpsweep.analysis.findings.traces import causes, counters, profiles, ranks, steps
 
 __all__ = ["Analysis", "Facts", "Finding", "analyse", "facts_of", "findings_of", "leading"]
 
@@ -45,10 +43,11 @@ def findings_of(facts: Facts) -> list[Finding]:
         *rest,
         checks.discoveries(facts),
         changes.in_history(facts),
+        steps.of_the_worst_trace(facts),
         ranks.slow_ranks(facts),
         profiles.waits(facts),
         profiles.largest_part(facts),
-        profiles.counters(facts),
+        counters.longest_kernel(facts),
     ]
     rounds = zip_longest(*(found[:_MOST_PER_RULE] for found in by_rule))
     return [finding for round_ in rounds for finding in round_ if finding][:_MOST] + caveats_of(facts)

@@ -6,7 +6,7 @@ from itertools import islice
 from warpsweep.analysis.estimates import Estimate
 from warpsweep.analysis.findings.facts import Facts
 from warpsweep.analysis.findings.finding import Finding, Setting, is_narrow
-from warpsweep.analysis.findings.profiles import Sharing, gpus_of, sharing_of
+from warpsweep.analysis.findings.traces.profiles import Sharing, gpus_of, sharing_of
 from warpsweep.analysis.metrics import details_among
 from warpsweep.analysis.outcome import MetricSeries
 from warpsweep.analysis.scaling import Line, Member, ScalingRatio

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from warpsweep.analysis.choices import AxisWeight, Choice, axis_weights, setting_key
 from warpsweep.analysis.findings.facts import Facts
 from warpsweep.analysis.findings.finding import Difference, Finding, Result, Rivals, Setting, ratio_of
+from warpsweep.analysis.findings.traces.causes import Cause, cause_of_gap
 from warpsweep.analysis.outcome import MetricSeries
 from warpsweep.tuning.best_setting import BestSetting
 
@@ -32,6 +33,7 @@ class Winner(SearchFinding):
     is_sure: bool
     baseline: Setting
     is_bounded: bool
+    cause: Cause | None
 
 
 @dataclass(frozen=True)
@@ -108,6 +110,9 @@ def _of_choice(facts: Facts, choice: Choice) -> Finding:
         is_sure=bool(compared and compared.differs),
         baseline=Setting.of(compared.baseline.params, over) if compared else Setting(),
         is_bounded=is_bounded,
+        cause=cause_of_gap(facts, (compared.baseline, winner.point), facts.main)
+        if compared and compared.differs
+        else None,
         **common,
     )
 

@@ -1,12 +1,14 @@
 """Plots of nsys traces: where the time went, when, and which rank waited."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from warpsweep.analysis.findings import Facts
-from warpsweep.analysis.findings.profiles import sharing_of
+from warpsweep.analysis.findings.traces.causes import gaps_to_baselines
+from warpsweep.analysis.findings.traces.profiles import sharing_of
 from warpsweep.analysis.outcome import PointOutcome
 from warpsweep.analysis.traces import Traced
-from warpsweep.report.marks import HUES, MAX_ROWS, Chart, Mark, Timeline
+from warpsweep.report.charts.steps import gap_chart, roofline_chart, step_chart
+from warpsweep.report.marks import HUES, MAX_ROWS, AnyChart, Chart, Mark, RooflinePlot, Timeline
 from warpsweep.report.wording import PARTS
 
 _MOST_CALLS = 4
@@ -14,13 +16,27 @@ _MOST_TIMELINES, _MOST_LANES = 4, 64
 _MOST_RANKS = 16
 
 
-def trace_charts(facts: Facts, named: Sequence[PointOutcome]) -> list[Chart | Timeline]:
+def trace_charts(facts: Facts, named: Sequence[PointOutcome]) -> list[AnyChart]:
     """Where there is no room for all, the points that the findings name come first, and then the longest traces."""
     places = {id(point): place for place, point in reversed(list(enumerate(named)))}
     by_priority = sorted(
         facts.traces, key=lambda trace: (places.get(id(trace.point), len(named)), -(trace.get("traced_s") or 0))
     )
-    return list(filter(None, [_breakdown(facts), _mpi(facts, by_priority), _timeline(facts, by_priority)]))
+    charts = [
+        step_chart({facts.label(trace.point): trace.breakdown for trace in facts.traces if trace.breakdown}),
+        *(gap_chart(gap, f"{facts.label(point)} against its baseline") for point, gap in gaps_to_baselines(facts)[:1]),
+        _breakdown(facts),
+        _mpi(facts, by_priority),
+        _timeline(facts, by_priority),
+        _roofline(facts, places),
+    ]
+    return [chart for chart in charts if chart]
+
+
+def _roofline(facts: Facts, places: Mapping[int, int]) -> RooflinePlot | None:
+    points = sorted(facts.sweep.points, key=lambda point: places.get(id(point), len(facts.sweep.points)))
+    charts = (roofline_chart(run.profile.counters, facts.label(point)) for point in points for run in point.profiles)
+    return next(filter(None, charts), None)
 
 
 def _breakdown(facts: Facts) -> Chart | None:

@@ -13,6 +13,7 @@ from warpsweep import units
 from warpsweep.report.drawing.font import for_browsers, use_lean_font
 from warpsweep.report.drawing.heatmap import heat_figure
 from warpsweep.report.drawing.lines import scaling_figure
+from warpsweep.report.drawing.roofline import roofline_figure
 from warpsweep.report.drawing.rows import rows_figure
 from warpsweep.report.drawing.samples import samples_figure
 from warpsweep.report.drawing.scales import is_zoomed, short
@@ -20,7 +21,7 @@ from warpsweep.report.drawing.scatter import scatter_figure
 from warpsweep.report.drawing.styles import Style, shows_runs, styles_for
 from warpsweep.report.drawing.theme import PALETTE, SETTINGS
 from warpsweep.report.drawing.timeline import timeline_figure
-from warpsweep.report.marks import AnyChart, Chart, Samples, Scatter, Timeline
+from warpsweep.report.marks import AnyChart, Chart, RooflinePlot, Samples, Scatter, Timeline
 from warpsweep.store.ownership import CREATOR
 
 # In inches. Beyond these, a plot takes two places on the page.
@@ -64,6 +65,8 @@ def _figure(chart: AnyChart) -> tuple[Figure, dict[str, Style]]:
     """With its legend's entries."""
     if isinstance(chart, Timeline):
         return timeline_figure(chart)
+    if isinstance(chart, RooflinePlot):
+        return roofline_figure(chart)
     if isinstance(chart, Samples):
         return samples_figure(chart)
     if isinstance(chart, Scatter):

@@ -5,16 +5,14 @@ from warpsweep.report.sentences import (  # noqa: F401
     axes,
     baselines,
     best,
-    causes,
     caveats,
     changes,
     checks,
     fleet,
     frontier,
-    profiles,
-    ranks,
     scaling,
     searches,
+    traces,
 )
 from warpsweep.report.sentences.phrases import Sentence, sentence
 

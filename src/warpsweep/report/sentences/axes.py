@@ -3,8 +3,8 @@
 from warpsweep.analysis.findings.axes import AxisEffect, NoAxisEffect, OtherGroup
 from warpsweep.analysis.findings.finding import is_narrow
 from warpsweep.analysis.outcome import MetricSeries
-from warpsweep.report.sentences.causes import on_cause
 from warpsweep.report.sentences.phrases import Sentence, compared, opening, sentence, tolerance_of
+from warpsweep.report.sentences.traces.causes import on_cause
 from warpsweep.report.verdicts import show_interval
 
 

@@ -11,8 +11,8 @@ from warpsweep.analysis.findings.baselines import (
     OtherDevice,
     SameAsBaseline,
 )
-from warpsweep.report.sentences.causes import on_cause
 from warpsweep.report.sentences.phrases import Sentence, compared, on_rivals, opening, sentence, tolerance_of
+from warpsweep.report.sentences.traces.causes import on_cause
 from warpsweep.report.wording import amount, listed
 from warpsweep.units import plural
 

@@ -11,7 +11,7 @@ from warpsweep.analysis.findings.scaling import (
     Speedup,
 )
 from warpsweep.report.sentences.phrases import Sentence, capitalised_opening, compared, opening, sentence
-from warpsweep.report.sentences.profiles import on_sharing
+from warpsweep.report.sentences.traces.profiles import on_sharing
 from warpsweep.report.wording import amount, percent, rounded, times, with_interval
 
 _FULL = 1.05

@@ -10,6 +10,7 @@ from warpsweep.analysis.findings.searches import (
     Winner,
 )
 from warpsweep.report.sentences.phrases import Sentence, capitalised_opening, compared, on_rivals, sentence, stated
+from warpsweep.report.sentences.traces.causes import on_cause
 from warpsweep.report.wording import listed, percent, times
 from warpsweep.units import plural
 
@@ -24,7 +25,7 @@ def _winner(finding: Winner) -> Sentence:
     if gain := finding.gain:
         text += f" It {compared(gain.ratio, series, f'the baseline {finding.baseline}')}"
         text += "." if finding.is_sure else ", which may be noise."
-    text += on_rivals("It", finding.rivals)
+    text += on_cause(finding.cause) + on_rivals("It", finding.rivals)
     return Sentence(capitalised_opening(finding.where, text) + _seen(finding), "finalists")
 
 

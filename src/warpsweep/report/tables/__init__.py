@@ -9,7 +9,7 @@ from warpsweep.report.tables.changes import commit_changes_table, history_table
 from warpsweep.report.tables.declared import declared_tables
 from warpsweep.report.tables.fleet import gpus_table, models_table
 from warpsweep.report.tables.points import points_table
-from warpsweep.report.tables.profiles import counters_table, ranks_table, traces_table
+from warpsweep.report.tables.profiles import counters_table, ranks_table, step_tables, traces_table
 from warpsweep.report.tables.scaling import scaling_tables
 
 _MOST_VIEWS = 8
@@ -30,6 +30,7 @@ def tables_for(facts: Facts, links: Mapping[str, str], most_points: int) -> list
             else scaling_tables(main.sweep, main.analysis.scaling, main.sweep.key_metrics)
         ),
         traces_table(facts),
+        *step_tables(facts),
         counters_table(facts),
         ranks_table(facts),
         history_table(facts),

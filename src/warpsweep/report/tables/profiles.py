@@ -1,11 +1,14 @@
 """The tables of nsys traces, of ncu's counters, and of each rank's figures."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from warpsweep.analysis.findings import Facts
+from warpsweep.analysis.findings.traces.causes import gaps_to_baselines
 from warpsweep.analysis.metrics import details_among, is_time
 from warpsweep.analysis.traces import Traced
 from warpsweep.model.measurement import WALL_TIME
+from warpsweep.model.profile import KernelCounters
 from warpsweep.report.tables.cells import (
     BLANK,
     Cell,
@@ -16,7 +19,9 @@ from warpsweep.report.tables.cells import (
     table_of,
     text_cell,
 )
+from warpsweep.report.tables.steps import gaps_table, kernels_table, parts_table, steps_table
 from warpsweep.report.wording import amount, percent, times
+from warpsweep.traces.kernel_names import distinct_names
 from warpsweep.units import plural
 
 _MOST_NAMES, _LONGEST_NAME = 3, 22
@@ -24,9 +29,9 @@ _MOST_KERNELS, _MOST_METRICS = 5, 4
 _PERCENTAGES = {"compute_pct": "compute", "memory_pct": "memory", "dram_pct": "DRAM"}
 
 
-def _longest(seconds: Mapping[str, float]) -> Cell:
+def _longest(seconds: Mapping[str, float], width: int | None = _LONGEST_NAME) -> Cell:
     shown = list(seconds.items())[:_MOST_NAMES]
-    names = (name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…" for name, _ in shown)
+    names = (name if width is None or len(name) <= width else name[: width - 1] + "…" for name, _ in shown)
     return Cell("\n".join(f"{name} {amount(s, 's')}" for name, (_, s) in zip(names, shown, strict=True)), kind="list")
 
 
@@ -37,7 +42,7 @@ def traces_table(facts: Facts) -> Table:
         *map(text_cell, ("longest kernels", "longest calls", "longest NVTX ranges")),
     ]
     caption = (
-        "One extra run for each point, which is no part of the timings. Over ranks, the mean; kernels "
+        "The latest traced run of each point, which is no part of the timings. Over ranks, the mean; kernels "
         "are summed. The overhead is the traced run's time over the others'."
     )
     return table_of(
@@ -60,7 +65,8 @@ def _trace_row(facts: Facts, trace: Traced) -> list[Cell]:
     idle = trace.each("gpu_idle_s").values()
     ranks = trace.mpi_by_rank
     calls = trace.each("api_s") | {call: sum(each) / len(each) for call, each in trace.mpi_by_call.items()}
-    kernels = _longest({kernel.name: kernel.total_s for kernel in trace.run.profile.kernels})
+    names = distinct_names(kernel.name for kernel in trace.run.profile.kernels[:_MOST_NAMES])
+    kernels = _longest({names[own.name]: own.total_s for own in trace.run.profile.kernels[:_MOST_NAMES]}, None)
     untimed = f"{plural(trace.untimed_records, 'record')} without times"
     no_kernels = "Only CUDA graphs ran." if busy_s else "No kernel ran."
     return [
@@ -82,39 +88,61 @@ def _trace_row(facts: Facts, trace: Traced) -> list[Cell]:
     ]
 
 
+def step_tables(facts: Facts) -> list[Table]:
+    breakdowns = {facts.label(trace.point): trace.breakdown for trace in facts.traces if trace.breakdown}
+    gaps = {facts.label(point): gap for point, gap in gaps_to_baselines(facts)}
+    return [
+        steps_table(breakdowns),
+        parts_table(breakdowns),
+        kernels_table(breakdowns, _MOST_KERNELS),
+        gaps_table(gaps, "Traces against the baseline's", ("baseline", "this point")),
+    ]
+
+
 def counters_table(facts: Facts) -> Table:
+    profiled = ((point, run.profile.counters) for point in facts.sweep.points for run in point.profiles)
+    table = counters_of({facts.label(point): kernels for point, kernels in profiled if kernels}, _MOST_KERNELS)
+    return replace(table, files=["counters.tsv"])
+
+
+def counters_of(profiles: Mapping[str, Sequence[KernelCounters]], most: int) -> Table:
+    """`profiles` are by their labels."""
+
     def share(value: float | None, below: str = "") -> Cell:
         return BLANK if value is None else Cell(f"{value:.0f}%", below, plain=f"{value:.7g}")
 
-    rows = []
-    profiled = [(point, run) for point in facts.sweep.points for run in point.profiles]
-    for point, run in profiled:
-        for kernel in sorted(run.profile.counters, key=lambda kernel: -(kernel.total_s or 0))[:_MOST_KERNELS]:
-            seen = kernel.percentages
+    every = [kernel for kernels in profiles.values() for kernel in kernels]
+    names = distinct_names(kernel.name for kernel in every)
+    metrics, rows = list(dict.fromkeys(metric for kernel in every for metric in kernel.metrics)), []
+    for label, kernels in profiles.items():
+        for kernel in sorted(kernels, key=lambda kernel: -(kernel.total_s or 0))[:most]:
+            seen, roofline = kernel.percentages, kernel.roofline
             possible = seen.get("occupancy_possible_pct")
             rows.append(
                 [
-                    prose_cell(facts.label(point)),
-                    prose_cell(kernel.name if len(kernel.name) <= 80 else kernel.name[:80] + "…"),
+                    prose_cell(label),
+                    prose_cell(names[kernel.name]),
                     quantity_cell(kernel.launches, ""),
                     quantity_cell(kernel.total_s, "s"),
                     *(share(seen.get(name)) for name in _PERCENTAGES),
                     share(seen.get("occupancy_pct"), "" if possible is None else f"of a possible {possible:.0f}%"),
                     prose_cell(", ".join(kernel.limited_by)),
                     quantity_cell(kernel.registers, ""),
+                    share(100 * roofline.share_of_roof, "memory" if roofline.is_under_memory_roof else roofline.pipe)
+                    if roofline
+                    else BLANK,
+                    *(quantity_cell(kernel.metrics.get(metric), "") for metric in metrics),
                 ]
             )
     head = [
         *map(text_cell, ("point", "kernel")),
         *(Cell("launches"), Cell("time", plain="s")),
         *(Cell(name, plain="%") for name in (*_PERCENTAGES.values(), "occupancy")),
-        *(text_cell("limited by"), Cell("registers")),
+        *(text_cell("limited by"), Cell("registers"), Cell("of its roof", plain="%")),
+        *map(Cell, metrics),
     ]
-    caption = (
-        f"Each point's {_MOST_KERNELS} longest kernels, from one extra run. Compute, memory and DRAM are "
-        "shares of the card's peak."
-    )
-    return table_of("counters", "ncu counters", head, rows, caption, files=["counters.tsv"])
+    caption = f"The {most} longest kernels of each profile. Compute, memory and DRAM are shares of the card's peak."
+    return table_of("counters", "ncu counters", head, rows, caption)
 
 
 def ranks_table(facts: Facts) -> Table:

@@ -122,7 +122,7 @@ def _claim_idle_time(
     mpi, every = events.mpi_calls(window), [call for own in calls.values() for call in own]
     ledger.claim_each("mpi", ((call.name, call) for call in mpi))
     if not every:
-        ledger.claim("unknown", "", [window])
+        ledger.claim("idle", "", [window])
         return ""
     gaps = _between(busy, window)
     ledger.claim("queued", "", _after_launch(gaps, operations, every))

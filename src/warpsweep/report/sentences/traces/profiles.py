@@ -1,12 +1,11 @@
-"""Sentences on what nsys and ncu saw."""
+"""Sentences on a trace as a whole."""
 
 from warpsweep.analysis.findings.finding import Setting
-from warpsweep.analysis.findings.profiles import HostWaits, LargestPart, LongestKernel, Part, Sharing
+from warpsweep.analysis.findings.traces.profiles import HostWaits, LargestPart, Part, Sharing
 from warpsweep.report.sentences.phrases import Sentence, sentence
-from warpsweep.report.wording import PARTS, amount, listed, percent
+from warpsweep.report.wording import PARTS, amount, percent
+from warpsweep.traces.kernel_names import distinct_names
 from warpsweep.units import plural
-
-_LONGEST_NAME = 48
 
 
 def in_the_trace(setting: Setting, noun: str = "trace") -> str:
@@ -41,22 +40,5 @@ def _largest_part(finding: LargestPart) -> Sentence:
     text = f"{in_the_trace(finding.setting)}, {percent(finding.share)} of {amount(finding.traced_s, 's')} {what}."
     if finding.longest_kernel:
         name, share = finding.longest_kernel
-        text += f" {_short(name)} takes {percent(share)} of their time."
+        text += f" {distinct_names([name])[name]} takes {percent(share)} of their time."
     return Sentence(text, "trace-parts")
-
-
-@sentence.register
-def _longest_kernel(finding: LongestKernel) -> Sentence:
-    kernel, seen = finding.kernel, finding.kernel.percentages
-    text = (
-        f"{in_the_trace(finding.setting, 'ncu profile')}, {_short(kernel.name)} reaches {seen['compute_pct']:.0f}% of "
-        f"the peak in compute, and {seen['memory_pct']:.0f}% in memory."
-    )
-    if {"occupancy_pct", "occupancy_possible_pct"} <= seen.keys():
-        text += f" Its occupancy is {seen['occupancy_pct']:.0f}% of a possible {seen['occupancy_possible_pct']:.0f}%"
-        text += f", limited by {listed(kernel.limited_by).replace('_', ' ')}." if kernel.limited_by else "."
-    return Sentence(text, "counters")
-
-
-def _short(name: str) -> str:
-    return name if len(name) <= _LONGEST_NAME else name[:_LONGEST_NAME] + "…"

@@ -1,4 +1,4 @@
-"""Findings from nsys and ncu. A profile is one run, so they have no interval, and need a wide margin instead."""
+"""Findings on a trace as a whole, for those that steps.py cannot explain. They have no interval, but a wide margin."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -8,7 +8,6 @@ from warpsweep.analysis.findings.finding import Finding, Setting
 from warpsweep.analysis.outcome import PointOutcome
 from warpsweep.analysis.traces import Traced
 from warpsweep.model.measurement import WALL_TIME
-from warpsweep.model.profile import KernelCounters
 from warpsweep.units import numeric
 
 # Shares of the traced time.
@@ -58,12 +57,6 @@ class LargestPart(Finding):
     longest_kernel: tuple[str, float] | None = None
 
 
-@dataclass(frozen=True)
-class LongestKernel(Finding):
-    setting: Setting
-    kernel: KernelCounters
-
-
 def gpus_of(point: PointOutcome) -> int:
     """Over all its nodes. Without `gpus`, a command gets what is there, and only a trace shows that it used them."""
     params = point.point.params
@@ -79,6 +72,15 @@ def sharing_of(point: PointOutcome) -> Sharing | None:
     return Sharing("clients", clients, gpus) if gpus and clients > 1 else None
 
 
+def has_own_breakdown(trace: Traced) -> bool:
+    """On a shared GPU, the other processes' work would pass for idle time."""
+    return trace.breakdown is not None and sharing_of(trace.point) is None
+
+
+def _unexplained(facts: Facts) -> list[Traced]:
+    return [trace for trace in facts.traces if not has_own_breakdown(trace)]
+
+
 def part_of(name: str, trace: Traced) -> Part:
     return Part(name, sharing_of(trace.point) is not None)
 
@@ -91,7 +93,7 @@ def _length_s(trace: Traced) -> float:
 
 def waits(facts: Facts) -> list[Finding]:
     """Of the trace that waits longest, among those that wait much."""
-    waiting = (trace for trace in facts.traces if trace.waits_s >= _NOTABLE * _length_s(trace) > 0)
+    waiting = (trace for trace in _unexplained(facts) if trace.waits_s >= _NOTABLE * _length_s(trace) > 0)
     if (trace := max(waiting, key=lambda trace: trace.waits_s, default=None)) is None:
         return []
     busy_share, traced_s = (trace.get("wait_busy_s") or 0) / trace.waits_s, trace.get("traced_s")
@@ -113,7 +115,9 @@ def waits(facts: Facts) -> list[Finding]:
 def largest_part(facts: Facts) -> list[Finding]:
     """Of the longest trace."""
     trace = max(
-        (trace for trace in facts.traces if trace.parts and not trace.lacks_gpu_work), key=_length_s, default=None
+        (trace for trace in _unexplained(facts) if trace.parts and not trace.lacks_gpu_work),
+        key=_length_s,
+        default=None,
     )
     if trace is None:
         return []
@@ -129,15 +133,3 @@ def largest_part(facts: Facts) -> list[Finding]:
         longest = max(kernels, key=lambda kernel: kernel.total_s)
         longest_kernel = longest.name, longest.total_s / kernels_s
     return [LargestPart(facts.setting(trace.point), part_of(name, trace), seconds / length_s, length_s, longest_kernel)]
-
-
-def counters(facts: Facts) -> list[Finding]:
-    """Of the kernel that ran longest under ncu."""
-    kernels = (
-        (point, kernel) for point in facts.sweep.points for run in point.profiles for kernel in run.profile.counters
-    )
-    if (longest := max(kernels, key=lambda pair: pair[1].total_s or 0, default=None)) is None:
-        return []
-    point, kernel = longest
-    has_peaks = {"compute_pct", "memory_pct"} <= kernel.percentages.keys()
-    return [LongestKernel(facts.setting(point), kernel)] if has_peaks else []

@@ -7,6 +7,7 @@ from warpsweep.analysis.comparisons import compare_pairs
 from warpsweep.analysis.estimates import Estimate
 from warpsweep.analysis.findings.facts import Facts
 from warpsweep.analysis.findings.finding import Finding, Setting, ratio_of
+from warpsweep.analysis.findings.traces.profiles import has_own_breakdown
 from warpsweep.analysis.metrics import is_time
 from warpsweep.analysis.outcome import MetricSeries, PointOutcome
 from warpsweep.model.measurement import WALL_TIME
@@ -55,7 +56,7 @@ def _in_traces(facts: Facts) -> list[Finding]:
     found = []
     for trace in facts.traces:
         seconds, traced_s = trace.mpi_by_rank, trace.get("traced_s")
-        if len(seconds) < 2 or not traced_s:
+        if len(seconds) < 2 or not traced_s or has_own_breakdown(trace):
             continue
         least, *others = sorted(seconds)
         if others[0] > 2 * least and (gap := (others[0] - least) / traced_s) >= _NOTICEABLE:

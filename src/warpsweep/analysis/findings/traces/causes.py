@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 from warpsweep.analysis.findings.facts import Facts
 from warpsweep.analysis.findings.finding import Finding, Setting
-from warpsweep.analysis.findings.profiles import Part, part_of
+from warpsweep.analysis.findings.traces.profiles import Part, has_own_breakdown, part_of
 from warpsweep.analysis.metrics import is_gpu_busy
 from warpsweep.analysis.outcome import PointOutcome
+from warpsweep.analysis.trace_gaps import Gap
 from warpsweep.analysis.traces import Traced
 from warpsweep.model.measurement import PROFILERS_PREFIXES, WALL_TIME
 
-_NOTABLE, _MOST = 0.25, 0.5
+_NOTICEABLE, _NOTABLE, _MOST = 0.01, 0.25, 0.5
 _START_UP = ("cuda_start", "mpi_start")
 
 
@@ -44,8 +45,13 @@ class InNvtxRange:
     mpi_calls: tuple[float, float] | None
 
 
+@dataclass(frozen=True)
+class InBreakdown:
+    gap: Gap
+
+
 # Where most of a gap between two points lies.
-Cause = InOwnTime | InTracePart | InNvtxRange
+Cause = InOwnTime | InTracePart | InNvtxRange | InBreakdown
 
 
 @dataclass(frozen=True)
@@ -61,7 +67,26 @@ def cause_of_gap(facts: Facts, points: Sequence[PointOutcome], metric: str) -> C
     """The part of the time that is most of what the second point saves."""
     if not points:
         return None
-    return _in_traces(facts, points) or (_in_own_times(points) if metric == WALL_TIME else None)
+    traces = [trace for point in points for trace in facts.traces if trace.point.point.id == point.point.id]
+    as_a_whole = _in_traces(traces)
+    if isinstance(as_a_whole, InNvtxRange):
+        return as_a_whole
+    return _in_breakdowns(traces, metric) or as_a_whole or (_in_own_times(points) if metric == WALL_TIME else None)
+
+
+def _in_breakdowns(traces: Sequence[Traced], metric: str) -> InBreakdown | None:
+    """Only where the traces show a saving too, and it can account for the metric's."""
+    if len(traces) != 2 or not all(map(has_own_breakdown, traces)) or (gap := traces[1].gap_from(traces[0])) is None:
+        return None
+    saved_s, steps = -gap.seconds.value, gap.before.steps
+    if saved_s < _NOTICEABLE * gap.before.seconds or (gap.seconds.high or -1) > 0:
+        return None
+    if metric == WALL_TIME:
+        slow, fast = ({own.metric: own.summary.median for own in trace.point.metric_series} for trace in traces)
+        is_most = saved_s * (steps.steady_count if steps else 1) >= _MOST * (slow[metric] - fast[metric])
+        return InBreakdown(gap) if is_most else None
+    # Start-up varies much from run to run, and a program's own metrics seldom hold it.
+    return InBreakdown(gap) if gap.changes[0].part not in (*_START_UP, "start_up", "exit") else None
 
 
 def _in_own_times(points: Sequence[PointOutcome]) -> InOwnTime | None:
@@ -79,8 +104,7 @@ def _in_own_times(points: Sequence[PointOutcome]) -> InOwnTime | None:
     return InOwnTime(min(explaining, key=lambda name: slow[name].median)) if explaining else None
 
 
-def _in_traces(facts: Facts, points: Sequence[PointOutcome]) -> Cause | None:
-    traces = [trace for point in points for trace in facts.traces if trace.point is point]
+def _in_traces(traces: Sequence[Traced]) -> Cause | None:
     savings = _savings(*traces) if len(traces) == 2 else {}
     if sum(savings.values()) <= 0:
         return None
@@ -109,6 +133,19 @@ def _range_of_gap(before: Traced, after: Traced, gap_s: float) -> str | None:
         return None
     is_around = name == next(iter(old)) and sum(savings.values()) - savings[name] > most_s
     return None if is_around else name
+
+
+def gaps_to_baselines(facts: Facts) -> list[tuple[PointOutcome, Gap]]:
+    """For each traced point whose baseline is traced too. The largest change comes first."""
+    traces = {trace.point.point.id: trace for trace in facts.traces}
+    compared = [*facts.views[0].analysis.against_baseline, *(choice.against_baseline for choice in facts.choices)]
+    pairs = {own.point.point.id: own.baseline.point.id for own in compared if own and not own.is_baseline}
+    found = [
+        (traces[point].point, gap)
+        for point, baseline in pairs.items()
+        if point in traces and baseline in traces and (gap := traces[point].gap_from(traces[baseline]))
+    ]
+    return sorted(found, key=lambda pair: -abs(pair[1].seconds.value) / pair[1].before.seconds)
 
 
 def trade_offs(facts: Facts) -> list[Finding]:

@@ -1,8 +1,8 @@
 """Sentences on one rank that holds up the others."""
 
-from warpsweep.analysis.findings.ranks import AwaitedRank, SlowRank
+from warpsweep.analysis.findings.traces.ranks import AwaitedRank, SlowRank
 from warpsweep.report.sentences.phrases import Sentence, capitalised_opening, compared, sentence
-from warpsweep.report.sentences.profiles import in_the_trace
+from warpsweep.report.sentences.traces.profiles import in_the_trace
 from warpsweep.report.wording import amount
 
 

@@ -1,8 +1,17 @@
 """Sentences on why one point is faster than another."""
 
-from warpsweep.analysis.findings.causes import Cause, InNvtxRange, InOwnTime, InTracePart, PartChange, TradeOff
+from warpsweep.analysis.findings.traces.causes import (
+    Cause,
+    InBreakdown,
+    InNvtxRange,
+    InOwnTime,
+    InTracePart,
+    PartChange,
+    TradeOff,
+)
 from warpsweep.report.sentences.phrases import Sentence, sentence
-from warpsweep.report.sentences.profiles import in_the_trace, part_name
+from warpsweep.report.sentences.traces.gaps import on_gap
+from warpsweep.report.sentences.traces.profiles import in_the_trace, part_name
 from warpsweep.report.wording import amount
 
 
@@ -13,6 +22,8 @@ def on_cause(cause: Cause | None) -> str:
             return ""
         case InOwnTime(metric):
             return f" Most of the gap is in {metric}."
+        case InBreakdown(gap):
+            return f" In their traces, {on_gap(gap)}"
         case InTracePart(change):
             return f" In their traces, most of the gap is in {part_name(change.part)}: {_change(change)}."
         case InNvtxRange(name, before_s, after_s, part, calls):

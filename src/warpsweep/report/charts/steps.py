@@ -1,0 +1,74 @@
+"""Plots of traces' breakdowns, of the gap between two, and of ncu's roofline. Each trace comes with a label."""
+
+from collections.abc import Mapping, Sequence
+
+from warpsweep.analysis.trace_gaps import Gap
+from warpsweep.model.breakdown import Breakdown
+from warpsweep.model.profile import KernelCounters
+from warpsweep.report.marks import HUES, MAX_ROWS, Chart, Mark, RooflinePlot
+from warpsweep.report.sentences.traces.gaps import kernel_names_in, title_of
+from warpsweep.report.wording import PARTS
+from warpsweep.traces.kernel_names import distinct_names
+
+# Parts under this share of every bar are drawn as one.
+_VISIBLE = 0.02
+_COLOURS, _MOST_CHANGES, _MOST_KERNELS = 10, 8, 8
+_REST = "the rest"
+_HUES = HUES | {"pageable": 2, "synchronisation": 3, "launch": 4, "queued": 6, "start_up": 9}
+
+
+def step_chart(breakdowns: Mapping[str, Breakdown]) -> Chart | None:
+    """A step and a whole trace do not fit one scale, so traces without steps are drawn only if no other has any."""
+    stepping = {label: breakdown for label, breakdown in breakdowns.items() if breakdown.steps}
+    shown = dict(list((stepping or breakdowns).items())[:MAX_ROWS])
+    visible = (
+        part for own in shown.values() for part, seconds in own.parts.items() if seconds >= _VISIBLE * own.seconds
+    )
+    parts = sorted(list(dict.fromkeys(visible))[: _COLOURS - 1], key=list(PARTS).index)
+    marks = [
+        Mark("", PARTS[part], None, label, own.parts.get(part, 0)) for part in parts for label, own in shown.items()
+    ]
+    rests = {label: sum(s for part, s in own.parts.items() if part not in parts) for label, own in shown.items()}
+    marks += [Mark("", _REST, None, label, seconds) for label, seconds in rests.items() if any(rests.values())]
+    hues = {PARTS[part]: _HUES[part] for part in parts if part in _HUES}
+    free = (hue for hue in (5, 8, *range(_COLOURS)) if hue not in hues.values())
+    for title in (*map(PARTS.__getitem__, parts), _REST):
+        hues[title] = hues[title] if title in hues else next(free)
+    title, axis = ("a steady step's time", "one step") if stepping else ("the GPU's time", "traced time")
+    caption = "The GPU computes only in the part 'kernels'. A moment counts once."
+    left_out = len(breakdowns) - len(shown)
+    chart = Chart(
+        "step-parts",
+        f"Where {title} goes",
+        None,
+        axis,
+        "s",
+        marks,
+        left_out,
+        is_stacked=True,
+        hues=hues,
+        caption=caption,
+    )
+    return chart if marks else None
+
+
+def gap_chart(gap: Gap, title: str) -> Chart:
+    names, whole = kernel_names_in(gap), "a steady step" if gap.is_of_a_step else "the whole trace"
+    rows = [(title_of(change, names).removeprefix("the "), change.seconds) for change in gap.changes[:_MOST_CHANGES]]
+    marks = [
+        Mark("", "", None, name, change.value, change.low, change.high)
+        for name, change in [(whole, gap.seconds), *rows]
+    ]
+    caption = f"The change of {whole}, and its largest parts."
+    return Chart("trace-gaps", title, None, "change", "s", marks, 0, level=0, caption=caption)
+
+
+def roofline_chart(kernels: Sequence[KernelCounters], label: str = "") -> RooflinePlot | None:
+    names = distinct_names(kernel.name for kernel in kernels)
+    longest = sorted(kernels, key=lambda kernel: -(kernel.total_s or 0))
+    shown = dict([(names[kernel.name], kernel.roofline) for kernel in longest if kernel.roofline][:_MOST_KERNELS])
+    caption = (
+        "Each kernel's main kind of arithmetic against its traffic to the GPU's memory. The roofs are the card's dense "
+        "peaks at the clocks of this run. ncu empties the caches before each launch."
+    )
+    return RooflinePlot("roofline", "Roofline" + f" of {label}" * bool(label), caption, shown) if shown else None
