@@ -1,10 +1,13 @@
 """Whether a trace names the cause that `planted.py` planted, at its size. Exits 1 where a target is missed.
 
     python benchmarks/causes.py record FOLDER    on a GPU, with nsys, ncu, torch and transformers; about a minute
+    python benchmarks/causes.py check FOLDER     anywhere, from FOLDER/traces.tar.xz
 
 The programs import side by side, and then take turns on the GPU.
 """
 
+import json
+import math
 import os
 import signal
 import sqlite3
@@ -17,9 +20,26 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
+from harness import judge, missed
+
+from warpsweep.analysis.findings.finding import Setting
+from warpsweep.analysis.findings.traces.steps import LargestCause, of_breakdown
+from warpsweep.analysis.trace_gaps import Breakdowns, gap_between
+from warpsweep.metrics.files import read_file
+from warpsweep.traces.kernel_names import short_name
+
 PLANTED = Path(__file__).with_name("planted.py")
 ARCHIVE = "traces.tar.xz"
 TRACED = ("loader", "tiny", "synchronising", "pageable", "busy", "before", "after")
+# By trace: the part that its first finding must name.
+CAUSES = {
+    "loader.sqlite": "host",
+    "torch.json": "host",
+    "tiny.sqlite": "launch",
+    "synchronising.sqlite": "synchronisation",
+    "pageable.sqlite": "pageable",
+    "busy.sqlite": "kernels",
+}
 PROGRAMS_S, EXPORT_S = 56, 8
 # The other tables describe the machine and hold the environment.
 KEPT_TABLES = ("CUPTI_", "ENUM_", "NVTX_", "StringIds", "TARGET_INFO_GPU", "TARGET_INFO_CUDA_DEVICE")
@@ -99,8 +119,68 @@ def record(folder: Path, scratch: Path) -> None:
     print(f"{folder / ARCHIVE}: {(folder / ARCHIVE).stat().st_size / 1e6:.1f} MB")
 
 
+def expect(what: str, is_met: bool) -> None:
+    print(f"{what:<58}{'met' if is_met else 'MISSED':>9}")
+    if not is_met:
+        missed.append(what)
+
+
+def judge_error(what: str, found_s: float, own_s: float, at_most: float) -> None:
+    judge(
+        f"  {what}: {found_s * 1e3:.3f} ms, its own {own_s * 1e3:.3f} ms", abs(found_s / own_s - 1) * 100, "%", at_most
+    )
+
+
+def own_figures(trace: Path) -> dict[str, float]:
+    output = trace.with_suffix(".out").read_text(errors="replace")
+    return json.JSONDecoder().raw_decode(output, output.index('{"step_s"'))[0]
+
+
+def check_cause(trace: Path) -> None:
+    breakdown, own = read_file(trace).explanation.breakdown, own_figures(trace)
+    first = of_breakdown(breakdown, Setting())[0]
+    part = first.part if isinstance(first, LargestCause) else "kernels"
+    expect(f"{trace.name}: the first finding is '{part}'", part == CAUSES[trace.name] and bool(breakdown.steps))
+    if breakdown.steps:
+        judge_error("its size", breakdown.parts[part], own["cause_s"], 10)
+        judge_error("the median step", breakdown.steps.median_s, own["step_s"], 3)
+
+
+def check_difference(before: Path) -> None:
+    paths = before, before.with_stem("after")
+    traces, (old, new) = map(read_file, paths), map(own_figures, paths)
+    gap = gap_between(*([Breakdowns.of(own.explanation.breakdown, own.breakdown_s, own.kernels)] for own in traces))
+    name = short_name(gap.changes[0].name)
+    expect(f"the difference names {name}", gap.is_of_a_step and "sin" in name)
+    judge_error("its size", gap.changes[0].seconds.value, new["cause_s"] - old["cause_s"], 10)
+
+
+def check_roofline(table: Path) -> None:
+    rooflines = {
+        kernel.roofline.pipe: kernel.roofline for kernel in reversed(read_file(table).counters) if kernel.roofline
+    }
+    for pipe in ("tensor bf16", "tensor fp16", "tensor fp64", "fp32"):
+        is_right = pipe in rooflines and math.isclose(rooflines[pipe].operations, 2 * 4096**3, rel_tol=0.05)
+        expect(f"ncu counts a product's operations in {pipe}", is_right)
+        if is_right:
+            peak = rooflines[pipe].peak_operations_per_s / 1e12
+            judge(f"  of its roof, with a peak of {peak:.0f} TFLOP/s", 100 * rooflines[pipe].share_of_roof, "%", 100)
+
+
+def check(folder: Path, scratch: Path) -> None:
+    with tarfile.open(folder / ARCHIVE) as archive:
+        archive.extractall(scratch, filter="data")
+    checks = dict.fromkeys(CAUSES, check_cause) | {"before.sqlite": check_difference, "roofs.csv": check_roofline}
+    for name, check_file in checks.items():
+        if (scratch / name).exists():
+            check_file(scratch / name)
+        else:
+            expect(f"{name} was recorded", False)
+    sys.exit(f"Missed: {'; '.join(missed)}" if missed else 0)
+
+
 if __name__ == "__main__":
-    commands = {"record": record}
+    commands = {"record": record, "check": check}
     if len(sys.argv) != 3 or sys.argv[1] not in commands:
         sys.exit(__doc__)
     with tempfile.TemporaryDirectory() as temporary:
