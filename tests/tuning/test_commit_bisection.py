@@ -103,6 +103,23 @@ def test_each_setting_is_bisected_and_the_larger_of_two_changes_is_followed(stud
     assert all(after < 5 <= until for after, until in set(bisected.ranges) - {(11, 12), (24, 25)})
 
 
+def test_the_two_commits_around_the_change_are_traced(study):
+    bisected = Bisected(study, lambda number: 1.2 if number >= 5 else 1, more="profile: nsys", count=8)
+    traced = [commit for kind, commit in simulate(study, bisected.program) if kind == "nsys"]
+    assert traced == bisected.hashes[4:6]
+    assert not study.plan().batches
+
+
+@pytest.mark.slow
+def test_the_row_that_has_changed_is_followed(study):
+    scripts = (f"#!/bin/sh\necho 4 100.00\necho 8 {150 if number >= 5 else 100}.00" for number in range(8))
+    hashes = repository(study.folder / "solver", [{"solve": text} for text in scripts])
+    rows = r"rows: {pattern: '^(?P<size>\d+) (?P<ms>\S+)$', axes: [size]}"
+    study.configure(CONFIG.format(more=rows)).measure()
+    (row,) = study.table("sweeps/a/changes.tsv", metric="ms")
+    assert (row["range.after"], row["commit"], row["size"]) == (hashes[4], hashes[5], "8")
+
+
 @pytest.mark.parametrize(
     ("more", "count", "message"), [("baseline: {commit: main}", 3, "takes no baseline"), ("", 1, "holds no commit")]
 )
