@@ -190,3 +190,11 @@ def test_for_compare_a_point_that_becomes_infeasible_is_a_regression(study):
     study.write("p.sh", "edited")
     simulate(study, lambda *_, **__: "infeasible")
     assert compare_studies(before, outcome_of(study), 0.05, []).has_regressed
+
+
+def test_a_kill_in_the_last_round_leaves_neither_the_winner_nor_the_baseline_short(study):
+    configure(study, "tune: {confirm: 1}", "baseline: {a: 4}", grid="a: [4, 6]")
+    made = simulate(study, bowl, kill_after=2 + 6 + 5) + simulate(study, bowl)
+    assert Counter(of_kind("timed", made)).keys() == {(4,), (6,)}
+    assert [point.status for point in outcome_of(study).sweeps[0].points] == ["ok", "ok"]
+    assert choices(study)[0].against_baseline.ratio == pytest.approx(100 / 140)

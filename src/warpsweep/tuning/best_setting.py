@@ -159,11 +159,12 @@ class BestSetting(SearchState):
         if not (ranked := self.confirmations):
             return Finished(None, self._why_nothing_is_left())
         final = self._later_stages(self.trials[ranked[0].point.id])[1]
-        if not (final.is_open or lacks_profiles(final)):
-            return Finished(final)
         of_baseline = self._later_stages(self.baseline) if self.baseline else []
         is_beside = of_baseline and of_baseline[1] is not final and not any(stage.failure for stage in of_baseline)
-        return Measure([final], of_baseline[1] if is_beside else None)
+        baseline = of_baseline[1] if is_beside else None
+        if any(stage.is_open or lacks_profiles(stage) for stage in (final, baseline) if stage):
+            return Measure([final], baseline)
+        return Finished(final)
 
     def _next_shortlist(self) -> Shortlist | None:
         left = (trial for trial in self.ranking if trial.point.series not in self._since and not self.is_out(trial))

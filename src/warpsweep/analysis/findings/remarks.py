@@ -236,7 +236,8 @@ def _on_the_sweep(sweep: SweepOutcome, views: Sequence[SweepOutcome]) -> Iterato
     recorded = recorded_values(point for point in sweep.points if point.metric_series)
     if differences := tuple((name, tuple(sorted(seen))) for name, seen in sorted(recorded.items()) if len(seen) > 1):
         yield DifferentSystems(differences)
-    if sweep.sweep.baseline_axes and (count := sum(point.point.baseline is None for point in sweep.points)):
+    is_grid_with_baseline = sweep.sweep.baseline_axes and not sweep.searches
+    if is_grid_with_baseline and (count := sum(point.point.baseline is None for point in sweep.points)):
         yield NoBaseline(count)
 
 

@@ -100,8 +100,10 @@ def _of_choice(facts: Facts, choice: Choice) -> Finding:
         return LargestValue(
             best, is_bounded, next_one, (above.broken_bounds or above.reason) if above else "", **common
         )
-    ties = [Result(Setting.of(tie.point.params, over), tie.series) for tie in choice.ties]
     compared = choice.against_baseline
+    # The fresh runs say more of the baseline than the finalists' rounds do.
+    others = (tie for tie in choice.ties if not (compared and compared.baseline.key == tie.point.key))
+    ties = [Result(Setting.of(tie.point.params, over), tie.series) for tie in others]
     return Winner(
         best,
         Rivals.of(choice.finalists[0][0].series, ties),
