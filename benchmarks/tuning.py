@@ -88,6 +88,15 @@ def by_optuna(space: Space, budget: int, seed: int) -> list[int]:
 
 
 def by_kernel_tuner(strategy: str, space: Space, budget: int, seed: int) -> list[int]:
+    """Its strategies stop short of their limit, so that is raised until they have spent the budget."""
+    tried: list[int] = []
+    for factor in (1, 1.1, 1.35, 2, 4):
+        if len(tried := _replayed(strategy, space, math.ceil(factor * budget), seed)) >= budget:
+            break
+    return tried
+
+
+def _replayed(strategy: str, space: Space, budget: int, seed: int) -> list[int]:
     """In its own simulation mode, which replays a cache file."""
     from kernel_tuner import tune_kernel
 

@@ -159,4 +159,8 @@ class SearchState(ABC):
 def lacks_profiles(stage: Stage) -> bool:
     """Not where an event, such as a service that does not start, has just kept it from running."""
     history = stage.history
-    return stage.is_complete and history.attempts[-1].kind != "event" and any(history.latest(name) is None for name in history.goal.profilers)
+    return (
+        stage.is_complete
+        and history.attempts[-1].kind != "event"
+        and any(history.latest(name) is None for name in history.goal.profilers)
+    )
