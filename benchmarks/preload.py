@@ -45,6 +45,7 @@ print(f"ms={triton.testing.do_bench(launch, return_mode='median'):.6f}")
 """
 CPU = """
 import statistics, timeit, torch
+torch.set_num_threads(1)
 a = torch.randn(256, 256)
 print(f"ms={1000 * statistics.median(timeit.repeat(lambda: a @ a, number=1, repeat=200)):.6f}")
 """
