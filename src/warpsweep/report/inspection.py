@@ -52,7 +52,9 @@ def _without_breakdown(trace: Trace) -> list[str]:
     part, seconds = max(trace.breakdown_s.items(), key=lambda pair: pair[1])
     why = f"{NO_STEPS[why_none]}, and " if (why_none := trace.explanation.why_no_steps) else ""
     size = f"{percent(seconds / trace.traced_s)} of {amount(trace.traced_s, 's')}"
-    return [f"In the trace, {why}{size} goes to {PARTS[part]}."]
+    calls = {name: total.seconds for rank in trace.ranks for name, total in rank.calls.items() if part == "mpi"}
+    longest = f" The longest is {max(calls, key=calls.__getitem__)}." if calls else ""
+    return [f"In the trace, {why}{size} goes to {PARTS[part]}.{longest}"]
 
 
 def of_reading(title: str, reading: Reading) -> Section:

@@ -12,7 +12,7 @@ PARTS = {
     "communication": "NCCL alone",
     "pageable": "pageable copies",
     "copies": "copies and memsets",
-    "queued": "launched, not yet running",
+    "queued": "queued work's waits",
     "launch": "slow launching",
     "synchronisation": "synchronising",
     "allocation": "allocating",

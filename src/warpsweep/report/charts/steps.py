@@ -7,7 +7,7 @@ from warpsweep.model.breakdown import Breakdown
 from warpsweep.model.profile import KernelCounters
 from warpsweep.report.marks import HUES, MAX_ROWS, Chart, Mark, RooflinePlot
 from warpsweep.report.sentences.traces.gaps import kernel_names_in, title_of
-from warpsweep.report.wording import PARTS
+from warpsweep.report.wording import PARTS, amount
 from warpsweep.traces.kernel_names import distinct_names
 
 # Parts under this share of every bar are drawn as one.
@@ -30,9 +30,9 @@ def step_chart(breakdowns: Mapping[str, Breakdown]) -> Chart | None:
     ]
     rests = {label: sum(s for part, s in own.parts.items() if part not in parts) for label, own in shown.items()}
     marks += [Mark("", _REST, None, label, seconds) for label, seconds in rests.items() if any(rests.values())]
-    hues = {PARTS[part]: _HUES[part] for part in parts if part in _HUES}
-    free = (hue for hue in (5, 8, *range(_COLOURS)) if hue not in hues.values())
-    for title in (*map(PARTS.__getitem__, parts), _REST):
+    hues = {PARTS[part]: _HUES[part] for part in parts if part in _HUES} | {_REST: 5}
+    free = (hue for hue in (2, 1, 8, *range(_COLOURS)) if hue not in hues.values())
+    for title in map(PARTS.__getitem__, parts):
         hues[title] = hues[title] if title in hues else next(free)
     title, axis = ("a steady step's time", "one step") if stepping else ("the GPU's time", "traced time")
     caption = "The GPU computes only in the part 'kernels'. A moment counts once."
@@ -55,12 +55,15 @@ def step_chart(breakdowns: Mapping[str, Breakdown]) -> Chart | None:
 def gap_chart(gap: Gap, title: str) -> Chart:
     names, whole = kernel_names_in(gap), "a steady step" if gap.is_of_a_step else "the whole trace"
     rows = [(title_of(change, names).removeprefix("the "), change.seconds) for change in gap.changes[:_MOST_CHANGES]]
+    scale = 100 / (gap.before.seconds or 1)
     marks = [
-        Mark("", "", None, name, change.value, change.low, change.high)
-        for name, change in [(whole, gap.seconds), *rows]
+        Mark("", "", None, name, scale * own.value, *(end and scale * end for end in (own.low, own.high)))
+        for name, own in [(whole, gap.seconds), *rows]
     ]
-    caption = f"The change of {whole}, and its largest parts."
-    return Chart("trace-gaps", title, None, "change", "s", marks, 0, level=0, caption=caption)
+    caption = (
+        f"The change of {whole}, and its largest parts, as shares of the {amount(gap.before.seconds, 's')} before."
+    )
+    return Chart("trace-gaps", title, None, "change", "%", marks, 0, level=0, caption=caption)
 
 
 def roofline_chart(kernels: Sequence[KernelCounters], label: str = "") -> RooflinePlot | None:

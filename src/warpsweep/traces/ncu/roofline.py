@@ -17,7 +17,7 @@ _TENSOR = re.compile(rf"sm__ops_path_tensor_{_SOURCE}")
 # The plain counters' peaks assume sparse matrices, which few programs have.
 _DENSE_PEAK = re.compile(rf"sm__ops_path_tensor_(?:op_[a-z0-9_]+?_)?{_SOURCE}_sparsity_off")
 _PREFIXES = {"": 1, "K": 1e3, "M": 1e6, "G": 1e9, "T": 1e12}
-_UNIT = re.compile(r"([KMGT]?)(?:byte|hz|inst|cycle|op|)(?:/cycle|/([num]?)s(?:econd)?)?")
+_UNIT = re.compile(r"([KMGT]?)(?:byte|hz|inst|cycle|op|1|)(?:/cycle|/([num]?)s(?:econd)?)?")
 
 
 def metrics_among(offered: Iterable[str]) -> list[str]:

@@ -16,7 +16,7 @@ from warpsweep.traces.nsys.spans import Spans
 from warpsweep.traces.nsys.trace import Explanation
 from warpsweep.traces.steps import period
 from warpsweep.traces.steps.causes import break_down
-from warpsweep.traces.steps.events import Events, Operation, Window
+from warpsweep.traces.steps.events import Events, Operation, Window, is_computing
 from warpsweep.traces.steps.leading import leading_launches
 
 # Single records are read for about so many kernels. Of a longer trace, those in the middle.
@@ -43,6 +43,8 @@ def explain(export: Export, overview: Overview, *, for_ncu: bool) -> Explanation
     events, busy, traced = Events(export, gpu), overview.computing[gpu], overview.traced
     read = _window_to_read(busy, traced, overview.launches // len(overview.computing))
     operations = events.operations(read)
+    if not any(is_computing(operation.label) and operation.end > operation.start for operation in operations):
+        return Explanation()
     name, edges, why_none = _edges(events, operations, busy, traced, is_whole=read == traced)
     steady = period.steady_range(edges) if edges else None
     inner = [] if steady is None else edges[steady.start : steady.stop + 1]

@@ -147,4 +147,4 @@ def _balance(finding: Balance) -> Sentence:
         )
     else:
         text = f"no single rank of the {finding.count:,} holds up the rest: they communicate for {shares} of the time."
-    return Sentence(f"{in_the_trace(finding.setting)}, {text}", "mpi-ranks")
+    return Sentence(f"{in_the_trace(finding.setting, 'traces')}, {text}", "mpi-ranks")
