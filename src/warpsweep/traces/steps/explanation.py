@@ -19,7 +19,7 @@ from warpsweep.traces.steps.causes import break_down
 from warpsweep.traces.steps.events import Events, Operation, Window, is_computing
 from warpsweep.traces.steps.leading import leading_launches
 
-# Single records are read for about so many kernels. Of a longer trace, those in the middle.
+# Single records are read for about so many kernels of a process. Of a longer trace, those in the middle.
 MOST_KERNELS = 60_000
 # NVTX ranges mark the GPU's steps only if this much of its work is within them. The host may run far ahead.
 _WITHIN_RANGES = 0.7
@@ -41,7 +41,7 @@ def explain(export: Export, overview: Overview, *, for_ncu: bool) -> Explanation
         return Explanation()
     gpu = max(overview.computing, key=lambda gpu: overview.computing[gpu].length)
     events, busy, traced = Events(export, gpu), overview.computing[gpu], overview.traced
-    read = _window_to_read(busy, traced, overview.launches // len(overview.computing))
+    read = _window_to_read(busy, traced, overview.launches // len({key.process for key in overview.computing}))
     operations = events.operations(read)
     if not any(is_computing(operation.label) and operation.end > operation.start for operation in operations):
         return Explanation()
