@@ -11,7 +11,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.fleets import named, skewed
 from support.study import Study
 
-from warpsweep.analysis.fleet import RUNS_OF_A_SUSPECT
+from warpsweep.analysis.comparisons.fleet import RUNS_OF_A_SUSPECT
 
 SWEEPS = 500
 CASES = ((64, "log-normal", 0.05), (64, "normal", 0.02), (8, "log-normal", 0.05))

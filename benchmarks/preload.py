@@ -16,8 +16,8 @@ from pathlib import Path
 
 import yaml
 
-from warpsweep.analysis.baseline import compare_with_baselines
-from warpsweep.analysis.outcome import PointOutcome, StudyOutcome, read_outcome
+from warpsweep.analysis.comparisons.baseline import compare_with_baselines
+from warpsweep.analysis.dataset import PointOutcome, StudyOutcome, read_outcome
 from warpsweep.analysis.time_spent import time_spent
 from warpsweep.store.folder import Results
 

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from support.records import plant, real_study
 
+from warpsweep.analysis.dataset import read_outcome
 from warpsweep.analysis.disturbances import (
     BadFirstRun,
     BusyCpus,
@@ -14,7 +15,6 @@ from warpsweep.analysis.disturbances import (
     Throttled,
     disturbances_of,
 )
-from warpsweep.analysis.outcome import read_outcome
 from warpsweep.model.machine import GpuTelemetry, Telemetry
 
 QUIET = [1.0, 1.002, 0.999, 1.001, 0.998, 1.003, 1.0]

@@ -4,8 +4,8 @@ import shutil
 import pytest
 from support.records import measured, plant
 
-from warpsweep.analysis.folders import compare_studies
-from warpsweep.analysis.outcome import read_outcome
+from warpsweep.analysis.comparisons.folders import compare_studies
+from warpsweep.analysis.dataset import read_outcome
 from warpsweep.cli.compare import compare_folders
 from warpsweep.errors import InputError
 from warpsweep.model.measurement import PatternMatch

@@ -17,8 +17,8 @@ from support.records import plant, real_study
 from support.study import ROOT
 
 import warpsweep
-from warpsweep.analysis.baseline import compare_with_baselines
-from warpsweep.analysis.outcome import read_outcome
+from warpsweep.analysis.comparisons.baseline import compare_with_baselines
+from warpsweep.analysis.dataset import read_outcome
 from warpsweep.analysis.scaling import scaling_of
 from warpsweep.cli.export import export_runs
 from warpsweep.errors import InputError

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from warpsweep.analysis.outcome import read_outcome
+from warpsweep.analysis.dataset import read_outcome
 from warpsweep.errors import InputError
 from warpsweep.store.folder import Results
 

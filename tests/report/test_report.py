@@ -3,8 +3,8 @@ import re
 import pytest
 from support.records import STUDIES, plant, real_study
 
+from warpsweep.analysis.dataset import read_outcome
 from warpsweep.analysis.findings import facts_of
-from warpsweep.analysis.outcome import read_outcome
 from warpsweep.report.build import build_report
 from warpsweep.report.charts import charts_for
 from warpsweep.report.drawing import draw

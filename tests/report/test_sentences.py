@@ -5,10 +5,10 @@ from support import planted
 from support.findings import found, sweep_of
 from support.records import real_study
 
+from warpsweep.analysis.dataset import read_outcome
 from warpsweep.analysis.disturbances import Disturbance
 from warpsweep.analysis.findings import Finding, facts_of, findings_of
 from warpsweep.analysis.findings.remarks import Remark
-from warpsweep.analysis.outcome import read_outcome
 from warpsweep.report.sentences import sentence
 from warpsweep.report.sentences.remarks import WORDING
 from warpsweep.report.terminal import describe_sweeps

@@ -1,8 +1,8 @@
 import pytest
 from support.records import plant
 
+from warpsweep.analysis.dataset import read_outcome
 from warpsweep.analysis.findings import facts_of
-from warpsweep.analysis.outcome import read_outcome
 from warpsweep.hardware.sensors import Sample
 from warpsweep.model.machine import Telemetry
 from warpsweep.report.build import build_report

@@ -11,7 +11,7 @@ import pytest
 from support.tools import need, need_program, wait_for
 
 from warpsweep.errors import InputError
-from warpsweep.model.python_command import PythonCommand, parse
+from warpsweep.planning.python_command import PythonCommand, parse
 from warpsweep.provenance.watching.listener import why_unavailable
 from warpsweep.store.folder import Results
 

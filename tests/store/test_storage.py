@@ -7,7 +7,7 @@ import pytest
 from support.study import ROOT
 from support.tools import need
 
-from warpsweep.analysis.outcome import read_outcome
+from warpsweep.analysis.dataset import read_outcome
 from warpsweep.store.folder import Results
 
 CONFIG = "sweeps: {a: {shell: 'echo x >> ran', repeats: 3, warmup: 0}}"

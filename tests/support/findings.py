@@ -1,8 +1,8 @@
 """The findings and remarks of a results folder, as data."""
 
+from warpsweep.analysis.dataset import read_outcome
 from warpsweep.analysis.findings import facts_of, findings_of
 from warpsweep.analysis.findings.remarks import remarks_of
-from warpsweep.analysis.outcome import read_outcome
 from warpsweep.report.sentences import sentence
 from warpsweep.report.sentences.remarks import remark_text
 

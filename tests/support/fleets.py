@@ -6,8 +6,8 @@ import numpy as np
 
 from support.planted import H100, config
 from support.records import plant
-from warpsweep.analysis.fleet import RUNS_OF_A_SUSPECT, fleet_of, runs_to_confirm
-from warpsweep.analysis.outcome import read_outcome
+from warpsweep.analysis.comparisons.fleet import RUNS_OF_A_SUSPECT, fleet_of, runs_to_confirm
+from warpsweep.analysis.dataset import read_outcome
 
 
 def named(study, sweeps, repeats=None, spent=None):

@@ -5,9 +5,9 @@ import time
 from contextlib import chdir, suppress
 from unittest import mock
 
-from warpsweep.analysis.baseline import compare_with_baselines
-from warpsweep.analysis.choices import choices_of
-from warpsweep.analysis.outcome import read_outcome
+from warpsweep.analysis.comparisons.baseline import compare_with_baselines
+from warpsweep.analysis.comparisons.best import choices_of
+from warpsweep.analysis.dataset import read_outcome
 from warpsweep.model.measurement import Measurement
 from warpsweep.planning.jobs import job_specs
 from warpsweep.runner.clock import JobClock

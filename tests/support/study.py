@@ -11,7 +11,7 @@ from contextlib import chdir, suppress
 from pathlib import Path
 from unittest import mock
 
-from warpsweep.analysis.outcome import read_outcome
+from warpsweep.analysis.dataset import read_outcome
 from warpsweep.cli.init import STUDY_SNAKEFILE
 from warpsweep.hardware.gpus import read_inventory
 from warpsweep.planning.jobs import job_specs

@@ -7,8 +7,8 @@ from collections import Counter
 import pytest
 from support.simulated import choices, outcome_of, simulate
 
+from warpsweep.analysis.comparisons.folders import compare_studies
 from warpsweep.analysis.findings import facts_of, findings_of
-from warpsweep.analysis.folders import compare_studies
 from warpsweep.planning.placement import sites
 from warpsweep.report.sentences import sentence
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
-from warpsweep.analysis.outcome import PointOutcome
+from warpsweep.analysis.dataset import PointOutcome
 from warpsweep.model.machine import Telemetry
 from warpsweep.stats.contrast import MAD_TO_DEVIATION
 

@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass
 
+from warpsweep.analysis.dataset import MetricSeries, PointOutcome, SweepOutcome
 from warpsweep.analysis.metrics import direction
-from warpsweep.analysis.outcome import MetricSeries, PointOutcome, SweepOutcome
 from warpsweep.model.measurement import WALL_TIME
 
 

@@ -2,7 +2,7 @@
 
 import statistics
 
-from warpsweep.analysis.outcome import MetricSeries, PointOutcome
+from warpsweep.analysis.dataset import MetricSeries, PointOutcome
 from warpsweep.model.measurement import Reference
 from warpsweep.model.run import Run
 

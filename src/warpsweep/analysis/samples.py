@@ -6,7 +6,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from typing import Literal
 
-from warpsweep.analysis.outcome import PointOutcome
+from warpsweep.analysis.dataset import PointOutcome
 from warpsweep.model.measurement import Measurement
 from warpsweep.stats.contrast import MAD_TO_DEVIATION
 

@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
 from warpsweep.analysis import estimates
-from warpsweep.analysis.comparisons import contrast_of
+from warpsweep.analysis.comparisons.family import contrast_of
+from warpsweep.analysis.dataset import MetricSeries, PointOutcome, SweepOutcome
 from warpsweep.analysis.estimates import FEWEST_FOR_A_LINE, Estimate, Fit
 from warpsweep.analysis.metrics import details_among, direction, is_time
-from warpsweep.analysis.outcome import MetricSeries, PointOutcome, SweepOutcome
 from warpsweep.hardware.inventory import mig_share
 from warpsweep.units import Value, as_text, numeric, parse_percent
 

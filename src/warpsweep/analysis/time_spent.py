@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from warpsweep.analysis.outcome import PointOutcome
+from warpsweep.analysis.dataset import PointOutcome
 from warpsweep.model.run import Event, Run
 
 

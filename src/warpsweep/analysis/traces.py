@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from warpsweep.analysis.outcome import PointOutcome, SweepOutcome
+from warpsweep.analysis.dataset import PointOutcome, SweepOutcome
 from warpsweep.analysis.trace_gaps import Breakdowns, Gap, gap_between
 from warpsweep.model.breakdown import Breakdown, mean_of
 from warpsweep.model.measurement import TRACE_PREFIX, Measurement

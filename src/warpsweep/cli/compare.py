@@ -4,8 +4,8 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from warpsweep.analysis.folders import compare_studies
-from warpsweep.analysis.outcome import StudyOutcome, read_outcome
+from warpsweep.analysis.comparisons.folders import compare_studies
+from warpsweep.analysis.dataset import StudyOutcome, read_outcome
 from warpsweep.errors import EXIT_FAILED, InputError, suggest
 from warpsweep.report.comparison import as_page, as_text
 from warpsweep.report.markdown.comparison import comparison_as_markdown

@@ -5,8 +5,8 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+from warpsweep.analysis.dataset import PointOutcome, SweepOutcome, read_outcome
 from warpsweep.analysis.dataset.stored import series_not_shown
-from warpsweep.analysis.outcome import PointOutcome, SweepOutcome, read_outcome
 from warpsweep.export.rows import Cells, Row, row_of
 from warpsweep.export.runs import axes_of, fingerprint_cells, run_cells, run_object, runs_of, series_cells
 from warpsweep.export.text import csv_lines

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from warpsweep.analysis.changes.revisions import RevisionLine, revision_lines
+from warpsweep.analysis.dataset import read_outcome
 from warpsweep.analysis.dataset.rows import row_views
-from warpsweep.analysis.outcome import read_outcome
 from warpsweep.errors import InputError, suggest
 from warpsweep.report.sentences.changes import revision_change, time_of
 from warpsweep.report.terminal import aligned

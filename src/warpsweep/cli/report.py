@@ -4,9 +4,9 @@ import math
 import sys
 from collections.abc import Sequence
 
-from warpsweep.analysis.baseline import BaselineComparison
+from warpsweep.analysis.comparisons.baseline import BaselineComparison
+from warpsweep.analysis.dataset import read_outcome
 from warpsweep.analysis.findings import Facts, facts_of
-from warpsweep.analysis.outcome import read_outcome
 from warpsweep.errors import EXIT_FAILED, InputError
 from warpsweep.model.commits import COMMIT
 from warpsweep.report.markdown.study import study_as_markdown

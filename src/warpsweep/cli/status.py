@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from warpsweep.analysis.outcome import read_outcome
+from warpsweep.analysis.dataset import read_outcome
 from warpsweep.cli.progress.active_jobs import Job, active_jobs
 from warpsweep.cli.progress.searches import search_rows
 from warpsweep.execution.slurm.commands import SlurmError

@@ -4,8 +4,8 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from warpsweep.analysis.choices import Choice
-from warpsweep.analysis.outcome import SweepOutcome
+from warpsweep.analysis.comparisons.best import Choice
+from warpsweep.analysis.dataset import SweepOutcome
 from warpsweep.export.rows import Row, Table, row_of
 from warpsweep.export.text import write_tsv
 from warpsweep.model.tables import TABLES, axis_column

@@ -1,7 +1,7 @@
 """The table with a row for each commit at which a metric changed."""
 
 from warpsweep.analysis.changes.commits import CommitChange, commit_lines
-from warpsweep.analysis.outcome import SweepOutcome
+from warpsweep.analysis.dataset import SweepOutcome
 from warpsweep.export.rows import Cells, Table, row_of
 from warpsweep.model.commits import COMMIT
 from warpsweep.model.tables import TABLES

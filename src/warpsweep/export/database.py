@@ -13,7 +13,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 
-from warpsweep.analysis.outcome import SweepOutcome
+from warpsweep.analysis.dataset import SweepOutcome
 from warpsweep.export.rows import Cell, Cells, Table, row_of
 from warpsweep.export.runs import fingerprint_cells, run_cells, runs_of
 from warpsweep.model.tables import DATABASE, FINGERPRINT

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from warpsweep.analysis.outcome import SweepOutcome
+from warpsweep.analysis.dataset import SweepOutcome
 from warpsweep.export import database
 from warpsweep.export.rows import Table
 from warpsweep.export.tables import joined

@@ -9,8 +9,8 @@ from typing import Any
 
 import pandas as pd
 
+from warpsweep.analysis.dataset import SweepOutcome, read_outcome
 from warpsweep.analysis.findings import analyse
-from warpsweep.analysis.outcome import SweepOutcome, read_outcome
 from warpsweep.errors import InputError, suggest
 from warpsweep.export.rows import Row, row_of
 from warpsweep.export.runs import axes_of, fingerprint_cells, run_cells, runs_of

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from warpsweep.analysis.dataset.observations import Observation
-from warpsweep.analysis.outcome import PointOutcome, SweepOutcome
+from warpsweep.analysis.dataset import PointOutcome, SweepOutcome
 from warpsweep.export.rows import Cells
 from warpsweep.model.machine import Fingerprint
 from warpsweep.model.measurement import Measurement
+from warpsweep.store.measurements.observations import Observation
 
 
 def runs_of(sweeps: Iterable[SweepOutcome]) -> Iterator[tuple[PointOutcome, Observation]]:

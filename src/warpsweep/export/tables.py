@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from warpsweep.analysis.baseline import BaselineComparison
+from warpsweep.analysis.comparisons.baseline import BaselineComparison
+from warpsweep.analysis.dataset import MetricSeries, PointOutcome, SweepOutcome
 from warpsweep.analysis.estimates import Estimate
 from warpsweep.analysis.findings import Analysis
-from warpsweep.analysis.outcome import MetricSeries, PointOutcome, SweepOutcome
 from warpsweep.analysis.scaling import Group, Scaling
 from warpsweep.export.changes import changes_table
 from warpsweep.export.rows import Cells, Row, Table, row_of

@@ -2,6 +2,7 @@
 
 import secrets
 import time
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Literal, get_args
 
@@ -152,3 +153,20 @@ def sequence_of(record: Record) -> int:
 def new_record_name(kind: str, sequence: int) -> str:
     """Sorts in the order of the records even where nodes' clocks differ; two writers never share one."""
     return f"{sequence:05d}-{kind}-{time.strftime('%Y%m%dT%H%M%S', time.gmtime())}-{secrets.token_hex(2)}"
+
+
+# A job and a round's number. Runs of one round shared the GPU and its drift, so they are compared in pairs.
+Round = tuple[str, int]
+
+
+def round_of(run: Run) -> Round | None:
+    """A job numbers its confirming rounds and its timed rounds alike, and they are not the same rounds."""
+    return None if run.round is None else (run.job, -run.round if run.kind == "confirm" else run.round)
+
+
+def in_same_rounds(
+    values: Iterable[tuple[Round | None, float]], references: Iterable[tuple[Round | None, float]]
+) -> tuple[list[float], list[float]]:
+    own, others = ({key: value for key, value in side if key} for side in (values, references))
+    shared = [key for key in own if key in others]
+    return [own[key] for key in shared], [others[key] for key in shared]

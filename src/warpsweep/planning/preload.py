@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from warpsweep import templates
 from warpsweep.hardware.selection import Hardware
-from warpsweep.model import python_command
 from warpsweep.model.measurement import includes_imports
+from warpsweep.planning import python_command
 from warpsweep.planning.points.cases import Case
 from warpsweep.planning.points.grid import Params
 from warpsweep.planning.scripts import is_known

@@ -29,7 +29,7 @@ from warpsweep.planning.revision import InputReader
 from warpsweep.store.files import digest
 from warpsweep.store.identity import expand
 from warpsweep.store.masked import masked_values
-from warpsweep.store.sources import IN_RUN_DIR
+from warpsweep.store.measurements.sources import IN_RUN_DIR
 from warpsweep.templates import ENV_PREFIX
 from warpsweep.units import Value, as_text, parse_percent
 

@@ -4,8 +4,8 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from warpsweep.analysis.dataset import read_outcome
 from warpsweep.analysis.findings import analyse, facts_of, findings_of
-from warpsweep.analysis.outcome import read_outcome
 from warpsweep.export.best import write_best
 from warpsweep.export.files import write_tables
 from warpsweep.export.tables import all_tables_of

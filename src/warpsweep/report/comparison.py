@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from warpsweep.analysis.folders import Change, FolderComparison
-from warpsweep.analysis.outcome import PointOutcome
+from warpsweep.analysis.comparisons.folders import Change, FolderComparison
+from warpsweep.analysis.dataset import PointOutcome
 from warpsweep.report.html import environment
 from warpsweep.report.problems import name_of
 from warpsweep.report.terminal import aligned

@@ -4,7 +4,7 @@ import os
 import shlex
 from dataclasses import dataclass
 
-from warpsweep.analysis.outcome import PointOutcome
+from warpsweep.analysis.dataset import PointOutcome
 from warpsweep.model.machine import Fingerprint, GpuTelemetry
 from warpsweep.model.run import Attempt, Evidence, Run
 from warpsweep.store.logs import end_of, read_end

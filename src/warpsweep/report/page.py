@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
+from warpsweep.analysis.dataset import PointOutcome, StudyOutcome, SweepOutcome, count_statuses
 from warpsweep.analysis.findings import Facts, Finding, leading
-from warpsweep.analysis.outcome import PointOutcome, StudyOutcome, SweepOutcome, count_statuses
 from warpsweep.analysis.time_spent import time_spent
 from warpsweep.report.details import LogEnd, details_of, log_end, machine_key
 from warpsweep.report.drawing import Plot

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from warpsweep.analysis.outcome import PointOutcome
+from warpsweep.analysis.dataset import PointOutcome
 from warpsweep.model.run import Status
 
 _WORST_FIRST: tuple[Status, ...] = ("invalid", "failed", "timeout", "pending", "ok", "infeasible", "skipped")

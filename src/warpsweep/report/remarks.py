@@ -3,8 +3,8 @@
 from collections import Counter
 from dataclasses import dataclass
 
+from warpsweep.analysis.dataset import SweepOutcome
 from warpsweep.analysis.findings.remarks import remarks_of
-from warpsweep.analysis.outcome import SweepOutcome
 from warpsweep.model.study import label_of
 from warpsweep.report.sentences.remarks import remark_text
 

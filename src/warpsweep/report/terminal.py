@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from itertools import islice
 
-from warpsweep.analysis.outcome import PointOutcome, SweepOutcome, describe_counts, with_earlier_series
+from warpsweep.analysis.dataset import PointOutcome, SweepOutcome, describe_counts, with_earlier_series
 from warpsweep.model.run import Event, Run
 from warpsweep.report.details import log_end
 from warpsweep.report.problems import group_problems, name_of

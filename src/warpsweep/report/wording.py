@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable, Sequence
 
+from warpsweep.analysis.dataset import MetricSeries
 from warpsweep.analysis.estimates import Estimate
-from warpsweep.analysis.outcome import MetricSeries
 from warpsweep.units import format_number, show_quantity
 
 PARTS = {

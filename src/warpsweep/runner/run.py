@@ -13,7 +13,7 @@ from warpsweep.runner.errors import EndedError
 from warpsweep.runner.launch.copies import Clients, LaunchedRanks, overflow_file
 from warpsweep.runner.observers.base import Observer
 from warpsweep.runner.process.supervisor import Launch, Outcome
-from warpsweep.store.sources import client_folder
+from warpsweep.store.measurements.sources import client_folder
 
 
 def carry_out(run: RunContext, observers: Sequence[Observer]) -> None:

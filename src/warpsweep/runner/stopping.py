@@ -4,9 +4,8 @@ import math
 from collections.abc import Sequence
 
 from warpsweep.model.measurement import WALL_TIME
-from warpsweep.model.pairs import Round, in_same_rounds, round_of
 from warpsweep.model.point import Adaptive
-from warpsweep.model.run import Run
+from warpsweep.model.run import Round, Run, in_same_rounds, round_of
 from warpsweep.runner.point import PointRunner
 from warpsweep.stats.stopping import precision_of_median, precision_of_ratio
 

@@ -7,8 +7,8 @@ from warpsweep.model.point import Goal
 from warpsweep.model.profile import Profiler
 from warpsweep.model.run import MEASURED_KINDS, Conditions, Event, Record, Run, RunKind, Status, StopRecord, sequence_of
 from warpsweep.store.folder import Results
-from warpsweep.store.readings import with_metrics, with_readings
-from warpsweep.store.sources import Sources
+from warpsweep.store.measurements.readings import with_metrics, with_readings
+from warpsweep.store.measurements.sources import Sources
 
 # A point that fails this many times in a row stops, and does not use up its repeats.
 FAILURES_TO_STOP = 2

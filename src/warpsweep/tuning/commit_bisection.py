@@ -8,7 +8,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from warpsweep.model.pairs import in_same_rounds
+from warpsweep.model.run import in_same_rounds
 from warpsweep.model.study import StudyPoint
 from warpsweep.stats import ALPHA_WHEN_STOPPING_EARLY
 from warpsweep.stats.contrast import FEWEST_RUNS, Contrast, paired, t_quantile, unpaired

@@ -6,15 +6,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import takewhile
 
-from warpsweep.analysis.dataset.observations import observe
 from warpsweep.metrics.units import direction
 from warpsweep.model.measurement import Measurement
-from warpsweep.model.pairs import Round, round_of
 from warpsweep.model.point import Goal
-from warpsweep.model.run import Event, Run, sequence_of
+from warpsweep.model.run import Event, Round, Run, round_of, sequence_of
 from warpsweep.model.study import StudyPoint, StudySweep
 from warpsweep.store.folder import Results
 from warpsweep.store.history import History
+from warpsweep.store.measurements.observations import observe
 from warpsweep.tuning.bounds import Margin, margin_of
 
 

@@ -5,12 +5,12 @@ from support.findings import facts, found, remarks
 from support.planted import config
 from support.records import STUDIES, plant
 
+from warpsweep.analysis.dataset import read_outcome
 from warpsweep.analysis.findings import leading
 from warpsweep.analysis.findings.caveats import Caveat, CorrectedRuns, EarlierRuns, LastMatchUsed, UntimedRecords
 from warpsweep.analysis.findings.finding import Finding
 from warpsweep.analysis.findings.remarks import UncheckedStoredRuns
 from warpsweep.analysis.findings.traces.profiles import LargestPart
-from warpsweep.analysis.outcome import read_outcome
 from warpsweep.metrics.patterns import match_last
 from warpsweep.report.sentences import sentence
 from warpsweep.report.tables.points import points_table

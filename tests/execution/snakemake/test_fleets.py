@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.records import plant
 
-from warpsweep.analysis.outcome import read_outcome
+from warpsweep.analysis.dataset import read_outcome
 from warpsweep.errors import InputError
 from warpsweep.execution.slurm.hosts import MAX_HOSTS, hosts_in
 from warpsweep.hardware.inventory import Gpu, Inventory

@@ -8,7 +8,7 @@ from support.models import write_model, write_shards
 from support.records import plant
 from support.tools import need
 
-from warpsweep.analysis.outcome import read_outcome
+from warpsweep.analysis.dataset import read_outcome
 from warpsweep.analysis.references import references_of
 from warpsweep.errors import InputError
 from warpsweep.model.measurement import Reference

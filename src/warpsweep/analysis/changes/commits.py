@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from warpsweep.analysis.changes.sequences import Change, changes_in, has_ratios
-from warpsweep.analysis.outcome import MetricSeries, PointOutcome, SweepOutcome
+from warpsweep.analysis.dataset import MetricSeries, PointOutcome, SweepOutcome
 from warpsweep.model.commits import COMMIT, Commit, Commits
 from warpsweep.units import Value
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from warpsweep.analysis.changes.sequences import Change, changes_in, has_ratios
+from warpsweep.analysis.dataset import MetricSeries, PointOutcome, SweepOutcome, read_outcome
 from warpsweep.analysis.dataset.rows import row_views
-from warpsweep.analysis.outcome import MetricSeries, PointOutcome, SweepOutcome, read_outcome
 from warpsweep.model.commits import COMMIT
 from warpsweep.model.machine import Fingerprint
 from warpsweep.model.manifest import Manifest

@@ -4,9 +4,9 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from warpsweep.analysis.dataset import MetricSeries
 from warpsweep.analysis.estimates import Estimate
 from warpsweep.analysis.metrics import direction
-from warpsweep.analysis.outcome import MetricSeries
 from warpsweep.stats import ALPHA
 from warpsweep.stats.levels import levels_of
 from warpsweep.stats.steps import Step, find_steps

@@ -1,1 +1,21 @@
-"""From stored runs to the typed values that analysis, the tables and the report all read."""
+"""The dataset: a study's sweeps, their points, and each point's status, observations and metric series.
+
+Analysis, the tables and the report read nothing else. It needs no pandas, so `status` starts fast.
+"""
+
+from warpsweep.analysis.dataset.points import Key, PointOutcome
+from warpsweep.analysis.dataset.reading import read_outcome, with_earlier_series
+from warpsweep.analysis.dataset.series import MetricSeries
+from warpsweep.analysis.dataset.sweeps import StudyOutcome, SweepOutcome, count_statuses, describe_counts
+
+__all__ = [
+    "Key",
+    "MetricSeries",
+    "PointOutcome",
+    "StudyOutcome",
+    "SweepOutcome",
+    "count_statuses",
+    "describe_counts",
+    "read_outcome",
+    "with_earlier_series",
+]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from warpsweep.analysis.outcome import PointOutcome
+from warpsweep.analysis.dataset.points import PointOutcome
 from warpsweep.model.manifest import Manifest
 
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 
-from warpsweep.analysis.dataset.observations import Observation, RowKey
-from warpsweep.analysis.outcome import PointOutcome, SweepOutcome
+from warpsweep.analysis.dataset.points import PointOutcome
+from warpsweep.analysis.dataset.sweeps import SweepOutcome
 from warpsweep.model.measurement import Measurement
 from warpsweep.model.run import Run
 from warpsweep.model.study import StudySweep
+from warpsweep.store.measurements.observations import Observation, RowKey
 from warpsweep.units import Value
 
 

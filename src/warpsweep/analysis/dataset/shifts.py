@@ -14,7 +14,8 @@ from warpsweep.stats.contrast import FEWEST_RUNS, Contrast, relative_difference,
 from warpsweep.stats.verdicts import decide
 
 if TYPE_CHECKING:
-    from warpsweep.analysis.outcome import MetricSeries, PointOutcome
+    from warpsweep.analysis.dataset.points import PointOutcome
+    from warpsweep.analysis.dataset.series import MetricSeries
 
 # A smaller change, or one within the sweep's tolerance, is taken for drift.
 _LEAST_SHIFT = 0.05

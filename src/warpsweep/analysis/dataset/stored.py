@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from warpsweep.analysis.outcome import PointOutcome, SweepOutcome
+from warpsweep.analysis.dataset.points import PointOutcome
+from warpsweep.analysis.dataset.sweeps import SweepOutcome
 from warpsweep.model.point import Goal, PointRecord
 from warpsweep.model.run import Run
 from warpsweep.model.study import Study, StudyPoint, StudySweep

@@ -12,7 +12,7 @@ from warpsweep.model.measurement import Measurement, PatternMatch
 from warpsweep.model.run import TIMED_KINDS, Run
 
 if TYPE_CHECKING:
-    from warpsweep.analysis.outcome import PointOutcome
+    from warpsweep.analysis.dataset.points import PointOutcome
 
 
 def printed_units(point: PointOutcome, run: Run) -> dict[str, str]:

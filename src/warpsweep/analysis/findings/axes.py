@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from warpsweep.analysis.comparisons import Comparison, compare_pairs
+from warpsweep.analysis.comparisons.family import Comparison, compare_pairs
+from warpsweep.analysis.comparisons.fleet import GPU_AXES
 from warpsweep.analysis.estimates import Estimate
 from warpsweep.analysis.findings.facts import Facts
 from warpsweep.analysis.findings.finding import Difference, Finding, Setting, is_narrow, ratio_of
 from warpsweep.analysis.findings.traces.causes import Cause, cause_of_gap
-from warpsweep.analysis.fleet import GPU_AXES
 from warpsweep.analysis.scaling import Group, Member, amounts_of, groups_along, workers_of
 from warpsweep.units import numeric
 

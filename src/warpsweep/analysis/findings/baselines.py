@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
-from warpsweep.analysis.baseline import BaselineComparison, best_of, groups_of, unranked_ahead
+from warpsweep.analysis.comparisons.baseline import BaselineComparison, best_of, groups_of, unranked_ahead
 from warpsweep.analysis.findings.facts import Facts
 from warpsweep.analysis.findings.finding import Difference, Finding, Result, Rivals, Setting, is_narrow, ratio_of
 from warpsweep.analysis.findings.traces.causes import Cause, cause_of_gap

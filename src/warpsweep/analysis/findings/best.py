@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from warpsweep.analysis.comparisons import compare_pairs
+from warpsweep.analysis.comparisons.family import compare_pairs
+from warpsweep.analysis.dataset import MetricSeries, PointOutcome
 from warpsweep.analysis.findings.axes import named_axes
 from warpsweep.analysis.findings.facts import Facts, fits_in_cache
 from warpsweep.analysis.findings.finding import Finding, Result, Rivals, Setting
 from warpsweep.analysis.metrics import direction
-from warpsweep.analysis.outcome import MetricSeries, PointOutcome
 from warpsweep.analysis.scaling import amounts_of
 from warpsweep.model.measurement import WALL_TIME
 from warpsweep.units import numeric

@@ -4,10 +4,10 @@ import math
 from collections import Counter
 from dataclasses import dataclass
 
+from warpsweep.analysis.dataset import MetricSeries, PointOutcome
 from warpsweep.analysis.dataset.machines import machine_values
 from warpsweep.analysis.findings.facts import Facts
 from warpsweep.analysis.findings.finding import Finding, Setting
-from warpsweep.analysis.outcome import MetricSeries, PointOutcome
 from warpsweep.model.measurement import WALL_TIME, Measurement, PatternMatch, includes_imports
 from warpsweep.model.run import Run, Status
 from warpsweep.provenance.comparison import differences

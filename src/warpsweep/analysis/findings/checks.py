@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from warpsweep.analysis.dataset import PointOutcome
 from warpsweep.analysis.findings.facts import Facts
 from warpsweep.analysis.findings.finding import Finding
-from warpsweep.analysis.outcome import PointOutcome
 
 # warpsweep's own labels, which it checks whether or not the config has the axis.
 _OWN_LABELS = ("gpus", "mig", "mps", "ranks", "cpus", "cache", "gpu_type", "gpu_memory")

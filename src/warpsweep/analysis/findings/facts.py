@@ -4,14 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from warpsweep.analysis.baseline import BaselineComparison, compare_with_baselines
 from warpsweep.analysis.changes.commits import CommitLine, commit_lines
 from warpsweep.analysis.changes.revisions import RevisionLine, revision_lines
-from warpsweep.analysis.choices import Choice, choices_of
+from warpsweep.analysis.comparisons.baseline import BaselineComparison, compare_with_baselines
+from warpsweep.analysis.comparisons.best import Choice, choices_of
+from warpsweep.analysis.comparisons.fleet import Fleet, fleet_of
+from warpsweep.analysis.dataset import MetricSeries, PointOutcome, SweepOutcome
 from warpsweep.analysis.dataset.rows import row_views
 from warpsweep.analysis.findings.finding import Setting
-from warpsweep.analysis.fleet import Fleet, fleet_of
-from warpsweep.analysis.outcome import MetricSeries, PointOutcome, SweepOutcome
 from warpsweep.analysis.scaling import Scaling, scaling_of
 from warpsweep.analysis.traces import Traced, traces_of
 from warpsweep.model.commits import COMMIT

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from warpsweep.analysis.comparisons import Comparison
+from warpsweep.analysis.comparisons.family import Comparison
+from warpsweep.analysis.dataset import MetricSeries, PointOutcome
 from warpsweep.analysis.estimates import Estimate
-from warpsweep.analysis.outcome import MetricSeries, PointOutcome
 from warpsweep.model.study import label_of
 from warpsweep.units import Value
 

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from warpsweep.analysis.comparisons import compare_pairs
+from warpsweep.analysis.comparisons.family import compare_pairs
+from warpsweep.analysis.comparisons.fleet import FEWEST_GPUS, STILL_SUSPECT, GpuModel, PeerComparison, once_each
+from warpsweep.analysis.dataset import MetricSeries
 from warpsweep.analysis.estimates import Estimate
 from warpsweep.analysis.findings.facts import Facts, fits_in_cache
 from warpsweep.analysis.findings.finding import Finding, ratio_of
-from warpsweep.analysis.fleet import FEWEST_GPUS, STILL_SUSPECT, GpuModel, PeerComparison, once_each
 from warpsweep.analysis.metrics import direction
-from warpsweep.analysis.outcome import MetricSeries
 from warpsweep.stats.contrast import FEWEST_RUNS
 
 # A GPU that lacks this share of its peers' speed is worth a look, however few the runs.

@@ -3,18 +3,18 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from warpsweep.analysis.baseline import BaselineComparison, counterpart
+from warpsweep.analysis.comparisons.baseline import BaselineComparison, counterpart
+from warpsweep.analysis.dataset import PointOutcome, SweepOutcome
 from warpsweep.analysis.dataset.manifests import recorded_values, unwatched
 from warpsweep.analysis.dataset.rows import row_views
 from warpsweep.analysis.disturbances import Disturbance, disturbances_in_values, disturbances_of
 from warpsweep.analysis.findings.caveats import has_unchecked_number
-from warpsweep.analysis.outcome import PointOutcome, SweepOutcome
 from warpsweep.analysis.samples import Unsettled, unsettled
 from warpsweep.analysis.traces import Traced
 from warpsweep.metrics.formulas import ROW_PREFIX
 from warpsweep.model.measurement import WALL_TIME
 from warpsweep.model.run import MEASURED_KINDS, SERVICE, Verdict
-from warpsweep.store.readings import TOTAL
+from warpsweep.store.measurements.readings import TOTAL
 
 # How many times as long as a timed run a traced one may take.
 _HEAVY_TRACING = 2

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from itertools import islice
 
+from warpsweep.analysis.dataset import MetricSeries
 from warpsweep.analysis.estimates import Estimate
 from warpsweep.analysis.findings.facts import Facts
 from warpsweep.analysis.findings.finding import Finding, Setting, is_narrow
 from warpsweep.analysis.findings.traces.profiles import Sharing, gpus_of, sharing_of
 from warpsweep.analysis.metrics import details_among
-from warpsweep.analysis.outcome import MetricSeries
 from warpsweep.analysis.scaling import Line, Member, ScalingRatio
 from warpsweep.model.measurement import WALL_TIME
 

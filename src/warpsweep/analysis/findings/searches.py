@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from warpsweep.analysis.choices import AxisWeight, Choice, axis_weights, setting_key
+from warpsweep.analysis.comparisons.best import AxisWeight, Choice, axis_weights, setting_key
+from warpsweep.analysis.dataset import MetricSeries
 from warpsweep.analysis.findings.facts import Facts
 from warpsweep.analysis.findings.finding import Difference, Finding, Result, Rivals, Setting, ratio_of
 from warpsweep.analysis.findings.traces.causes import Cause, cause_of_gap
-from warpsweep.analysis.outcome import MetricSeries
 from warpsweep.tuning.best_setting import BestSetting
 
 

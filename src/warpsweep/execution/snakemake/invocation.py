@@ -12,7 +12,7 @@ from typing import Any
 
 import psutil
 
-from warpsweep.analysis.outcome import read_outcome
+from warpsweep.analysis.dataset import read_outcome
 from warpsweep.errors import EXIT_FAILED, InputError, describe_os_error, exiting_on_errors
 from warpsweep.execution.slurm.commands import SlurmError, queue
 from warpsweep.execution.snakemake.adapter import SnakemakeAdapter

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from warpsweep.analysis.fleet import RUNS_OF_A_SUSPECT
+from warpsweep.analysis.comparisons.fleet import RUNS_OF_A_SUSPECT
 from warpsweep.errors import exiting_on_errors
 from warpsweep.execution.slurm.submit import minutes
 from warpsweep.execution.snakemake.invocation import Invocation

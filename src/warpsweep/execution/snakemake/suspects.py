@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from warpsweep.analysis.fleet import GPU_AXES, runs_to_confirm
-from warpsweep.analysis.outcome import read_outcome
+from warpsweep.analysis.comparisons.fleet import GPU_AXES, runs_to_confirm
+from warpsweep.analysis.dataset import read_outcome
 from warpsweep.model.study import StudySweep
 from warpsweep.planning.packing import Batch, pack
 from warpsweep.planning.planner import Plan

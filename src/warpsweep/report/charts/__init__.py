@@ -6,9 +6,9 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from itertools import count
 
+from warpsweep.analysis.dataset import Key, SweepOutcome
 from warpsweep.analysis.findings import Facts, Finding
 from warpsweep.analysis.metrics import details_among, is_gpu_busy, parts_of
-from warpsweep.analysis.outcome import Key, SweepOutcome
 from warpsweep.analysis.scaling import Line, telling_lines
 from warpsweep.model.measurement import WALL_TIME
 from warpsweep.report.charts.changes import commit_charts, history_charts

@@ -1,8 +1,8 @@
 """The main metric over a sweep's commits, and over its points' revisions."""
 
+from warpsweep.analysis.dataset import MetricSeries
 from warpsweep.analysis.findings import Facts
 from warpsweep.analysis.metrics import direction
-from warpsweep.analysis.outcome import MetricSeries
 from warpsweep.model.commits import COMMIT
 from warpsweep.report.marks import Chart, Mark, within_limits
 

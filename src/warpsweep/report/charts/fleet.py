@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from warpsweep.analysis.comparisons.fleet import FEWEST_GPUS, GpuModel, PeerComparison, once_each
+from warpsweep.analysis.dataset import MetricSeries
 from warpsweep.analysis.findings import Facts
-from warpsweep.analysis.fleet import FEWEST_GPUS, GpuModel, PeerComparison, once_each
-from warpsweep.analysis.outcome import MetricSeries
 from warpsweep.report.marks import Chart, Mark, within_limits
 
 _MOST_GPUS = 16

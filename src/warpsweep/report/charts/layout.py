@@ -4,10 +4,10 @@ import statistics
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
-from warpsweep.analysis.baseline import BaselineComparison
-from warpsweep.analysis.fleet import GPU_AXES
+from warpsweep.analysis.comparisons.baseline import BaselineComparison
+from warpsweep.analysis.comparisons.fleet import GPU_AXES
+from warpsweep.analysis.dataset import Key, MetricSeries, PointOutcome
 from warpsweep.analysis.metrics import direction
-from warpsweep.analysis.outcome import Key, MetricSeries, PointOutcome
 from warpsweep.analysis.references import references_of
 from warpsweep.analysis.scaling import Line
 from warpsweep.model.study import StudySweep, label_of, show_value

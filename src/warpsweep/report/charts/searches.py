@@ -3,9 +3,9 @@
 import math
 from collections.abc import Sequence
 
-from warpsweep.analysis.choices import Choice, axis_weights
+from warpsweep.analysis.comparisons.best import Choice, axis_weights
+from warpsweep.analysis.dataset import PointOutcome
 from warpsweep.analysis.findings import Facts
-from warpsweep.analysis.outcome import PointOutcome
 from warpsweep.model.study import label_of
 from warpsweep.report.charts.layout import Layout, bounds_of
 from warpsweep.report.marks import MAX_LINES, MAX_ROWS, Chart, Mark

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from warpsweep.analysis.outcome import SweepOutcome
+from warpsweep.analysis.dataset import SweepOutcome
 from warpsweep.analysis.scaling import Scaling, ScalingRatio
 from warpsweep.model.study import label_of, show_value
 from warpsweep.report.marks import Chart, Mark, within_limits

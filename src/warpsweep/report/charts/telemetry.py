@@ -1,7 +1,7 @@
 """A GPU's clock, throttling, temperature and power through one long run."""
 
+from warpsweep.analysis.dataset import PointOutcome
 from warpsweep.analysis.findings import Facts
-from warpsweep.analysis.outcome import PointOutcome
 from warpsweep.model.machine import GpuTelemetry
 from warpsweep.model.run import Run
 from warpsweep.report.marks import CLEAR_LINES, Chart, Mark

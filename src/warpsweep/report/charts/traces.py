@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
+from warpsweep.analysis.dataset import PointOutcome
 from warpsweep.analysis.findings import Facts
 from warpsweep.analysis.findings.traces.causes import gaps_to_baselines
 from warpsweep.analysis.findings.traces.profiles import sharing_of
-from warpsweep.analysis.outcome import PointOutcome
 from warpsweep.analysis.traces import Traced
 from warpsweep.report.charts.steps import gap_chart, roofline_chart, step_chart
 from warpsweep.report.marks import HUES, MAX_ROWS, AnyChart, Chart, Mark, RooflinePlot, Timeline

@@ -1,7 +1,7 @@
 """A comparison of two results folders."""
 
-from warpsweep.analysis.folders import FolderComparison
-from warpsweep.analysis.outcome import StudyOutcome
+from warpsweep.analysis.comparisons.folders import FolderComparison
+from warpsweep.analysis.dataset import StudyOutcome
 from warpsweep.report.comparison import HEAD, caveat, conclusion, difference_lines, point_lists, table_rows
 from warpsweep.report.markdown import text
 from warpsweep.report.markdown.study import machines_and_config

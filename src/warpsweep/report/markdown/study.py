@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from warpsweep.analysis.dataset import SweepOutcome, describe_counts
 from warpsweep.analysis.findings import Facts, findings_of
-from warpsweep.analysis.outcome import SweepOutcome, describe_counts
 from warpsweep.model.study import Study
 from warpsweep.report.markdown import text
 from warpsweep.report.problems import group_problems, name_of

@@ -1,8 +1,8 @@
 """Sentences on one value of an axis against another."""
 
+from warpsweep.analysis.dataset import MetricSeries
 from warpsweep.analysis.findings.axes import AxisEffect, NoAxisEffect, OtherGroup
 from warpsweep.analysis.findings.finding import is_narrow
-from warpsweep.analysis.outcome import MetricSeries
 from warpsweep.report.sentences.phrases import Sentence, compared, opening, sentence, tolerance_of
 from warpsweep.report.sentences.traces.causes import on_cause
 from warpsweep.report.verdicts import show_interval

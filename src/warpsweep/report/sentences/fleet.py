@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from warpsweep.analysis.comparisons.fleet import FEWEST_GPUS, PeerComparison
 from warpsweep.analysis.findings.finding import ratio_of
 from warpsweep.analysis.findings.fleet import (
     BestModel,
@@ -13,7 +14,6 @@ from warpsweep.analysis.findings.fleet import (
     SlowGpus,
     SuspectGpus,
 )
-from warpsweep.analysis.fleet import FEWEST_GPUS, PeerComparison
 from warpsweep.report.sentences.phrases import IN_THE_CACHE, Sentence, compared, opening, runs_behind, sentence, stated
 from warpsweep.report.wording import amount, extent, listed, percent, times, with_interval
 from warpsweep.units import plural

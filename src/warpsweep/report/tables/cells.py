@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from warpsweep.analysis.comparisons import Comparison
+from warpsweep.analysis.comparisons.family import Comparison
+from warpsweep.analysis.dataset import MetricSeries
 from warpsweep.analysis.estimates import Estimate
 from warpsweep.analysis.findings.finding import ratio_of
-from warpsweep.analysis.outcome import MetricSeries
 from warpsweep.report.verdicts import notation_for
 from warpsweep.report.wording import median_of, span
 from warpsweep.units import show_quantity

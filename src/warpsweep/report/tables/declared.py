@@ -1,6 +1,6 @@
 """The tables that a workload declares in its traits."""
 
-from warpsweep.analysis.outcome import MetricSeries, PointOutcome, SweepOutcome
+from warpsweep.analysis.dataset import MetricSeries, PointOutcome, SweepOutcome
 from warpsweep.analysis.references import references_of
 from warpsweep.model.study import label_of
 from warpsweep.model.traits import Column, DetailTable

@@ -1,7 +1,7 @@
 """The tables of a fleet: its GPU models, and its cards."""
 
+from warpsweep.analysis.comparisons.fleet import FEWEST_GPUS, GPUS_DIFFER_BY
 from warpsweep.analysis.findings import Facts
-from warpsweep.analysis.fleet import FEWEST_GPUS, GPUS_DIFFER_BY
 from warpsweep.report.tables.cells import BLANK, Cell, Table, change_cell, metric_head, series_cell, table_of, text_cell
 
 _MOST_GPUS = 1000

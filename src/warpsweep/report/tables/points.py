@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from warpsweep.analysis.baseline import BaselineComparison
+from warpsweep.analysis.comparisons.baseline import BaselineComparison
+from warpsweep.analysis.dataset import MetricSeries, PointOutcome, SweepOutcome
 from warpsweep.analysis.findings import Facts
 from warpsweep.analysis.metrics import details_among
-from warpsweep.analysis.outcome import MetricSeries, PointOutcome, SweepOutcome
 from warpsweep.model.commits import COMMIT
 from warpsweep.model.measurement import WALL_TIME
 from warpsweep.model.study import show_value

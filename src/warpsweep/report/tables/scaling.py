@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from warpsweep.analysis.outcome import SweepOutcome
+from warpsweep.analysis.dataset import SweepOutcome
 from warpsweep.analysis.scaling import Group, Line, Member, Scaling, ScalingRatio, effects, telling_lines
 from warpsweep.model.study import label_of
 from warpsweep.report.tables.cells import Cell, Table, number_cell, prose_cell, table_of, text_cell

@@ -13,8 +13,8 @@ from dataclasses import replace
 from pathlib import Path
 from types import TracebackType
 
-from warpsweep.model import python_command
 from warpsweep.model.run import TIMED_KINDS
+from warpsweep.planning import python_command
 from warpsweep.provenance import files
 from warpsweep.provenance.observation import Command, Observation
 from warpsweep.provenance.series import manifest_ids

@@ -17,7 +17,7 @@ from warpsweep.runner.observers.base import Observer
 from warpsweep.runner.process.log import whole_output
 from warpsweep.runner.process.supervisor import Outcome
 from warpsweep.store.files import digest
-from warpsweep.store.sources import Sources, client_folder, read_result_file
+from warpsweep.store.measurements.sources import Sources, client_folder, read_result_file
 from warpsweep.text import readable
 
 # Paths share lock files, so that a file for each point does not leave a lock for each.

@@ -16,7 +16,7 @@ from typing import Any
 
 import psutil
 
-from warpsweep.model.python_command import PythonCommand
+from warpsweep.planning.python_command import PythonCommand
 from warpsweep.provenance.imported import Imported
 from warpsweep.provenance.watching.listener import Listener
 from warpsweep.runner.errors import EndedError, failed

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from warpsweep.hardware.memory import limit_bytes
 from warpsweep.hardware.selection import usable_cpus
-from warpsweep.model.python_command import PythonCommand, parse
+from warpsweep.planning.python_command import PythonCommand, parse
 from warpsweep.provenance.observation import Command, Observation
 from warpsweep.provenance.tracking import Tracker
 from warpsweep.provenance.watching import traces

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from warpsweep.analysis.dataset import PointOutcome
 from warpsweep.analysis.findings.facts import Facts
 from warpsweep.analysis.findings.finding import Finding, Setting
-from warpsweep.analysis.outcome import PointOutcome
 from warpsweep.analysis.traces import Traced
 from warpsweep.model.measurement import WALL_TIME
 from warpsweep.units import numeric

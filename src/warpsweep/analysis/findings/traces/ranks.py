@@ -3,13 +3,13 @@
 import statistics
 from dataclasses import dataclass, replace
 
-from warpsweep.analysis.comparisons import compare_pairs
+from warpsweep.analysis.comparisons.family import compare_pairs
+from warpsweep.analysis.dataset import MetricSeries, PointOutcome
 from warpsweep.analysis.estimates import Estimate
 from warpsweep.analysis.findings.facts import Facts
 from warpsweep.analysis.findings.finding import Finding, Setting, ratio_of
 from warpsweep.analysis.findings.traces.profiles import has_own_breakdown
 from warpsweep.analysis.metrics import is_time
-from warpsweep.analysis.outcome import MetricSeries, PointOutcome
 from warpsweep.model.measurement import WALL_TIME
 from warpsweep.stats.contrast import paired
 

@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Callable, Mapping, Sequence
 
 from warpsweep.model.measurement import WALL_TIME, Measurement, Reduction
-from warpsweep.store.readings import THROUGHPUT, TOTAL
+from warpsweep.store.measurements.readings import THROUGHPUT, TOTAL
 
 _REDUCTIONS: dict[Reduction, Callable[[Sequence[float]], float]] = {
     "max": max,

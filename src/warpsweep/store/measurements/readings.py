@@ -14,7 +14,7 @@ from warpsweep.model.measurement import ENERGY, Answer, Measurement, PatternMatc
 from warpsweep.model.point import Goal
 from warpsweep.model.run import MEASURED_KINDS, Run
 from warpsweep.model.wanted import WantedMetric
-from warpsweep.store.sources import Sources
+from warpsweep.store.measurements.sources import Sources
 
 # Worked out from a run's other metrics where it has clients.
 THROUGHPUT = "runs_per_s"

@@ -5,10 +5,10 @@ import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from warpsweep.analysis.baseline import BaselineComparison, best_of, groups_of
-from warpsweep.analysis.comparisons import Comparison, compare_pairs
+from warpsweep.analysis.comparisons.baseline import BaselineComparison, best_of, groups_of
+from warpsweep.analysis.comparisons.family import Comparison, compare_pairs
+from warpsweep.analysis.dataset import MetricSeries, PointOutcome, SweepOutcome
 from warpsweep.analysis.metrics import direction
-from warpsweep.analysis.outcome import MetricSeries, PointOutcome, SweepOutcome
 from warpsweep.model.run import Status
 from warpsweep.tuning.best_setting import BestSetting
 from warpsweep.tuning.search import Finished, SearchState

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from support.records import plant
 
-from warpsweep.analysis.baseline import best_of, compare_with_baselines, groups_of
-from warpsweep.analysis.outcome import read_outcome
+from warpsweep.analysis.comparisons.baseline import best_of, compare_with_baselines, groups_of
+from warpsweep.analysis.dataset import read_outcome
 from warpsweep.errors import InputError
 
 PROGRAM = """

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from warpsweep.analysis.dataset import MetricSeries
 from warpsweep.analysis.metrics import direction
-from warpsweep.analysis.outcome import MetricSeries
-from warpsweep.model.pairs import in_same_rounds
+from warpsweep.model.run import in_same_rounds
 from warpsweep.stats import ALPHA
 from warpsweep.stats.contrast import Contrast, paired, unpaired
 from warpsweep.stats.verdicts import ComparisonTest, Verdict, decide

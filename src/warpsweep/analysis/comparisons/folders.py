@@ -4,14 +4,14 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from warpsweep.analysis.comparisons import Comparison, compare_pairs, unpaired_contrast
+from warpsweep.analysis.comparisons.family import Comparison, compare_pairs, unpaired_contrast
+from warpsweep.analysis.dataset import MetricSeries, PointOutcome, StudyOutcome, SweepOutcome
 from warpsweep.analysis.dataset.machines import machine_values
 from warpsweep.analysis.dataset.manifests import recorded_values
 from warpsweep.analysis.dataset.rows import row_views
 from warpsweep.analysis.dataset.units import printed_units
 from warpsweep.analysis.disturbances import disturbances_in_values, disturbances_of
 from warpsweep.analysis.metrics import direction
-from warpsweep.analysis.outcome import MetricSeries, PointOutcome, StudyOutcome, SweepOutcome
 from warpsweep.model.measurement import FORKED_PREFIX, WALL_TIME, includes_imports
 from warpsweep.stats.contrast import Contrast, relative_difference
 

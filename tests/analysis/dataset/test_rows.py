@@ -9,11 +9,11 @@ from support.findings import facts, found, remarks, sweep_of
 from support.records import measured, plant
 
 import warpsweep
+from warpsweep.analysis.comparisons.folders import compare_studies
+from warpsweep.analysis.dataset import read_outcome
 from warpsweep.analysis.findings.baselines import BeatsBaseline
 from warpsweep.analysis.findings.frontier import Unbeaten
 from warpsweep.analysis.findings.remarks import MissingAxis, NoBaselineRow, NotSettled, RowLacksRuns
-from warpsweep.analysis.folders import compare_studies
-from warpsweep.analysis.outcome import read_outcome
 from warpsweep.errors import InputError
 from warpsweep.model.measurement import Measurement
 from warpsweep.report.build import build_report

@@ -5,9 +5,9 @@ import statistics
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from warpsweep.analysis.comparisons import Comparison, compare_pairs, unpaired_contrast
+from warpsweep.analysis.comparisons.family import Comparison, compare_pairs, unpaired_contrast
+from warpsweep.analysis.dataset import MetricSeries, PointOutcome, SweepOutcome
 from warpsweep.analysis.metrics import direction
-from warpsweep.analysis.outcome import MetricSeries, PointOutcome, SweepOutcome
 from warpsweep.hardware.inventory import Gpu
 from warpsweep.hardware.selection import is_of_type
 from warpsweep.model.measurement import ENERGY, WALL_TIME

@@ -4,9 +4,9 @@ import pytest
 from support.records import plant
 from support.study import Study
 
+from warpsweep.analysis.comparisons.folders import compare_studies
+from warpsweep.analysis.dataset import read_outcome
 from warpsweep.analysis.findings import facts_of, findings_of
-from warpsweep.analysis.folders import compare_studies
-from warpsweep.analysis.outcome import read_outcome
 from warpsweep.report.sentences import sentence
 
 CONFIG = "sweeps: {a: {command: 'true', repeats: 6, grid: {n: [1, 2]}, baseline: {n: 1}, %s}}"

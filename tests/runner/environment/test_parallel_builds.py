@@ -5,7 +5,7 @@ from itertools import pairwise
 import pytest
 from support.tools import need
 
-from warpsweep.analysis.outcome import read_outcome
+from warpsweep.analysis.dataset import read_outcome
 from warpsweep.analysis.time_spent import time_spent
 from warpsweep.hardware.selection import usable_cpus
 from warpsweep.provenance.watching.listener import why_unavailable

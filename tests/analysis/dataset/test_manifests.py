@@ -2,9 +2,9 @@ from support.findings import remarks
 from support.planted import config
 from support.records import plant
 
+from warpsweep.analysis.comparisons.folders import Difference, compare_studies
+from warpsweep.analysis.dataset import read_outcome
 from warpsweep.analysis.findings.remarks import DifferentSystems, Unwatched
-from warpsweep.analysis.folders import Difference, compare_studies
-from warpsweep.analysis.outcome import read_outcome
 from warpsweep.model.manifest import Manifest
 from warpsweep.store.folder import Results
 

@@ -8,10 +8,10 @@ from support.findings import found, remarks, sweep_of
 from support.planted import config
 from support.records import node, plant
 
-from warpsweep.analysis.baseline import compare_with_baselines
+from warpsweep.analysis.comparisons.baseline import compare_with_baselines
+from warpsweep.analysis.dataset import read_outcome
 from warpsweep.analysis.findings.caveats import UnseenChange
 from warpsweep.analysis.findings.remarks import OtherSiteThanBaseline
-from warpsweep.analysis.outcome import read_outcome
 from warpsweep.model.manifest import Manifest
 
 

@@ -5,7 +5,7 @@ from support.findings import remarks, sweep_of
 from support.planted import config
 from support.records import measured, plant
 
-from warpsweep.analysis.baseline import compare_with_baselines
+from warpsweep.analysis.comparisons.baseline import compare_with_baselines
 from warpsweep.analysis.findings import analyse
 from warpsweep.analysis.findings.remarks import OtherUnit
 from warpsweep.export.tables import all_tables_of

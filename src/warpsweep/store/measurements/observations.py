@@ -4,12 +4,12 @@ import statistics
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from warpsweep.analysis.dataset.joining import over_clients, over_ranks
 from warpsweep.metrics.joining import in_unit
 from warpsweep.metrics.units import is_known
 from warpsweep.model.measurement import FORKED_PREFIX, TRACE_PREFIX, WALL_TIME, Measurement, Reduction, includes_imports
 from warpsweep.model.run import MEASURED_KINDS, Event, Run
 from warpsweep.model.study import DeclaredMetric, StudySweep
+from warpsweep.store.measurements.joining import over_clients, over_ranks
 from warpsweep.units import Value
 
 _SLOWEST: Reduction = "max"

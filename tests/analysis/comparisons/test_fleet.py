@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from support.fleets import named, skewed
 
-from warpsweep.analysis.fleet import RUNS_OF_A_SUSPECT
+from warpsweep.analysis.comparisons.fleet import RUNS_OF_A_SUSPECT
 
 
 @pytest.mark.parametrize("runs", [1, 2])

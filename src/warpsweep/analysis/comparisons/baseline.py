@@ -3,9 +3,9 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from warpsweep.analysis.comparisons import Comparison, compare_pairs, contrast_of
+from warpsweep.analysis.comparisons.family import Comparison, compare_pairs, contrast_of
+from warpsweep.analysis.dataset import MetricSeries, PointOutcome, SweepOutcome
 from warpsweep.analysis.metrics import direction
-from warpsweep.analysis.outcome import MetricSeries, PointOutcome, SweepOutcome
 from warpsweep.stats.contrast import Contrast, between
 
 _DEVICE_AXES = ("gpu_type", "mig", "node", "gpu_index")

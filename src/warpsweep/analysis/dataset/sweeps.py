@@ -1,0 +1,133 @@
+"""A sweep's points with their metrics, and whether the study as a whole has succeeded."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import get_args
+
+from warpsweep.analysis.dataset.points import PointOutcome
+from warpsweep.analysis.metrics import details_among, direction
+from warpsweep.metrics.formulas import ROW_PREFIX
+from warpsweep.model.measurement import ENERGY, FORKED_PREFIX, PROFILERS_PREFIXES, WALL_TIME
+from warpsweep.model.run import Status
+from warpsweep.model.study import Study, StudySweep
+from warpsweep.model.tables import RESERVED_NAMES
+from warpsweep.tuning.search import Finished, SearchState
+from warpsweep.units import plural
+
+_ANSWERS = ("ok", "infeasible")
+
+
+@dataclass(frozen=True)
+class SweepOutcome:
+    sweep: StudySweep
+    points: list[PointOutcome]
+    searches: Sequence[SearchState] = ()
+    # Searches for a commit. They have no winner to show, so the report treats their points as those of a grid.
+    bisections: Sequence[SearchState] = ()
+
+    def __post_init__(self) -> None:
+        has_fresh = any(point.timed and not point.preloaded for point in self.points)
+        for point in self.points:
+            point.is_beside_fresh = has_fresh and bool(point.preloaded)
+
+    @property
+    def axes(self) -> list[str]:
+        return self.sweep.axes
+
+    @property
+    def varied(self) -> list[str]:
+        return self.sweep.varied
+
+    @cached_property
+    def row_columns(self) -> dict[str, str]:
+        """Each axis of its runs' rows, with its name among the sweep's axes and in the tables."""
+        labels = (labels for point in self.points for labels in point.row_labels.values())
+        axes, taken = dict.fromkeys(axis for own in labels for axis in own), {*self.axes, *RESERVED_NAMES}
+        return {axis: ROW_PREFIX + axis if axis in taken else axis for axis in axes}
+
+    def column_of(self, name: str) -> str:
+        """For a name in the config, where a point's axis comes before a row's."""
+        return name if name in self.axes else self.row_columns.get(name.removeprefix(ROW_PREFIX), name)
+
+    @property
+    def counts(self) -> dict[Status, int]:
+        return count_statuses(self.points)
+
+    @cached_property
+    def metrics(self) -> dict[str, str]:
+        """Name and unit of each timed metric, the main one first."""
+        found = {series.metric: series.unit for point in self.points for series in point.metric_series}
+        timed = [name for name in found if not name.startswith(PROFILERS_PREFIXES)]
+        main = [name for name in found if name == self.sweep.metric]
+        own = (name for name in timed if name.removeprefix(FORKED_PREFIX) not in (WALL_TIME, ENERGY))
+        unmarked = (name for name in timed if not name.startswith(FORKED_PREFIX))
+        return {name: found[name] for name in (*main, *own, *unmarked, *timed)}
+
+    @property
+    def key_metrics(self) -> list[str]:
+        return list(dict.fromkeys([*list(self.metrics)[:1], *({WALL_TIME} & set(self.metrics))]))
+
+    @cached_property
+    def judged_metrics(self) -> list[str]:
+        """The key metrics, and each other timed one that has a direction and is no mere detail of another."""
+        every = (series for point in self.points for series in point.metric_series)
+        directed = {series.metric for series in every if direction(series.better, series.unit)}
+        others = directed - details_among(self.metrics) - {ENERGY}
+        return list(dict.fromkeys([*self.key_metrics, *(name for name in self.metrics if name in others)]))
+
+    @cached_property
+    def axes_with_results(self) -> list[str]:
+        """Those that vary among the points that have a result."""
+        params = [point.params for point in self.points if point.metric_series]
+        return [axis for axis in self.varied if len({values.get(axis) for values in params}) > 1]
+
+
+@dataclass(frozen=True)
+class StudyOutcome:
+    study: Study
+    sweeps: list[SweepOutcome]
+
+    @property
+    def selected(self) -> list[SweepOutcome]:
+        return [outcome for outcome in self.sweeps if outcome.sweep.name in self.study.selected]
+
+    def why_not_a_success(self) -> str | None:
+        """Every point of a grid must have an answer or be skipped, and every search a winner.
+
+        Some point must not be skipped. Under Slurm, one in each sweep.
+        """
+        of_grids = count_statuses(
+            [
+                point
+                for outcome in self.selected
+                if not outcome.sweep.tuning
+                for point in outcome.points
+                if not point.is_gap
+            ]
+        )
+        wrong: dict[Status, int] = {key: n for key, n in of_grids.items() if key not in (*_ANSWERS, "skipped")}
+        if wrong:
+            return f"Not every point has its result: {describe_counts(wrong)}."
+        for outcome in self.selected:
+            if any(not search.search.skip_reason and search.winner is None for search in outcome.searches):
+                return f"Not every search of {outcome.sweep.name} has a confirmed winner."
+            for search in (search for search in outcome.bisections if not (search.winner or search.search.skip_reason)):
+                action = search.next_action()
+                return action.why_none if isinstance(action, Finished) else f"{outcome.sweep.name} is not yet bisected."
+        if failing := sum(bool(point.unmet) for outcome in self.selected for point in outcome.points):
+            return f"What the config expects does not hold for {plural(failing, 'point')}."
+        idle = [outcome.sweep.name for outcome in self.selected if not outcome.counts.keys() & _ANSWERS]
+        if len(idle) == len(self.selected):
+            return "Every point was skipped."
+        return f"Every point of {', '.join(idle)} was skipped." if idle and self.study.under_slurm else None
+
+
+def count_statuses(points: list[PointOutcome]) -> dict[Status, int]:
+    counts = Counter(point.status for point in points)
+    return {status: counts[status] for status in get_args(Status) if counts[status]}
+
+
+def describe_counts(counts: dict[Status, int]) -> str:
+    return ", ".join(f"{count:,} {status}" for status, count in counts.items())
