@@ -103,7 +103,7 @@ def test_real_traces_name_the_slower_kernel_and_ncu_profiles_it(study):
             grid: {{size: [200, 240]}}
             baseline: {{size: 240}}
             metrics: {{step_s: {{pattern: 'step=(\\S+)', unit: s}}}}
-            repeats: 3
+            repeats: 5
             warmup: 0
             profile:
               nsys: {{repeats: 3}}

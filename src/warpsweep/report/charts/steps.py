@@ -57,7 +57,7 @@ def gap_chart(gap: Gap, title: str) -> Chart:
     rows = [(title_of(change, names).removeprefix("the "), change.seconds) for change in gap.changes[:_MOST_CHANGES]]
     scale = 100 / (gap.before.seconds or 1)
     marks = [
-        Mark("", "", None, name, scale * own.value, *(end and scale * end for end in (own.low, own.high)))
+        Mark("", "", None, name, scale * own.value, own.low and scale * own.low, own.high and scale * own.high)
         for name, own in [(whole, gap.seconds), *rows]
     ]
     caption = (

@@ -83,7 +83,7 @@ def _in_breakdowns(traces: Sequence[Traced], metric: str) -> InBreakdown | None:
         return None
     if metric == WALL_TIME:
         slow, fast = ({own.metric: own.summary.median for own in trace.point.metric_series} for trace in traces)
-        is_most = saved_s * (steps.steady_count if steps else 1) >= _MOST * (slow[metric] - fast[metric])
+        is_most = saved_s * (steps.steady_count if steps else 1) >= _MOST * (slow.get(metric, 0) - fast.get(metric, 0))
         return InBreakdown(gap) if is_most else None
     # Start-up varies much from run to run, and a program's own metrics seldom hold it.
     return InBreakdown(gap) if gap.changes[0].part not in (*_START_UP, "start_up", "exit") else None

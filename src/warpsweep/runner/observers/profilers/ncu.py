@@ -95,6 +95,9 @@ class Ncu(Profiler):
 
     def _roofline_metrics(self) -> list[str]:
         """They differ between GPUs, and ncu may refuse one that it does not know."""
+        # ncu cannot count instructions in a whole range or graph.
+        if any(flag.startswith(("--replay-mode", "--graph-profiling")) for flag in self._flags({})):
+            return []
         listing = self._job.scratch / f"ncu-metrics-{digest([self.program, self._shown.get('CUDA_VISIBLE_DEVICES')])}"
         if not listing.exists():
             # If this fails, so will the run, with ncu's own reason.
