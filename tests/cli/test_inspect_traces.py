@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from support.study import ROOT
 from support.timelines import Program, training
 
 from warpsweep.cli.inspect import inspect_difference, inspect_files
@@ -39,6 +40,24 @@ def test_a_difference_adds_up_and_names_what_came_and_went(export, capsys):
     assert "The largest parts are +800 µs in the kernel gemm, +300 µs in the host's own work" in text
     assert "new kernel fused" in text
     assert "former kernel update" in text
+
+
+@pytest.mark.parametrize(
+    ("name", "finding"),
+    [
+        (
+            "mmseqs_gpu_2025",
+            "the steps vary in length, so this is about the whole 1.39 s. Of that, 413 ms (30%) is start-up",
+        ),
+        ("two_gpus_2026", "28.4 ms (97%) goes to copies"),
+        ("mpi_cpu_rank0_2026", "goes to MPI calls. The longest is MPI_Init."),
+    ],
+)
+def test_real_traces(capsys, name, finding):
+    if not (path := ROOT.parent / f"shared/samples/nsys/{name}.sqlite").exists():
+        pytest.skip("needs the real samples beside the repository")
+    inspect_files([path], as_json=False)
+    assert finding in said(capsys)
 
 
 def test_steps_of_different_work_are_not_compared(export, capsys):

@@ -159,8 +159,9 @@ class SearchState(ABC):
 def lacks_profiles(stage: Stage) -> bool:
     """Not where an event, such as a service that does not start, has just kept it from running."""
     history = stage.history
+    lacking = (name for name in history.goal.profilers if len(history.good(name)) < history.goal.runs_under(name))
     return (
         stage.is_complete
         and history.attempts[-1].kind != "event"
-        and any(history.latest(name) is None for name in history.goal.profilers)
+        and any(run is None or run.status == "ok" for run in map(history.latest, lacking))
     )
