@@ -68,6 +68,8 @@ def test_a_winner_is_explained_and_ncu_follows_its_trace(study, traced):
     flags = dict(line.split("=", 1) for line in study.lines("flags") if line.startswith("--") and "=" in line)
     assert (flags["--kernel-name"], flags["--launch-count"]) == ("regex:^(_Zgemm|_Zsoftmax|_Zupdate)$", "9")
     assert flags["--metrics"].startswith("lts__t_bytes,sm__cycles_elapsed.avg.per_second,")
+    traced(profile={"ncu": {"metrics": "lts__t_bytes"}, "nsys": {"repeats": 2}}, tune={"budget": 2})
+    assert study.lines("traced").count("1000") == 2
     rows = study.table("sweeps/a/counters.tsv")
     assert {(row["kernel_name"], float(row["ncu.lts__t_bytes.sum"])) for row in rows} == {
         ("softmax", 64),
