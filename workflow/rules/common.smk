@@ -20,8 +20,8 @@ wildcard_constraints:
     job=given.job_pattern,
 
 
-def results_of_chain(wildcards):
-    return given.results_of_chain(wildcards, checkpoints.measure.get)
+def results_of_batch(wildcards):
+    return given.results_of_batch(wildcards, checkpoints.measure.get)
 
 
 def confirmed_suspects(wildcards):

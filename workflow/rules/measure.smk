@@ -27,7 +27,7 @@ checkpoint measure:
 
 rule finish_batch:
     input:
-        results_of_chain,
+        results_of_batch,
     output:
         touch(f"{given.jobs}/{{job}}/finished"),
     localrule: True

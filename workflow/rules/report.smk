@@ -1,6 +1,6 @@
 rule report:
     input:
-        given.finished_chains,
+        given.finished_batches,
         confirmed_suspects,
     output:
         report=given.report,

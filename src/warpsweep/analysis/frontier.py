@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from warpsweep.analysis.dataset import MetricSeries, PointOutcome, SweepOutcome
-from warpsweep.analysis.metrics import direction
+from warpsweep.metrics.units import direction
 from warpsweep.model.measurement import WALL_TIME
 
 
@@ -40,7 +40,9 @@ def frontier_of(sweep: SweepOutcome) -> Frontier | None:
 
 def _other_metric(sweep: SweepOutcome, x: str) -> str | None:
     """The main metric. Failing that, a cost for a gain, or a gain for a cost."""
-    ways = {one.metric: direction(one.better, one.unit) for point in sweep.points for one in point.metric_series}
+    ways = {
+        series.metric: direction(series.better, series.unit) for point in sweep.points for series in point.metric_series
+    }
     others = [name for name in sweep.metrics if name != x]
     if sweep.sweep.metric in others:
         return sweep.sweep.metric

@@ -8,8 +8,9 @@ from warpsweep.analysis import estimates
 from warpsweep.analysis.comparisons.family import contrast_of
 from warpsweep.analysis.dataset import MetricSeries, PointOutcome, SweepOutcome
 from warpsweep.analysis.estimates import FEWEST_FOR_A_LINE, Estimate, Fit
-from warpsweep.analysis.metrics import details_among, direction, is_time
+from warpsweep.analysis.metric_names import details_among
 from warpsweep.hardware.inventory import mig_share
+from warpsweep.metrics.units import direction, is_time
 from warpsweep.units import Value, as_text, numeric, parse_percent
 
 WORKERS = ("gpus", "ranks", "cpus")

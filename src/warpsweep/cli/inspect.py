@@ -32,8 +32,8 @@ def inspect_files(paths: Sequence[Path], *, as_json: bool, page: Path | None = N
     together = [of_ranks] if of_ranks.findings or of_ranks.totals else []
     if not as_json:
         headed = (
-            replace(own, title=f"{path}: {one.kind}, {one.status}")
-            for own, (path, _, one) in zip(of_files, good, strict=True)
+            replace(own, title=f"{path}: {reading.kind}, {reading.status}")
+            for own, (path, _, reading) in zip(of_files, good, strict=True)
         )
         _print([*headed, *together])
     elif len(paths) == 1:
@@ -43,8 +43,10 @@ def inspect_files(paths: Sequence[Path], *, as_json: bool, page: Path | None = N
         print(json.dumps({"files": files, "metrics": _values(imbalance_metrics(ranks))}, indent=2))
     if page and of_files:
         _write(page, of_files[0].title if len(of_files) == 1 else f"{len(of_files):,} files", [*together, *of_files])
-    if failed := [(path, one) for path, one in zip(paths, readings, strict=True) if one.status == "failed"]:
-        raise InputError("\n".join(printable(f"{path}: {one.kind}, failed. {one.reason}") for path, one in failed))
+    if failed := [(path, reading) for path, reading in zip(paths, readings, strict=True) if reading.status == "failed"]:
+        raise InputError(
+            "\n".join(printable(f"{path}: {reading.kind}, failed. {reading.reason}") for path, reading in failed)
+        )
 
 
 def inspect_difference(paths: Sequence[Path], *, as_json: bool, page: Path | None = None) -> None:

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from warpsweep.cli.progress import cost
 from warpsweep.cli.progress.searches import search_as_json, search_rows
+from warpsweep.garbage_collection import collect_garbage_rarely
 from warpsweep.masking import mask
-from warpsweep.memory import collect_garbage_rarely
 from warpsweep.model.study import StudySweep
 from warpsweep.planning.packing import Batch, describe_members
 from warpsweep.planning.planner import Options, Plan, earlier_study, make_plan
@@ -81,8 +81,8 @@ def _as_text(plan: Plan, results: Results) -> str:
         states = [plan.states[point.series] for point in sweep.points]
         counts = ", ".join(f"{count:,} {state}" for state, count in Counter(point.state for point in states).items())
         rows = [
-            (point.id, sweep.label(point), one.state, one.why)
-            for point, one in zip(sweep.points[:_MOST_ROWS], states, strict=False)
+            (point.id, sweep.label(point), planned.state, planned.why)
+            for point, planned in zip(sweep.points[:_MOST_ROWS], states, strict=False)
         ]
         lines += [f"{sweep.name}: {plural(len(states), 'point')} ({counts})", *_listed(rows, len(states)), ""]
     where = "through Slurm" if plan.study.under_slurm else "on this machine (for the cluster, add --profile slurm)"

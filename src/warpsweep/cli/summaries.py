@@ -55,9 +55,15 @@ def describe_trace(trace: Trace) -> list[str]:
     if trace.graphs.count:
         kernels.append(("(CUDA graphs)", trace.graphs))
     transfers = [
-        (name, f"{one.count:,}", _time(one.seconds), format_size(one.bytes), _number(one.gb_per_s))
-        for name, one in (trace.copies | {"memset": trace.memsets}).items()
-        if one.count
+        (
+            name,
+            f"{transfers.count:,}",
+            _time(transfers.seconds),
+            format_size(transfers.bytes),
+            _number(transfers.gb_per_s),
+        )
+        for name, transfers in (trace.copies | {"memset": trace.memsets}).items()
+        if transfers.count
     ]
     lines = [
         *_table(("traced", _time(trace.traced_s), ""), parts),

@@ -16,7 +16,7 @@ from warpsweep.planning.points.grid import Point
 from warpsweep.planning.revision import InputReader
 from warpsweep.planning.state import PointState, StateFinder
 from warpsweep.planning.study import describe_sweep, main_metric, varied_axes
-from warpsweep.planning.tasks import PlacedTask, TaskMaker
+from warpsweep.planning.tasks.maker import PlacedTask, TaskMaker
 from warpsweep.planning.warnings import config_warnings
 from warpsweep.provenance.series import Present
 from warpsweep.store.folder import Results

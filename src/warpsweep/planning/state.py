@@ -8,7 +8,7 @@ from warpsweep.model.run import TIMED_KINDS
 from warpsweep.model.study import StudySweep
 from warpsweep.planning.packing import Pending
 from warpsweep.planning.revision import changed_parts
-from warpsweep.planning.tasks import PlacedTask
+from warpsweep.planning.tasks.maker import PlacedTask
 from warpsweep.provenance.series import Present
 from warpsweep.store.folder import Results, series_number
 from warpsweep.store.history import History, Work, is_worth_retrying

@@ -11,7 +11,7 @@ from warpsweep.model.study import DEFAULT_TOLERANCE, DeclaredMetric, Expectation
 from warpsweep.model.traits import Traits, combined
 from warpsweep.planning.points.baselines import baselines_of
 from warpsweep.planning.points.grid import Point
-from warpsweep.planning.tasks import PlacedTask
+from warpsweep.planning.tasks.maker import PlacedTask
 from warpsweep.units import as_text
 
 # The path of format 1's config, which it did not store.

@@ -8,7 +8,8 @@ from warpsweep.config.file import ConfigFile
 from warpsweep.model.commits import COMMIT
 from warpsweep.model.measurement import WALL_TIME
 from warpsweep.planning.points.grid import Point
-from warpsweep.planning.tasks import DEFAULT_TIMEOUT_S, PlacedTask
+from warpsweep.planning.tasks.maker import PlacedTask
+from warpsweep.planning.tasks.settings import DEFAULT_TIMEOUT_S
 from warpsweep.units import format_time, parse_time
 
 _NEAR = 0.8
@@ -38,8 +39,8 @@ def config_warnings(
     wanted = {expected.metric for placed in tasks for expected in placed.expect} | {sweep.metric or WALL_TIME}
     yield from _near_misses(f"Sweep {name} names the metric", sorted(wanted - known), known)
 
-    for point, one in zip(points, tasks, strict=True):
-        workload, timeout_s = point.case.workload, one.task.conditions.timeout_s
+    for point, placed in zip(points, tasks, strict=True):
+        workload, timeout_s = point.case.workload, placed.task.conditions.timeout_s
         duration = workload and workload.duration_param and point.params.get(workload.duration_param)
         if duration and parse_time(str(duration)) >= timeout_s:
             yield f"Sweep {name} has a duration of {duration}, so it will pass its timeout of {format_time(timeout_s)}."

@@ -2,15 +2,13 @@
 
 import gc
 
+from warpsweep.garbage_collection import collect_garbage_rarely
 from warpsweep.store.folder import Results
-
-# The records live to the end. At Python's 700, looking through them again and again takes a quarter of the time.
-_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 def build_in_own_process(results: Results) -> None:
     """For a process that does nothing else, since it makes garbage collection rare."""
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    collect_garbage_rarely()
     # Imported late, since most commands need no matplotlib.
     from warpsweep.report.build import build_report
 

@@ -30,9 +30,9 @@ def failed(reason: str, log: Path | None = None) -> EndedError:
 
 
 def refuse_contradictions(evidence: Iterable[Evidence]) -> None:
-    for one in evidence:
-        if one.verdict == "contradicted":
-            raise EndedError("invalid", one.detail)
+    for checked in evidence:
+        if checked.verdict == "contradicted":
+            raise EndedError("invalid", checked.detail)
 
 
 def raise_reported_status(reported: Reported, log: Path | None) -> None:

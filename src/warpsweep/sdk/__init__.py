@@ -1,4 +1,4 @@
-"""What a workload imports. A reader imports `warpsweep.sdk.reader`. Both are public: see docs/plugins.md.
+"""What a workload imports. It is public, with its modules `reader`, `machine` and `templates`: see docs/plugins.md.
 
 Whatever is imported here adds to the start-up of every run, so pydantic and NumPy stay out.
 """

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from warpsweep.analysis.dataset import MetricSeries
 from warpsweep.analysis.estimates import Estimate
-from warpsweep.analysis.metrics import direction
+from warpsweep.metrics.units import direction
 from warpsweep.stats import ALPHA
 from warpsweep.stats.levels import levels_of
 from warpsweep.stats.steps import Step, find_steps

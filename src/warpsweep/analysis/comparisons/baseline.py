@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from warpsweep.analysis.comparisons.family import Comparison, compare_pairs, contrast_of
 from warpsweep.analysis.dataset import MetricSeries, PointOutcome, SweepOutcome
-from warpsweep.analysis.metrics import direction
+from warpsweep.metrics.units import direction
 from warpsweep.stats.contrast import Contrast, between
 
 _DEVICE_AXES = ("gpu_type", "mig", "node", "gpu_index")

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from warpsweep.analysis.comparisons.baseline import BaselineComparison, best_of, groups_of
 from warpsweep.analysis.comparisons.family import Comparison, compare_pairs
 from warpsweep.analysis.dataset import MetricSeries, PointOutcome, SweepOutcome
-from warpsweep.analysis.metrics import direction
+from warpsweep.metrics.units import direction
 from warpsweep.model.run import Status
 from warpsweep.tuning.best_setting import BestSetting
 from warpsweep.tuning.search import Finished, SearchState

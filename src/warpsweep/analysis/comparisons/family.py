@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from warpsweep.analysis.dataset import MetricSeries
-from warpsweep.analysis.metrics import direction
+from warpsweep.metrics.units import direction
 from warpsweep.model.run import in_same_rounds
 from warpsweep.stats import ALPHA
 from warpsweep.stats.contrast import Contrast, paired, unpaired

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 
 from warpsweep.analysis.comparisons.family import Comparison, compare_pairs, unpaired_contrast
 from warpsweep.analysis.dataset import MetricSeries, PointOutcome, SweepOutcome
-from warpsweep.analysis.metrics import direction
 from warpsweep.hardware.inventory import Gpu
 from warpsweep.hardware.selection import is_of_type
+from warpsweep.metrics.units import direction
 from warpsweep.model.measurement import ENERGY, WALL_TIME
 from warpsweep.model.study import label_of
 from warpsweep.stats.contrast import FEWEST_RUNS, Contrast, against_peers, least_gap

@@ -11,7 +11,7 @@ from warpsweep.analysis.dataset.manifests import recorded_values
 from warpsweep.analysis.dataset.rows import row_views
 from warpsweep.analysis.dataset.units import printed_units
 from warpsweep.analysis.disturbances import disturbances_in_values, disturbances_of
-from warpsweep.analysis.metrics import direction
+from warpsweep.metrics.units import direction
 from warpsweep.model.measurement import FORKED_PREFIX, WALL_TIME, includes_imports
 from warpsweep.stats.contrast import Contrast, relative_difference
 

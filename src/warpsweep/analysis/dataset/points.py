@@ -73,7 +73,7 @@ class PointOutcome:
         of_others -= {series.metric for series in metric_series}
         bounds = [bound for bound in self.sweep.subject_to if bound.metric not in of_others]
         medians = (
-            {one.metric: (one.summary.median, one.unit) for one in metric_series if one.device == device}
+            {series.metric: (series.summary.median, series.unit) for series in metric_series if series.device == device}
             for device in dict.fromkeys(series.device for series in metric_series)
         )
         return next((margin.broken for own in medians if (margin := margin_of(bounds, own)) and margin.broken), "")
@@ -144,7 +144,11 @@ class PointOutcome:
         """What `expect` finds wrong with the point. Its status stays, since the measurement is sound."""
         others = [expectation for expectation in self.point.expect if not self._is_about_rows(expectation)]
         own = {series.metric for series in self.metric_series}
-        whole = [one for one in self.point.expect if not one.rows and (one in others or one.metric in own)]
+        whole = [
+            expectation
+            for expectation in self.point.expect
+            if not expectation.rows and (expectation in others or expectation.metric in own)
+        ]
         found = self._unmet(whole, self.all_series)
         found += self._unmet([expectation for expectation in others if expectation.rows], [])
         if failing := self.unmet_by_row:
@@ -180,7 +184,10 @@ class PointOutcome:
     def unmet_by_row(self) -> dict[RowKey, list[str]]:
         rows = self.row_series.items() if self.point.expect and self.status == "ok" else ()
         found = (
-            (row, self._unmet(applying(self.point.expect, self.row_labels[row], [one.metric for one in own]), own))
+            (
+                row,
+                self._unmet(applying(self.point.expect, self.row_labels[row], [series.metric for series in own]), own),
+            )
             for row, own in rows
         )
         return {row: reasons for row, reasons in found if reasons}

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from warpsweep.metrics import units
+from warpsweep.model.measurement import Better
 from warpsweep.model.run import Round
 from warpsweep.stats.contrast import last_digit
 from warpsweep.stats.median import Summary, summarise
@@ -16,7 +17,7 @@ class MetricSeries:
 
     metric: str
     unit: str
-    better: str | None
+    better: Better | None
     gpu_model: str
     driver: str
     values: list[float]

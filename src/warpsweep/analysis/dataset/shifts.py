@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import TYPE_CHECKING
 
-from warpsweep.analysis.metrics import details_among, direction
+from warpsweep.analysis.metric_names import details_among
+from warpsweep.metrics.units import direction
 from warpsweep.model.measurement import ENERGY, WALL_TIME
 from warpsweep.stats import ALPHA
 from warpsweep.stats.contrast import FEWEST_RUNS, Contrast, relative_difference, unpaired

@@ -7,8 +7,9 @@ from functools import cached_property
 from typing import get_args
 
 from warpsweep.analysis.dataset.points import PointOutcome
-from warpsweep.analysis.metrics import details_among, direction
+from warpsweep.analysis.metric_names import details_among
 from warpsweep.metrics.formulas import ROW_PREFIX
+from warpsweep.metrics.units import direction
 from warpsweep.model.measurement import ENERGY, FORKED_PREFIX, PROFILERS_PREFIXES, WALL_TIME
 from warpsweep.model.run import Status
 from warpsweep.model.study import Study, StudySweep

@@ -94,7 +94,10 @@ class NoGroupGains(Finding):
 def against_baseline(facts: Facts) -> list[Finding]:
     """The largest gain first."""
     compared = facts.analysis.against_baseline
-    groups = groups_of([one for one in compared if one.is_baseline or not one.point.broken_bounds], facts.main)
+    groups = groups_of(
+        [comparison for comparison in compared if comparison.is_baseline or not comparison.point.broken_bounds],
+        facts.main,
+    )
     measured = {id(comparison.point) for group in groups for comparison in group}
     lacking = Counter(
         point.baseline_key[0] for point in facts.sweep.points if point.baseline_key and id(point) not in measured

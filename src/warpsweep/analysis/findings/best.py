@@ -7,8 +7,8 @@ from warpsweep.analysis.dataset import MetricSeries, PointOutcome
 from warpsweep.analysis.findings.axes import named_axes
 from warpsweep.analysis.findings.facts import Facts, fits_in_cache
 from warpsweep.analysis.findings.finding import Finding, Result, Rivals, Setting
-from warpsweep.analysis.metrics import direction
 from warpsweep.analysis.scaling import amounts_of
+from warpsweep.metrics.units import direction
 from warpsweep.model.measurement import WALL_TIME
 from warpsweep.units import numeric
 

@@ -9,7 +9,7 @@ from warpsweep.analysis.dataset import MetricSeries
 from warpsweep.analysis.estimates import Estimate
 from warpsweep.analysis.findings.facts import Facts, fits_in_cache
 from warpsweep.analysis.findings.finding import Finding, ratio_of
-from warpsweep.analysis.metrics import direction
+from warpsweep.metrics.units import direction
 from warpsweep.stats.contrast import FEWEST_RUNS
 
 # A GPU that lacks this share of its peers' speed is worth a look, however few the runs.

@@ -8,7 +8,7 @@ from warpsweep.analysis.estimates import Estimate
 from warpsweep.analysis.findings.facts import Facts
 from warpsweep.analysis.findings.finding import Finding, Setting, is_narrow
 from warpsweep.analysis.findings.traces.profiles import Sharing, gpus_of, sharing_of
-from warpsweep.analysis.metrics import details_among
+from warpsweep.analysis.metric_names import details_among
 from warpsweep.analysis.scaling import Line, Member, ScalingRatio
 from warpsweep.model.measurement import WALL_TIME
 

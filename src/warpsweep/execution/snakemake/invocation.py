@@ -20,7 +20,7 @@ from warpsweep.execution.snakemake.progress import ProgressDisplay, RunCounts
 from warpsweep.execution.snakemake.resubmission import Resubmitter
 from warpsweep.execution.snakemake.suspects import confirming_batches, sweeps_to_check
 from warpsweep.execution.snakemake.wrappers import cancel_jobs, wrappers_on_path
-from warpsweep.memory import collect_garbage_rarely
+from warpsweep.garbage_collection import collect_garbage_rarely
 from warpsweep.planning.jobs import job_specs
 from warpsweep.planning.packing import describe_members
 from warpsweep.planning.planner import Plan, make_plan

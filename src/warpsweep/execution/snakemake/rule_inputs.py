@@ -28,13 +28,13 @@ class RuleInputs:
     def targets(self, wildcards: Any) -> list[str]:
         if self._invocation.has_work:
             # Named beside the report: Snakemake makes no missing input of an output that exists.
-            return [self.report, *self.finished_chains(wildcards)]
+            return [self.report, *self.finished_batches(wildcards)]
         return [str(self._results.study_file)]
 
-    def finished_chains(self, _wildcards: Any) -> list[str]:
+    def finished_batches(self, _wildcards: Any) -> list[str]:
         return [*(f"{self.jobs}/{job}/finished" for job in self._invocation.planned_jobs), f"{self.markers}.planned"]
 
-    def results_of_chain(self, wildcards: Any, once_ended: Callable[..., Any]) -> list[str]:
+    def results_of_batch(self, wildcards: Any, once_ended: Callable[..., Any]) -> list[str]:
         """`once_ended` is the checkpoint's get(): it raises, for Snakemake, while a job is still to end."""
         resubmitter = self._invocation.resubmitters[wildcards.job]
         while not resubmitter.has_ended:

@@ -11,7 +11,7 @@ from warpsweep.planning.placement.sites import Placement
 from warpsweep.planning.points.cases import Case
 from warpsweep.planning.revision import InputReader
 from warpsweep.planning.searches.space import Space
-from warpsweep.planning.tasks import PlacedTask, TaskMaker
+from warpsweep.planning.tasks.maker import PlacedTask, TaskMaker
 
 
 class _PlannedSite:

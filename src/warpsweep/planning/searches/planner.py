@@ -16,7 +16,7 @@ from warpsweep.planning.searches.knowledge import Knowledge
 from warpsweep.planning.searches.space import Group, Space
 from warpsweep.planning.state import PointState
 from warpsweep.planning.study import describe_point, describe_sweep, main_metric
-from warpsweep.planning.tasks import PlacedTask
+from warpsweep.planning.tasks.maker import PlacedTask
 from warpsweep.planning.warnings import config_warnings
 from warpsweep.store.files import digest
 from warpsweep.store.folder import Results

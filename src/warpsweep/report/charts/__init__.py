@@ -8,7 +8,7 @@ from itertools import count
 
 from warpsweep.analysis.dataset import Key, SweepOutcome
 from warpsweep.analysis.findings import Facts, Finding
-from warpsweep.analysis.metrics import details_among, is_gpu_busy, parts_of
+from warpsweep.analysis.metric_names import details_among, is_gpu_busy, parts_of
 from warpsweep.analysis.scaling import Line, telling_lines
 from warpsweep.model.measurement import WALL_TIME
 from warpsweep.report.charts.changes import commit_charts, history_charts

@@ -2,7 +2,7 @@
 
 from warpsweep.analysis.dataset import MetricSeries
 from warpsweep.analysis.findings import Facts
-from warpsweep.analysis.metrics import direction
+from warpsweep.metrics.units import direction
 from warpsweep.model.commits import COMMIT
 from warpsweep.report.marks import Chart, Mark, within_limits
 

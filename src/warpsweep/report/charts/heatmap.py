@@ -4,8 +4,8 @@ from collections.abc import Collection
 
 from warpsweep.analysis.dataset import Key
 from warpsweep.analysis.findings import Facts
-from warpsweep.analysis.metrics import direction
 from warpsweep.analysis.scaling import workers_of
+from warpsweep.metrics.units import direction
 from warpsweep.model.study import label_of, show_value
 from warpsweep.report.marks import MAX_PANELS, Chart, Mark, limited
 from warpsweep.units import numeric

@@ -7,9 +7,9 @@ from dataclasses import replace
 from warpsweep.analysis.comparisons.baseline import BaselineComparison
 from warpsweep.analysis.comparisons.fleet import GPU_AXES
 from warpsweep.analysis.dataset import Key, MetricSeries, PointOutcome
-from warpsweep.analysis.metrics import direction
 from warpsweep.analysis.references import references_of
 from warpsweep.analysis.scaling import Line
+from warpsweep.metrics.units import direction
 from warpsweep.model.study import StudySweep, label_of, show_value
 from warpsweep.report.marks import CLEAR_LINES, MAX_ROWS, Chart, Mark, Model, within_limits
 from warpsweep.report.verdicts import wants_factors

@@ -8,7 +8,7 @@ from functools import singledispatch
 from warpsweep.analysis.dataset import MetricSeries
 from warpsweep.analysis.estimates import Estimate
 from warpsweep.analysis.findings.finding import Finding, Rivals, inverse
-from warpsweep.analysis.metrics import is_time
+from warpsweep.metrics.units import is_time
 from warpsweep.report.wording import amount, listed, median_of, times, with_interval, with_unit
 
 _RATE = re.compile(r"/s$|ps$", re.IGNORECASE)

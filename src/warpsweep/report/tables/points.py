@@ -6,7 +6,7 @@ from dataclasses import replace
 from warpsweep.analysis.comparisons.baseline import BaselineComparison
 from warpsweep.analysis.dataset import MetricSeries, PointOutcome, SweepOutcome
 from warpsweep.analysis.findings import Facts
-from warpsweep.analysis.metrics import details_among
+from warpsweep.analysis.metric_names import details_among
 from warpsweep.model.commits import COMMIT
 from warpsweep.model.measurement import WALL_TIME
 from warpsweep.model.study import show_value

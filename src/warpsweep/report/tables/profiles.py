@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from warpsweep.analysis.findings import Facts
 from warpsweep.analysis.findings.traces.causes import gaps_to_baselines
-from warpsweep.analysis.metrics import details_among, is_time
+from warpsweep.analysis.metric_names import details_among
 from warpsweep.analysis.traces import Traced
+from warpsweep.metrics.units import is_time
 from warpsweep.model.measurement import WALL_TIME
 from warpsweep.model.profile import KernelCounters
 from warpsweep.report.tables.cells import (

@@ -3,9 +3,9 @@
 import shlex
 
 from warpsweep import sdk
-from warpsweep.hardware.memory import limit_bytes
 from warpsweep.metrics.readers.hpl import problems_in, read_hpl
 from warpsweep.sdk import format_size, plural
+from warpsweep.sdk.machine import memory_limit_bytes
 from warpsweep.workloads import site_program
 from warpsweep.workloads.hpl import Params, grid_for
 
@@ -50,10 +50,10 @@ def _one_value(name: str, value: int) -> list[tuple[object, str]]:
 
 def run_once(params: Params, devices: sdk.Devices) -> None:
     share_bytes = 8 * params.problem_size**2 // sdk.ranks()
-    if not devices.gpus and share_bytes > limit_bytes():
+    if not devices.gpus and share_bytes > memory_limit_bytes():
         raise sdk.SkippedError(
             f"The matrix takes {format_size(share_bytes)} for each rank, and the job has "
-            f"{format_size(limit_bytes())}. Lower 'problem_size', or raise 'memory'."
+            f"{format_size(memory_limit_bytes())}. Lower 'problem_size', or raise 'memory'."
         )
     if sdk.run_kind() == "prepare":
         return

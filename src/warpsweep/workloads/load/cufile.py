@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from warpsweep import sdk
-from warpsweep.hardware import gds
 from warpsweep.sdk import Evidence
+from warpsweep.sdk.machine import cufile_settings, why_no_gds
 
 # The level at which cuFile counts for each GPU.
 _COUNTING = 3
@@ -28,7 +28,7 @@ class PrivateCuFile:
     def __init__(self, *, is_strict: bool) -> None:
         folder = Path(tempfile.mkdtemp(prefix="cufile-", dir=sdk.scratch_dir()))
         self._log = folder / "cufile.log"
-        settings = gds.site_settings()
+        settings = cufile_settings()
         settings.setdefault("logging", {}).update(dir=str(folder), level="INFO")
         settings.setdefault("profile", {}).update(cufile_stats=_COUNTING)
         if is_strict:
@@ -53,7 +53,7 @@ class PrivateCuFile:
         logged = re.search(r"\bERROR +\S+ +(.+)", self._log_text())
         # kvikio starts its message with a place in its own source.
         message = logged[1] if logged else re.sub(r"^.*?\.[ch]pp:\d+:? *", "", str(error))
-        return " ".join([f"cuFile says: {message.strip().rstrip('.')[:300]}.", *gds.why_no_dma(path)])
+        return " ".join([f"cuFile says: {message.strip().rstrip('.')[:300]}.", *why_no_gds(path)])
 
 
 def read_counters(log: str) -> Counters | None:

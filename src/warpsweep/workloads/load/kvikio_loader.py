@@ -10,9 +10,8 @@ from typing import Any
 import torch
 
 from warpsweep import sdk
-from warpsweep.hardware.filesystems import device_read_bytes
-from warpsweep.hardware.selection import usable_cpus
 from warpsweep.sdk import Evidence, SkippedError
+from warpsweep.sdk.machine import device_read_bytes, usable_cpus
 from warpsweep.workloads.load import Params
 from warpsweep.workloads.load.cufile import PrivateCuFile, judge_path
 from warpsweep.workloads.load.header import Entry

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from warpsweep import sdk
-from warpsweep.hardware import memory, selection
 from warpsweep.sdk import Devices, SkippedError, format_size
+from warpsweep.sdk.machine import memory_limit_bytes, visible_gpus
 from warpsweep.workloads.load import GENERATED, Params, model
 
 
@@ -46,16 +46,14 @@ def refuse_too_large(size: int, room: int, holder: str) -> None:
 
 
 def prepare(params: Params, devices: Devices) -> None:
-    from warpsweep.hardware.gpus import read_inventory
     from warpsweep.workloads.load import references
 
     if params.file != GENERATED:
         model.check(model_of(params))
     size = params.size if params.file == GENERATED else sum(path.stat().st_size for path in model_of(params).shards)
-    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    gpus = selection.visible_gpus(read_inventory(), visible)[: devices.gpus]
+    gpus = visible_gpus()[: devices.gpus]
     if not devices.gpus:
-        refuse_too_large(size, memory.limit_bytes(), "the job's memory")
+        refuse_too_large(size, memory_limit_bytes(), "the job's memory")
     elif all(gpu.memory_bytes for gpu in gpus):
         refuse_too_large(size, sum(gpu.memory_bytes or 0 for gpu in gpus), "GPU memory. Use more GPUs")
     shards = model_of(params).shards
@@ -64,6 +62,7 @@ def prepare(params: Params, devices: Devices) -> None:
     if disk := _once_in_a_job(["disk", *map(str, shards)], lambda: references.disk_rate(shards)):
         sdk.report_reference("disk", "gb_per_s", disk[0], f"Direct reads of 4 MiB, {disk[1]} at a time.")
     if devices.gpus:
+        visible = os.environ.get("CUDA_VISIBLE_DEVICES")
         link = _once_in_a_job(["link", visible, devices.gpus], lambda: references.link_rate(devices.gpus))
         sdk.report_reference("link", "gb_per_s", link, "Copies from pinned host memory to the GPUs.")
 

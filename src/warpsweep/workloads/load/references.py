@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 from pathlib import Path
 
-from warpsweep.hardware.filesystems import IN_MEMORY, file_system
+from warpsweep.sdk.machine import IN_MEMORY, file_system
 
 _DEPTHS = (1, 4, 16, 64)
 _BLOCK = 4 * 2**20

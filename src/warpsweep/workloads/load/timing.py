@@ -10,8 +10,8 @@ import torch
 from safetensors import SafetensorError
 
 from warpsweep import sdk
-from warpsweep.hardware.filesystems import device_read_bytes
 from warpsweep.sdk import Devices, Evidence, InputError, Laps, SkippedError, format_size, report_metric
+from warpsweep.sdk.machine import device_read_bytes
 from warpsweep.workloads.load import Params
 from warpsweep.workloads.load.check import check
 from warpsweep.workloads.load.loaders import Loader, SafetensorsLoader, Tensors

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from warpsweep import sdk, templates
-from warpsweep.sdk import InputError, suggest
+from warpsweep import sdk
+from warpsweep.sdk import InputError, suggest, templates
 from warpsweep.workloads import site_params
 
 AUTO, TRAINING = "auto", "Training"

@@ -5,9 +5,9 @@ import sys
 from pathlib import Path
 from typing import TextIO
 
-from warpsweep import sdk, templates
+from warpsweep import sdk
 from warpsweep.metrics.readers import loadgen, mllog
-from warpsweep.sdk import InputError
+from warpsweep.sdk import InputError, templates
 from warpsweep.sdk.reader import Reading
 from warpsweep.workloads import site_params, site_program
 from warpsweep.workloads.mlperf import AUTO, HEADLINES, SCENARIO, TRAINING, USER_CONF, Params

@@ -7,7 +7,7 @@ from warpsweep.analysis.dataset import PointOutcome
 from warpsweep.analysis.findings.facts import Facts
 from warpsweep.analysis.findings.finding import Finding, Setting
 from warpsweep.analysis.findings.traces.profiles import Part, has_own_breakdown, part_of
-from warpsweep.analysis.metrics import is_gpu_busy
+from warpsweep.analysis.metric_names import is_gpu_busy
 from warpsweep.analysis.trace_gaps import Gap
 from warpsweep.analysis.traces import Traced
 from warpsweep.model.measurement import PROFILERS_PREFIXES, WALL_TIME

@@ -9,7 +9,7 @@ from warpsweep.analysis.estimates import Estimate
 from warpsweep.analysis.findings.facts import Facts
 from warpsweep.analysis.findings.finding import Finding, Setting, ratio_of
 from warpsweep.analysis.findings.traces.profiles import has_own_breakdown
-from warpsweep.analysis.metrics import is_time
+from warpsweep.metrics.units import is_time
 from warpsweep.model.measurement import WALL_TIME
 from warpsweep.stats.contrast import paired
 

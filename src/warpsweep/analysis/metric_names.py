@@ -1,9 +1,8 @@
-"""What a metric's name and unit say about it."""
+"""What a metric's name says about it: which other metric it is a part of."""
 
 import re
 from collections.abc import Iterable
 
-from warpsweep.metrics import units
 from warpsweep.model.measurement import PROFILERS_PREFIXES
 
 _PART = re.compile(r"([^.]+)\.(.+)_s")
@@ -29,11 +28,3 @@ def details_among(names: Iterable[str]) -> set[str]:
     listed = list(names)
     parts = {part for parts in parts_of(listed).values() for part in parts}
     return parts | {name for name in listed if is_gpu_busy(name) or name.startswith(PROFILERS_PREFIXES)}
-
-
-def is_time(unit: str) -> bool:
-    return units.is_time(unit)
-
-
-def direction(better: str | None, unit: str) -> str | None:
-    return better or units.direction(None, unit)
