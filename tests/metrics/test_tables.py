@@ -4,25 +4,14 @@ import random
 
 import numpy as np
 import pytest
+from support.tables import metric, rows
 
 from warpsweep.metrics.formulas import with_formulas
 from warpsweep.metrics.patterns import cut_notice
-from warpsweep.metrics.tables.reading import Source, read_metric, read_rows
 from warpsweep.model.measurement import Measurement
-from warpsweep.model.wanted import WantedMetric, WantedRows
+from warpsweep.model.wanted import WantedMetric
 
 TABLE = r"^\s*(?P<size>\d+)\s+(?P<t>[\d.]+)(?: \w+)?$"
-
-
-def rows(text, axes=("size",), metrics=None, **keys):
-    axes = axes.items() if isinstance(axes, dict) else zip(axes, axes, strict=True)
-    wanted = [WantedMetric(name=name, **spec) for name, spec in (metrics or {}).items()]
-    found = read_rows(WantedRows(axes=tuple(axes), **keys), wanted, Source(text))
-    return {(measurement.metric, *measurement.row.values()): measurement.value for measurement in found}
-
-
-def metric(text, **keys):
-    return read_metric(WantedMetric(name="t", **keys), Source(text))
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from warpsweep.model.measurement import PatternMatch
 _REACH = 450
 # What a group such as (\S+) may hold besides its number and unit.
 _BEFORE = re.compile(r"""(?:[=:(\[{"'|~$\u2248\s]*|\.{2,}|-)\s*""")
-_AFTER = re.compile(r"""[%x\u00d7]?(?:[\s.,;:!)\]}"'|]*|(?:\u00b1|\+/?-)[0-9.]+\S*)""")
+_AFTER = re.compile(r"""(?: ?%|[x\u00d7])?(?:[\s.,;:!)\]}"'|]*|(?:\u00b1|\+/?-)[0-9.]+\S*)""")
 # And, on a side where the pattern has no text of its own, a label or further fields.
 _LABEL = re.compile(r"""(?:.*[=:(\[|]|.*\.\.)[\s"']*""")
 _FIELDS = re.compile(r"%?[,;)\]|]+[^\W\d].*")
@@ -26,6 +26,13 @@ _MEMORY_WORD = re.compile(r" (?:(?:huge ?)?page|block|sector|byte)", re.IGNORECA
 
 def number_span(match: Match) -> tuple[int, int]:
     return match.span(min(1, match.re.groups))
+
+
+def _one_or_several(number: Printed) -> ValueError:
+    return ValueError(
+        f"'{number.text}' is ambiguous: it may be one number or several. "
+        "Write the comma in the pattern: inside the group for one number, outside it for several"
+    )
 
 
 class Capture:
@@ -55,6 +62,8 @@ class Capture:
     def whole_text(self) -> str:
         """For a label, which keeps its spelling. Commas and colons beside it separate labels."""
         number = self._number
+        if number.has_comma_groups and "," not in self.text:
+            raise _one_or_several(number)
         is_joined = number.is_duration or ("," in number.text and "," not in self.text)
         return self.text if is_joined else number.text
 
@@ -135,10 +144,7 @@ class Capture:
         is_in_a_list = before.endswith(("(", "[")) or re.match(r",\S", after) or not (before + after).strip()
         is_measurement = unit or "exponent" in number.parts or after.lstrip().startswith("%")
         if re.search(r"[^\s,],$", before) or (not is_measurement and (is_in_a_list or number.has_decimal_comma)):
-            raise ValueError(
-                f"'{number.text}' is ambiguous: it may be one number or several. "
-                "Write the comma in the pattern: inside the group for one number, outside it for several"
-            )
+            raise _one_or_several(number)
 
     def _is_boundary(self, position: int, number: Printed) -> bool:
         """Whether the pattern spells out the character at `position`, which is next to its group."""

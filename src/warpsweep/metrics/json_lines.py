@@ -8,6 +8,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, ValidationError
 
+from warpsweep.masking import mask_output
 from warpsweep.metrics.series import Number, Sample
 from warpsweep.metrics.tables.cells import Row, label_in, measurements_of
 from warpsweep.model.measurement import Better, Measurement, Reference, is_reserved_metric
@@ -104,7 +105,7 @@ def read_reported(path: Path) -> Reported:
             raw = file.read(MAX_BYTES + 1)
     except FileNotFoundError:
         return Reported()
-    return parse_reported(raw)
+    return parse_reported(raw if len(raw) > MAX_BYTES else mask_output(raw))
 
 
 def parse_reported(raw: bytes) -> Reported:

@@ -31,14 +31,16 @@ _SUFFIX = r"(?:[kKMGT]|[KMGT]i)(?!\w)"
 _AMOUNT = r"[0-9]+(?:[.,][0-9]+)?"
 _DAYS, _HOURS = r"[0-9]+(?:d| ?days?)", r"[0-9]+(?: ?h| ?hrs?| ?hours?)"
 _MINUTES, _SECONDS = r"[0-9]+(?:m| ?mins?| ?minutes?)", rf"{_AMOUNT}(?: ?s| ?secs?| ?seconds?)"
+# Keras prints "12s 120ms/step", which is two numbers.
+_MILLISECONDS = r" ?[0-9]{1,3}ms(?!/)"
 _AND = r"(?:,? (?:and )?|:)?"
 _DURATION = (
     rf"(?:{_DAYS}{_AND}{_HOURS}(?:{_AND}{_MINUTES})?(?:{_AND}{_SECONDS})?"
     rf"|{_HOURS}(?:{_AND}{_MINUTES}(?:{_AND}{_SECONDS})?|{_AND}{_SECONDS})"
-    rf"|{_MINUTES}{_AND}{_SECONDS}|[0-9]+s(?= ?[0-9]{{1,3}}ms))(?: ?[0-9]{{1,3}}ms)?(?![^\W_])"
+    rf"|{_MINUTES}{_AND}{_SECONDS}|[0-9]+s(?={_MILLISECONDS}))(?:{_MILLISECONDS})?(?![^\W_])"
 )
 _CLOCK = (
-    r"(?:[0-9]+(?:-| days?, )(?=[0-9]+:[0-9]+:))?[0-9]+(?::[0-5][0-9]){1,2}(?:\.[0-9]+|,[0-9]+(?![0-9,.]))?"
+    r"(?:[0-9]+(?:-| days?,? )(?=[0-9]+:[0-9]+:))?[0-9]+(?::[0-5][0-9]){1,2}(?:\.[0-9]+|,[0-9]+(?![0-9,.]))?"
     r"(?![0-9]|[:.][0-9]|[eE][-+]?[0-9])"
 )
 # For a pattern that spells out the last unit, as `([0-9.]+)s` does.
@@ -98,6 +100,10 @@ class Printed:
     @property
     def has_decimal_comma(self) -> bool:
         return _DECIMAL_COMMA.fullmatch(self.parts.get("mantissa", "")) is not None
+
+    @property
+    def has_comma_groups(self) -> bool:
+        return _COMMA_GROUPS.fullmatch(self.parts.get("mantissa", "")) is not None
 
     def read(self) -> tuple[float, float]:
         """The value, and the worth of its last digit. A duration is in seconds."""

@@ -4,6 +4,7 @@ import re
 
 from warpsweep.metrics.capture import Capture, number_span
 from warpsweep.metrics.numbers import ANY_NUMBER, NO_VALUE, NOT_FINITE, OVERFLOW
+from warpsweep.metrics.other_units import refuse_other_units
 from warpsweep.metrics.searching import (
     Match,
     Pattern,
@@ -19,7 +20,8 @@ from warpsweep.model.measurement import PatternMatch
 CUT_MARK = re.compile(r" \[warpsweep: about [0-9,]+ bytes of output are left out here\]")
 _CUT_START = " [warpsweep: about "
 NO_NUMBER = re.compile(f"{NOT_FINITE}|{NO_VALUE}|{OVERFLOW}")
-_ANY_VALUE = re.compile(rf"{NO_NUMBER.pattern}|{ANY_NUMBER}|\s")
+# 59.0s is worded as 1m1.0s is, whose s is part of the number.
+_ANY_VALUE = re.compile(rf"(?:{NO_NUMBER.pattern}|{ANY_NUMBER})(?: ?s(?:ecs?|econds?)?\b)?|\s")
 
 
 def no_match(pattern: str) -> str:
@@ -71,6 +73,7 @@ def _match_last(pattern: Pattern, output: str) -> PatternMatch | None:
     if cut and max(last.start(), number_span(last)[0]) < cut.end():
         raise ValueError("the log lacks its middle, and the last match may have been there")
     found = Capture(last).read()
+    refuse_other_units(matches[-1:], last.end())
     if matches:
         matches += first_matches(pattern.exact, pattern.literal, output, matches[0].start())
     # Reading a match costs far more than comparing its surroundings.

@@ -32,6 +32,7 @@ _SECONDS = {
 _SHORT_FOR = {"Hz": "/s", "bps": "bit/s", "Bps": "B/s", "OPS": "op/s", "IOPS": "IO/s"}
 _SHORT_FOR |= dict.fromkeys(("FLOPS", "FLOPs", "Flops", "flops"), "FLOP/s")
 _RATE_NAMES = {"fps": "frame/s", "qps": "query/s", "rps": "request/s", "tps": "/s", "iops": "IO/s"}
+_RATE_NAMES |= {f"{prefix.lower()}flops": f"{prefix}FLOP/s" for prefix in "MGTP"}
 _LONG_PREFIXES = {"kilo": "k", "mega": "M", "giga": "G", "tera": "T", "kibi": "Ki", "mebi": "Mi", "gibi": "Gi"}
 _COUNT_NAMES = {"thousand": "k", "million": "M", "billion": "G"}
 _SAME_NOUN = {"img": "image", "msg": "message", "querie": "query", "pkt": "packet"}

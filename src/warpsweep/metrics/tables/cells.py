@@ -62,6 +62,9 @@ def label_in(cell: object, axis: str) -> Value:
     if len(str(cell)) > _LONGEST_LABEL:
         raise ValueError(f"a value of the axis '{axis}' is longer than the limit of {_LONGEST_LABEL:,} characters")
     label = from_text(cell.strip().encode(errors="replace").decode()) if isinstance(cell, str) else cell
+    # C's %g prints a million so. With its sign, the exponent is no part of a hash.
+    if isinstance(label, str) and PLAIN.fullmatch(label) and re.search("[eE][-+]", label):
+        label = float(label)
     return int(label) if isinstance(label, float) and label.is_integer() and abs(label) < 2**53 else label
 
 

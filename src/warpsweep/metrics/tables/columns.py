@@ -58,6 +58,12 @@ def unit_of(heading: str) -> str:
     return _name_and_unit(heading)[1]
 
 
+def without_repeated_unit(cell: str, heading: str) -> str:
+    """nvidia-smi prints "50.5 W" under "power.draw [W]"."""
+    match = _WITH_UNIT.fullmatch(heading)
+    return cell.removesuffix(f" {match[2]}") if match else cell
+
+
 def csv_records(text: str, needed: Collection[str]) -> list[Record]:
     """The header is the first line that has the needed columns, whichever delimiter that takes."""
     refuse_cut(text)

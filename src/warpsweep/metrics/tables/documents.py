@@ -62,6 +62,16 @@ def look_up(key: str, document: Any) -> Any:
         raise ValueError(f"the key '{key}' cannot be worked out: {str(error)[:200]}") from None
 
 
+def last_value(key: str, items: Sequence[Any]) -> str:
+    """As text, from the last item that has the key. JSON has no nan, so many programs write null for it."""
+    for item in reversed(items):
+        if (found := look_up(key, item)) is not None:
+            return str(found)
+        if no_key(key, item).endswith("is null"):
+            return "null"
+    return ""
+
+
 def no_key(key: str, document: Any) -> str:
     """Names what there is where the key's path ends."""
     for name in key.split("."):

@@ -8,6 +8,8 @@ from itertools import islice
 import regex
 
 from warpsweep.metrics.capture import Capture
+from warpsweep.metrics.numbers import unit_at
+from warpsweep.metrics.other_units import refuse_other_units
 from warpsweep.metrics.patterns import NO_NUMBER, no_match, refuse_cut, wording
 from warpsweep.metrics.searching import Match, compile_pattern, shorten_runs, time_limit, too_slow, widened
 from warpsweep.metrics.series import MOST_SAMPLES, Number, Sample
@@ -62,12 +64,13 @@ def _all(compiled: regex.Pattern[str], pattern: str, text: str) -> list[Match]:
     return matches
 
 
-def _matches(pattern: str, groups: Sequence[int | str], text: str) -> list[Match]:
+def _matches(pattern: str, groups: Sequence[int | str], text: str, labels: Sequence[str] = ()) -> list[Match]:
     r"""Also the lines like theirs whose numbers the groups cannot take, as ([\d.]+) cannot take nan or 9e-05."""
     refuse_cut(text)
     compiled, text = compile_pattern(pattern), shorten_runs(text)
     matches = _all(compiled.exact, pattern, text) if compiled.literal in text else []
-    wider = widened(pattern, tuple(map(str, groups))) if compiled.exact.groups > 1 else compiled.widened
+    refuse_other_units(matches)
+    wider = widened(pattern, (*map(str, groups), *labels)) if compiled.exact.groups > 1 else compiled.widened
     if matches and wider:
         starts = [match.start() for match in matches]
         wordings = {wording(Capture(match, groups[0])) for match in matches[:50] + matches[-50:]}
@@ -110,7 +113,10 @@ def rows_of(pattern: str, axes: Sequence[tuple[str, str]], text: str) -> Iterato
     """Each named group that is no axis is a metric."""
     metrics = [group for group in groups_of(pattern) if group not in {source for _, source in axes}]
     numbers = _Numbers()
-    for match in _matches(pattern, metrics, text):
+    found = _matches(pattern, metrics, text, [group for _, group in axes])
+    for axis, group in axes:
+        _refuse_several_units(found, group, axis)
+    for match in found:
         labels = {axis: _label(match, group, axis) for axis, group in axes if match.groupdict().get(group)}
         numbered = [axis for axis, group in axes if group == COLUMN and COLUMN not in match.re.groupindex]
         rows: dict[int, Row] = {}
@@ -120,6 +126,17 @@ def rows_of(pattern: str, axes: Sequence[tuple[str, str]], text: str) -> Iterato
                     row = rows.setdefault(index * bool(numbered), Row(labels | dict.fromkeys(numbered, index), {}))
                     row.cells.setdefault(metric, []).append(numbers.read(match, metric, (start, end)))
         yield from rows.values()
+
+
+def _refuse_several_units(matches: list[Match], group: str, axis: str) -> None:
+    r"""(\d+) takes 512 and 1 from 512B and 1KB, which are then in the wrong order."""
+    printed = set()
+    for match in (match for match in matches if (match.groupdict().get(group) or " ")[-1].isdecimal()):
+        unit, end = unit_at(match.string, match.end(group))
+        if unit and not any(left < end <= right for left, right in match.regs[1:]):
+            printed.add(unit)
+    if len(printed) > 1:
+        raise ValueError(f"the axis '{axis}' is in {' and in '.join(sorted(printed))}. Take the unit into its group")
 
 
 def _label(match: Match, group: str, axis: str) -> Value:

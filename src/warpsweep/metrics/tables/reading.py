@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import islice
 from typing import Any
 
@@ -10,6 +10,7 @@ from warpsweep.metrics.patterns import match_last, no_match
 from warpsweep.metrics.series import MOST_SAMPLES, Number, Sample, measurement_of
 from warpsweep.metrics.tables import columns, documents, matches
 from warpsweep.metrics.tables.cells import Row, is_blank, label_in, measurements_of, number_in, show_row
+from warpsweep.metrics.tables.unit_fields import has_one_quantity, unit_beside
 from warpsweep.model.measurement import Measurement
 from warpsweep.model.wanted import WantedMetric, WantedRows
 
@@ -61,29 +62,41 @@ def _by_key(metric: WantedMetric, source: Source) -> list[Sample]:
     if not source.is_json and not metric.key:
         return [number_in(line) for line in source.text.split("\n") if line.strip()]
     if not source.is_json and metric.file and not metric.file.lower().endswith((".json", ".jsonl")):
-        found = [_in_column(key, record) for record in columns.csv_records(source.text, [key])]
-        samples = [sample for cell in found for sample in cell or ()]
+        records = columns.csv_records(source.text, [key])
+        samples = [sample for record in records for sample in _in_column(key, record) or ()]
+        # An empty cell is of a line that logs something else.
+        last = next(filter(None, (record.get(_heading(key, record) or "") for record in reversed(records))), "")
     else:
         document = source.document
-        samples = _in_json(key, document) or []
+        samples, last = _in_json(key, document) or [], ""
         if not samples and isinstance(document, list):  # JSON Lines, of which some may be of another kind.
             samples = [sample for item in document for sample in _in_json(key, item) or ()]
+            last = documents.last_value(key, document)
         if not samples:
             raise NotFoundError(
                 documents.no_key(key, document[-1] if isinstance(document, list) and document else document)
             )
     if not samples:
         raise NotFoundError(f"the column '{key}' is empty")
+    if metric.take in (None, "last") and last and is_blank(last):
+        raise ValueError(f"the last value is '{last}', which is not a finite number")
     if samples[1:] and not metric.take:
         raise ValueError(f"'{key}' has {len(samples):,} values. Say which counts, with a 'take' such as median or last")
     return samples
 
 
-def _in_json(key: str, item: Any) -> list[Sample] | None:
+def _in_json(key: str, item: Any, *, reads_unit_field: bool = True) -> list[Sample] | None:
     found = documents.look_up(key, item)
     if found is None or (isinstance(found, str) and is_blank(found)):
         return None
-    return list(map(number_in, found if isinstance(found, list) else [found])) or None
+    path, _, name = key.rpartition(".")
+    owner = reduce(lambda node, step: node.get(step) if isinstance(node, dict) else None, path.split("."), item)
+    unit = unit_beside(name, owner if path else item) if reads_unit_field else ""
+    return [_or_in(unit, number_in(cell)) for cell in (found if isinstance(found, list) else [found])] or None
+
+
+def _or_in(unit: str, sample: Sample) -> Sample:
+    return sample if isinstance(sample, str) or sample.unit or not unit else sample._replace(unit=unit)
 
 
 def _heading(key: str, record: columns.Record) -> str | None:
@@ -91,12 +104,12 @@ def _heading(key: str, record: columns.Record) -> str | None:
     return next(filter(None, (columns.column_of(name.strip(), record) for name in key.split("||"))), None)
 
 
-def _in_column(key: str, record: columns.Record) -> list[Sample] | None:
+def _in_column(key: str, record: columns.Record, *, reads_unit_field: bool = True) -> list[Sample] | None:
     heading = _heading(key, record)
     if heading is None or is_blank(record[heading]):
         return None
-    number = number_in(record[heading])
-    return [number if isinstance(number, str) or number.unit else number._replace(unit=columns.unit_of(heading))]
+    number = number_in(columns.without_repeated_unit(record[heading], heading))
+    return [_or_in(columns.unit_of(heading) or (unit_beside(heading, record) if reads_unit_field else ""), number)]
 
 
 def read_rows(
@@ -148,10 +161,12 @@ def _keyed_rows(
     records = list(islice(_records(rows, needed, source, is_json), MOST_SAMPLES + 1))
     others = also if metrics else _other_columns(records, axis_keys, is_json)
     keys |= {name: name for name in others if name not in keys}
+    declared = {metric.name for metric in metrics if metric.unit}
+    as_they_are = {name for name, key in keys.items() if name not in declared and not has_one_quantity(key, records)}
     for number, record in enumerate(records, start=1):
         row = Row(_labels(rows, record, number, is_json, is_strict), {})
         for name, key in keys.items():
-            samples = read(key, record)
+            samples = read(key, record, reads_unit_field=name not in as_they_are)
             if samples and samples[1:] and name not in takes:
                 raise ValueError(f"'{key}' has several values in a row. Give '{name}' a 'take' such as median")
             if samples:
