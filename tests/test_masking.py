@@ -6,7 +6,7 @@ import pytest
 from warpsweep import masking
 from warpsweep.masking import StreamMasker, find_secrets, is_secret_name, mask, mask_output, mask_value
 
-SECRET = "FAKEvalue123"
+SECRET = "FAKEvalue123456"
 MASK = r"\*\*\*[0-9a-f]{4}"
 
 
@@ -54,8 +54,17 @@ IN_ONE_LINE = [
     "echo ${HF_TOKEN:-@}",
     "os.environ['HF_TOKEN'] = '@'",
     "wandb login @",
+    "git clone https://@@example.org/x",
+    "curl 'https://example.org/blob?sv=1&sig=@&se=2'",
+    "curl -H 'Cookie: session=@' x",
+    "mysql -u me -p@ db",
+    "redis-cli -a @ ping",
+    "setenv HF_TOKEN @",
+    "aws configure set aws_secret_access_key @",
+    "machine example.org login me password @",
 ]
 IN_YAML = [
+    "setup:\n  - echo @ | docker login -u me --password-stdin\n",
     "a:\n  password: @  # ours\n  n: 1\n",
     "grid:\n  env.API_KEY:\n    - '@'\n  n:\n    - something\n",
     "api_key:\n- @\nother:\n- something\n",
@@ -95,6 +104,7 @@ ORDINARY = [
     "usage: run [--api-key API_KEY] --token --verbose",
     "Basic benchmarks of the bearer capacity",
     "secrets:\n  count: 3\n",
+    "https://someone2@example.org/x?key=matmul_4096_bf16_v2 please set HF_TOKEN before you start; mysql -p db",
 ]
 
 

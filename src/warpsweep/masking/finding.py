@@ -19,6 +19,8 @@ _ASSIGNED_NAMES = [
     for hint in _NAME_HINTS
 ]
 _FLAG = re.compile(rf"""-(?<![\w.-]-)-?[A-Za-z][A-Za-z0-9_.-]{{2,{_LONGEST_NAME}}}+(?=[ \t"',])""")
+# As in `aws configure set NAME VALUE`.
+_SET = re.compile(rf"set(?:env|(?<=config set)|(?<=configure set)) ([A-Za-z][A-Za-z0-9_.-]{{2,{_LONGEST_NAME}}}+)(?= )")
 _ASSIGNMENT = re.compile(r"""(?:\\?["']\]?)?[ \t]{0,20}(?:=(?!=)|:(?!:|//)[-=]?)[ \t]{0,40}""")
 _AFTER_FLAG = re.compile(r"""["']?,[ \t]{0,4}|[ \t]{1,40}""")
 _QUOTED = r"""\\"(?P<escaped>[^"\r\n]*?)\\"|"(?P<double>(?:[^"\\\r\n]|\\[^\r\n])*)"|'(?P<single>[^'\r\n]*)'"""
@@ -48,6 +50,17 @@ _ARGUMENT = r"""[^\x00-\x20"';|&]+"""
 # For each hint in lower case: what comes before a secret, and the secret.
 _CONTEXTS = {
     "://": (r"://(?!localhost:|[0-9.]+:)[^\s/:@\"']{0,200}:", r"""[^\s/"']{1,500}(?=@[\w\[{$])"""),
+    # A token in the place of the user's name.
+    "http": (
+        r"https?://(?=[\w-]*+\Z|[\w-]{15,}+[:@])",
+        r"(?=[A-Za-z_-]{0,200}[0-9])[\w-]{15,200}(?=(?::|:x-oauth-basic)?@[\w\[{$])",
+    ),
+    "sig": (r"[?&](?i:sig|signature|x-amz-signature|x-goog-signature)=", r"[\w%+/=-]{12,}"),
+    "?key=": (r"\?key=", r"(?=[A-Za-z_-]{0,200}[0-9])(?=[a-z0-9_-]{0,200}[A-Z]|[a-f0-9]{32})[\w-]{15,}"),
+    "cookie: ": (r"(?i:\bcookie): [\w.-]{1,64}=", _CREDENTIAL),
+    "mysql": (r"""\bmysql\w* (?:[^\r\n;|&]{0,300}? )?-p["']?""", _ARGUMENT),
+    "redis-cli ": (r"""\bredis-cli (?:[^\r\n;|&]{0,300}? )?-a ["']?""", _ARGUMENT),
+    " password ": (r"\blogin [^\s]{1,200} password ", _CREDENTIAL),
     "bearer ": (r"(?i:\bbearer) {1,4}", _CREDENTIAL),
     "authorization": (r"""(?i:authorization["']?[:=] ?["']?(?:bearer|basic|token|apikey)) {1,4}""", _ARGUMENT),
     "curl ": (r"""\bcurl [^\r\n]{0,300}?(?<= )(?:-u ?|--user[ =])["']?[^\s:"']{0,60}:""", _ARGUMENT),
@@ -58,6 +71,8 @@ _CONTEXTS = {
     ),
     "hooks.slack.com": (r"hooks\.slack\.com/services/", "[A-Za-z0-9/]+"),
 }
+# Not for logs: a stream has given it out before its end shows what it is.
+_PIPED = re.compile(r"""\becho (?:-n )?["']?([^\s|"'$`]{1,500})["']? ?\|[^\r\n|]{1,300}--password-stdin""")
 _HINTS = (*_NAME_HINTS, *_CONTEXTS, *(prefix.lower() for prefix in VENDORS))
 _ANY_HINT = re.compile("|".join(map(re.escape, _HINTS)))
 
@@ -75,6 +90,9 @@ def secret_names(text: str, lowered: bytes) -> Iterator[tuple[str, int, re.Match
     for flag in _FLAG.finditer(text):
         if is_secret_name(flag[0]) and (separator := _AFTER_FLAG.match(text, flag.end())):
             yield flag[0], flag.start(), separator
+    for setting in _SET.finditer(text):
+        if is_secret_name(setting[1]) and (separator := _AFTER_FLAG.match(text, setting.end())):
+            yield setting[1], setting.start(1), separator
 
 
 def _value_span(match: re.Match[str]) -> Span:
@@ -154,6 +172,8 @@ def secret_spans(text: str, is_log: bool = False) -> Iterator[Span]:
             if is_secret(name, text[start:end]) and not re.match("(?i)(?:bearer|basic|token) ", text[start:end]):
                 covered = end
                 yield start, end
+    piped = () if is_log else _PIPED.finditer(text)
+    yield from (match.span(1) for match in piped if not STAND_IN.match(match[1]))
     for prefix, start in vendor_starts(text):
         if match := re.compile(VENDORS[prefix]).match(text, start + len(prefix)):
             yield start, match.end()

@@ -68,6 +68,7 @@ class StreamMasker:
         """Where a very long line can be divided without dividing a secret from its start or its name."""
         place = len(self._line) - _MOST_HELD // 4
         for start, end in sorted([*remembered_spans(self._line), *secret_spans(self._line, is_log=True)]):
-            if start - _CONTEXT < place < end:
+            # One that reaches the end may go on in the next chunk.
+            if start - _CONTEXT < place < end < len(self._line):
                 place = end
         return place

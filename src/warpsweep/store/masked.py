@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
+from pydantic import BaseModel
+
 from warpsweep.masking import mask, mask_value, remember_text, remember_values
 from warpsweep.model.job import JobSpec
 from warpsweep.model.point import PointRecord
@@ -12,12 +14,17 @@ from warpsweep.model.study import Study, StudyPoint, StudySweep
 from warpsweep.units import Value
 
 RecordT = TypeVar("RecordT", bound=Record)
+_ModelT = TypeVar("_ModelT", bound=BaseModel)
 # Parts of a spec that `warpsweep status` reads, and that hold none of the user's values.
 _UNMASKED_IN_A_SPEC = ("goal", "series", "baselines", "id", "invocation")
 
 
 def masked_values(values: Mapping[str, Value]) -> dict[str, Value]:
     return {name: mask_value(name, value) for name, value in values.items()}
+
+
+def _with_masked(model: _ModelT, *fields: str) -> _ModelT:
+    return model.model_copy(update={name: mask(getattr(model, name)) for name in fields})
 
 
 def masked_point(point: PointRecord) -> PointRecord:
@@ -36,9 +43,10 @@ def masked_record(record: RecordT) -> RecordT:
         "reason": mask(record.reason),
         "notes": list(map(mask, record.notes)),
         "process": record.process.model_copy(update={"command": masked_argv(record.process.command)}),
-        "evidence": [evidence.model_copy(update={"detail": mask(evidence.detail)}) for evidence in record.evidence],
+        "evidence": [_with_masked(evidence, "label", "detail") for evidence in record.evidence],
     }
     if isinstance(record, Run):
+        update["references"] = [_with_masked(reference, "name", "detail") for reference in record.references]
         update["matches"] = {
             pattern: [mask(match) if isinstance(match, str) else match for match in matches]
             for pattern, matches in record.matches.items()

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from functools import cache, cached_property
 from pathlib import Path
 
+from warpsweep.masking import mask
 from warpsweep.model.commits import SHORT_HASH, Checkout, Clone, Commit, without_repository_variables
 
 _SUBMODULE_MODE = "160000"
@@ -85,7 +86,12 @@ class Repository:
         fields = self._output("rev-list", *options, lines=hashes).split("\0")[1:]
         return [
             # rev-list starts each entry with a line "commit HASH", which follows the subject before it.
-            Commit(hash=commit, parent=parents.partition(" ")[0], date=date, subject=_valid(subject.partition("\n")[0]))
+            Commit(
+                hash=commit,
+                parent=parents.partition(" ")[0],
+                date=date,
+                subject=mask(_valid(subject.partition("\n")[0])),
+            )
             for commit, parents, date, subject in zip(hashes, fields[::3], fields[1::3], fields[2::3], strict=True)
         ]
 
