@@ -43,6 +43,20 @@ Performance:       40.125        0.598        4.307            2.861
 VLLM = {"num_prompts": 10, "completed": 10, "request_throughput": 2.5, "p99_ttft_ms": 80.5, "request_goodput": None}
 
 
+BOTH_WAYS = {
+    "name": "both",
+    "bandwidth_description": "GPU(column) Total bandwidth",
+    "bandwidth_matrix": [[1], [1], [2]],
+}
+FIO_2 = {"io_bytes": 8, "bw": 4, "iops": 1, "lat": {"mean": 2.5}, "clat": {"percentile": {"99.000000": 7}}}
+
+
+def hyperfine_2(exit_code):
+    runs = [{"time_wall_clock": {"value": value}, "exit_code": exit_code} for value in (1, 2, 6)]
+    result = {"command": "sleep 2", "name": "nap", "measurements": runs, "summary": {"time_wall_clock": {"mean": 3}}}
+    return json.dumps({"results": [result]})
+
+
 def nvbench(**state):
     summary = {"tag": "nv/cold/time/gpu/mean", "data": [{"name": "value", "value": "0.25"}]}
     states = [
@@ -72,6 +86,8 @@ def read(tmp_path):
         " [1,0]<stdout>:  1024  256  float  sum  -1  1.2e+07  1.50  2.75  0  11.5  1.25  2.50  0",
         " 0:   1024  256  float  sum  -1  1.2e+07  1.50  2.75  0  11.5  1.25  2.50  0",
         "  1024  256  float  sum  -1node:7:7 [0] NCCL INFO Connected\n  1.2e+07  1.50  2.75  0  11.5  1.25  2.50  0",
+        "[0]  1024  256  float  sum  -1[0] n:7:7 [0] NCCL INFO Algo 0\n[0]  1.2e+07  1.50  2.75  0  11.5  1.25  2.50  0\t",
+        "# bytes N type op time algbw busbw res\n  1024  256  char  sum  12000.000  1.50  2.75  0e+00  0.0115  1.25  2.50  0e+00",
     ],
 )
 def test_the_layouts_of_nccl_tests(read, line):
@@ -92,6 +108,41 @@ def test_the_layouts_of_nccl_tests(read, line):
             OSU + "# Size   MB/s   Messages/s\n2   2.5   1250000.00\n",
             "osu",
             {("mb_per_s", 2): 2.5, ("messages_per_s", 2): 1.25e6},
+        ),
+        (OSU + "# Size   Bandwidth (MB/s) P50 Tail BW(MB/s)\n1   0.95   0.9\n", "osu", {("mb_per_s", 1): 0.95}),
+        (hyperfine_2(0), "hyperfine", {("median_s", "nap"): 2, ("mean_s", "nap"): 3}),
+        (
+            "Benchmark 1: nap (3 runs)\n     mean ± σ  min … max\n  Wall Time  500.0 ms  ±  1.0 ms   250.0 ms  …  750.0 ms  -2%\n",  # noqa: RUF001
+            "hyperfine",
+            {("mean_s", "nap"): 0.5, ("min_s", "nap"): 0.25, ("max_s", "nap"): 0.75},
+        ),
+        (
+            "Benchmark 1: nap\nits output\n  Time (abs ≡):  500.0 ms   [User: 250.0 ms, System: 1.000 s]\n",
+            "hyperfine",
+            {("mean_s", "nap"): 0.5, ("user_s", "nap"): 0.25, ("system_s", "nap"): 1},
+        ),
+        (
+            json.dumps({"fio version": "2", "jobs": [{"jobname": "a", "error": 0, "read": FIO_2}]}),
+            "fio",
+            {
+                (name, "a", "read"): value
+                for name, value in {"kib_per_s": 4, "iops": 1, "latency_ns": 2500, "p99_latency_ns": 7000}.items()
+            },
+        ),
+        (
+            json.dumps({"nvbandwidth": {"testcases": [BOTH_WAYS | {"sum": 2}]}}),
+            "nvbandwidth",
+            {("sum_gb_per_s", "both_total"): 2},
+        ),
+        (
+            "    (Mnbf/s)   (GFlops)   (ns/day)  (hour/ns)\nPerformance:   100.5   7.25   40.125   0.598\n",
+            "gromacs",
+            {("ns_per_day",): 40.125},
+        ),
+        (
+            json.dumps({"request_throughput": 1, "mean_tpot_ms": 0, "mean_itl_ms": float("nan"), "p99_itl_ms": 3}),
+            "vllm",
+            {("req_per_s",): 1, ("p99_itl_ms",): 3},
         ),
         (OSU + "# Avg Latency(us)\n     7.25\n", "osu", {("latency_us",): 7.25}),
         (
@@ -161,6 +212,7 @@ ROW = "  8  2  float  sum  -1  9.5  1.50  2.75  0  11.5  1.25  2.50  0"
         (OSU + "# Size  Latency (us)  Validation\n1   0.95   Fail\n", "invalid", "validation"),
         (OSU + "# Size  Latency (us)\n1   0.95\n2    1", "failed", "cut short"),
         (MATRICES.rpartition("SUM")[0], "failed", "host_device_latency_sm"),
+        (hyperfine_2(1), "failed", "sleep 2"),
         ("io failed of type READ\n" + GDSIO, "failed", "io failed"),
         (nvbench(skip_reason="Unexpected error: out of memory"), "failed", "N=2: Unexpected error"),
         (nvbench(skip_reason="")[:-9], "failed", "cut short"),

@@ -10,7 +10,9 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from warpsweep import expressions
 from warpsweep.masking import mask
+from warpsweep.metrics import units
 from warpsweep.metrics.formulas import with_formulas
+from warpsweep.metrics.joining import in_unit
 from warpsweep.metrics.patterns import all_matches, refuse_cut, search
 from warpsweep.metrics.series import check_take
 from warpsweep.metrics.tables.documents import check_key, look_up
@@ -51,6 +53,18 @@ class _Metric(_Closed):
     better: Better | None = None
     skip: int = Field(0, ge=0)
     take: Annotated[str, AfterValidator(check_take)] | None = None
+    # By unit: a pattern that shows that the text's bare numbers are in that one.
+    printed_in: dict[str, _Pattern] = {}
+
+    @model_validator(mode="after")
+    def _convertible(self) -> Self:
+        if other := next((unit for unit in self.printed_in if units.convert(1, unit, self.unit) is None), None):
+            raise ValueError(f"'{other}' cannot be converted to the metric's unit")
+        return self
+
+    def wanted(self, name: str, text: str) -> WantedMetric:
+        unit = next((unit for unit, sign in self.printed_in.items() if search(sign, text)), self.unit)
+        return WantedMetric(name=name, unit=unit, **self.model_dump(exclude={"unit", "printed_in"}))
 
 
 class _Sign(_Closed):
@@ -117,10 +131,13 @@ class _Description(_Closed):
         for sign in (*self.invalid, *self.failed):
             if reason := sign.shown_in(source, is_json):
                 return Reading("invalid" if sign in self.invalid else "failed", reason)
-        metrics = [WantedMetric(name=name, **vars(metric)) for name, metric in self.metrics.items()]
+        metrics = [metric.wanted(name, source.text) for name, metric in self.metrics.items()]
         found: dict[object, Measurement] = {}
         for measurement in self._measurements(metrics, source, is_json):
-            found.setdefault(measurement.key, measurement)
+            declared = self.metrics.get(measurement.metric)
+            is_in_another = declared and measurement.unit in declared.printed_in
+            converted = in_unit(measurement, declared.unit) if declared and is_in_another else None
+            found.setdefault(measurement.key, converted or measurement)
         if not found:
             raise NotFoundError("it has none of the tool's numbers")
         places = {name: place for place, name in enumerate(self.metrics)}

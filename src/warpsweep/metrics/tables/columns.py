@@ -15,6 +15,8 @@ from warpsweep.text import quoted
 
 _DELIMITERS = ",;\t|"
 _MOST_TITLE_LINES = 200
+# What may part the names of printed columns. The number of cells decides, and then the later one.
+_GAPS = (r"\s+", r"\s{2,}|\t|(?<=[)\]]) ", r"\s{2,}|\t")
 _WITH_UNIT = re.compile(r"(.+?) ?[(\[]([^()\[\]]+)[)\]]")
 _SPACES = re.compile("[ '\u2019\u00a0\u202f\u2009]")
 _MARKED = re.compile(rf"-?[0-9](?:[0-9.,]|{_SPACES.pattern})*(?:[eE][-+]?[0-9]+)?")
@@ -145,7 +147,7 @@ def printed_records(header: str, text: str) -> Iterator[Record]:
     for start, end in zip(starts, [*starts[1:], len(text)], strict=False):
         first, *lines = text[start:end].split("\n")
         title = first.replace("|", "  ").strip(" \t#")
-        layouts = {len(names): names for names in (title.split(), re.split(r"\s{2,}|\t", title))}
+        layouts = {len(names): names for names in (re.split(gap, title) for gap in _GAPS)}
         has_begun = False
         for line in lines:
             cells = line.replace("|", " ").split()

@@ -14,8 +14,13 @@ keeps_samples: false
 metrics:
   kib_per_s: {key: io.bw, unit: KiB/s, take: sum}
   iops: {key: io.iops, unit: IOPS, take: sum}
-  latency_ns: {key: io.lat_ns.mean, unit: ns, take: mean}
-  p99_latency_ns: {key: 'io.clat_ns.percentile."99.000000" || io.lat_ns.percentile."99.000000"', unit: ns, take: max}
+  # Version 2 gives microseconds, under names without `_ns`.
+  latency_ns: {key: io.lat_ns.mean || io.lat.mean, unit: ns, take: mean, printed_in: {us: '"clat" ?:'}}
+  p99_latency_ns:
+    key: (io.clat_ns.percentile || io.lat_ns.percentile || io.clat.percentile)."99.000000"
+    unit: ns
+    take: max
+    printed_in: {us: '"clat" ?:'}
 failed:
   - {key: "(jobs || client_stats)[?error != `0`].join(': error ', [jobname, to_string(error)]) | [0]", reason: "fio's job {}."}
   - {pattern: '^\S.*: \(groupid=.*\): err= *[1-9].*', reason: "fio's job failed: {}"}

@@ -1,7 +1,11 @@
 # What `gmx mdrun` prints, or its md.log.
 marks: ["gmx mdrun", "(ns/day)"]
 metrics:
-  ns_per_day: {pattern: '\(ns/day\) +\(hour/ns\).*\nPerformance: +(\S+)', unit: ns/day, better: higher}
+  # Version 4, and later ones under GMX_DETAILED_PERF_STATS, put two other columns first.
+  ns_per_day:
+    pattern: '(?:^ +\(ns/day\).*\nPerformance:|Flops\) +\(ns/day\).*\nPerformance: +\S+ +\S+) +(\S+)'
+    unit: ns/day
+    better: higher
   mdrun_s: {pattern: '^ +Time: +\S+ +(\S+)', unit: s}
   core_s: {pattern: '^ +Time: +(\S+)', unit: s}
 failed:

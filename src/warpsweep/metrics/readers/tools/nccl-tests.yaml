@@ -6,20 +6,20 @@ rows:
   pattern: |
     (?x) ^ (?: [ ]* \S+: | \[[^\]\n]*\] )? [ ]* (?P<size>\d+) [ ]+ \d+ [ ]+ (?P<type>[a-z]\w*)
     (?: [ ]+ (?P<op>[a-z]+) )? (?: [ ]+ (?: -1 | (?P<root>\d+) ) )?
-    (?: [^\n]* NCCL[ ] [^\n]* \n (?: \S+: )? )*
-    [ ]+ (?P<time_us>\S+) [ ]+ (?P<algbw>\S+) [ ]+ (?P<busbw>\S+) [ ]+ (?: N/A | [\de+-]+ ) (?: (?: [ ]+ [\d.e+]+ ){4} )?
-    (?: [^\n]* NCCL[ ] [^\n]* \n (?: \S+: )? )*
-    [ ]+ (?P<in_place_time_us>\S+) [ ]+ (?P<in_place_algbw>\S+) [ ]+ (?P<in_place_busbw>\S+) [ ]+ (?: N/A | [\de+-]+ )
-    (?: (?: [ ]+ [\d.e+]+ ){4} )? (?: [ ]+ \d{4}-\S+ [ ] \S+ )? [ ]* $
+    (?: [^\n]* NCCL[ ] [^\n]* \n (?: [ ]* \S+: | \[[^\]\n]*\] )? )*
+    [ ]+ (?P<time_us>\S+) [ ]+ (?P<algbw>\S+) [ ]+ (?P<busbw>\S+) [ ]+ (?: N/A | [\d.e+-]+ ) (?: (?: [ ]+ [\d.e+]+ ){4} )?
+    (?: [^\n]* NCCL[ ] [^\n]* \n (?: [ ]* \S+: | \[[^\]\n]*\] )? )*
+    [ ]+ (?P<in_place_time_us>\S+) [ ]+ (?P<in_place_algbw>\S+) [ ]+ (?P<in_place_busbw>\S+) [ ]+ (?: N/A | [\d.e+-]+ )
+    (?: (?: [ ]+ [\d.e+]+ ){4} )? (?: [ ]+ \d{4}-\S+ [ ] \S+ )? [ \t]* $
   axes: [size, type, op, root]
-# Sizes below one element all print as 0, and -N repeats the table.
+# Sizes below one element all print as 0, and -N repeats the table. Versions with a column `res` print milliseconds.
 metrics:
   busbw: {unit: GB/s, take: median}
   algbw: {unit: GB/s, take: median}
-  time_us: {unit: us, take: median}
+  time_us: {unit: us, take: median, printed_in: {ms: 'busbw +res\b'}}
   in_place_busbw: {unit: GB/s, take: median}
   in_place_algbw: {unit: GB/s, take: median}
-  in_place_time_us: {unit: us, take: median}
+  in_place_time_us: {unit: us, take: median, printed_in: {ms: 'busbw +res\b'}}
   avg_busbw: {pattern: 'Avg bus bandwidth *: *(\S+)', unit: GB/s}
 invalid:
   - {pattern: 'Out of bounds values *: *[1-9]\d*', reason: "nccl-tests found wrong values ({})."}

@@ -11,9 +11,11 @@ rows:
       (?= (?: \n [ ]? \d.* )* \n+ SUM [ ] (?P<test> \S*latency\S* ) )
     axes: [test, row, column]
   - {pattern: '^SUM (?P<test>(?!\S*latency)\S+) (?P<sum_gb_per_s>\S+)', axes: [test]}
-  - each: [nvbandwidth.testcases, bandwidth_matrix, value]
+  # For a test that has both directions and their total, the JSON runs three matrices into one, and sums the last.
+  - each: ["nvbandwidth.testcases[?!contains(bandwidth_description || '', ' Total ')]", bandwidth_matrix, value]
     axes: {test: parent.parent.name, row: parent.index, column: index}
-  - {each: "nvbandwidth.testcases[?!contains(name, 'latency')]", axes: {test: name}}
+  - each: "nvbandwidth.testcases[?!contains(name, 'latency')]"
+    axes: {test: "contains(bandwidth_description || '', ' Total ') && join('_', [name, 'total']) || name"}
 metrics:
   gb_per_s: {key: "[@][?value && !contains(parent.parent.name, 'latency')].value | [0]", unit: GB/s}
   sum_gb_per_s: {key: sum, unit: GB/s}
@@ -23,4 +25,7 @@ invalid:
 failed:
   - {pattern: '\[CUDA_ERROR\w+\].*|\[cudaError\w+\].*|^ERROR: .*', reason: "nvbandwidth stopped: {}"}
   - {key: "nvbandwidth.error || (nvbandwidth.testcases[].error | [0])", reason: "nvbandwidth stopped: {}"}
-  - {pattern: '^Running (\S+)\.$(?!(?s:.*?)^SUM )', reason: "The output is cut short, in the test {}."}
+  - {pattern: '^Running (\S+)\.$(?!\nWaiv|(?s:.*?)^SUM )', reason: "The output is cut short, in the test {}."}
+notes:
+  - key: "nvbandwidth.testcases[?contains(bandwidth_description || '', ' Total ')].name | [0]"
+    reason: "The JSON gives only the sum of tests such as {}. The text output has each pair of GPUs."

@@ -13,16 +13,17 @@ metrics:
   p90_ttft_ms: {key: p90_ttft_ms, unit: ms}
   p95_ttft_ms: {key: p95_ttft_ms, unit: ms}
   p99_ttft_ms: {key: p99_ttft_ms, unit: ms}
-  mean_tpot_ms: {key: mean_tpot_ms, unit: ms}
-  median_tpot_ms: {key: median_tpot_ms, unit: ms}
-  p90_tpot_ms: {key: p90_tpot_ms, unit: ms}
-  p95_tpot_ms: {key: p95_tpot_ms, unit: ms}
-  p99_tpot_ms: {key: p99_tpot_ms, unit: ms}
-  mean_itl_ms: {key: mean_itl_ms, unit: ms}
-  median_itl_ms: {key: median_itl_ms, unit: ms}
-  p90_itl_ms: {key: p90_itl_ms, unit: ms}
-  p95_itl_ms: {key: p95_itl_ms, unit: ms}
-  p99_itl_ms: {key: p99_itl_ms, unit: ms}
+  # Where no request has a second token, these are 0 or NaN.
+  mean_tpot_ms: {key: "[mean_tpot_ms][?@ > `0`]", unit: ms}
+  median_tpot_ms: {key: "[median_tpot_ms][?@ > `0`]", unit: ms}
+  p90_tpot_ms: {key: "[p90_tpot_ms][?@ > `0`]", unit: ms}
+  p95_tpot_ms: {key: "[p95_tpot_ms][?@ > `0`]", unit: ms}
+  p99_tpot_ms: {key: "[p99_tpot_ms][?@ > `0`]", unit: ms}
+  mean_itl_ms: {key: "[mean_itl_ms][?@ > `0`]", unit: ms}
+  median_itl_ms: {key: "[median_itl_ms][?@ > `0`]", unit: ms}
+  p90_itl_ms: {key: "[p90_itl_ms][?@ > `0`]", unit: ms}
+  p95_itl_ms: {key: "[p95_itl_ms][?@ > `0`]", unit: ms}
+  p99_itl_ms: {key: "[p99_itl_ms][?@ > `0`]", unit: ms}
   mean_e2el_ms: {key: mean_e2el_ms, unit: ms}
   median_e2el_ms: {key: median_e2el_ms, unit: ms}
   p90_e2el_ms: {key: p90_e2el_ms, unit: ms}
