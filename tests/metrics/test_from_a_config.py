@@ -71,15 +71,26 @@ def test_every_source_and_a_correction_with_no_new_run(study):
     assert [(row["at"], row["metrics"]["t"]["samples"]) for row in exported[0]["rows"]] == [({"size": 8}, [1, 2, 9])]
 
 
+def test_a_csv_file_in_each_encoding_that_spreadsheets_save(study):
+    encodings = ["utf-8", "utf-16", "cp1252"]
+    for encoding in encodings:
+        (study.folder / encoding).write_bytes("sep=;\r\nname;Zeit (µs)\r\nGröße;1,5\r\n".encode(encoding))
+    sweep = "command: 'cp {saved} {run_dir}/t.csv', rows: {file: '{run_dir}/t.csv', axes: name}"
+    study.configure(f"{ONCE}  a: {{{sweep}, grid: {{saved: {encodings}}}, metrics: {{zeit: {{unit: ns}}}}}}").measure()
+    assert [(row["name"], float(row["median"])) for row in study.table(metric="zeit")] == [("Größe", 1500)] * 3
+
+
 def test_bad_input_fails_its_run_with_the_cause(study):
     study.write("old.json", '{"t": 1}')
     study.write("cut.json", '{"t": 1, "u": [')
+    study.write("book.csv", "PK\3\4\24\0")
     table = r"rows: {pattern: '(?P<n>\d+) (?P<t>\S+)', axes: n}"
     cases = {
         "'true', metrics: {t: {file: old.json}}": "It was there before",
         "'true 2', metrics: {t: {file: new.json}}": "the run has not written it",
         "'cp cut.json {run_dir}/r.json', metrics: {t: {file: '{run_dir}/r.json', key: t}}": "cut short",
         "'cp old.json {run_dir}/r.json', metrics: {t: {file: '{run_dir}/r.json', key: tt}}": "'tt'",
+        "'cp book.csv {run_dir}', rows: {file: '{run_dir}/book.csv', axes: n}": "it is not text",
         f"'echo 1 2 1 3', {table}": "the row n=1 has 't' more than once",
         f"'echo 1 0', {table}, metrics: {{r: {{formula: n / t}}}}": "of the row n=1: in its formula",
         f"'seq -f \"%g 1\" 10001', {table}": "limit of 10,000 rows",

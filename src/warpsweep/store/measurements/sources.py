@@ -10,10 +10,11 @@ from warpsweep.metrics.tables.reading import LARGEST_FILE, Source
 from warpsweep.model.measurement import Answer
 from warpsweep.model.run import Run
 from warpsweep.store.folder import Results
-from warpsweep.text import readable
+from warpsweep.text import as_utf8, readable
 from warpsweep.units import format_size
 
 IN_RUN_DIR = f"{{{templates.RUN_DIR}}}/"
+_HEAD_BYTES = 1024
 _NOT_KEPT = "it is not stored with this run"
 
 
@@ -22,7 +23,7 @@ def client_folder(run_dir: Path, client: int, clients: int) -> Path:
 
 
 def read_result_file(path: Path) -> bytes | str:
-    """Without secrets, or why there is none."""
+    """In UTF-8 and without secrets, or why there is none."""
     try:
         if not path.is_file():
             return "it is not a file" if path.exists() else "the run has not written it"
@@ -32,6 +33,8 @@ def read_result_file(path: Path) -> bytes | str:
         return f"it cannot be read ({error.strerror})"
     if len(content) > LARGEST_FILE:
         return f"it is larger than the limit of {format_size(LARGEST_FILE)}"
+    if b"\0" in (content := as_utf8(content))[:_HEAD_BYTES]:
+        return "it is not text. Save a workbook as CSV, and UTF-16 with a byte-order mark"
     return mask_output(content) or "it is empty"
 
 
