@@ -1,7 +1,11 @@
 """Tells a row's axes from a point's, where the config names either."""
 
 import difflib
+import mmap
+import os
 from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property, partial
+from pathlib import Path
 
 from warpsweep.config import axes
 from warpsweep.config.document import Scalar
@@ -11,10 +15,29 @@ from warpsweep.errors import suggest
 from warpsweep.metrics.formulas import ROW_PREFIX
 from warpsweep.metrics.tables.cells import label_in
 from warpsweep.planning.points.cases import Case
+from warpsweep.planning.scripts import is_script, mentions
 from warpsweep.planning.wanted import IF_REPORTED
 from warpsweep.units import Value
 
 _NEAR = 0.75
+
+
+def _writes_json_lines(case: Case) -> bool:
+    """Going by the scripts, programs and sources that the config names."""
+    program = case.program
+    steps = () if case.workload else (case.step({}), case.build)
+    named = [path for step in steps for path in mentions(step, {}, program.workdir or "").reads]
+    sources = [*program.depends, *(program.build.sources if program.build else ())]
+    paths = (Path(path).expanduser() for path in (*filter(partial(is_script, may_be_built=False), named), *sources))
+    files = (file for path in paths for file in (path.rglob("*") if path.is_dir() else [path]))
+    return any(map(_names_json_lines, files))
+
+
+def _names_json_lines(file: Path) -> bool:
+    if not (file.is_file() and os.access(file, os.R_OK) and file.stat().st_size):
+        return False
+    with file.open("rb") as opened, mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        return content.find(b"WARPSWEEP_METRICS") >= 0
 
 
 class RowAxes:
@@ -26,13 +49,20 @@ class RowAxes:
         self._metrics = {name for case in cases for name in case.wanted.metric_names}
         # A main metric that the config does not describe comes from JSON lines.
         is_reported = sweep.metric not in (None, *self._metrics) and not any(case.workload for case in cases)
-        self._may_have_others = is_reported or any(case.wanted.has_unknown_axes for case in cases)
+        self._is_said_to_have_others = is_reported or any(case.wanted.has_unknown_axes for case in cases)
+        self._cases = cases
         self._may_have_metrics = any(case.program.rows and not case.program.rows.pattern for case in cases)
 
     def has(self, name: str) -> bool:
         if name in self._of_points:
             return False
-        return name.removeprefix(ROW_PREFIX) in self._known or (self._may_have_others and self._is_new(name))
+        if name.removeprefix(ROW_PREFIX) in self._known or (name.startswith(ROW_PREFIX) and not self._known):
+            return True
+        return self._is_new(name) and self._may_have_others
+
+    @cached_property
+    def _may_have_others(self) -> bool:
+        return self._is_said_to_have_others or any(map(_writes_json_lines, self._cases))
 
     def _is_new(self, name: str) -> bool:
         """Not a built-in axis, and not a misspelling of a name that the config has."""

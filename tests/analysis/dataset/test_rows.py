@@ -14,6 +14,7 @@ from warpsweep.analysis.dataset import read_outcome
 from warpsweep.analysis.findings.baselines import BeatsBaseline
 from warpsweep.analysis.findings.frontier import Unbeaten
 from warpsweep.analysis.findings.remarks import MissingAxis, NoBaselineRow, NotSettled, RowLacksRuns
+from warpsweep.analysis.findings.traces.ranks import SlowRank
 from warpsweep.errors import InputError
 from warpsweep.model.measurement import Measurement
 from warpsweep.report.build import build_report
@@ -156,6 +157,31 @@ def test_a_name_that_no_run_can_give_is_refused_before_any(study, more, message)
         study.configure(
             f"sweeps: {{a: {{command: 'true', rows: {{pattern: '(?P<size>.) (?P<t>.)', axes: size}}, {more}}}}}"
         ).plan()
+
+
+def test_an_axis_of_json_lines_needs_no_declared_metric(study):
+    def planned(more):
+        return study.configure(f"sweeps: {{a: {{command: sh bench.sh, {more}}}}}").plan().study.sweeps[0]
+
+    study.write("bench.sh", "exec another-program")
+    assert planned("baseline: {row.impl: naive}").row_baseline == {"impl": "naive"}
+    with pytest.raises(InputError, match="'size' is not an axis"):
+        planned("x: size")
+    study.write("bench.sh", "cat lines >> $WARPSWEEP_METRICS")
+    sweep = planned("x: size, baseline: {impl: naive}")
+    assert (sweep.x, sweep.row_baseline) == ("size", {"impl": "naive"})
+
+
+def test_a_rank_that_is_slow_in_one_row(study):
+    random = Random(0)
+
+    def timed(size):
+        each = [(1.5 if (rank, size) == (2, 10) else 1) * random.gauss(1, 0.002) for rank in range(4)]
+        return Measurement(metric="t", value=max(each), unit="s", row={"size": size}, each=each)
+
+    runs = [{"ranks": 4, "measurements": list(map(timed, SIZES))} for _ in range(6)]
+    (slow,) = found(plant(study, "sweeps: {a: {command: 'true', repeats: 6}}", lambda _: runs), SlowRank)
+    assert (slow.rank, str(slow.setting), slow.ratio.value) == (2, "size=10", pytest.approx(1.5, rel=0.01))
 
 
 def test_weak_scaling_along_an_axis_of_the_users_own(study):

@@ -41,7 +41,7 @@ class SlowRank(Finding):
 
 @dataclass(frozen=True)
 class _Candidate:
-    point: PointOutcome
+    setting: Setting
     rank: int
     rank_count: int
     slowest: MetricSeries
@@ -68,10 +68,11 @@ def _in_traces(facts: Facts) -> list[Finding]:
 def _in_timed_runs(facts: Facts) -> list[Finding]:
     candidates = [
         candidate
-        for point in facts.sweep.points
+        for view in facts.views
+        for point in view.sweep.points
         for series in point.metric_series
-        if is_time(series.unit) and series.metric in facts.sweep.metrics and series.metric != WALL_TIME
-        if (candidate := _candidate(point, series))
+        if is_time(series.unit) and series.metric in view.sweep.metrics and series.metric != WALL_TIME
+        if (candidate := _candidate(view, point, series))
     ]
     comparisons = compare_pairs(
         [(candidate.slowest, candidate.next_slowest) for candidate in candidates],
@@ -80,22 +81,23 @@ def _in_timed_runs(facts: Facts) -> list[Finding]:
         looks=max((candidate.rank_count for candidate in candidates), default=1),
     )
     found = [
-        SlowRank(facts.setting(candidate.point), candidate.rank, ratio_of(comparison), candidate.slowest)
+        SlowRank(candidate.setting, candidate.rank, ratio_of(comparison), candidate.slowest)
         for candidate, comparison in zip(candidates, comparisons, strict=True)
         if comparison.verdict == "worse"
     ]
     return [*sorted(found, key=lambda finding: -finding.ratio.value)]
 
 
-def _candidate(point: PointOutcome, series: MetricSeries) -> _Candidate | None:
+def _candidate(facts: Facts, point: PointOutcome, series: MetricSeries) -> _Candidate | None:
     runs = [
         metric.each
         for run in point.timed
-        if (run.process.ranks or 0) >= _FEWEST_RANKS and (metric := run.metrics.get(series.metric))
+        if (run.process.ranks or 0) >= _FEWEST_RANKS and (metric := point.metrics_of(run).get(series.metric))
         if len(metric.each) == run.process.ranks
     ]
     if not runs:
         return None
     by_rank = [list(values) for values in zip(*runs, strict=True)]
     *_, second, first = sorted(range(len(by_rank)), key=lambda rank: statistics.median(by_rank[rank]))
-    return _Candidate(point, first, len(by_rank), *(replace(series, values=by_rank[rank]) for rank in (first, second)))
+    slowest = (replace(series, values=by_rank[rank]) for rank in (first, second))
+    return _Candidate(facts.setting(point), first, len(by_rank), *slowest)
