@@ -48,9 +48,9 @@ def _gpus(peer_comparisons: Sequence[PeerComparison], metric: str) -> Chart:
         for comparison in worst[:_MOST_GPUS]
         if comparison.contrast
     ]
-    caption = "Against the median card of the same model, with 95% intervals. The slowest come first."
-    caption += " Each card's worst setting is shown." * (len(peer_comparisons) > len(worst))
-    title = f"Each card's {metric} against its peers"
+    caption = "Against the median GPU of the same model, with 95% intervals. The slowest come first."
+    caption += " Each GPU's worst setting is shown." * (len(peer_comparisons) > len(worst))
+    title = f"Each GPU's {metric} against its peers"
     return Chart(
         "cards",
         title,
@@ -85,8 +85,8 @@ def _models(
     ]
     shown = within_limits(marks, known[0][1].better if known else None, has_rows=True)
     caption = (
-        "Medians, with 95% intervals from 6 values on. Small dots are cards, or runs where a model has "
-        f"under {FEWEST_GPUS} cards."
+        "Medians, with 95% intervals from 6 values on. Small dots are GPUs, or runs where a model has "
+        f"under {FEWEST_GPUS} GPUs."
     )
     caption += " The energy is that of the whole run, start-up included." * (name == "per-watt")
     return Chart(

@@ -31,7 +31,7 @@ class Layout:
         values = {axis: {point.point.params.get(axis) for point in points} for axis in points[0].sweep.varied}
         varied = [axis for axis, seen in values.items() if len(seen) > 1]
         numbers = [axis for axis in varied if all(numeric(value) is not None for value in values[axis])]
-        # Two values make no curve, and a card's number is a name.
+        # Two values make no curve, and a GPU's number is a name.
         numbers = [axis for axis in numbers if axis == chosen_x or (len(values[axis]) > 2 and axis not in GPU_AXES)]
         by_size = sorted(numbers, key=lambda axis: -len(values[axis]))
         self.x = (chosen_x if chosen_x in numbers else None) if chosen_x in varied else next(iter(by_size), None)

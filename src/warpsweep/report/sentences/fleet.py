@@ -25,7 +25,7 @@ _PER = {None: "", "watt": " for each watt", "cost": " for each unit of cost"}
 @sentence.register
 def _dead_gpus(finding: DeadGpus) -> Sentence:
     text = f"{finding.metric} was zero or less in a run of {listed(finding.names)}"
-    return Sentence(f"{text}, which cannot be compared with the other cards.", "points")
+    return Sentence(f"{text}, which cannot be compared with the other GPUs.", "points")
 
 
 @sentence.register
@@ -52,7 +52,7 @@ def _suspect_gpus(finding: SuspectGpus) -> Sentence:
 def _no_slow_gpu(finding: NoSlowGpu) -> Sentence:
     gpu = finding.slowest.gpu
     text = (
-        f"None of {plural(finding.gpu_count, 'card')} is shown to be slower than its peers in {gpu.series.metric}. "
+        f"None of {plural(finding.gpu_count, 'GPU')} is shown to be slower than its peers in {gpu.series.metric}. "
         f"The slowest, {gpu.name}, has {finding.slowest.speed:.1%} of their speed."
     )
     return Sentence(text, _PLOT)
@@ -72,9 +72,9 @@ def _on_suspects(suspects: Sequence[PeerComparison]) -> str:
 def _model_result(finding: ModelResult) -> Sentence:
     series, count, per = finding.series, finding.model.gpu_count, _PER[finding.per]
     if series.summary.ci_low is not None:
-        value = f"{stated(series)}{per}{f', over {count:,} cards' * (count > 1)}"
+        value = f"{stated(series)}{per}{f', over {count:,} GPUs' * (count > 1)}"
     else:
-        behind = f" ({count} cards)" if count >= FEWEST_GPUS else runs_behind([series])
+        behind = f" ({count} GPUs)" if count >= FEWEST_GPUS else runs_behind([series])
         value = f"{amount(series.summary.median, series.unit)}{per}{behind}"
     return _of_model(finding, f"{finding.model.name} gives {value}.")
 
@@ -84,7 +84,7 @@ def _model_range(finding: ModelRange) -> Sentence:
     model = finding.model
     all_series = [gpu.series for gpu in model.members]
     medians = extent([series.summary.median for series in all_series], model.series.unit)
-    return _of_model(finding, f"{model.gpu_count} cards of {model.name} give {medians}{runs_behind(all_series)}.")
+    return _of_model(finding, f"{model.gpu_count} GPUs of {model.name} give {medians}{runs_behind(all_series)}.")
 
 
 @sentence.register

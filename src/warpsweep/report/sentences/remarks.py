@@ -9,7 +9,7 @@ from warpsweep.report.sentences.phrases import tolerance_of
 from warpsweep.report.wording import listed
 
 _ADVICE_FOR_THROTTLING = {
-    "power cap": "That is no fault, but the speed then depends on the card and its power limit.",
+    "power cap": "That is no fault, but the speed then depends on the GPU and its power limit.",
     "heat": "Try another node, and tell the administrators.",
 }
 
@@ -27,7 +27,7 @@ def remark_text(remark: remarks.Remark | disturbances.Disturbance) -> str:
 
 
 def _throttled(sign: disturbances.Throttled) -> str:
-    faulty = "The card or its power supply may be faulty: tell the administrators."
+    faulty = "The GPU or its power supply may be faulty: tell the administrators."
     return f"The GPU was throttled ({sign.cause}). {_ADVICE_FOR_THROTTLING.get(sign.cause, faulty)}"
 
 

@@ -1,4 +1,4 @@
-"""The tables of a fleet: its GPU models, and its cards."""
+"""The tables of a fleet: its GPU models, and its GPUs."""
 
 from warpsweep.analysis.comparisons.fleet import FEWEST_GPUS, GPUS_DIFFER_BY
 from warpsweep.analysis.findings import Facts
@@ -11,7 +11,7 @@ def models_table(facts: Facts) -> Table:
     models, main = facts.fleet.models, facts.main
     head = [
         *map(text_cell, ("where", "GPU model")),
-        Cell("cards" if facts.fleet.has_gpu_axes else "points"),
+        Cell("GPUs" if facts.fleet.has_gpu_axes else "points"),
         metric_head(main, facts.sweep.metrics.get(main, "")),
         *map(Cell, ("for each watt", "for each unit of cost")),
     ]
@@ -24,7 +24,7 @@ def models_table(facts: Facts) -> Table:
         for model in models
     ]
     caption = (
-        f"Medians over the cards, or over the runs where a model has under {FEWEST_GPUS}, with 95% "
+        f"Medians over the GPUs, or over the runs where a model has under {FEWEST_GPUS}, with 95% "
         "intervals from 6 values on."
     )
     if any(model.per_watt for model in models):
@@ -37,7 +37,7 @@ def models_table(facts: Facts) -> Table:
 def gpus_table(facts: Facts) -> Table:
     main = facts.main
     head = [
-        *map(text_cell, ("card", "GPU model", "where")),
+        *map(text_cell, ("GPU", "GPU model", "where")),
         metric_head(main, facts.sweep.metrics.get(main, "")),
         *(Cell("against its peers", plain="ratio"), text_cell("verdict")),
     ]
@@ -52,5 +52,5 @@ def gpus_table(facts: Facts) -> Table:
         for comparison in facts.fleet.peer_comparisons
     ]
     tolerance = max(facts.sweep.sweep.tolerance, GPUS_DIFFER_BY)
-    caption = f'Against the median card of the same model, the slowest first. "same" is within {100 * tolerance:g}%.'
-    return table_of("cards", "Each card", head, rows, caption, _MOST_GPUS)
+    caption = f'Against the median GPU of the same model, the slowest first. "same" is within {100 * tolerance:g}%.'
+    return table_of("cards", "Each GPU", head, rows, caption, _MOST_GPUS)

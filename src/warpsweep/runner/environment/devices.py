@@ -30,7 +30,7 @@ def assign(wanted: Hardware, inventory: Inventory, environment: Mapping[str, str
             raise UnavailableError(f"Slurm granted {selection.describe_wanted(wanted)}, but the job has {found}.")
     else:
         gpus = selection.choose(wanted, inventory, visible)
-    # NVML counts cards in PCI order. With this, CUDA does too, so the record names the card that ran.
+    # NVML counts GPUs in PCI order. With this, CUDA does too, so the record names the GPU that ran.
     variables = {"CUDA_DEVICE_ORDER": "PCI_BUS_ID"} if inventory.gpus else {}
     has_mig = any(gpu.mig for gpu in inventory.gpus)
     if wanted.gpus is not None or (wanted.whole_gpus and has_mig):

@@ -27,7 +27,7 @@ _NEW_CLIENT = re.compile(r"NEW CLIENT (\d+)")
 _PATIENCE_S = 60
 # The driver hands multiprocessors out in groups.
 _ROUNDING = 8
-# By a card's UUID: what a client without a limit gets.
+# By a GPU's UUID: what a client without a limit gets.
 _whole: dict[str, int] = {}
 
 
