@@ -175,7 +175,7 @@ def _checked(reading: object) -> Reading:
     for measurement in reading.measurements:
         if is_reserved_metric(measurement.metric):
             raise ValueError(f"the name {measurement.metric} is reserved.")
-        if (key := (measurement.metric, frozenset(measurement.row.items()))) in seen:
+        if measurement.key in seen:
             raise ValueError(f"it gave {measurement.metric} twice.")
-        seen.add(key)
+        seen.add(measurement.key)
     return reading

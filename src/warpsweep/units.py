@@ -111,6 +111,11 @@ def format_number(number: float) -> str:
     return f"{number:.4g}"
 
 
+def format_beside(number: float, limit: float) -> str:
+    """With all its digits where it would read as the limit, as 300.01 would as 300."""
+    return str(number) if format_number(number) == format_number(limit) else format_number(number)
+
+
 def show_quantity(value: float, unit: str) -> str:
     if unit == "B" and value >= 0:
         return format_size(round(value))

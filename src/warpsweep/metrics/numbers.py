@@ -106,7 +106,7 @@ class Printed:
         return _COMMA_GROUPS.fullmatch(self.parts.get("mantissa", "")) is not None
 
     def read(self) -> tuple[float, float]:
-        """The value, and the worth of its last digit. A duration is in seconds."""
+        """The value, and the place value of its last digit. A duration is in seconds."""
         value, resolution = self._seconds() if self.is_duration else self._decimal()
         if not math.isfinite(float(value)):
             raise ValueError(f"'{self.text[:60]}' is not a finite number")

@@ -201,6 +201,16 @@ def in_unit(match: PatternMatch, unit: str) -> tuple[float, float | None]:
     return _scale(match.value, ratio), match.resolution and _scale(match.resolution, ratio)
 
 
+def convert_limit(limit: float, limit_unit: str, metric_unit: str) -> float | None:
+    """Unlike for `convert`, the metric's unit may be a label, such as `gb/s` or `ms (median)`."""
+    if (converted := convert(limit, limit_unit or metric_unit, metric_unit)) is not None:
+        return converted
+    try:
+        return in_unit(PatternMatch(value=limit, unit=limit_unit), metric_unit)[0] if metric_unit else None
+    except ValueError:  # They measure different things.
+        return None
+
+
 def _may_have_prefix(noun: str) -> bool:
     return noun[:1] in DECIMAL and not noun.lower().startswith(("tok", "key", "kernel", "message", "trans", "task"))
 

@@ -185,7 +185,7 @@ class SearchSpec(BaseModel):
     site: str
     hardware: str
     # The task of a candidate for each conda environment.
-    samples: list[Task]
+    example_tasks: list[Task]
     watched: list[Watched] = []
     # By id: the series to add to, for each candidate that the results folder has seen.
     series: dict[str, str] = {}
@@ -225,9 +225,9 @@ class JobSpec(Stored):
     snakemake_pid: int
 
     @property
-    def sample_tasks(self) -> list[Task]:
-        """Its tasks, and some that stand for those of its searches."""
-        return [*self.tasks, *(task for search in self.searches for task in search.samples)]
+    def known_tasks(self) -> list[Task]:
+        """Its tasks, and the example tasks of its searches, whose own tasks are made on the node."""
+        return [*self.tasks, *(task for search in self.searches for task in search.example_tasks)]
 
     def snakemake_is_alive(self) -> bool:
         """Meaningful only on the machine that planned the job."""

@@ -23,7 +23,7 @@ def is_reserved_metric(name: str) -> bool:
 
 
 def includes_imports(name: str) -> bool:
-    """Whether the metric has a fresh process's imports in it, and not a fork's."""
+    """Whether the metric includes the time of imports. A fork has made them beforehand, so its value is lower."""
     return name in (WALL_TIME, ENERGY, "runs_per_s", "startup_s") or name.startswith("startup.")
 
 
@@ -43,7 +43,7 @@ class Measurement(BaseModel):
     skipped: int = 0
     # With several clients or ranks: the value of each that has one, and `value` is their mean. For wall_s, the longest.
     each: tuple[float, ...] = ()
-    # The worth of the last printed digit, in `unit`. None where the number was not read from text.
+    # The place value of the last printed digit, in `unit`. None where the number was not read from text.
     resolution: float | None = None
 
     @property

@@ -71,7 +71,7 @@ class StudySweep(BaseModel):
     traits: Traits = Traits()
     commits: Commits | None = None
     subject_to: list[Expectation] = []
-    # Without `tune`: the axes that part the points into groups, within which `agree` holds.
+    # Without `tune`: the axes that divide the points into groups, within which `agree` holds.
     group_axes: list[str] = []
     tuning: Tuning | None = None
     # With `tune`, those that have been tried.
@@ -95,7 +95,7 @@ class Study(Stored):
     sweeps: list[StudySweep]
     # Sweeps that a later one of the same name, from another config, has replaced in the tables.
     replaced: list[StudySweep] = []
-    # What befell the last run's jobs and records.
+    # What went wrong with the last run's jobs and records.
     notices: list[str] = []
     # For each GPU model, by words of its name.
     prices: dict[str, float] = {}

@@ -91,7 +91,7 @@ def _remember_secrets(spec: JobSpec) -> None:
     remember_values(os.environ)
     texts = set()
     texts |= {search.config for search in spec.searches}
-    for task in spec.sample_tasks:
+    for task in spec.known_tasks:
         remember_values(task.program.values)
         build = task.environment.build
         steps = (task.program.step, task.program.before, task.service and task.service.step, build and build.step)

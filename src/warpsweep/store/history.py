@@ -97,7 +97,7 @@ class History:
         return max(self.wall_times(), default=None)
 
     def wrong_answer(self) -> Run | Event | None:
-        """It discredits the whole series. A contradicted label does not: every other run has its own evidence."""
+        """The first run with a wrong answer, which voids the series. A contradicted label voids only its own run."""
         invalid = (attempt for attempt in self.attempts if attempt.status == "invalid" and attempt.kind in _POINT_KINDS)
         return next(
             (found for found in invalid if all(seen.verdict != "contradicted" for seen in found.evidence)), None
@@ -119,7 +119,7 @@ class History:
         )
 
     def failed_in(self, invocation: str) -> int:
-        """The runs that would have counted. They use up repeats."""
+        """How many runs of the counted kind have failed in it. They use up repeats."""
         failed = (run for run in self.runs if run.invocation == invocation and run.status != "ok")
         return sum(self._is_wanted(run, self.goal.kind) for run in failed)
 

@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from warpsweep.metrics.units import convert
+from warpsweep.metrics.units import convert_limit
 from warpsweep.model.study import Expectation
-from warpsweep.units import format_number
+from warpsweep.units import format_beside
 
 
 @dataclass(frozen=True)
@@ -18,10 +18,9 @@ class Margin:
 
 def limits_in(bound: Expectation, unit: str) -> tuple[float | None, float | None] | None:
     """Its lower and its upper limit in a metric's unit. None where they cannot be converted."""
-    factor = convert(1, bound.unit or unit, unit)
-    if factor is None:
+    if convert_limit(1, bound.unit, unit) is None:
         return None
-    low, high = (limit and convert(limit, bound.unit or unit, unit) for limit in (bound.min, bound.max))
+    low, high = (limit and convert_limit(limit, bound.unit, unit) for limit in (bound.min, bound.max))
     return low, high
 
 
@@ -45,6 +44,5 @@ def _margin(bound: Expectation, median: tuple[float, str] | None) -> Margin:
     )
     if excess <= 0:
         return Margin(excess)
-    # 300.01 must not read as 300.
-    shown = value if format_number(value) == format_number(limit) else format_number(value)
+    shown = format_beside(value, limit)
     return Margin(excess, f"{bound.metric} is {shown}, {word} its bound of {f'{limit:g} {unit}'.strip()}.")

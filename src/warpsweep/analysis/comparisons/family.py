@@ -59,7 +59,7 @@ def compare_pairs(
     *,
     looks: float = 1,
 ) -> list[Comparison]:
-    """Each against its reference. Where the data chose the pairs, from `looks` times as many, that counts."""
+    """Each against its reference. Pairs picked from `looks` times as many get a stricter test."""
     alpha = min((series.alpha for pair in pairs for series in pair), default=ALPHA)
     contrasts = [compare(*pair) for pair in pairs]
     tests = iter(decide(list(filter(None, contrasts)), tolerance, alpha / looks))

@@ -27,7 +27,7 @@ class Change(Comparison):
 
     @property
     def size(self) -> float:
-        """On logarithms. Without a ratio, it is that of the medians, and endless where one is zero."""
+        """On logarithms. Without a ratio, it is that of the medians, and infinite where one is zero."""
         if self.contrast:
             return self.gap
         old, new = self.before.summary.median, self.after.summary.median

@@ -2,10 +2,9 @@
 
 from collections.abc import Collection, Iterable, Mapping
 
-from warpsweep.metrics.units import convert, in_unit
-from warpsweep.model.measurement import PatternMatch
+from warpsweep.metrics.units import convert, convert_limit
 from warpsweep.model.study import Expectation
-from warpsweep.units import Value, as_text, format_number
+from warpsweep.units import Value, as_text, format_beside
 
 
 def applying(expect: Iterable[Expectation], row: Mapping[str, Value], metrics: Collection[str]) -> list[Expectation]:
@@ -22,7 +21,7 @@ def unmet(expectation: Expectation, status: str, medians: list[tuple[float, str]
     """Why the point fails it. `medians` are the metric's with their units, one for each GPU model and driver."""
     limits = {"at least": expectation.min, "at most": expectation.max}
     unit = f" {expectation.unit}".rstrip()
-    bounds = " and ".join(f"{words} {limit:g}{unit}" for words, limit in limits.items() if limit is not None)
+    bounds = " and ".join(f"{side} {limit:g}{unit}" for side, limit in limits.items() if limit is not None)
     wanted = f"Expected {expectation.metric} of {bounds}"
     if expectation.rows:
         wanted += " for " + " ".join(f"{axis}={','.join(map(as_text, own))}" for axis, own in expectation.rows.items())
@@ -36,23 +35,15 @@ def unmet(expectation: Expectation, status: str, medians: list[tuple[float, str]
         median = _in_unit_of_limit(measured, own_unit, expectation.unit) if expectation.unit else measured
         if median is None:
             return f"{wanted}, but the metric {f'is in {own_unit}' if own_unit else 'has no unit'}."
-        is_low = expectation.min is not None and median < expectation.min
-        if is_low or (expectation.max is not None and median > expectation.max):
-            # 599.99 must not read as 600.
-            looks_met = format_number(median) in (
-                format_number(limit) for limit in limits.values() if limit is not None
-            )
-            return f"{wanted}, but it is {median if looks_met else format_number(median)}{unit}."
+        if expectation.min is not None and median < expectation.min:
+            return f"{wanted}, but it is {format_beside(median, expectation.min)}{unit}."
+        if expectation.max is not None and median > expectation.max:
+            return f"{wanted}, but it is {format_beside(median, expectation.max)}{unit}."
     return None
 
 
-def _in_unit_of_limit(value: float, unit: str, wanted: str) -> float | None:
-    """A metric's unit may be a label, such as `gb/s` or `ms (median)`."""
-    if not unit:
-        return None
-    if (converted := convert(value, unit, wanted)) is not None:
+def _in_unit_of_limit(value: float, unit: str, limit_unit: str) -> float | None:
+    if (converted := convert(value, unit, limit_unit)) is not None:
         return converted
-    try:
-        return value / in_unit(PatternMatch(value=1, unit=wanted), unit)[0]
-    except ValueError:  # They measure different things.
-        return None
+    factor = convert_limit(1, limit_unit, unit)
+    return None if factor is None else value / factor

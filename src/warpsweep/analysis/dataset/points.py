@@ -28,7 +28,7 @@ _STAGES = {
 
 
 class PointOutcome:
-    """What has metric series, and a place in the tables. Analysis knows it by `params` and `key`, not by `point`."""
+    """A point's status and results. A row of a table is one too, so tell them apart by `params` and `key`."""
 
     # Whether its runs are forks, in a sweep that also has fresh runs.
     is_beside_fresh = False
@@ -56,7 +56,7 @@ class PointOutcome:
         self.status: Status = "skipped" if is_skipped else self.history.status()
 
     def reject(self, objection: str) -> None:
-        """Its answer is not that of its group, by `agree`."""
+        """Makes it invalid, since its answer differs from that of its group by more than `agree` allows."""
         self.status, self._objection = "invalid", objection
         self.forget_series()
 
@@ -103,13 +103,13 @@ class PointOutcome:
         return self.metric_series + self.in_other_units.get(self.key[1], [])
 
     def forget_series(self) -> None:
-        """They are made from the observations again when next needed."""
+        """Drops the cached series, so that they are made from the observations again."""
         for name in ("metric_series", "row_series"):
             vars(self).pop(name, None)
 
     @property
     def lacks_runs(self) -> bool:
-        """Only a row can."""
+        """Whether some of its runs lack its metrics. That can only be so for a row."""
         return False
 
     @property
@@ -201,7 +201,7 @@ class PointOutcome:
 
     @property
     def profiled_runs(self) -> list[Run]:
-        """With the repeats of each."""
+        """All good runs of each profiler, and not only the latest."""
         return [run for latest in self.profiles for run in self.history.good(latest.kind)]
 
     @property
@@ -243,7 +243,7 @@ class PointOutcome:
 
     @cached_property
     def metric_series(self) -> list[MetricSeries]:
-        """None for an invalid point: what was contradicted is not a result."""
+        """Empty for an invalid point, whose numbers must not be shown."""
         runs = [] if self.status == "invalid" else self.timed + self.profiled_runs
         return self._series_of((run, self.metrics_of(run)) for run in runs)
 
@@ -257,7 +257,7 @@ class PointOutcome:
 
     @cached_property
     def row_labels(self) -> dict[RowKey, dict[str, Value]]:
-        """Of the rows of all runs, warm-ups included."""
+        """The labels of each row that any run has, warm-ups included."""
         rows = (item for observation in self.observations for item in observation.rows.items())
         return {row: next(iter(metrics.values())).row for row, metrics in rows}
 

@@ -23,12 +23,12 @@ class MetricSeries:
     values: list[float]
     rounds: list[Round | None]
     alpha: float
-    # The worth of the last printed digit, of each value that was read from text.
+    # The place value of the last printed digit, for each value that was read from text.
     resolutions: list[float] = field(default_factory=list)
     invocations: list[str] = field(default_factory=list)
     # The runs from before a shift, which are not among `values`.
     earlier: "MetricSeries | None" = None
-    # Where it stands in for a point that the latest run wanted elsewhere: the site that it was measured on.
+    # The site that it was measured on, if the latest run asked for another and got no result there.
     other_site: str = ""
 
     @property
@@ -41,7 +41,7 @@ class MetricSeries:
 
     @cached_property
     def resolution(self) -> float:
-        """The finest, since many programs drop trailing zeros."""
+        """The finest of `resolutions`, since many programs drop trailing zeros."""
         return min(self.resolutions or map(last_digit, self.values))
 
     def of_invocations(self, wanted: Collection[str]) -> "MetricSeries":
@@ -54,7 +54,7 @@ class MetricSeries:
         )
 
     def beside(self, other: "MetricSeries") -> "MetricSeries":
-        """The runs from before its shift, if all of the other's are from then too."""
+        """The runs to compare with `other`: those from before its shift, if all of the other's are from then."""
         theirs = set(other.invocations) if self.earlier else set()
         is_old = self.earlier and theirs.isdisjoint(self.invocations) and theirs & set(self.earlier.invocations)
         return self.earlier if self.earlier and is_old else self

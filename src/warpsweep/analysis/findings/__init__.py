@@ -73,14 +73,14 @@ def _on_the_metrics(facts: Facts) -> list[list[Finding]]:
         scaling.fixed_costs(facts),
         point,
     ]
-    # A sweep that goes beyond the cache is run for the rate there.
+    # In a sweep whose data outgrows a cache, the rate beyond the cache is the main result.
     lacks_its_rate = not (models or choice or point) and facts.is_beyond_cache
     # The main metric comes first, within each rule and among them.
     ordered = [sorted(own, key=lambda finding: _is_aside(facts, finding)) for own in by_rule if own]
     found = sorted(ordered, key=lambda own: _is_aside(facts, own[0]))
     on_main = [finding for own in found for finding in own if not _is_aside(facts, finding)]
     plain = best.plain_results(facts)
-    # That one axis makes no difference does not tell of a wide range along another.
+    # If the only finding is that an axis makes no difference, a wide range along another is shown too.
     hides_its_range = all(isinstance(finding, axes.NoAxisEffect) for finding in on_main) and any(
         isinstance(finding, best.WideRange) for finding in plain
     )

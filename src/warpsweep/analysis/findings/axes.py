@@ -107,7 +107,7 @@ def effects_of_axes(facts: Facts) -> list[Finding]:
         (group, member)
         for axis in axes
         for group in groups_along(sweep, axis, sweep.key_metrics)
-        # A gap between two rates of the cache is no more a headline than they are.
+        # Points that fit in a cache make no headline, so neither does a gap between two of them.
         if any(id(member.point) in headlines for member in group.members)
         for member in group.members[1:]
     ]

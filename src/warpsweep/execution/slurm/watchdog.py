@@ -37,7 +37,7 @@ def _will_never_start(reason: str, folder: JobFolder) -> bool:
 
 def _lost_node(folder: JobFolder) -> str | None:
     """The job's named node, if it is out of service. A reservation gives the same pending reason, but is temporary."""
-    if (name := load(folder.spec, JobSpec).sample_tasks[0].hardware.node) is None:
+    if (name := load(folder.spec, JobSpec).known_tasks[0].hardware.node) is None:
         return None
     try:
         partitions = read_cluster().partitions.values()

@@ -125,7 +125,7 @@ class Resubmitter:
     def _tried(self, spec: JobSpec) -> list[Task]:
         """For each point of its searches, enough of a task to find its records and to add one."""
         return [
-            search.samples[0].model_copy(update={"series": trial.point.series, "goal": trial.point.goal})
+            search.example_tasks[0].model_copy(update={"series": trial.point.series, "goal": trial.point.goal})
             for search in spec.searches
             for trial in self._state_of(search).trials.values()
         ]

@@ -61,12 +61,12 @@ class RuleInputs:
         return finished
 
     def conda_markers(self, wildcards: Any) -> list[str]:
-        keys = {conda.key for task in self._spec(wildcards.job).sample_tasks if (conda := task.environment.conda)}
+        keys = {conda.key for task in self._spec(wildcards.job).known_tasks if (conda := task.environment.conda)}
         return [f"{self.markers}.conda-{key}" for key in sorted(keys)]
 
     def conda_environment(self, wildcards: Any) -> CondaEnvironment:
         tasks = (
-            task for resubmitter in self._invocation.resubmitters.values() for task in resubmitter.specs[0].sample_tasks
+            task for resubmitter in self._invocation.resubmitters.values() for task in resubmitter.specs[0].known_tasks
         )
         return next(conda for task in tasks if (conda := task.environment.conda) and conda.key == wildcards.key)
 

@@ -78,7 +78,7 @@ class Grid:
         self._checked: set[object] = set()
 
     def _where(self, override: Override, place: Place) -> "Matcher":
-        """Of its points. Which of their rows it is about, only `expect` heeds."""
+        """It matches points. Any row axes that it names matter only to `expect`."""
         of_points = {axis: values for axis, values in override.where.items() if not self._row_axes.has(axis)}
         if of_points != override.where and override.given().keys() != {"where", "expect"}:
             name = next(axis for axis in override.where if axis not in of_points)

@@ -54,7 +54,7 @@ class _Product:
         return with_fixed(self.block.case, varied, self.block.fixed)
 
     def matching(self, matcher: Matcher) -> Mask:
-        """The matcher is shown a point that it matches, since one that has seen none is refused."""
+        """It also calls the matcher on one match, since a matcher that never matched is reported as a mistake."""
         found = np.ones(self.shape, bool)
         for axis, texts in matcher.wanted(self.block.case).items():
             found &= self.spread(axis, [as_text(value) in texts for value in self.values_of(axis)]).astype(bool)

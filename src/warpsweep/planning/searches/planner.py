@@ -196,7 +196,7 @@ class SearchPlanner:
             place=where.place,
             site=first.placement.site,
             hardware=first.placement.hardware,
-            samples=list({placed.task.environment.conda: placed.task for placed in runnable}.values()),
+            example_tasks=list({placed.task.environment.conda: placed.task for placed in runnable}.values()),
             watched=list(dict.fromkeys(file for placed in runnable for file in placed.task.inputs.watched)),
             series={point.id: point.series for point in known.values()},
             void=void,
