@@ -1,4 +1,4 @@
-"""Results folders that earlier releases wrote."""
+"""Results folders that every release must open."""
 
 import shutil
 import socket
@@ -7,6 +7,8 @@ import pytest
 from support.study import ROOT
 
 import warpsweep
+from warpsweep.analysis.dataset import read_outcome
+from warpsweep.store.folder import Results
 
 DATA = ROOT / "tests/data"
 
@@ -15,7 +17,7 @@ def snapshot(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-@pytest.mark.parametrize("fixture", ["format-1"])
+@pytest.mark.parametrize("fixture", ["format-1", "format-2"])
 def test_results_open_whole_wherever_they_are_copied(study, fixture):
     shutil.copytree(DATA / fixture / "results", study.results)
     stored = snapshot(study.results)
@@ -36,6 +38,15 @@ def test_reading_format_1_writes_nothing(study):
     assert len(warpsweep.load(study.results).timings) > 10
     assert "bw=0.5" in study.warpsweep("log", "a73598b04c10")
     assert snapshot(study.results) == stored
+
+
+def test_format_2_gives_its_packed_logs_and_samples():
+    results = Results(DATA / "format-2/results")
+    point = read_outcome(results, results.study()).sweeps[0].points[1]
+    run = point.timed[0]
+    assert results.read_log(point.point.series, run).startswith(b"bw=2.50GB/s\n")
+    assert point.metrics_of(run)["step_s"].samples == (9, 0.5, 0.25, 0.75)
+    assert not results.damaged
 
 
 @pytest.fixture
