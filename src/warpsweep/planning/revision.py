@@ -79,20 +79,7 @@ class InputReader:
         watched = tuple(dict.fromkeys(files + self._workload_files(point) + around + sources + scripts))
 
         parts = {f"file {file.path}": file.identity for file in watched}
-        parts |= {
-            "setup": setup_step.text if setup_step else "",
-            "build": case.build.text if case.build else "",
-            "before": case.before.text if case.before else "",
-            "service": "\n".join(step.text for step in case.service_steps),
-            "service's ready": (program.service.ready.pattern or "") if program.service else "",
-            "container": image,
-            "launcher": program.launcher or "",
-            "reader": case.reader or "",
-            "preload": " ".join(sorted(program.preload)),
-            "workdir": program.workdir or "",
-            "submodules": " ".join(clone.commit for clone in checkout[1:]),
-            "workload version": str(case.workload.version) if case.workload else "",
-        }
+        parts |= _parts_from_config(case, setup_step, image, checkout)
         for noun, plugin in (("workload", case.plugin), ("reader", READERS.get(case.reader) if case.reader else None)):
             if plugin and plugin.code:
                 parts[f"{noun}'s code"] = plugin.code.hash
@@ -100,19 +87,8 @@ class InputReader:
         setup_values = _setup_values(case, setup_step, values)
         build = None
         if case.build:
-            given = _build_values(case, values)
-            key = digest(
-                [
-                    case.build.text,
-                    _named_by_build(case, values),
-                    setup,
-                    setup_values,
-                    [file.identity for file in around + sources],
-                    *filter(None, [image]),
-                    *(clone.commit for clone in checkout),
-                ]
-            )
-            build = BuildSpec(step=case.build, values=given, key=key, in_place=case.builds_in_place)
+            inputs = [setup, setup_values, [file.identity for file in around + sources], *filter(None, [image])]
+            build = _build_spec(case, case.build, values, [*inputs, *(clone.commit for clone in checkout)])
             self._refuse_rival_builds(point, build, run_in)
         conda = _conda_environment(conda_file[0]) if conda_file else None
         paths = tuple(dict.fromkeys(file.path for file in files))
@@ -203,6 +179,30 @@ class InputReader:
 def _can_be_probed(path: str) -> bool:
     """Not a pipe: opening one waits for its writer."""
     return os.path.isfile(path) or os.path.isdir(path)  # noqa: PTH112, PTH113
+
+
+def _parts_from_config(case: Case, setup_step: Step | None, image: str, checkout: Checkout) -> dict[str, str]:
+    """Stored revisions are hashes of these names and texts. A new part must be empty unless its key is used."""
+    program = case.program
+    return {
+        "setup": setup_step.text if setup_step else "",
+        "build": case.build.text if case.build else "",
+        "before": case.before.text if case.before else "",
+        "service": "\n".join(step.text for step in case.service_steps),
+        "service's ready": (program.service.ready.pattern or "") if program.service else "",
+        "container": image,
+        "launcher": program.launcher or "",
+        "reader": case.reader or "",
+        "preload": " ".join(sorted(program.preload)),
+        "workdir": program.workdir or "",
+        "submodules": " ".join(clone.commit for clone in checkout[1:]),
+        "workload version": str(case.workload.version) if case.workload else "",
+    }
+
+
+def _build_spec(case: Case, step: Step, values: Mapping[str, str], inputs: Sequence[object]) -> BuildSpec:
+    key = digest([step.text, _named_by_build(case, values), *inputs])
+    return BuildSpec(step=step, values=_build_values(case, values), key=key, in_place=case.builds_in_place)
 
 
 def _setup_values(case: Case, step: Step | None, values: Mapping[str, str]) -> dict[str, str]:

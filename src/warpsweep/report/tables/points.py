@@ -81,17 +81,22 @@ def points_table(facts: Facts, links: Mapping[str, str], most: int) -> Table | N
         text_cell("point"),
     ]
     rows = [row(point, metric_series) for point in points[:most] for metric_series in series_by_device(point)]
+    caption = _caption(sweep, len(points), len(others) + 1, has_verdicts=bool(against_baseline))
+    table = table_of("points", "Points", head, rows, caption, len(rows), ("summary.tsv", "timings.tsv"))
+    return replace(table, left_out=max(0, len(points) - most))
+
+
+def _caption(sweep: SweepOutcome, points_shown: int, metrics_shown: int, *, has_verdicts: bool) -> str:
     caption = "Medians; under each is its 95% interval, where there are enough runs."
-    if against_baseline:
+    if has_verdicts:
         caption += (
             f' The verdicts allow for all the sweep\'s comparisons; "same" is within {100 * sweep.sweep.tolerance:g}%.'
         )
-    if skipped := len(sweep.points) - len(points):
+    if skipped := len(sweep.points) - points_shown:
         caption += f" Not listed: {plural(skipped, 'skipped point')}."
-    if more := len(metrics) - len(others) - 1:
+    if more := len(sweep.metrics) - metrics_shown:
         caption += f" The files have {plural(more, 'more metric')}."
-    table = table_of("points", "Points", head, rows, caption, len(rows), ("summary.tsv", "timings.tsv"))
-    return replace(table, left_out=max(0, len(points) - most))
+    return caption
 
 
 def _below_the_status(facts: Facts, point: PointOutcome) -> str:
