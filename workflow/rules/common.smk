@@ -16,8 +16,8 @@ invocation = Invocation(workflow)
 given = RuleInputs(invocation)
 
 
-wildcard_constraints:
-    job=given.job_pattern,
+def current_results(wildcards):
+    return given.current_results(wildcards, checkpoints.report.get)
 
 
 def results_of_batch(wildcards):

@@ -6,6 +6,8 @@ checkpoint measure:
         result=f"{given.jobs}/{{job}}/result.json",
     log:
         f"{given.jobs}/{{job}}/job.log",
+    wildcard_constraints:
+        job=given.job_pattern,
     conda:
         own_conda_environment
     threads: given.threads
@@ -30,6 +32,8 @@ rule finish_batch:
         results_of_batch,
     output:
         touch(f"{given.jobs}/{{job}}/finished"),
+    wildcard_constraints:
+        job=given.job_pattern,
     localrule: True
 
 

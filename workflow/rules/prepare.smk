@@ -1,10 +1,3 @@
-# The plan itself is made while the graph is built. This file is new for each invocation, so the report is too.
-rule planned:
-    output:
-        temp(touch(f"{given.markers}.planned")),
-    localrule: True
-
-
 rule create_conda_environment:
     output:
         touch(f"{given.markers}.conda-{{key}}"),

@@ -39,5 +39,5 @@ def write_best(sweep: SweepOutcome, choices: Sequence[Choice], summary: Table, t
         }
         for choice, row in zip(choices, rows, strict=True)
     ]
-    with replacing(as_json) as draft:
+    with replacing(as_json, unless_same=True) as draft:
         draft.write_text(json.dumps(records, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")

@@ -34,7 +34,7 @@ _INDEXES = {
 
 
 def write_database(path: Path, sweeps: Sequence[SweepOutcome], tables: Iterable[Table]) -> None:
-    with replacing(path) as draft:
+    with replacing(path, unless_same=True) as draft:
         draft.touch()  # SQLite would not say why it cannot make the file.
         try:
             dependents = _carry_over(path, draft) if path.exists() else []

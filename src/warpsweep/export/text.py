@@ -23,7 +23,7 @@ def write_tsv(table: Table, path: Path) -> None:
         places = [list(columns).index(name) for name in _DEVICE]
         if not any(row.cells[place] for row in rows for place in places):
             columns, rows = _without(_DEVICE, columns, rows)
-    with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+    with replacing(path, unless_same=True) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         file.writelines(_lines(columns, table.axes, rows, "\t", cell_text))
 
 

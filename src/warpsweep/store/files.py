@@ -1,5 +1,6 @@
 """Writes files whole or not at all, and reads them with their format version."""
 
+import filecmp
 import hashlib
 import json
 import os
@@ -32,12 +33,16 @@ def digest(content: object, length: int = 12) -> str:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a path to write to; it takes the place of `path` only if the writing succeeds."""
+def replacing(path: Path, *, unless_same: bool = False) -> Iterator[Path]:
+    """Yield a path to write to; it takes the place of `path` only if the writing succeeds.
+
+    With `unless_same`, a file that would not change keeps its time, so that a rule that reads it does not run again.
+    """
     draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}.tmp")
     try:
         yield draft
-        draft.replace(path)
+        if not (unless_same and path.is_file() and filecmp.cmp(draft, path, shallow=False)):
+            draft.replace(path)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from error
     finally:

@@ -10,14 +10,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from snakemake.io import IOFile
+
 from warpsweep.config.file import DEFAULT_CONFIG
+from warpsweep.config.schema import Config
 from warpsweep.errors import InputError, suggest
+from warpsweep.execution.snakemake import result_files
 from warpsweep.planning.planner import Options
+from warpsweep.store.folder import Results
 from warpsweep.workflow import OPTIONS_VARIABLE
 
 _CONFIG_KEYS = ("sweeps", "retry", "results")
 # The sbatch wrapper adds the account, and memory is left out only where Slurm does not schedule it.
 _MISLEADING = ("No SLURM account given", "Unable to guess SLURM account", "No job memory information")
+_ANY_SUBMITTED = re.compile(r"Job \S+ has been submitted with SLURM jobid (\d+)")
 # The plugin names a log that the sbatch wrapper has moved into the job's folder.
 _SUBMITTED = re.compile(r"Job \d+ has been submitted with SLURM jobid (\d+) \(log: .*/rule_measure/([^/]+)/")
 # Snakemake's own bookkeeping, which would hide the progress. --verbose shows it.
@@ -30,18 +36,16 @@ _CHATTER = (
 class SnakemakeAdapter:
     def __init__(self, workflow: Any) -> None:
         self._workflow = workflow
+        # With those of the user's own rules.
+        self.slurm_ids: set[str] = set()
+        self._other_keys: list[str] = []
+        self._has_reconsidered = False
 
     def options_at_parse_time(self) -> Options:
         workflow = self._workflow
-        if not workflow.is_main_process:
-            raise InputError("this workflow runs on this machine or under the slurm profile, with no other executor.")
         given = json.loads(os.environ.pop(OPTIONS_VARIABLE, "{}")) | dict(workflow.config_settings.config)
         config = given.pop("configfile", None)
-        for key in given:
-            if key not in _CONFIG_KEYS:
-                raise InputError(
-                    f"--config has no key '{key}'; a study is set in its config file. {suggest(key, _CONFIG_KEYS)}"
-                )
+        self._other_keys = [key for key in given if key not in _CONFIG_KEYS]
         if given.get("retry", "all") != "all":
             raise InputError(f"--config retry takes only 'all', not '{given['retry']}'.")
         if len(workflow.overwrite_configfiles) > 1:
@@ -63,6 +67,12 @@ class SnakemakeAdapter:
     def complete(self, options: Options) -> Options:
         """The executor and --forceall are known only once Snakemake builds its graph."""
         workflow = self._workflow
+        for key in self._other_keys:
+            # Any other key may be meant for the user's own rules.
+            if key in Config.model_fields or not self.users_rules(options.results):
+                raise InputError(
+                    f"--config has no key '{key}'; a study is set in its config file. {suggest(key, _CONFIG_KEYS)}"
+                )
         force = workflow.dag_settings.forceall or "measure" in workflow.dag_settings.forcerun
         return replace(options, under_slurm=self._is_under_slurm(), force=force)
 
@@ -89,13 +99,40 @@ class SnakemakeAdapter:
     def latency_wait_s(self) -> float:
         return float(self._workflow.execution_settings.latency_wait)
 
-    def forget_killed_run(self, report: Path) -> None:
-        """Call while holding the results folder: any lock of Snakemake's on its report is then stale."""
-        persistence = self._workflow.persistence
+    @property
+    def is_in_a_job(self) -> bool:
+        """Snakemake reads the Snakefile again in the job of a user's rule."""
+        return not self._workflow.is_main_process
+
+    def users_rules(self, results: Path) -> list[Any]:
+        """Those with a command, and not of this workflow."""
+        jobs = f"{Results(results).jobs}/"
+        rules = (rule for rule in self._workflow.rules if not rule.norun)
+        return [rule for rule in rules if not any(str(file).startswith(jobs) for file in rule.output)]
+
+    def force(self, output: str) -> None:
+        """As --forcerun. Snakemake makes no missing input of a file that exists, such as an outdated table."""
+        self._workflow.dag.forcefiles.add(output)
+
+    def reconsider_readers(self, results: Path) -> None:
+        """Snakemake has marked all that follows a table to run. Without the mark, it goes by the files that changed."""
+        if self._has_reconsidered:
+            return
+        dag, self._has_reconsidered = self._workflow.dag, True
+        tables = [job for job in dag.jobs if any(result_files.is_one(results, file) for file in job.output)]
+        for job in dag.bfs(dag.depending, *tables):
+            dag.reason(job).updated_input_run.clear()
+
+    def forget_killed_run(self, results: Path) -> None:
+        """Call while holding the results folder: any lock of Snakemake's on its files is then stale."""
+        persistence, folder = self._workflow.persistence, Results(results)
         for lock in Path(persistence.path, "locks").glob("*.lock"):
-            if str(report) in lock.read_text().splitlines():
+            files = lock.read_text().splitlines()
+            ours = [file for file in files if result_files.is_one(results, file)]
+            if ours or any(file.startswith(f"{folder.jobs}/") for file in files):
                 lock.unlink()
-                persistence.cleanup_metadata(self._workflow.get_rule("report").output[0])
+                for file in ours:
+                    persistence.cleanup_metadata(IOFile(file))
 
     def end_timers(self) -> None:
         """The scheduler leaves one-second timers running, which Python would wait for at exit."""
@@ -109,6 +146,8 @@ class SnakemakeAdapter:
         def keep(record: logging.LogRecord) -> bool:
             if str(record.msg).startswith(hidden):
                 return False
+            if submitted := _ANY_SUBMITTED.match(str(record.msg)):
+                self.slurm_ids.add(submitted[1])
             if submitted := _SUBMITTED.match(str(record.msg)):
                 record.msg = f"Slurm job {submitted[1]} logs to {jobs_folder}/{submitted[2]}/job.log"
             before_each_message()

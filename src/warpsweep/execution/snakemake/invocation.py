@@ -1,5 +1,6 @@
 """One invocation of Snakemake: its plan, and what happens before and after the rules."""
 
+import atexit
 import logging
 import os
 import secrets
@@ -12,7 +13,7 @@ from typing import Any
 
 import psutil
 
-from warpsweep.analysis.dataset import read_outcome
+from warpsweep.analysis.dataset import StudyOutcome, read_outcome
 from warpsweep.errors import EXIT_FAILED, InputError, describe_os_error, exiting_on_errors
 from warpsweep.execution.slurm.commands import SlurmError, queue
 from warpsweep.execution.snakemake.adapter import SnakemakeAdapter
@@ -21,6 +22,7 @@ from warpsweep.execution.snakemake.resubmission import Resubmitter
 from warpsweep.execution.snakemake.suspects import confirming_batches, sweeps_to_check
 from warpsweep.execution.snakemake.wrappers import cancel_jobs, wrappers_on_path
 from warpsweep.garbage_collection import collect_garbage_rarely
+from warpsweep.model.study import Study
 from warpsweep.planning.jobs import job_specs
 from warpsweep.planning.packing import describe_members
 from warpsweep.planning.planner import Plan, make_plan
@@ -43,9 +45,12 @@ class Invocation:
         self._report = Results(self.options.results).report
         self.id = f"{time.strftime('%Y%m%dT%H%M%S')}_{secrets.token_hex(2)}"
         self._results = Results(self.options.results.absolute(), writer=self.id)
+        # Held to the end, so that no other run changes a table that a user's rule is reading.
         self._held = ExitStack()
+        atexit.register(self._held.close)
         self._display = ProgressDisplay(self._run_counts)
         self._confirming_jobs: dict[int, list[str]] = {}
+        self._is_measuring = False
         collect_garbage_rarely()
 
     @cached_property
@@ -57,11 +62,15 @@ class Invocation:
                     self._held.enter_context(self._results.claimed())
                 except OSError as error:
                     raise InputError(f"cannot write to the results folder: {describe_os_error(error)}.") from None
-                self.snakemake.forget_killed_run(self._report)
+                self.snakemake.forget_killed_run(self.options.results)
             plan = make_plan(options, self._results)
         for warning in plan.warnings:
             self._say(warning)
         return plan
+
+    @property
+    def study(self) -> Study:
+        return self._plan.study
 
     @cached_property
     def resubmitters(self) -> dict[str, Resubmitter]:
@@ -78,6 +87,9 @@ class Invocation:
         if plan.batches or self._results.damaged or not is_current(self._results, plan.study):
             return True
         if self.snakemake.executes:
+            # Exit 1 must wait until the user's rules have run, and only a run with work has an end to wait for.
+            if self.snakemake.users_rules(self.options.results) and self._outcome().why_not_a_success():
+                return True
             self._conclude()
         return False
 
@@ -109,6 +121,10 @@ class Invocation:
         return self._confirming_jobs[stage]
 
     def start(self) -> None:
+        # The targets may be the user's own files alone.
+        if "_plan" not in vars(self) or not self.has_work:
+            return
+        self._is_measuring = True
         plan, results = self._plan, self._results
         with exiting_on_errors():
             for said in results.set_damaged_aside():
@@ -135,12 +151,16 @@ class Invocation:
             self._display.start()
 
     def finish(self) -> None:
+        if not self._is_measuring:
+            return
         self._display.stop()
         self.snakemake.end_timers()
         self._conclude()
 
     def fail(self) -> None:
         """A rule has failed. The report is still written."""
+        if not self._is_measuring:
+            return
         self._display.stop()
         with exiting_on_errors():
             for folder in map(self._results.job, () if self._plan.study.under_slurm else self.resubmitters):
@@ -158,15 +178,17 @@ class Invocation:
         with suppress(SystemExit), exiting_on_errors():
             self._notice("The run was interrupted, and its jobs were stopped.")
             self._stop_jobs_and_report()
-            self.snakemake.forget_killed_run(self._report)
+            self.snakemake.forget_killed_run(self.options.results)
             self._conclude()
+        self._held.close()
         os._exit(128 + number)
 
     def _stop_jobs_and_report(self) -> None:
         if self._plan.study.under_slurm:
             self._results.stop_file(self.id).touch()
             try:
-                cancel_jobs(self.id, {batch.adopts for batch in self._plan.batches if batch.adopts})
+                adopted = {batch.adopts for batch in self._plan.batches if batch.adopts}
+                cancel_jobs(self.id, adopted | self.snakemake.slurm_ids)
             except SlurmError as error:
                 self._say(f"Some jobs may still be in the queue. {error}")
         else:
@@ -190,13 +212,17 @@ class Invocation:
         for folder in (folder for folder in folders if folder.path.name not in alive):
             folder.remove_secrets()
 
-    def _conclude(self, *, has_failed: bool = False) -> None:
-        """The exit code is that of this invocation's own sweeps and series, whatever else the tables show."""
-        with exiting_on_errors(), self._held:
+    def _outcome(self) -> StudyOutcome:
+        """Of this invocation's own sweeps and series, whatever else the tables show."""
+        with exiting_on_errors():
             self._results.refresh()
             study = masked_study(self._plan.study)
             study.sweeps = [sweep for sweep in study.sweeps if sweep.name in study.selected]
-            outcome = read_outcome(self._results, study, shows_earlier_series=False)
+            return read_outcome(self._results, study, shows_earlier_series=False)
+
+    def _conclude(self, *, has_failed: bool = False) -> None:
+        with exiting_on_errors():
+            outcome = self._outcome()
             problem = outcome.why_not_a_success()
             summary = describe_sweeps(outcome.sweeps)
             print(f"\n{summary}\n\n{problem + ' ' if problem else ''}Report: {self._report}", flush=True)

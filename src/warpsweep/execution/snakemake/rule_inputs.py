@@ -9,6 +9,7 @@ from typing import Any
 from warpsweep.analysis.comparisons.fleet import RUNS_OF_A_SUSPECT
 from warpsweep.errors import exiting_on_errors
 from warpsweep.execution.slurm.submit import minutes
+from warpsweep.execution.snakemake import result_files
 from warpsweep.execution.snakemake.invocation import Invocation
 from warpsweep.model.job import CondaEnvironment, JobSpec
 from warpsweep.store.folder import Results
@@ -19,20 +20,34 @@ class RuleInputs:
         self._invocation = invocation
         self._results = Results(invocation.options.results)
         self.python = f"{shlex.quote(sys.executable)} -P"
+        self.results = str(self._results.root)
+        self.result_pattern = result_files.PATTERN
         self.report = str(self._results.report)
         self.jobs = str(self._results.jobs)
         # Ids are unique to an invocation, so Snakemake never takes an old result for a new one.
         self.job_pattern = rf"{invocation.id}-[0-9.]+"
         self.markers = f"{self.jobs}/{invocation.id}"
+        self.reported = f"{self.markers}.reported"
 
-    def targets(self, wildcards: Any) -> list[str]:
-        if self._invocation.has_work:
-            # Named beside the report: Snakemake makes no missing input of an output that exists.
-            return [self.report, *self.finished_batches(wildcards)]
-        return [str(self._results.study_file)]
+    def current_results(self, wildcards: Any, once_reported: Callable[[], Any]) -> list[str]:
+        """`once_reported` is the get() of the checkpoint that writes the results. After it, nothing is left to make."""
+        invocation = self._invocation
+        if invocation.snakemake.is_in_a_job:
+            return []
+        with exiting_on_errors():
+            result_files.refuse_unplanned(self._results.root, wildcards.result_file, invocation.study)
+        if invocation.has_work:
+            invocation.snakemake.force(self.reported)
+            once_reported()
+            invocation.snakemake.reconsider_readers(self._results.root)
+        elif not invocation.snakemake.executes:
+            return []
+        with exiting_on_errors():
+            result_files.refuse_unwritten(self._results.root, wildcards.result_file)
+        return []
 
     def finished_batches(self, _wildcards: Any) -> list[str]:
-        return [*(f"{self.jobs}/{job}/finished" for job in self._invocation.planned_jobs), f"{self.markers}.planned"]
+        return [f"{self.jobs}/{job}/finished" for job in self._invocation.planned_jobs]
 
     def results_of_batch(self, wildcards: Any, once_ended: Callable[..., Any]) -> list[str]:
         """`once_ended` is the checkpoint's get(): it raises, for Snakemake, while a job is still to end."""

@@ -33,11 +33,11 @@ def wrappers_on_path(results: Results, invocation: str) -> Iterator[None]:
         shutil.rmtree(folder)
 
 
-def cancel_jobs(invocation: str, adopted: Collection[str]) -> None:
+def cancel_jobs(invocation: str, others: Collection[str]) -> None:
     """Asks again until none is left, since a submission may have been under way."""
     give_up_at = time.monotonic() + _PATIENCE_FOR_CANCEL_S
     while time.monotonic() < give_up_at:
-        ours = [job for job in queue() if job.slurm_id in adopted or (job.job_id or "").startswith(f"{invocation}-")]
+        ours = [job for job in queue() if job.slurm_id in others or (job.job_id or "").startswith(f"{invocation}-")]
         alive = [job.slurm_id for job in ours if not job.has_ended]
         if not alive:
             return

@@ -1,0 +1,50 @@
+import pytest
+
+from warpsweep.cli.init import STUDY_SNAKEFILE
+
+USES_RESULTS = """
+rule copy:
+    input: "results/sweeps/a/summary.tsv"
+    output: "results/sweeps/a/mine.tsv"
+    shell: "cp {input} {output}; echo copy >> rules-run"
+
+rule count:
+    input: "results/sweeps/a/mine.tsv"
+    output: "count-{job}"
+    shell: "wc -l < {input} > {output}; echo count >> rules-run"
+"""
+
+
+def rules_run(study):
+    ran = study.lines("rules-run")
+    (study.folder / "rules-run").unlink(missing_ok=True)
+    return ran
+
+
+@pytest.mark.slow
+def test_a_rule_that_reads_a_table_runs_again_only_when_that_changes(study):
+    config = """
+        defaults: {{repeats: 1, warmup: 0}}
+        sweeps:
+          a: {{shell: 'true', grid: {{n: {}}}}}
+          b: {{shell: '{}'}}
+    """
+    study.write("Snakefile", STUDY_SNAKEFILE + USES_RESULTS)
+    study.configure(config.format("[1]", "true")).run("count-x")
+    assert (rules_run(study), study.lines("count-x")) == (["copy", "count"], ["2"])
+
+    # The other sweep fails, since the tables are there while it runs.
+    study.configure(config.format("[1]", "! ls results/summary.tsv results/report.html results/sweeps/a/summary.tsv"))
+    study.run("count-x", exits=1)
+    assert (rules_run(study), study.by("sweep")) == ([], {"a": "ok", "b": "failed"})
+
+    study.configure(config.format("[1, 2]", "true")).run("count-x")
+    assert (rules_run(study), study.lines("count-x")) == (["copy", "count"], ["3"])
+    assert "Nothing to be done" in study.run("count-x")
+
+
+@pytest.mark.slow
+def test_a_table_that_no_run_could_give_is_refused_before_measuring(study):
+    study.configure("sweeps: {fast: {shell: touch ran}}")
+    assert "'tune' or 'baseline'" in study.run("results/sweeps/fast/best.json", exits=2)
+    assert not (study.folder / "ran").exists()
