@@ -6,6 +6,7 @@ from support.planted import config
 from support.records import measured, plant
 
 from warpsweep.analysis.comparisons.baseline import compare_with_baselines
+from warpsweep.analysis.dataset.reading import read_outcome
 from warpsweep.analysis.findings import analyse
 from warpsweep.analysis.findings.remarks import OtherUnit
 from warpsweep.export.tables import all_tables_of
@@ -74,3 +75,17 @@ def test_expect_never_holds_a_number_to_a_limit_in_another_unit(study, more, rea
     for point, reason in zip(points, reasons, strict=True):
         assert reason in point.reason
         assert bool(point.unmet) == bool(reason)
+
+
+def test_a_bare_limit_is_refused_where_another_sweep_shows_that_the_program_picks_its_unit(study):
+    text = """
+        defaults: {repeats: 1}
+        sweeps:
+          both: {command: "echo {n}", grid: {n: [0, 1]}}
+          bare: {command: "echo {n}", params: {n: 2}, expect: {t: {max: 500}}}
+          fixed: {command: "echo {n}", params: {n: 3}, expect: {t: {max: 500}}, metrics: {t: {unit: s}}}
+    """
+    results = plant(study, text, lambda point: [{"metrics": {"t": measured(2.7, "s" if point["n"] else "ms")}}])
+    _, bare, fixed = read_outcome(results, results.study()).sweeps
+    assert "unit differs between runs" in bare.points[0].reason
+    assert not fixed.points[0].unmet

@@ -7,6 +7,7 @@ from functools import cached_property
 from warpsweep.analysis.dataset.expectations import applying, unmet
 from warpsweep.analysis.dataset.series import MetricSeries
 from warpsweep.analysis.dataset.shifts import Shift
+from warpsweep.analysis.dataset.units import has_one_unit
 from warpsweep.metrics import units
 from warpsweep.model.measurement import FORKED_PREFIX, Measurement
 from warpsweep.model.run import Run, Status, round_of
@@ -167,7 +168,7 @@ class PointOutcome:
                     for own in metric_series
                     if own.metric in (expectation.metric, FORKED_PREFIX + expectation.metric)
                 ],
-                has_one_unit=expectation.metric not in self.varying_units,
+                has_one_unit=has_one_unit(self, expectation.metric),
             )
             for expectation in expectations
         )

@@ -5,7 +5,7 @@ from dataclasses import replace
 from warpsweep.analysis.dataset.points import PointOutcome
 from warpsweep.analysis.dataset.shifts import mark_shifts
 from warpsweep.analysis.dataset.sweeps import StudyOutcome, SweepOutcome
-from warpsweep.analysis.dataset.units import unify_units
+from warpsweep.analysis.dataset.units import spread_varying_units, unify_units
 from warpsweep.model.study import Study, StudySweep
 from warpsweep.store.folder import Results
 from warpsweep.store.measurements.observations import RowKey
@@ -20,7 +20,9 @@ def read_outcome(results: Results, study: Study, *, shows_earlier_series: bool =
     sweeps = [_read_sweep(results, sweep) for sweep in study.sweeps]
     for sweep in sweeps:
         unify_units(sweep.points)
-    mark_shifts([point for sweep in sweeps for point in sweep.points])
+    points = [point for sweep in sweeps for point in sweep.points]
+    spread_varying_units(points)
+    mark_shifts(points)
     return StudyOutcome(study, list(map(with_earlier_series, sweeps)) if shows_earlier_series else sweeps)
 
 

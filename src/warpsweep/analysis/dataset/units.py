@@ -50,6 +50,26 @@ def unify_units(points: Sequence[PointOutcome]) -> None:
         _set_aside(point, chosen)
 
 
+def spread_varying_units(points: Sequence[PointOutcome]) -> None:
+    """What changes its unit in one sweep may do so in another, whose runs only happen to agree."""
+    varying = frozenset(name for point in points for name in point.varying_units)
+    for point in points:
+        point.varying_units = varying - {metric.name for metric in point.point.goal.metrics if metric.unit}
+
+
+def has_one_unit(point: PointOutcome, metric: str) -> bool:
+    """Also over the point's revisions: a limit of 500 was not meant for the 2.7 s that 400 ms have become."""
+    if any(wanted.name == metric and wanted.unit for wanted in point.point.goal.metrics):
+        return metric not in point.varying_units
+    results, found = point.history.results, set[str]()
+    for series in results.all_series(point.point.id):
+        good = (run for run in reversed(results.records(series)) if isinstance(run, Run) and run.status == "ok")
+        if run := next((run for run in good if run.kind in TIMED_KINDS), None):
+            found.add(printed_units(point, run).get(metric, ""))
+            found.update(own.unit for own in run.measurements if own.metric == metric)
+    return metric not in point.varying_units and len(found - {""}) < 2
+
+
 def _with_several(names_and_units: Iterable[tuple[str, str]]) -> set[str]:
     return {name for name, count in Counter(name for name, _ in names_and_units).items() if count > 1}
 
