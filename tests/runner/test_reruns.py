@@ -468,3 +468,37 @@ def test_the_program_that_a_workload_finds_on_path_counts_without_a_warm_up(stud
     measure(study)
     executable(study, "bin/xhpcg", "#!/bin/sh\n:")
     assert states(study) == {"a": "stale changed: bin/xhpcg"}
+
+
+@pytest.mark.parametrize("warmup", [1, 0])
+def test_one_more_file_in_a_listed_folder_and_what_setup_reads_are_changes(study, listener, warmup):
+    for name in ("shards/a.txt", "some/a.txt", "some/b.txt", "inner.sh", "given.in"):
+        study.write(name, "V=1\n")
+    study.write("outer.sh", ". ./inner.sh\n")
+    study.write("keys.env", "HF_TOKEN=FAKEvalue111\n")
+    study.configure(f"""
+        defaults: {{repeats: 2, warmup: {warmup}}}
+        sweeps:
+          listed: {{shell: 'cat shards/*.txt'}}
+          nested: {{setup: [. ./outer.sh], command: echo 1}}
+          copied: {{setup: [cp given.in made.out], command: cat made.out}}
+          some: {{shell: 'ls some; cat some/a.txt'}}
+          others: {{setup: [. ./keys.env, 'date +%N | dd of=setup.log'], command: echo 2}}
+    """)
+    study.write("setup.log", "")
+    measure(study)
+    assert set(states(study).values()) == {"done"}
+    for name in ("shards/b.txt", "shards/README.md", "some/c.txt", "inner.sh", "given.in", "setup.log"):
+        study.write(name, "V=2\n")
+    study.write("keys.env", "HF_TOKEN=FAKEvalue222\n")
+    changed = [f"stale changed: {name}" for name in ("shards/b.txt", "inner.sh", "given.in")]
+    assert list(states(study).values()) == [*changed, "done", "done"]
+
+
+def test_a_bare_limit_is_refused_once_an_edit_has_changed_the_printed_unit(study):
+    study.configure("sweeps: {s: {command: cat t, repeats: 1, metrics: {t: 't=(.+)'}, expect: {t: {max: 500}}}}")
+    study.write("t", "t=400 ms")
+    study.measure()
+    study.write("t", "t=2.7 s")
+    study.measure(exits=1)
+    assert "unit differs between runs" in study.table(metric="t")[0]["reason"]

@@ -16,6 +16,8 @@ class Manifest(BaseModel, frozen=True):
     files: dict[str, str] = {}
     # For each folder under `files` or `depends`, the identity of all that lies in linked folders below it.
     linked: dict[str, str] = {}
+    # For each folder that the run listed, the suffixes of which it read every file. One more such file is a change.
+    listed: dict[str, tuple[str, ...]] = {}
     # What each name stood for on the PATH that the study was started with.
     programs: dict[str, str] = {}
     # For each site-packages folder, the version of each package that was loaded from it.

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from warpsweep.model.manifest import Manifest, Origin
 from warpsweep.provenance import files, programs, variables
-from warpsweep.provenance.locations import Ignored, Locations
+from warpsweep.provenance.locations import Ignored, Locations, Owner
 from warpsweep.provenance.mounts import is_foreign
 from warpsweep.provenance.packages import site_folder
 from warpsweep.store.identity import identify_linked
@@ -57,7 +57,8 @@ class Checker:
 
     def changes_on_disk(self, manifest: Manifest, ignored: Ignored) -> list[str]:
         """Only those that can happen while a job runs, and are quick to find."""
-        return [*self._files(manifest, ignored), *self._linked(manifest, ignored), *self._packages(manifest, ignored)]
+        checks = (self._files, self._added, self._linked, self._packages)
+        return [change for check in checks for change in check(manifest, ignored)]
 
     def _is_exempt(self, stored: str, manifest: Manifest, ignored: Ignored) -> bool:
         locations = self._locations
@@ -71,6 +72,16 @@ class Checker:
             outputs = self._outputs()
             if stored not in outputs and not (outputs.was_created(stored) and not os.path.exists(path)):
                 yield self._readable(stored)
+
+    def _added(self, manifest: Manifest, ignored: Ignored) -> Iterator[str]:
+        locations = self._locations
+        for folder, suffixes in manifest.listed.items():
+            paths = (path for suffix in suffixes for path in files.in_folder(locations.local(folder), suffix))
+            now = (locations.stored(path) for path in paths if locations.owner(path) is not Owner.NOBODY)
+            added = sorted(stored for stored in now if stored not in manifest.files)
+            # Only watched runs name their outputs, so one known output speaks for the others.
+            if added and not any(stored in self._outputs() for stored in added):
+                yield from (self._readable(one) for one in added if not self._is_exempt(one, manifest, ignored))
 
     def _linked(self, manifest: Manifest, ignored: Ignored) -> Iterator[str]:
         for stored, identity in manifest.linked.items():

@@ -29,6 +29,8 @@ class Observation:
     # Those among `read` that a build tool has asked the time of.
     checked: set[str] = field(default_factory=set)
     absent: set[str] = field(default_factory=set)
+    # Folders whose names were read.
+    listed: set[str] = field(default_factory=set)
     written: set[str] = field(default_factory=set)
     # Whether or not they have changed, or still exist.
     opened_to_write: set[str] = field(default_factory=set)

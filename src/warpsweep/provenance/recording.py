@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from functools import lru_cache
 
+from warpsweep.masking import is_secret_name
 from warpsweep.model.manifest import Manifest, Origin
 from warpsweep.provenance import files, programs, variables
 from warpsweep.provenance.changes import Outputs
@@ -21,6 +22,7 @@ _MOST_HASHED_BYTES = 256 * 2**20
 # Each is looked at before and after every run.
 MOST_DATA_FILES = 2000
 _MANY_OUTPUTS = 100
+_LARGEST_FILE_OF_SECRETS = 2**14
 _PYTHON = re.compile(r"/(python|pypy)[\d.t]*$|\.py$")
 _SETTINGS = (".yaml", ".yml", ".toml", ".ini", ".cfg", ".conf")
 _INSTALLED = ("/usr/", "/opt/", "{")
@@ -130,10 +132,31 @@ class Recorder:
                 locations.stored(os.path.abspath(file.path)): identify_linked(file.path, by_content=file.by_content)
                 for file in folders
             },
+            listed={} if subject.is_build else self._read_whole(seen, subject, paths),
             written=written,
             created=self._removable(paths, seen),
             mounts=self._node.mounts_of(paths),
         )
+
+    def _read_whole(self, seen: Observation, subject: Subject, data: list[str]) -> dict[str, tuple[str, ...]]:
+        """Python lists each folder of code for its imports, so there only a pattern in the command counts."""
+        read, found = set(data), dict[str, tuple[str, ...]]()
+        of_code = {self._locations.study, *(command.cwd for command in subject.commands)}
+        of_code.update(os.path.dirname(path) for path in seen.read if files.is_source_by_name(path))
+        of_outputs = set(map(os.path.dirname, seen.written))
+        for folder, suffix in sorted({(os.path.dirname(path), os.path.splitext(path)[1]) for path in data}):
+            is_named = bool(suffix) and f"*{suffix}" in subject.text
+            is_listed = folder in seen.listed and folder not in of_outputs and (is_named or folder not in of_code)
+            if is_listed and read.issuperset(files.in_folder(folder, suffix)):
+                stored = self._stored_for_planning(folder)
+                found[stored] = (*found.get(stored, ()), suffix)
+        return found
+
+    def inputs_of_setup(self, seen: Observation) -> set[str]:
+        """The project's own files among those that it names, without what it writes or takes a secret from."""
+        unchanged = seen.read - seen.edited - seen.undecided
+        own = (path for path in unchanged if self._locations.is_in_project(path) and self._is_own(path))
+        return {path for path in own if not _holds_a_secret(path)}
 
     def _removable(self, paths: Iterable[str], seen: Observation) -> tuple[str, ...]:
         """What a run or an earlier `make` has probably written."""
@@ -204,6 +227,11 @@ class Recorder:
             if value != self._origin.variables.get(name) and name not in subject.overridden
             if not variables.holds_a_secret(given[name])
         }
+
+
+def _holds_a_secret(path: str) -> bool:
+    is_small = (status := files.status_of(path)) is not None and status.st_size <= _LARGEST_FILE_OF_SECRETS
+    return is_secret_name(os.path.basename(path)) or (is_small and variables.holds_a_secret(files.text_of(path)))
 
 
 @lru_cache(maxsize=4096)

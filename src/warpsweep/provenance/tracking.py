@@ -1,18 +1,25 @@
 """Follows what the points of one job use: it records their manifests, and notices a change between two runs."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cached_property, lru_cache
 
+from warpsweep.model.job import Environment
 from warpsweep.model.manifest import Manifest, Origin
 from warpsweep.provenance import files
 from warpsweep.provenance.changes import Checker, Outputs
 from warpsweep.provenance.locations import Ignored, Locations, Owner
 from warpsweep.provenance.mounts import Node
-from warpsweep.provenance.observation import Observation
+from warpsweep.provenance.observation import Command, Observation
 from warpsweep.provenance.recording import Recorder
 from warpsweep.provenance.sorting import Subject
 from warpsweep.provenance.watching import listener
+from warpsweep.provenance.watching.scan import Scan
 from warpsweep.store.folder import Results
+
+
+def _key(environment: Environment) -> object:
+    return tuple(environment.setup), frozenset(environment.setup_values.items())
 
 
 class Tracker:
@@ -27,6 +34,18 @@ class Tracker:
         # Inputs that have changed during one run, with their stamps after it. A second change shows an output.
         self._undecided: dict[str, object] = {}
         self._disturbed: dict[object, str] = {}
+        self._of_setup: dict[object, set[str]] = {}
+
+    @contextmanager
+    def scanning_setup(self, environment: Environment, variables: Mapping[str, str]) -> Iterator[None]:
+        """A listener would count all that a module system or a package manager reads."""
+        command = Command(["bash", "-c", "\n".join(environment.setup)], variables, self.locations.study)
+        scan = Scan([command], self.locations)
+        yield
+        self._of_setup[_key(environment)] = self.recorder.inputs_of_setup(scan.finish())
+
+    def inputs_of_setup(self, environment: Environment) -> set[str]:
+        return self._of_setup.get(_key(environment), set())
 
     def why_no_listener(self, step: object) -> str | None:
         return self._why_unavailable or self._disturbed.get(step)

@@ -83,6 +83,8 @@ class Trace(TypedDict):
     # Those among `read` that a build tool has asked the time of.
     checked: list[str]
     absent: list[str]
+    # Folders that were opened to read their names.
+    listed: list[str]
     # A folder ends with a slash.
     written: list[str]
     opened_to_write: list[str]
@@ -171,6 +173,7 @@ class Listener:
         self._executed: set[str] = set()
         self._opened: set[str] = set()
         self._checked: set[str] = set()
+        self._listed: set[str] = set()
         self._replaced: set[str] = set()
         # What a rename or a link has given a name to.
         self._named: set[str] = set()
@@ -245,6 +248,7 @@ class Listener:
             executed=[path for path in set(self._executed) if now.get(path)],
             checked=[path for path in files if path in self._checked],
             absent=[path for path in self._opened - before.keys() if not read[path] and not now[path]],
+            listed=list(self._listed),
             written=[*filter(os.path.isfile, written), *folders],
             opened_to_write=list(before),
             touched=list(touched),
@@ -320,6 +324,8 @@ class Listener:
             flags = int.from_bytes(_read_proc(pid, "mem", flags, 8), "little")
         if not flags & (os.O_DIRECTORY | os.O_PATH):
             self._add(call.action, path, flags)
+        elif not flags & os.O_PATH and len(self._listed) < _MOST_PATHS:
+            self._listed.add(path)
 
     def _add(self, action: str, path: str, flags: int) -> None:
         if action == "write":

@@ -32,6 +32,7 @@ class Scan:
         self._executed = {path for search in searches for path in search.executed}
         self._loaded = {path for search in searches for path in search.loaded} | self._executed
         self._redirected = {path for search in searches for path in search.redirected}
+        self._listed = {path for search in searches for path in search.listed}
         named = {path for search in searches for path in search.named}
         self._stamps = {path: stamp_of(path) for path in named | self._loaded | self._redirected}
 
@@ -43,6 +44,7 @@ class Scan:
         return Observation(
             read=read,
             executed=self._executed & read,
+            listed=self._listed,
             written=written,
             edited=changed & read & self._loaded,
             undecided=changed & read - self._loaded,
@@ -63,6 +65,7 @@ class _Search:
         # These need not exist.
         self.named: set[str] = set()
         self.redirected: set[str] = set()
+        self.listed: set[str] = set()
         self.executed: set[str] = set()
         self.loaded: set[str] = set()
         self._words(command.argv, command.cwd)
@@ -114,6 +117,7 @@ class _Search:
             # A script may name its neighbour through a variable that only the shell can work out.
             beside = [f"{other}/{os.path.basename(part)}" for other in self._folders if "$" in part or part[:1] == "/"]
             matches = islice(glob.iglob(part, root_dir=folder), _MOST_FILES) if "*" in part else ()
+            self.listed.update([os.path.dirname(path)] if "*" in os.path.basename(path) else ())
             self._file(
                 path, self.executed if "/" in part and files.start_of(path) and files.is_code(path) else self.named
             )

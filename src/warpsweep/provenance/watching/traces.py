@@ -34,6 +34,7 @@ def observation_of(trace: Trace) -> Observation:
         executed=set(trace["executed"]),
         checked=set(trace["checked"]),
         absent=set(trace["absent"]),
+        listed=set(trace["listed"]),
         written=written,
         opened_to_write=set(trace["opened_to_write"]),
         edited=code,

@@ -33,6 +33,7 @@ class Builder:
         base: dict[str, str],
     ) -> None:
         self._results = results
+        self._tracker = tracker
         self.supervisor = supervisor
         self._clock = clock
         self._scratch = scratch
@@ -110,9 +111,10 @@ class Builder:
     def _make_environment(self, wanted: Environment, key: str) -> dict[str, str]:
         variables = self.base | wanted.setup_values
         if wanted.setup:
-            variables = self._capture(
-                "'setup'", lambda then: program_env.after_setup(wanted.setup, then), variables, key
-            )
+            with self._tracker.scanning_setup(wanted, variables):
+                variables = self._capture(
+                    "'setup'", lambda then: program_env.after_setup(wanted.setup, then), variables, key
+                )
         if wanted.conda:
             argv = self._in_conda(wanted.conda, variables)
             variables = self._capture("Activating the conda environment", lambda then: [*argv, *then], variables, key)

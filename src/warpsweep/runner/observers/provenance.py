@@ -145,6 +145,7 @@ class ProvenanceObserver(Observer):
         for imported in run.imported:
             seen.add(imported.seen)
             seen.edited |= imported.changed() - seen.written
+        seen.read |= self._tracker.inputs_of_setup(task.environment)
         commands = self._commands
         if task.service:
             commands = [self._watch_service(run), *commands]
