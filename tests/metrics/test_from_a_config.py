@@ -80,9 +80,21 @@ def test_a_csv_file_in_each_encoding_that_spreadsheets_save(study):
     assert [(row["name"], float(row["median"])) for row in study.table(metric="zeit")] == [("Größe", 1500)] * 3
 
 
+def test_a_search_ranks_a_table_of_one_row_and_refuses_several(study):
+    sweep = r"""rows: {pattern: 'n=(?P<n>\d+) (?P<t>\S+)', axes: n}, metrics: {t: {unit: s}}, tune: {confirm: 2}"""
+    study.configure(
+        f"{ONCE}  one: {{command: 'echo n=8 {{t}}', grid: {{t: [2, 1]}}, {sweep}}}\n"
+        f"  some: {{command: 'seq -f n=%g\\ 1 {{last}}', grid: {{last: [1, 2]}}, baseline: {{last: 1}}, {sweep}}}"
+    ).measure(exits=1)
+    (one,), (some,) = (study.table(f"sweeps/{name}/best.tsv") for name in ("one", "some"))
+    assert (one["t"], one["metric"], float(one["median"])) == ("1", "t", 1)
+    assert (some["median"], "several rows" in some["reason"]) == ("", True)
+
+
 def test_bad_input_fails_its_run_with_the_cause(study):
     study.write("old.json", '{"t": 1}')
     study.write("cut.json", '{"t": 1, "u": [')
+    study.write("list.json", '{"all": [{"n": 1, "t": 2}]}')
     study.write("book.csv", "PK\3\4\24\0")
     table = r"rows: {pattern: '(?P<n>\d+) (?P<t>\S+)', axes: n}"
     cases = {
@@ -91,6 +103,7 @@ def test_bad_input_fails_its_run_with_the_cause(study):
         "'cp cut.json {run_dir}/r.json', metrics: {t: {file: '{run_dir}/r.json', key: t}}": "cut short",
         "'cp old.json {run_dir}/r.json', metrics: {t: {file: '{run_dir}/r.json', key: tt}}": "'tt'",
         "'cp book.csv {run_dir}', rows: {file: '{run_dir}/book.csv', axes: n}": "it is not text",
+        "'cp list.json {run_dir}', rows: {file: '{run_dir}/list.json', axes: n}": "Known: all. If the rows are in a",
         f"'echo 1 2 1 3', {table}": "the row n=1 has 't' more than once",
         f"'echo 1 0', {table}, metrics: {{r: {{formula: n / t}}}}": "of the row n=1: in its formula",
         f"'seq -f \"%g 1\" 10001', {table}": "limit of 10,000 rows",

@@ -141,6 +141,9 @@ class BestSetting(SearchState):
         screenings = [trial.screening for trial in self.trials.values()]
         if waiting := next((stage for stage in screenings if stage.is_open), None):
             return Measure([waiting])
+        # Or a setting that stops after its first row would win.
+        if table := next((stage for stage in screenings if stage.has_several_rows), None):
+            return Finished(None, table.unrankable)
         unrankable = next((stage.unrankable for stage in screenings if stage.unrankable), "")
         if unrankable and all(stage.cost is None for stage in screenings):
             return Finished(None, unrankable)

@@ -78,11 +78,20 @@ class Stage:
     def objective(self) -> str:
         return self.sweep.metric or self.runs[0].first_own_metric
 
+    @property
+    def has_several_rows(self) -> bool:
+        return bool(self.runs) and self.objective not in self._metrics and bool(self.by_row)
+
     @cached_property
     def unrankable(self) -> str:
         """Why its runs, though good, cannot be ranked."""
         if not self.runs:
             return ""
+        if self.has_several_rows:
+            return (
+                f"A search needs one value of '{self.objective}' from each run, and there is one for each of several "
+                "rows. Read only the row that matters, or use a 'baseline' without 'tune', which gives each row's best."
+            )
         for name in (name for name in (self.objective, *self.sweep.agreements) if name not in self._metrics):
             return f"A search needs one value of '{name}' from each run, and the runs report none, or one for each row."
         found = self._metrics[self.objective]

@@ -48,7 +48,24 @@ def observe(
             if marks_forks and run.process.preloaded:
                 metrics = {marked.metric: marked for marked in map(_marked_as_forked, metrics.values())}
         observations.append(Observation(run, count if is_counted else None, metrics, rows))
+    if sweep.tuning and not sweep.commits:
+        _lift_single_rows(observations)
     return observations
+
+
+def _lift_single_rows(observations: Sequence[Observation]) -> None:
+    """A search ranks whole runs. A metric that has the same single row in every run, as fio's has, is the run's."""
+    rows_of: dict[str, set[RowKey]] = {}
+    for seen in observations:
+        for row, metrics in seen.rows.items():
+            for name in metrics:
+                rows_of.setdefault(name, set()).add(row)
+    for name, (row, *others) in rows_of.items():
+        for seen in () if others else observations:
+            if name in seen.rows.get(row, ()) and name not in seen.metrics:
+                seen.metrics[name] = seen.rows[row].pop(name).model_copy(update={"row": {}})
+                if not seen.rows[row]:
+                    del seen.rows[row]
 
 
 def _marked_as_forked(metric: Measurement) -> Measurement:
