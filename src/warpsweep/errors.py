@@ -32,6 +32,11 @@ def suggest(name: str, known: Iterable[str]) -> str:
     return f"Known: {', '.join(sorted(by_lower.values())) or 'none'}."
 
 
+def full_stop(text: str) -> str:
+    """A cause may end in what `suggest` asks."""
+    return text if text.endswith((".", "?")) else f"{text}."
+
+
 def describe_os_error(error: OSError) -> str:
     cause = error.strerror or str(error)
     return f"{error.filename}: {cause}" if error.filename else cause

@@ -11,7 +11,7 @@ from support.records import measured, plant
 import warpsweep
 from warpsweep.analysis.comparisons.folders import compare_studies
 from warpsweep.analysis.dataset import read_outcome
-from warpsweep.analysis.findings.baselines import BeatsBaseline
+from warpsweep.analysis.findings.baselines import BeatsBaseline, GroupFinding
 from warpsweep.analysis.findings.frontier import Unbeaten
 from warpsweep.analysis.findings.remarks import MissingAxis, NoBaselineRow, NotSettled, RowLacksRuns
 from warpsweep.analysis.findings.traces.ranks import SlowRank
@@ -157,6 +157,11 @@ def test_a_name_that_no_run_can_give_is_refused_before_any(study, more, message)
         study.configure(
             f"sweeps: {{a: {{command: 'true', rows: {{pattern: '(?P<size>.) (?P<t>.)', axes: size}}, {more}}}}}"
         ).plan()
+
+
+def test_the_largest_loss_follows_the_largest_gain(study):
+    gain, loss, *_ = found(with_rows(study, copying, "baseline: {kind: loop}"), GroupFinding)
+    assert [str(finding.where[0]) for finding in (gain, loss)] == ["size=1k", "size=1"]
 
 
 def test_an_axis_of_json_lines_needs_no_declared_metric(study):

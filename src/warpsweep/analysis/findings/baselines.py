@@ -1,5 +1,6 @@
 """Findings against a sweep's baseline."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
@@ -92,7 +93,7 @@ class NoGroupGains(Finding):
 
 
 def against_baseline(facts: Facts) -> list[Finding]:
-    """The largest gain first."""
+    """The largest gain first, and then the largest loss, which other gains must not crowd out."""
     compared = facts.analysis.against_baseline
     groups = groups_of(
         [comparison for comparison in compared if comparison.is_baseline or not comparison.point.broken_bounds],
@@ -113,7 +114,15 @@ def against_baseline(facts: Facts) -> list[Finding]:
                 break
         else:
             merged.append(finding)
+    if merged and isinstance(merged[0], BeatsBaseline) and _loss(worst := max(merged, key=_loss)):
+        merged.remove(worst)
+        merged.insert(1, worst)
     return [*merged]
+
+
+def _loss(finding: GroupFinding) -> float:
+    worst = finding.worst if isinstance(finding, NoneBeatsBaseline) else None
+    return abs(math.log(worst.ratio.value)) if worst and worst.ratio.value > 0 else 0
 
 
 def _of_many_groups(facts: Facts, groups: list[_Group], lacking: int) -> list[Finding]:

@@ -12,6 +12,8 @@ from warpsweep.errors import suggest
 from warpsweep.metrics.patterns import refuse_cut
 
 LONGEST_KEY = 500
+# What `items_of` adds to a row.
+ADDED = ("parent", "index")
 # At the start of a line. "[0] starting" and Python's {'loss': 1} are no JSON.
 _START = re.compile(r'^(?:\{\s*["}]|\[\s*\{\s*"|\[[-0-9.,eE\s]*+\]\s*\Z)', re.MULTILINE)
 _NAME = re.compile(r"[A-Za-z_]\w*")
@@ -76,7 +78,8 @@ def no_key(key: str, document: Any) -> str:
     """Names what there is where the key's path ends."""
     for name in key.split("."):
         if not isinstance(document, dict) or name not in document:
-            hint = suggest(name, list(document)[:50]) if isinstance(document, dict) and document else ""
+            known = [key for key in document if key not in ADDED] if isinstance(document, dict) else []
+            hint = suggest(name, known[:50]) if known else ""
             return f"there is no '{key}'. {hint}".rstrip(". ")
         document = document[name]
     return f"'{key}' is null"

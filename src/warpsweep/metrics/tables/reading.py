@@ -6,6 +6,7 @@ from functools import cached_property, reduce
 from itertools import islice
 from typing import Any
 
+from warpsweep.errors import full_stop
 from warpsweep.metrics.patterns import match_last, no_match
 from warpsweep.metrics.series import MOST_SAMPLES, Number, Sample, measurement_of
 from warpsweep.metrics.tables import columns, documents, matches
@@ -15,8 +16,6 @@ from warpsweep.model.measurement import Measurement
 from warpsweep.model.wanted import WantedMetric, WantedRows
 
 LARGEST_FILE = 64 * 2**20
-# What `items_of` adds to a row.
-_ADDED = ("parent", "index")
 
 
 class NotFoundError(ValueError):
@@ -132,7 +131,7 @@ def read_rows(
         return measurements
     if pattern := rows.pattern or rows.header:
         raise NotFoundError(f"the pattern '{pattern}' finds no row")
-    raise NotFoundError("no row holds a number")
+    raise NotFoundError("no row holds a number. One that is nested needs a metric with a 'key'")
 
 
 def _records(rows: WantedRows, needed: Sequence[str], source: Source, is_json: bool) -> Iterable[dict[str, Any]]:
@@ -189,7 +188,9 @@ def _labels(rows: WantedRows, record: dict[str, Any], number: int, is_json: bool
             labels[axis] = label_in(cell, axis)
         elif is_strict:
             cause = f"'{key}' is empty" if cell == "" else documents.no_key(key, record)
-            raise ValueError(f"in row {number}, {cause}")
+            is_whole_file = is_json and not rows.each and any(isinstance(own, list) for own in record.values())
+            hint = " If the rows are in a list, name it in 'each'" * is_whole_file
+            raise ValueError(f"in row {number}, {full_stop(cause)}{hint}".rstrip("."))
     return labels
 
 
@@ -199,5 +200,5 @@ def _other_columns(records: Sequence[dict[str, Any]], axis_keys: Sequence[str], 
     for name, cell in (item for record in records for item in record.items()):
         if cell is not None and not (isinstance(cell, str) and is_blank(cell)):
             balance[name] += 1 if (type(cell) in (int, float) if is_json else columns.is_numeric(cell)) else -1
-    taken = (*axis_keys, *_ADDED) if is_json else [columns.column_of(key, balance) for key in axis_keys]
+    taken = (*axis_keys, *documents.ADDED) if is_json else [columns.column_of(key, balance) for key in axis_keys]
     return [name for name, count in balance.items() if count >= 0 and name not in taken]

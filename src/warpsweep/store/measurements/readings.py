@@ -5,6 +5,7 @@ import statistics
 from collections.abc import Sequence
 
 from warpsweep import expressions
+from warpsweep.errors import full_stop
 from warpsweep.metrics import units
 from warpsweep.metrics.formulas import with_formulas
 from warpsweep.metrics.joining import converted, joined
@@ -114,7 +115,7 @@ def _from_answers(run: Run, query: Query, answers: Sequence[Answer]) -> list[Mea
         is_spoken_for = has_ranks and answer.is_absent and not all(other.is_absent for other in answers)
         if answer.problem and not is_spoken_for:
             whose = f" of rank {copy}" if has_ranks and answers[1:] and not answer.is_absent else ""
-            raise _NoMetricError(f"{query.subject}{whose}: {answer.problem}.")
+            raise _NoMetricError(full_stop(f"{query.subject}{whose}: {answer.problem}"))
     try:
         return joined([answer.measurements for answer in answers], of_all=not has_ranks)
     except ValueError as error:
