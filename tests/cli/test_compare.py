@@ -193,3 +193,15 @@ def test_points_that_break_appear_or_vanish_and_machines_that_differ(study):
     assert "is no results folder" in study.warpsweep("compare", "a", "absent", exits=2)
     assert "Did you mean 'wall_s'" in study.warpsweep("compare", "a", "c", "--metric", "wall", exits=2)
     assert "not a percentage" in study.warpsweep("compare", "a", "c", "--threshold", "0.05", exits=2)
+
+
+def test_another_take_of_the_same_samples_is_no_regression(study, capsys):
+    config = "sweeps: {s: {command: seq 1000 1000 9000, repeats: 3, warmup: 0, metrics: {t: {unit: s, %s}}}}"
+    study.configure(config % "pattern: '^(.+)$', take: median").measure()
+    shutil.copytree(study.results, study.folder / "a")
+    study.configure(config % "pattern: '^(.*0)$', take: max").measure()
+    assert study.table(metric="t")[0]["median"] == "9000.0"
+    compare_folders(study.folder / "a", study.results, "5%", ["t"], None)
+    said = capsys.readouterr().out
+    assert "1 same" in said
+    assert "the definition of t" in said

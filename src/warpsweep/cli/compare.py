@@ -4,9 +4,10 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from warpsweep.analysis.comparisons.folders import compare_studies
+from warpsweep.analysis.comparisons.folders import compare_studies, with_takes_of
 from warpsweep.analysis.dataset import StudyOutcome, read_outcome
 from warpsweep.errors import EXIT_FAILED, InputError, suggest
+from warpsweep.model.study import Study
 from warpsweep.report.comparison import as_page, as_text
 from warpsweep.report.markdown.comparison import comparison_as_markdown
 from warpsweep.stats.contrast import FEWEST_RUNS
@@ -17,11 +18,14 @@ from warpsweep.text import printable
 from warpsweep.units import parse_share
 
 
-def _read(root: Path, *, shows_earlier_series: bool) -> StudyOutcome:
+def _read(root: Path, *, judged: Study | None = None) -> StudyOutcome:
+    """With `judged`, the folder is the reference for that study."""
     results = Results(root)
     if not results.study_file.is_file():
         raise InputError(f"{root} is no results folder: it has no study.json.")
-    outcome = read_outcome(results, results.study(), shows_earlier_series=shows_earlier_series)
+    study = with_takes_of(judged, results.study()) if judged else results.study()
+    # B is judged by its latest attempt, or a --forceall that failed would pass.
+    outcome = read_outcome(results, study, shows_earlier_series=judged is not None)
     for problem in results.damaged.values():
         print(f"warpsweep: {printable(problem)}", file=sys.stderr)
     return outcome
@@ -36,8 +40,8 @@ def compare_folders(
         raise InputError(f"--threshold: {error}") from None
     page = page or after / "compare.html"
     refuse_foreign(page, "Give --html another path.")
-    # B is judged by its latest attempt, or a --forceall that failed would pass.
-    old, new = _read(before, shows_earlier_series=True), _read(after, shows_earlier_series=False)
+    new = _read(after)
+    old = _read(before, judged=new.study)
     for root, study in ((before, old), (after, new)):
         points = [point for sweep in study.sweeps for point in sweep.points]
         known = {

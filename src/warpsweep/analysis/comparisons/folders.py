@@ -13,6 +13,7 @@ from warpsweep.analysis.dataset.units import printed_units
 from warpsweep.analysis.disturbances import disturbances_in_values, disturbances_of
 from warpsweep.metrics.units import direction
 from warpsweep.model.measurement import FORKED_PREFIX, WALL_TIME, includes_imports
+from warpsweep.model.study import Study, StudyPoint
 from warpsweep.stats.contrast import Contrast, relative_difference
 
 # A gate does not pass a result that looks this many times as bad, even where no test is sure of it.
@@ -99,6 +100,29 @@ class _Listed:
 
     sweep: SweepOutcome
     point: PointOutcome
+
+
+def with_takes_of(after: Study, before: Study) -> Study:
+    """`before`, with the `skip` and `take` of `after`: another summary of the same samples is no change."""
+    takes = {
+        (sweep.name, point.id, metric.name): {"skip": metric.skip, "take": metric.take}
+        for sweep in after.sweeps
+        for point in sweep.points
+        for metric in point.goal.metrics
+    }
+
+    def retaken(sweep: str, point: StudyPoint) -> StudyPoint:
+        own = point.goal.metrics
+        metrics = tuple(metric.model_copy(update=takes.get((sweep, point.id, metric.name))) for metric in own)
+        if metrics == own:
+            return point
+        return point.model_copy(update={"goal": point.goal.model_copy(update={"metrics": metrics})})
+
+    sweeps = [
+        sweep.model_copy(update={"points": [retaken(sweep.name, point) for point in sweep.points]})
+        for sweep in before.sweeps
+    ]
+    return before.model_copy(update={"sweeps": sweeps})
 
 
 def _listed(study: StudyOutcome) -> list[_Listed]:
@@ -261,11 +285,14 @@ def _differences(before: list[PointOutcome], after: list[PointOutcome]) -> list[
 
 
 def _circumstances(points: list[PointOutcome]) -> dict[str, set[str]]:
-    """What the runs ran on, and the parts of their revisions."""
+    """What the runs ran on, how their metrics are read, and the parts of their revisions."""
     found = machine_values(run for point in points for run in point.timed)
     found["runs, whose wall_s, energy_j and start-up are not compared"] = {
         "forks" if point.preloaded else "fresh processes" for point in points
     }
+    for metric in {metric for point in points for metric in point.point.goal.metrics}:
+        if source := metric.formula or metric.key or metric.pattern:
+            found.setdefault(f"the definition of {metric.name}", set()).add(source)
     for record in filter(None, (point.history.results.point_record(point.point.series) for point in points)):
         for name, part in record.revision_parts.items():
             found.setdefault(name, set()).add(part)
