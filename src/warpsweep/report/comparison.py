@@ -35,7 +35,7 @@ def _ordered(comparison: FolderComparison) -> list[Change]:
 def point_lists(comparison: FolderComparison) -> dict[str, list[PointOutcome]]:
     found = {
         "Was ok, and is not now": comparison.broken,
-        "Lacks a metric that it had, or has it in a unit that does not convert": list(
+        "Lacks a metric or a row that it had, or has it in a unit that does not convert": list(
             dict.fromkeys(point for point, _ in comparison.lost)
         ),
         "Disturbed on either side, as its own report explains": comparison.disturbed,

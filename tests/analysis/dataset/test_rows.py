@@ -132,15 +132,16 @@ def test_compare_judges_each_row(study):
     assert [row.label for row in comparison.only_before] == ["size=9"]
 
 
-def test_compare_fails_where_a_point_has_lost_its_table(study):
+@pytest.mark.parametrize(("left", "lost"), [(0, "t"), (3, f"the row size={SIZES[3]}")])
+def test_compare_fails_where_a_point_has_lost_its_table_or_a_row(study, left, lost):
     sides = []
-    for name, count in (("a", 4), ("b", 0)):
+    for name, count in (("a", 4), ("b", left)):
         study.results = study.folder / name
         rows = [Measurement(metric="t", value=1, row={"size": size}) for size in SIZES[:count]]
         run = {"measurements": [Measurement(metric="wall_s", value=1), *rows]}
         results = plant(study, "sweeps: {a: {command: 'true', repeats: 1}}", lambda _, run=run: [run])
         sides.append(read_outcome(results, results.study()))
-    assert [metric for _, metric in compare_studies(*sides, 0.05, []).lost] == ["t"]
+    assert [metric for _, metric in compare_studies(*sides, 0.05, []).lost] == [lost]
 
 
 @pytest.mark.parametrize(

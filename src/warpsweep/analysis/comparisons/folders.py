@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from warpsweep.analysis.comparisons.family import Comparison, compare_pairs, unpaired_contrast
 from warpsweep.analysis.dataset import MetricSeries, PointOutcome, StudyOutcome, SweepOutcome
@@ -11,6 +12,7 @@ from warpsweep.analysis.dataset.manifests import recorded_values
 from warpsweep.analysis.dataset.rows import row_views
 from warpsweep.analysis.dataset.units import printed_units
 from warpsweep.analysis.disturbances import disturbances_in_values, disturbances_of
+from warpsweep.metrics.tables.cells import show_row
 from warpsweep.metrics.units import direction
 from warpsweep.model.measurement import FORKED_PREFIX, WALL_TIME, includes_imports
 from warpsweep.model.study import Study, StudyPoint
@@ -66,7 +68,7 @@ class FolderComparison:
     # As they are now.
     broken: list[PointOutcome]
     fixed: list[PointOutcome]
-    # Metrics that A has, and that B lacks or has in a unit that cannot be compared.
+    # Metrics and rows that A has, and that B lacks or has in a unit that cannot be compared.
     lost: list[tuple[PointOutcome, str]]
     # Points whose runs, on either side, show a disturbance.
     disturbed: list[PointOutcome]
@@ -135,7 +137,7 @@ def _listed(study: StudyOutcome) -> list[_Listed]:
 def _lost_tables(
     old: Sequence[_Listed], measured: Sequence[tuple[_Listed, _Listed]], metrics: Sequence[str]
 ) -> list[tuple[PointOutcome, str]]:
-    """A row may go, as a point may. A point that has none left of a table has lost its metric."""
+    """A point that has no row left of a table has lost its metric."""
     wanted: dict[tuple[str, str], set[str]] = {}
     for row in (listed.point for listed in old if listed.point.key[1]):
         names = metrics or [row.sweep.metric or ""]
@@ -147,6 +149,17 @@ def _lost_tables(
         for metric in sorted(wanted.get((then.point.sweep.name, then.point.point.id), ()))
         if not any(series.metric == metric for own in now.point.row_series.values() for series in own)
     ]
+
+
+def _lost_rows(measured: Sequence[tuple[_Listed, _Listed]], metrics: Sequence[str]) -> list[tuple[PointOutcome, str]]:
+    """As when the largest size runs out of memory. Where there is also a new row, one may only have a new name."""
+    lost = []
+    for then, now in ((then.point, now.point) for then, now in measured if not now.point.key[1]):
+        if then.key == now.key and now.row_series and now.row_series.keys() < then.row_series.keys():
+            gone = (row for row in then.row_series if row not in now.row_series)
+            judged = (row for row in gone if not metrics or any(own.metric in metrics for own in then.row_series[row]))
+            lost += [(now, f"the row {show_row(then.row_labels[row])}") for row in islice(judged, 1)]
+    return lost
 
 
 def _matched(old: Sequence[_Listed], new: Sequence[_Listed]) -> list[tuple[_Listed, _Listed]]:
@@ -187,7 +200,7 @@ def compare_studies(
     shared = [(then.point, now.point) for then, now in matched if not now.point.key[1]]
     measured = [(then, now) for then, now in matched if then.point.all_series and now.point.all_series]
     changes: dict[object, Change] = {}
-    lost, disturbed = _lost_tables(old, measured, metrics), []
+    lost, disturbed = _lost_tables(old, measured, metrics) + _lost_rows(measured, metrics), []
     for then, now in measured:
         wanted = list(metrics or dict.fromkeys([*now.sweep.judged_metrics, *then.sweep.judged_metrics])) or [WALL_TIME]
         for metric in wanted:
