@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
-from support.slurm import Slurm
+from support.slurm import CURRENT, Slurm
 from support.study import Study
 from support.tools import need
 
@@ -23,6 +23,8 @@ os.environ |= {"OMPI_MCA_oob_tcp_if_include": "lo", "OMPI_MCA_btl_tcp_if_include
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and not (read_inventory().gpus and importlib.util.find_spec("cupy")):
         pytest.skip("needs an NVIDIA GPU and CuPy")
+    if item.get_closest_marker("accounting") and not CURRENT:
+        pytest.skip("needs an accounting database: run it through .ci/with-current-slurm")
 
 
 @pytest.fixture(autouse=True)
@@ -52,7 +54,7 @@ def start_slurm(study):
         def start(**configuration):
             clusters.append(cluster := Slurm(Path(folder), **configuration))
             cluster.start()
-            study.environment |= cluster.environment
+            cluster.admit(study)
             return cluster
 
         yield start

@@ -25,7 +25,7 @@ def cluster(monkeypatch):
     node = "NodeName=g{} CPUTot=64 Gres=gpu:h100:4 RealMemory=500000 State=IDLE Partitions=gpu\n"
     partition = "PartitionName=gpu AllowAccounts=ALL AllowQos=ALL Default=YES MaxTime=1-00:00:00 State=UP\n"
     monkeypatch.setattr(sites, "read_cluster", lambda: parse_cluster("c", partition, node.format(1) + node.format(2)))
-    monkeypatch.setattr("warpsweep.execution.slurm.submit.why_refused", lambda _: None)
+    monkeypatch.setattr("warpsweep.execution.slurm.submit.why_refused", lambda *_: None)
     monkeypatch.setattr(planner, "queue", list)
 
 

@@ -1,13 +1,19 @@
 """A real two-node Slurm on loopback. Its GPUs are stand-in device nodes: they prove requests, and compute nothing."""
 
 import os
+import pwd
 import random
+import shutil
 import socket
 import stat
 import subprocess
+from pathlib import Path
 
 from support.tools import wait_for
 
+# Set by .ci/with-current-slurm. The cluster then has an accounting database, and studies run as an ordinary user.
+CURRENT = os.environ.get("CURRENT_SLURM")
+USER = pwd.getpwnam("nobody")
 GRES = {"n1": {"h100": 4}, "n2": {"a100-80gb": 2, "1g.10gb+me": 1, "nvidia_a100_3g.40gb": 1, "slice": 1}}
 PARTITIONS = """
 PartitionName=cpu Nodes=n1,n2 Default=YES
@@ -18,12 +24,16 @@ PartitionName=members Nodes=n1 AllowAccounts=physics,biology
 """
 
 
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
 def free_port():
     """Below the range that the kernel hands out, so that it stays free until a daemon binds it."""
     while True:
-        with socket.socket() as probe:
-            if probe.connect_ex(("127.0.0.1", port := random.SystemRandom().randrange(10000, 32000))):
-                return port
+        if not is_listening(port := random.SystemRandom().randrange(10000, 32000)):
+            return port
 
 
 class Slurm:
@@ -34,15 +44,20 @@ class Slurm:
         # Both nodes have one host name, so their ranks would take each other's shared memory.
         self.environment = {"SLURM_CONF": str(folder / "slurm.conf"), "OMPI_MCA_btl": "self,tcp"}
         host = socket.gethostname().partition(".")[0]
-        nodes = "\n".join(
-            f"NodeName={node} NodeHostname={host} NodeAddr=127.0.0.1 Port={free_port()} CPUs=16 RealMemory=64000 "
-            f"Features={node}-feature Gres={','.join(f'gpu:{name}:{count}' for name, count in types.items())}"
-            for node, types in gres.items()
-        ).replace(" Gres=\n", "\n")
+        nodes = (
+            "\n".join(
+                f"NodeName={node} NodeHostname={host} NodeAddr=127.0.0.1 Port={free_port()} CPUs=16 RealMemory=64000 "
+                f"Features={node}-feature Gres={','.join(f'gpu:{name}:{count}' for name, count in types.items())}"
+                for node, types in gres.items()
+            )
+            .replace(" Gres=\n", "\n")
+            .removesuffix(" Gres=")
+        )
+        self.ports = {name: free_port() for name in ("slurmctld", "slurmdbd", "database")}
         (folder / "slurm.conf").write_text(f"""
 ClusterName=loopback
 SlurmctldHost={host}(127.0.0.1)
-SlurmctldPort={free_port()}
+SlurmctldPort={self.ports["slurmctld"]}
 SlurmUser=root
 AuthInfo=socket={folder}/munge.sock
 CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
@@ -62,14 +77,83 @@ SchedulerParameters=batch_sched_delay=0,sched_interval=1,requeue_delay=1
 MpiDefault=none
 MailProg=/bin/true
 GresTypes=gpu
+{self._accounting_settings() if CURRENT else ""}
 {settings}
 {nodes}
 {partitions}
 """)
         (folder / "gres.conf").write_text("".join(self._stand_in_gpus()))
-        (folder / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")  # Unused, but v2 would need systemd.
+        # Unused, but v2 would need systemd.
+        (folder / "cgroup.conf").write_text(f"CgroupPlugin={'disabled' if CURRENT else 'cgroup/v1'}\n")
         (folder / "munge.key").write_bytes(os.urandom(128))
         (folder / "munge.key").chmod(0o400)
+
+    def _accounting_settings(self):
+        plugins = next(Path(CURRENT).glob("usr/lib/*/slurm-wlm"))
+        (self.folder / "slurmdbd.conf").write_text(f"""
+PluginDir={plugins}
+AuthInfo=socket={self.folder}/munge.sock
+DbdHost=localhost
+DbdPort={self.ports["slurmdbd"]}
+SlurmUser=root
+PidFile={self.folder}/slurmdbd.pid
+StorageType=accounting_storage/mysql
+StorageHost=127.0.0.1
+StoragePort={self.ports["database"]}
+StorageUser=root
+""")
+        (self.folder / "slurmdbd.conf").chmod(0o600)
+        return f"""
+PluginDir={plugins}
+AccountingStorageType=accounting_storage/slurmdbd
+AccountingStorageHost=127.0.0.1
+AccountingStoragePort={self.ports["slurmdbd"]}
+AccountingStoragePass={self.folder}/munge.sock
+AccountingStorageEnforce=associations,limits,qos
+AccountingStorageTRES=gres/gpu
+"""
+
+    def _start_accounting(self):
+        """The user has the accounts `lab`, by default, and `physics`, both under `science`, and the QOS `normal` and `small`."""
+        data = shutil.copytree(Path(CURRENT, "database"), self.folder / "database")
+        self._start(
+            "database",
+            *("mariadbd", "--no-defaults", "--user=root", "--skip-grant-tables", "--bind-address=127.0.0.1"),
+            *(
+                f"--basedir={CURRENT}/usr",
+                f"--datadir={data}",
+                f"--socket={data}/socket",
+                f"--port={self.ports['database']}",
+            ),
+            *("--innodb-log-file-size=8M", "--innodb-flush-log-at-trx-commit=0", "--debug-no-sync"),
+        )
+        wait_for(lambda: is_listening(self.ports["database"]))
+        self._start("slurmdbd", "slurmdbd", "-D")
+        wait_for(lambda: is_listening(self.ports["slurmdbd"]), patience_s=180)
+        for line in (
+            "add cluster loopback",
+            "add qos small",
+            "add account science",
+            "add account lab,physics parent=science",
+            f"add user {USER.pw_name} account=lab,physics defaultaccount=lab qos=normal,small defaultqos=normal",
+        ):
+            self.manage(line)
+
+    def manage(self, line):
+        self.call("sacctmgr", "--immediate", *line.split())
+
+    def admit(self, study):
+        """From now on the study uses this cluster."""
+        study.environment |= self.environment
+        if CURRENT:
+            scratch = study.folder.parent
+            for folder in scratch.parents:
+                if folder.is_relative_to(os.environ["PYTEST_DEBUG_TEMPROOT"]):
+                    folder.chmod(0o755)
+            for folder in (scratch, study.folder):
+                os.chown(folder, USER.pw_uid, USER.pw_gid)
+            study.environment |= {"HOME": str(scratch), "USER": USER.pw_name, "LOGNAME": USER.pw_name}
+            study.prefix = ["setpriv", f"--reuid={USER.pw_uid}", f"--regid={USER.pw_gid}", "--clear-groups"]
 
     def _stand_in_gpus(self):
         for node, types in self.gres.items():
@@ -89,11 +173,21 @@ GresTypes=gpu
         files = {"key-file": "key", "socket": "sock", "pid-file": "pid", "seed-file": "seed"}
         self._start("munged", "munged", "-F", *(f"--{flag}={self.folder}/munge.{end}" for flag, end in files.items()))
         wait_for((self.folder / "munge.sock").exists)
+        if CURRENT:
+            self._start_accounting()
         self.start_controller()
         for node in self.gres:
             (self.folder / f"tmp-{node}").mkdir()  # PMIx needs one for each node.
-            self._start(node, "slurmd", "-D", "-N", node)
+            self._start(node, *self._slurmd(), "-D", "-N", node)
         wait_for(lambda: set(self.call("sinfo", "-h", "-o", "%t").split()) == {"idle"})
+
+    def _slurmd(self):
+        if not CURRENT:
+            return ["slurmd"]
+        # Its PMIx would otherwise load the plug-ins of the machine's older one.
+        libraries = next(Path(CURRENT).glob("usr/lib/*/pmix2")).parent
+        own = (f"PMIX_MCA_mca_base_component_path={libraries}/pmix2/lib/pmix", f"HWLOC_PLUGINS_PATH={libraries}/hwloc")
+        return ["env", *own, "slurmd", "-d", f"{CURRENT}/bin/slurmstepd"]
 
     def start_controller(self):
         self._start("slurmctld", "slurmctld", "-D")

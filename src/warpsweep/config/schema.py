@@ -39,6 +39,7 @@ from warpsweep.config.metrics import MetricSpec, ReaderName, Rows, metric_name
 from warpsweep.config.profiling import Profile, by_name
 from warpsweep.config.tuning import Tune
 from warpsweep.metrics.units import convert, parse_quantity
+from warpsweep.model.job import GpuFlag, MemoryFlag
 from warpsweep.model.measurement import Reduction
 from warpsweep.model.study import ScalingKind
 
@@ -51,7 +52,8 @@ _PLANNED_FLAGS = {
         ("--cpus-per-task -c --mem", "Use the axes cpus and memory."),
         ("--partition -p", "Use the key 'partition'."),
         ("--nodes -N", "Use the axis nodes."),
-        ("--array -a --clusters -M --wrap --wait -W --job-name -J", "warpsweep sets that itself."),
+        ("--clusters -M", "Use the key 'cluster'."),
+        ("--array -a --wrap --wait -W --job-name -J", "warpsweep sets that itself."),
     )
     for flag in flags.split()
 }
@@ -114,6 +116,9 @@ class Slurm(Closed):
     exclude: Texts | None = None
     extra: Annotated[Flags, AfterValidator(_own_flags_only)] | None = None
     job_time: Seconds | None = None
+    memory_flag: MemoryFlag | None = None
+    gpu_flag: GpuFlag | None = None
+    cluster: str | None = None
     gpu_types: dict[str, Annotated[GpuType, BeforeValidator(text_means("gres"), GpuType | str)]] | None = None
 
 

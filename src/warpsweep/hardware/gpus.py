@@ -15,7 +15,11 @@ _UNKNOWN_PROFILE = "unknown"
 @cache
 def read_inventory() -> Inventory:
     inventory = _read_nvml()
-    if inventory.problem or any(gpu.mig == _UNKNOWN_PROFILE for gpu in inventory.gpus):
+    if (
+        inventory.problem
+        or (inventory.lost and not inventory.gpus)
+        or any(gpu.mig == _UNKNOWN_PROFILE for gpu in inventory.gpus)
+    ):
         return read_smi() or inventory
     return inventory
 
@@ -27,12 +31,10 @@ def _read_nvml() -> Inventory:
         return Inventory(problem=f"no working NVIDIA driver ({error})")
     try:
         cuda = pynvml.nvmlSystemGetCudaDriverVersion()
-        physical_gpus = (
-            _optional(pynvml.nvmlDeviceGetHandleByIndex, index) for index in range(pynvml.nvmlDeviceGetCount())
-        )
-        permitted = [physical for physical in physical_gpus if physical is not None]
+        gpus, lost = _read_gpus()
         return Inventory(
-            gpus=tuple(gpu for index, physical in enumerate(permitted) for gpu in _read_physical_gpu(index, physical)),
+            gpus=tuple(gpus),
+            lost=tuple(lost),
             driver=pynvml.nvmlSystemGetDriverVersion(),
             cuda=f"{cuda // 1000}.{cuda % 1000 // 10}",
         )
@@ -40,6 +42,21 @@ def _read_nvml() -> Inventory:
         return Inventory(problem=f"GPUs that NVML cannot list ({error})")
     finally:
         pynvml.nvmlShutdown()
+
+
+def _read_gpus() -> tuple[list[Gpu], list[int]]:
+    """A GPU that the job may not use has no index. A lost one keeps its own, as it does for Slurm."""
+    gpus: list[Gpu] = []
+    lost, index = [], 0
+    for slot in range(pynvml.nvmlDeviceGetCount()):
+        try:
+            if (physical := _optional(pynvml.nvmlDeviceGetHandleByIndex, slot)) is None:
+                continue
+            gpus += _read_physical_gpu(index, physical)
+        except (pynvml.NVMLError_GpuIsLost, pynvml.NVMLError_Unknown):
+            lost.append(index)
+        index += 1
+    return gpus, lost
 
 
 def _optional(query: Callable[..., Any], *arguments: object) -> Any:

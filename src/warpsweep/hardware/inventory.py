@@ -31,12 +31,19 @@ class Inventory(BaseModel, frozen=True):
     driver: str | None = None
     cuda: str | None = None
     problem: str | None = None
+    # The indices of GPUs that the driver can no longer reach.
+    lost: tuple[int, ...] = ()
 
 
 def mig_profile_in(name: str) -> str | None:
     """The MIG profile inside a device's or a GRES type's name."""
     match = _MIG_PROFILE.search(name)
     return match[0].lower() if match else None
+
+
+def rounded_down(profile: str) -> str:
+    """Slurm's other name for a profile: it may round the memory down where the driver rounds up."""
+    return re.sub(r"[0-9]+(?=gb)", lambda size: str(int(size[0]) - 1), profile, count=1)
 
 
 def mig_share(profile: str, model: str) -> float | None:

@@ -79,7 +79,8 @@ def is_of_type(gpu: Gpu, gpu_type: str) -> bool | None:
 
 def describe(gpus: Sequence[Gpu], inventory: Inventory) -> str:
     counts = Counter(gpu.name for gpu in gpus)
-    return ", ".join(f"{count} x {name}" for name, count in counts.items()) or inventory.problem or "no GPU"
+    found = ", ".join(f"{count} x {name}" for name, count in counts.items()) or inventory.problem or "no GPU"
+    return found + "".join(f", and the driver has lost GPU {index}" for index in inventory.lost)
 
 
 def this_node() -> str:
@@ -109,7 +110,10 @@ def choose(wanted: Hardware, inventory: Inventory, cuda_visible_devices: str | N
     fitting = [gpu for gpu in visible if gpu_matches(gpu, wanted.mig, wanted.gpu_type)][wanted.gpu_index :]
     if len(fitting) < wanted.gpus:
         raise UnavailableError(f"Needs {describe_wanted(wanted)}; this machine has {describe(visible, inventory)}.")
-    return fitting[: wanted.gpus]
+    chosen = fitting[: wanted.gpus]
+    if wanted.gpu_index is not None and chosen and any(index < chosen[-1].index for index in inventory.lost):
+        raise UnavailableError(f"The driver has lost GPU {inventory.lost[0]}, so the later ones cannot be counted.")
+    return chosen
 
 
 def describe_wanted(wanted: Hardware) -> str:

@@ -11,6 +11,8 @@ from warpsweep.hardware.inventory import Gpu
 
 # Clock event bits. Idling, and clocks that an administrator has set, are no throttling.
 _THROTTLES = {"power cap": 0x4, "hardware slowdown": 0x8, "heat": 0x20 | 0x40, "power brake": 0x80}
+_CLOCK_EVENTS = ("nvmlDeviceGetCurrentClocksEventReasons", "nvmlDeviceGetCurrentClocksThrottleReasons")
+_TEMPERATURE = ("nvmlDeviceGetTemperatureV", "nvmlDeviceGetTemperature")
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,12 @@ def _query(query: Callable[..., Any], *arguments: object) -> Any:
         return None
 
 
+def _query_first(names: tuple[str, ...], *arguments: object) -> Any:
+    """Old drivers lack the newer call, and CUDA 14 removes the older."""
+    answers = (_query(getattr(pynvml, name), *arguments) for name in names if hasattr(pynvml, name))
+    return next((answer for answer in answers if answer is not None), None)
+
+
 class Sensors:
     def __init__(self, device: object, physical: object) -> None:
         self._device = device
@@ -53,13 +61,13 @@ class Sensors:
         )
 
     def sample(self) -> Sample:
-        reasons = _query(pynvml.nvmlDeviceGetCurrentClocksThrottleReasons, self._physical) or 0
+        reasons = _query_first(_CLOCK_EVENTS, self._physical) or 0
         milliwatts = _query(pynvml.nvmlDeviceGetPowerUsage, self._physical)
         memory = _query(pynvml.nvmlDeviceGetMemoryInfo, self._device)
         return Sample(
             clock_mhz=_query(pynvml.nvmlDeviceGetClockInfo, self._physical, pynvml.NVML_CLOCK_SM),
             throttles=tuple(name for name, bits in _THROTTLES.items() if reasons & bits),
-            temperature_c=_query(pynvml.nvmlDeviceGetTemperature, self._physical, pynvml.NVML_TEMPERATURE_GPU),
+            temperature_c=_query_first(_TEMPERATURE, self._physical, pynvml.NVML_TEMPERATURE_GPU),
             power_w=None if milliwatts is None else milliwatts / 1000,
             memory_bytes=memory.used if memory else None,
             pids=self.pids(),

@@ -20,6 +20,8 @@ from warpsweep.units import Value
 
 # Time that a Slurm job keeps back, to end the run in flight and to write its result.
 JOB_MARGIN_S = 15.0
+MemoryFlag = Literal["mem", "mem-per-cpu", "mem-per-gpu", "none"]
+GpuFlag = Literal["gres", "gpus-per-node", "none"]
 
 
 class Step(BaseModel, frozen=True):
@@ -170,6 +172,10 @@ class Request(BaseModel, frozen=True):
     qos: str | None = None
     constraint: str | None = None
     flags: tuple[str, ...] = ()
+    memory_flag: MemoryFlag = "mem"
+    gpu_flag: GpuFlag = "gres"
+    # Unset for the login node's own.
+    cluster: str | None = None
 
 
 class SearchSpec(BaseModel):

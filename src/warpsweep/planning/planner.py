@@ -65,7 +65,7 @@ def make_plan(options: Options, results: Results) -> Plan:
     )
     with naming(file.path):
         grids = _grids(file, [name for name in selected if not sweeps[name].tune])
-        site: Site = SlurmCluster() if options.under_slurm else ThisMachine()
+        site: Site = SlurmCluster(file) if options.under_slurm else ThisMachine()
         resolver = Resolver(file, _config_key(options), site, results)
         proposed = _propose(file, grids, resolver)
         searches = [_search_planner(file, name, resolver, results) for name in selected if name not in grids]

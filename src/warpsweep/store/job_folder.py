@@ -4,7 +4,7 @@ from pathlib import Path
 
 from warpsweep.errors import InputError
 from warpsweep.model.job import JobSpec, Progress
-from warpsweep.store.files import CorruptError, load, load_if_present, save
+from warpsweep.store.files import CorruptError, load, load_if_present, replacing, save
 from warpsweep.store.logs import read_end
 from warpsweep.store.masked import masked_spec
 
@@ -19,6 +19,7 @@ class JobFolder:
         self.log = path / "job.log"
         self.script = path / "warpsweep-job.sh"
         self.slurm_id = path / "slurm_id"
+        self._waiting = path / "waiting"
 
     @property
     def results_root(self) -> Path:
@@ -47,6 +48,15 @@ class JobFolder:
             return load_if_present(self.progress, Progress)
         except (CorruptError, OSError):  # It is not synced to disk, and a network file system may be replacing it.
             return None
+
+    def note_waiting(self, reason: str) -> None:
+        """Why Slurm has not started the job, or has not accepted it yet."""
+        if reason != self.why_waiting():
+            with replacing(self._waiting) as draft:
+                draft.write_text(reason, errors="replace")
+
+    def why_waiting(self) -> str:
+        return self._waiting.read_text() if self._waiting.exists() else ""
 
     def log_end(self) -> str:
         return read_end(self.log).strip()

@@ -36,7 +36,7 @@ else:
     if "--gpu" in argv and "CUDA_CACHE_DISABLE" not in os.environ:
         # As on a GPU for which it has only PTX, with a kernel for each size of query.
         open(os.environ["CUDA_CACHE_PATH"] + "/" + str(os.path.getsize(argv[1])), "w").close()
-    for flag, setting in (("--gpu", "Use GPU"), ("--gpu-server", "Use GPU server"), ("--gpu-server-wait-timeout", "Wait"), ("--db-load-mode", "Preload")):
+    for flag, setting in (("--gpu", "Use GPU"), ("--gpu-server", "Use GPU server"), ("--gpu-server-wait-timeout", "Wait"), ("--db-load-mode", "Preload"), ("--max-seq-len", "Length")):
         if flag in argv:
             print(setting, "\\t1", flush=True)
             del argv[argv.index(flag) : argv.index(flag) + 2]
@@ -128,7 +128,9 @@ def gpu_sweep(grid):
 def test_the_command_lines_for_a_gpu_and_its_server(pretending):
     study = pretending
     study.configure(
-        gpu_sweep("{mmseqs: gpu/mmseqs, server: [false, true], jit: forced, mmseqs_flags: --max-seqs 7}")
+        gpu_sweep(
+            "{mmseqs: gpu/mmseqs, server: [false, true], jit: forced, mmseqs_flags: --max-seqs 7 --max-seq-len 9000}"
+        )
     ).measure()
     calls = [json.loads(line) for line in study.lines("calls")]
     assert not any("MMSEQS_FORCE_GPU" in variables for _, variables in calls)
@@ -146,6 +148,8 @@ def test_the_command_lines_for_a_gpu_and_its_server(pretending):
         assert variables["CUDA_VISIBLE_DEVICES"] == ("GPU-1" if "--gpu-server" in line else "0")
         assert ("--gpu-server 1 --db-load-mode 2" in line) != ("CUDA_FORCE_PTX_JIT" in variables)
     assert sum("--gpu-server" in line for line, _ in searches) == 3
+    # The stand-in's help does not list it, as release 16's does not.
+    assert not any("--gpu-server-wait-timeout" in line for line, _ in searches)
     assert not any(Path("/dev/shm", name).exists() for name in study.lines("shared-memory"))
 
 

@@ -39,7 +39,9 @@ def active_jobs(results: Results) -> list[Job]:
     unfinished = [
         folder for folder in folders if not folder.result.exists() and load(folder.spec, Stored).format == FORMAT
     ]
-    queued = _queue() if any(folder.slurm_id.exists() for folder in unfinished) else {}
+    requests = (load(folder.spec, JobSpec).request for folder in unfinished if folder.slurm_id.exists())
+    clusters = {request.cluster if request else None for request in requests}
+    queued = {name: job for cluster in clusters for name, job in _queue(cluster).items()}
     snakemake_pid, jobs = _holder_of(results), []
     for folder in unfinished:
         job = queued.get(folder.path.name)
@@ -56,9 +58,11 @@ def active_jobs(results: Results) -> list[Job]:
     return sorted(jobs, key=lambda job: not job.has_started)
 
 
-def _queue() -> dict[str, Job]:
+def _queue(cluster: str | None) -> dict[str, Job]:
     """This user's jobs, by the folder of their script."""
-    listing = call("squeue", "--noheader", "--all", f"--user={os.getuid()}", "--format=%i|%T|%r|%N|%L|%o")
+    listing = call(
+        "squeue", "--noheader", "--all", f"--user={os.getuid()}", "--format=%i|%T|%r|%N|%L|%o", cluster=cluster
+    )
     jobs = {}
     for row in (row for line in listing.splitlines() if len(row := line.split("|", 5)) == 6):
         slurm_id, state, reason, nodes, limit_left, script = row
@@ -76,7 +80,8 @@ def _queue() -> dict[str, Job]:
 
 def _outside_the_queue(folder: JobFolder, spec: JobSpec) -> Job:
     if spec.request:
-        return Job("", "not submitted yet", is_on_cluster=True, has_started=False)
+        why = f" ({reason})" if (reason := folder.why_waiting()) else ""
+        return Job("", f"not submitted yet{why}", is_on_cluster=True, has_started=False)
     has_started = folder.progress.exists()
     state = "running" if has_started else "waiting"
     return Job(spec.id.rpartition("-")[2], state, is_on_cluster=False, has_started=has_started)

@@ -2,9 +2,9 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from warpsweep.execution.slurm.commands import call, parse_duration
+from warpsweep.execution.slurm.commands import SlurmError, call, parse_duration
 
 UNTYPED = ""
 _OUT_OF_SERVICE = ("DOWN", "DRAIN", "FAIL", "FUTURE", "INVAL")
@@ -31,6 +31,10 @@ class Partition:
     max_cpus: int | None = None
     accounts: list[str] | None = None
     qos: list[str] | None = None
+    denied_accounts: list[str] | None = None
+    denied_qos: list[str] | None = None
+    # The QOS whose limits hold for every job in it.
+    own_qos: str | None = None
 
     @property
     def gpu_types(self) -> list[str]:
@@ -41,12 +45,32 @@ class Partition:
 class Cluster:
     name: str
     partitions: dict[str, Partition]
+    has_accounting: bool = False
+    # PrivateData can keep either from users.
+    hides_nodes: bool = False
+    hides_partitions: bool = False
 
 
 def read_cluster() -> Cluster:
-    name = re.search(r"^ClusterName\s*=\s*(\S+)", call("scontrol", "show", "config"), re.MULTILINE)
-    listings = (call("scontrol", "--all", "--oneliner", "show", what) for what in ("partitions", "nodes"))
-    return parse_cluster(name[1] if name else "", *listings)
+    settings = dict(re.findall(r"^(\w+) *= *(\S+)", call("scontrol", "show", "config"), re.MULTILINE))
+    partitions, nodes = (_listing(what, settings.get("PrivateData", "")) for what in ("partitions", "nodes"))
+    return replace(
+        parse_cluster(settings.get("ClusterName", ""), partitions or "", nodes or ""),
+        has_accounting="slurmdbd" in settings.get("AccountingStorageType", ""),
+        hides_nodes=nodes is None,
+        hides_partitions=partitions is None,
+    )
+
+
+def _listing(what: str, private: str) -> str | None:
+    """None where the site hides it."""
+    try:
+        listing = call("scontrol", "--all", "--oneliner", "show", what)
+    except SlurmError as error:
+        if what in private and not error.is_transient:
+            return None
+        raise
+    return None if what in private and "Name=" not in listing else listing
 
 
 def parse_cluster(name: str, partition_listing: str, node_listing: str) -> Cluster:
@@ -73,6 +97,9 @@ def parse_cluster(name: str, partition_listing: str, node_listing: str) -> Clust
             max_cpus=_number(fields.get("MaxCPUsPerNode")),
             accounts=_allowed(fields.get("AllowAccounts")),
             qos=_allowed(fields.get("AllowQos")),
+            denied_accounts=_allowed(fields.get("DenyAccounts")),
+            denied_qos=_allowed(fields.get("DenyQos")),
+            own_qos=None if fields.get("QoS") == "N/A" else fields.get("QoS"),
         )
         for fields in _entries(partition_listing, "PartitionName")
     )

@@ -7,13 +7,13 @@ The wrapper does what the plugin cannot:
   the live Snakefile and config again, and it does not quote paths safely.
 """
 
-import getpass
 import math
 import shlex
 import sys
 import time
 from itertools import pairwise
 
+from warpsweep.execution.slurm.accounting import Accounting
 from warpsweep.execution.slurm.commands import SlurmError, call, queue
 from warpsweep.masking import mask
 from warpsweep.model.job import JobResult, JobSpec, Request
@@ -26,24 +26,36 @@ NOT_SUBMITTED = "NOT_SUBMITTED"
 _COMMENT_PREFIX = "rule_measure_wildcards_"
 _RETRY_FOR_S = 1800
 _LONGEST_PAUSE_S = 30
+# The plugin needs an id even for a job that was not submitted. Slurm's own stay far below this.
+FIRST_PLACEHOLDER_ID = 10**12
 
 
 def minutes(request: Request) -> int:
     return math.ceil(request.time_s / 60)
 
 
+def memory_shares(request: Request) -> int:
+    """Into how many parts its memory flag divides a node's memory."""
+    if request.memory_flag == "mem-per-gpu" and request.gres:
+        return int(request.gres.rpartition(":")[2])
+    return request.cpus if request.memory_flag == "mem-per-cpu" else 1
+
+
 def _flags_beyond_the_plugin(request: Request) -> list[str]:
-    named = {"gres": request.gres, "account": request.account}
+    named = {"account": request.account}
+    if request.gres and request.gpu_flag != "none":
+        named[request.gpu_flag] = request.gres if request.gpu_flag == "gres" else request.gres.removeprefix("gpu:")
+    if request.memory_mib and request.memory_flag != "none":
+        named[request.memory_flag] = str(math.ceil(request.memory_mib / memory_shares(request)))
     return [f"--{name}={value}" for name, value in named.items() if value] + list(request.flags)
 
 
-def why_refused(request: Request) -> str | None:
+def why_refused(request: Request, accounting: Accounting) -> str | None:
     """Why Slurm would refuse the request, if it would."""
     named = {
         "partition": request.partition,
         "nodes": 1,
         "cpus-per-task": request.cpus,
-        "mem": request.memory_mib,
         "time": minutes(request),
         "qos": request.qos,
         "constraint": request.constraint,
@@ -52,17 +64,16 @@ def why_refused(request: Request) -> str | None:
     try:
         call("sbatch", "--test-only", *flags, *_flags_beyond_the_plugin(request), "--wrap=true")
     except SlurmError as error:
-        return None if error.is_transient else str(error)
+        return _lasting(error, request, accounting)
     return None
 
 
-def allowed(what: str) -> list[str]:
-    """This user's accounts or QOS. Empty where there is no accounting database to ask."""
-    try:
-        listing = call("sacctmgr", "-nP", "show", "associations", f"user={getpass.getuser()}", f"format={what}")
-    except SlurmError:
-        return []
-    return sorted(set(listing.replace(",", " ").split()))
+def _lasting(error: SlurmError, request: Request, accounting: Accounting) -> str | None:
+    """The refusal, unless waiting can end it."""
+    if not error.is_transient:
+        return str(error)
+    limit = accounting.exceeded_limit(str(error), request, request.account, request.qos, request.partition)
+    return limit and f"{error}: {limit}"
 
 
 def submit_for_plugin(results: Results, arguments: list[str]) -> str:
@@ -70,7 +81,7 @@ def submit_for_plugin(results: Results, arguments: list[str]) -> str:
     comment = next(value for flag, value in pairwise(arguments) if flag == "--comment")
     job_id = comment.removeprefix(_COMMENT_PREFIX)
     if job_id == comment:  # A rule of the user's own.
-        return call("sbatch", *arguments, stdin=sys.stdin.read())
+        return call("sbatch", *arguments, stdin=sys.stdin.read(), sbatch_defaults=True)
     folder = results.job(job_id)
     spec = folder.read_whole_spec()
     try:
@@ -79,7 +90,7 @@ def submit_for_plugin(results: Results, arguments: list[str]) -> str:
         # Reported through the result, like any other job that did not finish, so that the rest goes on.
         folder.log.write_text(mask(f"{error}\n"))
         save(folder.result, JobResult(ended="cut off", slurm_state=NOT_SUBMITTED))
-        slurm_id = str(10**12 + int.from_bytes(job_id.encode()) % 10**12)
+        slurm_id = str(FIRST_PLACEHOLDER_ID + int.from_bytes(job_id.encode()) % FIRST_PLACEHOLDER_ID)
     with replacing(folder.slurm_id) as draft:
         draft.write_text(slurm_id)
     return slurm_id
@@ -87,12 +98,20 @@ def submit_for_plugin(results: Results, arguments: list[str]) -> str:
 
 def _submit(folder: JobFolder, spec: JobSpec, arguments: list[str]) -> str:
     assert spec.request is not None
-    flags = [word for word in arguments if not word.startswith(("--gres=", "--wrap=")) and word != "/dev/stdin"]
+    flags = [
+        word
+        for before, word in pairwise(["", *arguments])
+        if not word.startswith(("--gres=", "--wrap=", "--mem="))
+        and word != "/dev/stdin"
+        and "--mem" not in (before, word)
+    ]
     flags += [*_flags_beyond_the_plugin(spec.request), "--open-mode=append"]
     flags.append(f"--output={str(folder.log).replace('%', '%%')}")
     command = [sys.executable, "-P", "-m", "warpsweep.runner", str(folder.path)]
-    folder.script.write_text(f"#!/bin/sh\nexec {shlex.join(command)}\n")
+    # Not /bin/sh: dash would drop the exported function `module`.
+    folder.script.write_text(f"#!/usr/bin/env bash\nexec {shlex.join(command)}\n")
     give_up_at, pause_s = time.monotonic() + _RETRY_FOR_S, 0
+    accounting = Accounting()
     while not Results(folder.results_root).stop_file(spec.invocation).exists() and spec.snakemake_is_alive():
         try:
             waiting = queue() if pause_s else []
@@ -101,10 +120,15 @@ def _submit(folder: JobFolder, spec: JobSpec, arguments: list[str]) -> str:
                 return accepted[0]
             if any(not job.has_ended for job in waiting):
                 give_up_at = time.monotonic() + _RETRY_FOR_S
-            return _slurm_id_in(call("sbatch", *flags, str(folder.script)))
+            slurm_id = _slurm_id_in(call("sbatch", *flags, str(folder.script)))
+            folder.note_waiting("")
+            return slurm_id
         except SlurmError as error:
-            if not error.is_transient or time.monotonic() > give_up_at:
+            if refusal := _lasting(error, spec.request, accounting):
+                raise SlurmError(refusal) from None
+            if time.monotonic() > give_up_at:
                 raise
+            folder.note_waiting(mask(str(error)))
         pause_s = min(pause_s + 2, _LONGEST_PAUSE_S)
         time.sleep(pause_s)
     raise SlurmError("The workflow ended before this job could be submitted.")

@@ -15,9 +15,12 @@ from snakemake.io import IOFile
 from warpsweep.config.file import DEFAULT_CONFIG
 from warpsweep.config.schema import Config
 from warpsweep.errors import InputError, suggest
+from warpsweep.execution.slurm.submit import FIRST_PLACEHOLDER_ID
 from warpsweep.execution.snakemake import result_files
 from warpsweep.planning.planner import Options
 from warpsweep.store.folder import Results
+from warpsweep.store.job_folder import JobFolder
+from warpsweep.text import printable
 from warpsweep.workflow import OPTIONS_VARIABLE
 
 _CONFIG_KEYS = ("sweeps", "retry", "results")
@@ -150,6 +153,9 @@ class SnakemakeAdapter:
                 self.slurm_ids.add(submitted[1])
             if submitted := _SUBMITTED.match(str(record.msg)):
                 record.msg = f"Slurm job {submitted[1]} logs to {jobs_folder}/{submitted[2]}/job.log"
+                if int(submitted[1]) >= FIRST_PLACEHOLDER_ID:
+                    said = JobFolder(Path(jobs_folder, submitted[2])).log_end()
+                    record.msg = f"A job could not be submitted. {printable(said)}"
             before_each_message()
             return True
 

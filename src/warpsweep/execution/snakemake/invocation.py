@@ -16,6 +16,7 @@ import psutil
 from warpsweep.analysis.dataset import StudyOutcome, read_outcome
 from warpsweep.errors import EXIT_FAILED, InputError, describe_os_error, exiting_on_errors
 from warpsweep.execution.slurm.commands import SlurmError, queue
+from warpsweep.execution.slurm.plugin_start import ready_for_plugin
 from warpsweep.execution.snakemake.adapter import SnakemakeAdapter
 from warpsweep.execution.snakemake.progress import ProgressDisplay, RunCounts
 from warpsweep.execution.snakemake.resubmission import Resubmitter
@@ -64,6 +65,8 @@ class Invocation:
                     raise InputError(f"cannot write to the results folder: {describe_os_error(error)}.") from None
                 self.snakemake.forget_killed_run(self.options.results)
             plan = make_plan(options, self._results)
+            if self.snakemake.executes and options.under_slurm:
+                self._held.enter_context(ready_for_plugin())
         for warning in plan.warnings:
             self._say(warning)
         return plan
@@ -240,14 +243,15 @@ class Invocation:
         self._results.save_study(self._plan.study)
 
     def _run_counts(self) -> RunCounts:
-        done, running, waiting = 0, [], 0
+        done, running, waiting = 0, [], []
         for resubmitter in list(self.resubmitters.values()):
             if resubmitter.has_ended:
                 done += resubmitter.planned_runs
                 continue
             reports = [self._results.job(spec.id).read_progress() for spec in list(resubmitter.specs)]
             done += min(resubmitter.planned_runs, sum(report.runs_done for report in reports if report))
-            waiting += reports[-1] is None
+            reason = self._results.job(resubmitter.specs[-1].id).why_waiting()
+            waiting += [reason] if reason or reports[-1] is None else []
             running += [reports[-1].label] if reports[-1] and reports[-1].label else []
         return RunCounts(
             done, sum(resubmitter.planned_runs for resubmitter in self.resubmitters.values()), running, waiting

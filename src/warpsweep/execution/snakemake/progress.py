@@ -21,7 +21,8 @@ class RunCounts:
     runs_done: int
     runs: int
     running: list[str]
-    waiting: int
+    # For each job that waits, Slurm's reason, where it has given one.
+    waiting: list[str]
 
     def __str__(self) -> str:
         parts = [f"{self.runs_done:,} of {self.runs:,} runs"]
@@ -29,7 +30,8 @@ class RunCounts:
             more = f" and {len(self.running) - 1} more" if len(self.running) > 1 else ""
             parts.append(f"now {printable(self.running[0])}{more}")
         if self.waiting:
-            parts.append(f"jobs waiting: {self.waiting}")
+            reasons = printable(", ".join(sorted(set(filter(None, self.waiting)))))
+            parts.append(f"jobs waiting: {len(self.waiting)}" + (f" ({reasons})" if reasons else ""))
         return "; ".join(parts)
 
 

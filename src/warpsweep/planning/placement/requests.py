@@ -8,11 +8,14 @@ from warpsweep.config.file import Place
 from warpsweep.config.schema import GpuType, Slurm
 from warpsweep.errors import suggest
 from warpsweep.execution.slurm import submit
+from warpsweep.execution.slurm.accounting import Accounting
 from warpsweep.execution.slurm.cluster import UNTYPED, Cluster, Node, Partition
+from warpsweep.execution.slurm.commands import chosen_cluster
 from warpsweep.execution.slurm.hosts import hosts_in
-from warpsweep.hardware.inventory import mig_profile_in
+from warpsweep.hardware.inventory import mig_profile_in, rounded_down
 from warpsweep.hardware.selection import Hardware, UnavailableError, describe_wanted
 from warpsweep.model.job import JOB_MARGIN_S, Request
+from warpsweep.planning.placement.flag_styles import alternatives, in_style, needs_consent
 from warpsweep.units import format_size
 
 CPUS_PER_GPU = 4
@@ -20,6 +23,8 @@ BASE_MEMORY_MIB = 16 * 1024
 DEFAULT_JOB_TIME_S = 3600
 # Slurm's default RealMemory: such a site does not schedule memory.
 _UNTRACKED_MIB = 1
+# The CPUs and MiB of a node that Slurm does not show.
+_PLENTY = 2**30
 # A job needs this long to start, and to run `setup`.
 _START_UP_S = 45
 _CONFIG_MISTAKES = {
@@ -44,6 +49,8 @@ class ResourceRequest:
     timeout_s: float | None
     # What its workload must import on a GPU.
     packages: tuple[str, ...] = ()
+    # It is asked in order to list a node's GPUs.
+    each_gpu: bool = False
 
 
 @dataclass(frozen=True)
@@ -56,19 +63,25 @@ class Offer:
 class Requester:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
+        self._accounting = Accounting(cluster)
+        self._is_blind = cluster.hides_nodes or cluster.hides_partitions
+        self._mig_profiles = {mig_profile_in(gres) for part in cluster.partitions.values() for gres in part.gpu_types}
         self._trials: dict[Request, str | None] = {}
 
     def offer(self, wanted: ResourceRequest) -> Offer:
         """Raises UnavailableError where no partition can serve the request."""
         partitions = self._candidates(wanted)
         self._check_gpu_type(wanted)
-        if wanted.hardware.node:
+        if wanted.hardware.node and not self._is_blind:
             partitions = self._narrowed(partitions, wanted.hardware.node, wanted.places["node"])
         closed: list[tuple[Offer, str, Partition]] = []
         for partition in partitions:
-            if (offer := self._offer_in(partition, wanted)) is None:
+            if (offer := self._offer_in(self._filled_in(partition, wanted), wanted)) is None:
                 continue
-            refusal = self._forbidden(partition, wanted.slurm) or (None if offer.outage else self._trial(offer.request))
+            slurm = wanted.slurm
+            refusal = self._accounting.why_barred(partition, slurm.account, slurm.qos, is_named=len(partitions) == 1)
+            if refusal is None and not offer.outage:
+                offer, refusal = self._negotiated(offer, slurm)
             if refusal is None:
                 return offer
             refused = Offer(offer.request, f"Partition {partition.name} refuses the request. {refusal}")
@@ -81,12 +94,14 @@ class Requester:
         refused, refusal, partition = closed[0]
         for sign, key in _CONFIG_MISTAKES.items():
             if sign in refusal.lower():
-                raise _mistake(wanted, key, refusal, partition)
+                raise _mistake(wanted, key, refusal, partition, self._accounting)
         return refused
 
     def gpu_counts(self, wanted: ResourceRequest) -> dict[str, int]:
         """The nodes of the first partition that has GPUs for the request, each with how many."""
         self._check_gpu_type(wanted)
+        if self._is_blind:
+            raise wanted.places["node"].error("the site hides its nodes, so 'all' cannot be listed. Name them.")
         try:
             # An entry with a slash is a file of names, which Slurm reads itself.
             excluded = [host for entry in wanted.slurm.exclude or [] if "/" not in entry for host in hosts_in(entry)]
@@ -99,6 +114,8 @@ class Requester:
             return {node.name: max((node.gpus.get(gres, 0) for gres in types), default=0) for node in nodes}
 
         partitions = self._candidates(wanted)
+        if wanted.each_gpu and wanted.slurm.gpu_flag == "none" and not any(p.gpu_types for p in partitions):
+            raise wanted.places["gpu_flag"].error("Slurm does not know these nodes' GPUs: list each 'gpu_index'.")
         if wanted.hardware.node not in (None, ALL):
             return {node: count for partition in partitions for node, count in of(partition).items()}
         found = list(filter(None, map(of, partitions)))
@@ -122,6 +139,15 @@ class Requester:
         known = self._cluster.partitions
         alias = _alias(wanted)
         name = alias.partition or wanted.slurm.partition
+        if name is None and (
+            self._cluster.hides_partitions
+            or (wanted.hardware.gpus != 0 and (self._is_blind or wanted.slurm.gpu_flag == "none"))
+        ):
+            raise wanted.places["partition"].error(
+                "Slurm does not show which partition fits. Name one with 'partition' under 'slurm'."
+            )
+        if name and self._cluster.hides_partitions:
+            return [Partition(name, [])]
         if name is None:
             for_gpus = wanted.hardware.gpus != 0
             return sorted(known.values(), key=lambda p: (not p.is_default, ("gpu" in p.name) != for_gpus, p.name))
@@ -136,10 +162,23 @@ class Requester:
         known = sorted(
             {gres for partition in self._cluster.partitions.values() for gres in partition.gpu_types if gres}
         )
+        if self._is_blind or wanted.slurm.gpu_flag == "none":
+            return
         if wanted.hardware.gpus != 0 and name and name.lower() not in map(str.lower, known):
             raise wanted.places["gpu_types" if alias.gres else "gpu_type"].error(
                 f"the cluster has no GPU type '{name}'. It has: {', '.join(known) or 'no named types'}."
             )
+
+    def _filled_in(self, partition: Partition, wanted: ResourceRequest) -> Partition:
+        """Where Slurm does not show nodes or GPUs, they are taken to fit. sbatch and the node itself then check."""
+        hardware = wanted.hardware
+        count = max(hardware.gpus or 0, 1) + (hardware.gpu_index or 0)
+        gpus = {_alias(wanted).gres or hardware.mig or hardware.gpu_type or UNTYPED: count}
+        if self._is_blind:
+            return replace(partition, nodes=[Node("", _PLENTY, _PLENTY, gpus, in_service=True)] * hardware.nodes)
+        if wanted.slurm.gpu_flag == "none" and not partition.gpu_types:
+            return replace(partition, nodes=[replace(node, gpus=gpus) for node in partition.nodes])
+        return partition
 
     def _gres_types(self, partition: Partition, wanted: ResourceRequest) -> list[str]:
         hardware, offered = wanted.hardware, partition.gpu_types
@@ -147,6 +186,8 @@ class Requester:
             return [gres for gres in offered if gres.lower() == name.lower()]
         if hardware.mig:
             slices = [gres for gres in offered if mig_profile_in(gres) == hardware.mig]
+            if not slices and hardware.mig not in self._mig_profiles:
+                slices = [gres for gres in offered if mig_profile_in(gres) == rounded_down(hardware.mig)]
             return [
                 gres for gres in slices if hardware.gpu_type and hardware.gpu_type.lower() in gres.lower()
             ] or slices
@@ -186,7 +227,8 @@ class Requester:
                 BASE_MEMORY_MIB + wanted.files_mib, *limits, (partition.max_memory_per_cpu_mib or 2**40) * cpus
             )
         slurm = wanted.slurm
-        flags = ["--exclusive"] if slurm.exclusive else []
+        # Where Slurm hands out no GPUs, two jobs on one node would measure on the same one.
+        flags = ["--exclusive"] if slurm.exclusive or (count and slurm.gpu_flag == "none") else []
         flags += [f"--exclude={','.join(slurm.exclude)}"] if slurm.exclude else []
         flags += [f"--nodelist={hardware.node}"] if hardware.node else []
         if hardware.nodes > 1:
@@ -201,7 +243,13 @@ class Requester:
             qos=slurm.qos,
             constraint=slurm.constraint,
             flags=(*flags, *(slurm.extra or [])),
+            cluster=chosen_cluster(),
         )
+        has_own_memory = any(flag.startswith("--mem-per-") for flag in request.flags)
+        request = in_style(request, "none" if has_own_memory else slurm.memory_flag or "mem", slurm.gpu_flag or "gres")
+        if request.memory_mib and not hardware.memory_bytes:
+            # Rounded up for each CPU or GPU, the default could exceed the node.
+            request = request.model_copy(update={"memory_mib": memory_mib - memory_mib % submit.memory_shares(request)})
         if not partition.is_up:
             return Offer(request, f"Partition {partition.name} is not up.")
         names = ", ".join([node.name for node in nodes if not node.in_service][:8])
@@ -210,16 +258,19 @@ class Requester:
 
     def _trial(self, request: Request) -> str | None:
         if request not in self._trials:
-            self._trials[request] = submit.why_refused(request)
+            self._trials[request] = submit.why_refused(request, self._accounting)
         return self._trials[request]
 
-    def _forbidden(self, partition: Partition, slurm: Slurm) -> str | None:
-        """Unless the site enforces partition limits, Slurm takes such a job and lets it wait for ever."""
-        if slurm.account and partition.accounts is not None and slurm.account not in partition.accounts:
-            return None if submit.allowed("account") else f"Invalid account for partition {partition.name}."
-        if slurm.qos and partition.qos is not None and slurm.qos not in partition.qos:
-            return f"Invalid qos for partition {partition.name}."
-        return None
+    def _negotiated(self, offer: Offer, slurm: Slurm) -> tuple[Offer, str | None]:
+        """The offer in flags that the site accepts, or else its refusal, with the keys that would help."""
+        refusal = self._trial(offer.request)
+        if refusal is None or any(sign in refusal.lower() for sign in (*_CONFIG_MISTAKES, *_NOT_FOR_US)):
+            return offer, refusal
+        for other in (other for other in alternatives(offer.request) if self._trial(other) is None):
+            if keys := needs_consent(offer.request, other, slurm):
+                return offer, f"{refusal.rstrip('.')}. The site accepts it with {keys} under 'slurm'."
+            return Offer(other, None), None
+        return offer, refusal
 
     def _explain(self, wanted: ResourceRequest, partitions: list[Partition]) -> str:
         hardware = wanted.hardware
@@ -229,6 +280,8 @@ class Requester:
         where = hardware.node or ("one node" if hardware.nodes == 1 else f"each of {hardware.nodes} nodes")
         reason = f"Needs {' and '.join(needs) or 'a CPU'} on {where}. " + " ".join(map(_describe, partitions[:4]))
         reason += f" Partition {partitions[0].name} has {len(partitions[0].nodes)}." if hardware.nodes > 1 else ""
+        if hardware.gpus != 0 and not any(partition.gpu_types for partition in partitions):
+            reason += " If its nodes have GPUs that Slurm does not list, set 'gpu_flag: none' under 'slurm'."
         others = (partition for partition in self._cluster.partitions.values() if partition not in partitions)
         if fitting := [partition.name for partition in others if hardware.mig and self._gres_types(partition, wanted)]:
             reason += f" Partition {fitting[0]} has the profile: name it under slurm.gpu_types."
@@ -262,9 +315,13 @@ def _describe(partition: Partition) -> str:
     return f"A node of partition {partition.name} has at most {', '.join(most) or 'no GPU'}, {cpus} CPUs and {memory}."
 
 
-def _mistake(wanted: ResourceRequest, key: str, refusal: str, partition: Partition) -> Exception:
+def _mistake(
+    wanted: ResourceRequest, key: str, refusal: str, partition: Partition, accounting: Accounting
+) -> Exception:
     listed = {"account": partition.accounts, "qos": partition.qos}
-    if key in listed and (known := listed[key] or submit.allowed(key)):
+    if key in listed and (known := listed[key] or accounting.allowed({"account": "Account", "qos": "QOS"}[key])):
         hint = suggest(getattr(wanted.slurm, key) or "", known)
         refusal += f" Allowed: {', '.join(known)}." + ("" if hint.startswith("Known") else f" {hint}")
+    if key in listed and getattr(wanted.slurm, key) is None:
+        refusal += f" Name one with '{key}' under 'slurm'."
     return wanted.places[key].error(refusal)

@@ -3,10 +3,12 @@
 import importlib.util
 import os
 import socket
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
+from warpsweep.config.file import ConfigFile
 from warpsweep.execution.slurm.cluster import read_cluster
+from warpsweep.execution.slurm.commands import SlurmError, chosen_cluster, use_cluster
 from warpsweep.hardware import selection
 from warpsweep.hardware.gpus import read_inventory
 from warpsweep.hardware.selection import UnavailableError
@@ -55,6 +57,14 @@ def _flags_that_matter(extra: list[str]) -> list[str]:
     return kept
 
 
+def _with_sbatch_defaults(wanted: ResourceRequest) -> ResourceRequest:
+    """What sbatch would take from the shell counts as if the config said it, and so shows in the revision."""
+    given = {key: os.environ.get(f"SBATCH_{key.upper()}") or None for key in ("account", "qos", "constraint")}
+    defaults = given | {"exclusive": "SBATCH_EXCLUSIVE" in os.environ or None}
+    update = {key: value for key, value in defaults.items() if value and getattr(wanted.slurm, key) is None}
+    return replace(wanted, slurm=wanted.slurm.model_copy(update=update))
+
+
 class ThisMachine:
     def place(self, wanted: ResourceRequest, case: Case, cuda_visible_devices: str | None) -> Placement:
         site = f"host {socket.gethostname()}"
@@ -72,11 +82,25 @@ class ThisMachine:
 
 
 class SlurmCluster:
-    def __init__(self) -> None:
-        self._cluster = read_cluster()
+    def __init__(self, file: ConfigFile) -> None:
+        self._named = file.config.slurm.cluster if file.config.slurm else None
+        place = file.place.at("slurm", "cluster")
+        if name := self._named or chosen_cluster():
+            if "," in name or name == "all":
+                raise place.error(f"a run goes to one cluster, not to '{name}'. Name it with 'cluster' under 'slurm'.")
+            use_cluster(name)
+        try:
+            self._cluster = read_cluster()
+        except SlurmError as error:
+            if self._named and not error.is_transient:
+                raise place.error(str(error)) from None
+            raise
         self._requester = Requester(self._cluster)
 
     def place(self, wanted: ResourceRequest, case: Case, cuda_visible_devices: str | None) -> Placement:
+        if wanted.slurm.cluster != self._named:
+            raise wanted.places["cluster"].error("a run goes to one cluster: name it under the top-level 'slurm'.")
+        wanted = _with_sbatch_defaults(wanted)
         try:
             offer = self._requester.offer(wanted)
         except UnavailableError as error:
@@ -84,7 +108,9 @@ class SlurmCluster:
         if problem := _missing_packages(wanted):
             raise case.place("workload").error(problem)
         request = offer.request
-        hardware = request.model_dump_json(exclude={"time_s"})
+        # Left out at their defaults, so that what was skipped before these keys existed is not tried again.
+        unchanged = {"memory_flag", "gpu_flag", "cluster"} - request.model_dump(exclude_defaults=True).keys()
+        hardware = request.model_dump_json(exclude={"time_s", *unchanged})
         return Placement(self._describe(wanted, request.partition), hardware, request, offer.outage)
 
     def gpu_counts(self, wanted: ResourceRequest) -> dict[str, int]:

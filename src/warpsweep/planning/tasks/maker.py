@@ -132,9 +132,11 @@ class TaskMaker:
         hardware = hardware_of(
             {axis: value for axis, value in params.items() if axis != "gpu_index"}, has_launcher=False
         )
-        if (key := (hardware.gpus == 0, hardware.gpu_type, hardware.mig, hardware.node)) not in self._gpu_counts:
+        each_gpu = params.get("gpu_index") == "all"
+        key = (hardware.gpus == 0, hardware.gpu_type, hardware.mig, hardware.node, each_gpu)
+        if key not in self._gpu_counts:
             self._gpu_counts[key] = self._site.gpu_counts(
-                ResourceRequest(hardware, layers.slurm, layers.places, 0, None)
+                ResourceRequest(hardware, layers.slurm, layers.places, 0, None, each_gpu=each_gpu)
             )
         return self._gpu_counts[key]
 

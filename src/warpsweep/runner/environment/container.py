@@ -29,6 +29,9 @@ def command_for(task: Task, image: str, variables: Mapping[str, str], results: P
     }
     if task.program.workdir and "{" not in task.program.workdir:
         paths.add(Path(task.program.workdir).expanduser().absolute())
+    home = program_env.of_axes(task.program.values).get("HOME")
+    if home and Path(home).is_absolute() and Path(home).is_dir():
+        paths.add(Path(home))
     binds = [str(path) for path in sorted(paths) if paths.isdisjoint(path.parents)]
     if odd := [bind for bind in binds if {",", ":"} & set(bind)]:
         raise failed(f"{Path(tool).name} cannot bind {odd[0]}, since its name has a comma or a colon.")
@@ -39,7 +42,9 @@ def command_for(task: Task, image: str, variables: Mapping[str, str], results: P
     gpus = [] if task.hardware.gpus == 0 else ["--nv"]
     address = image if "://" in image else str(Path(image).absolute())
     start = [sys.executable, "-I", "-S", str(_ENTER), ",".join(names), str(Path(tool).absolute()), "exec"]
-    return [*start, *gpus, *(f"--bind={bind}" for bind in binds), address]
+    # Apptainer refuses to take HOME from the environment, so it is set inside.
+    inside = [] if home is None else ["env", f"HOME={home}"]
+    return [*start, *gpus, *(f"--bind={bind}" for bind in binds), address, *inside]
 
 
 def _inputs(task: Task, image: str) -> Iterator[Path]:

@@ -29,6 +29,7 @@ def profilers_libraries(outside: Mapping[str, str]) -> list[Path]:
 def environment_for(outside: Mapping[str, str], names: Collection[str]) -> dict[str, str]:
     inside = {"PYTHONNOUSERSITE": "1"}
     inside |= {name: value for name, value in outside.items() if name in names or name.startswith(_OURS)}
+    inside.pop("HOME", None)
     if libraries := profilers_libraries(outside):
         inside["LD_PRELOAD"] = ":".join(map(str, libraries))
     kept = {name: value for name, value in outside.items() if name not in _OF_THE_HOST}

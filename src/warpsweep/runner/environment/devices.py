@@ -6,8 +6,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from warpsweep.hardware import selection
-from warpsweep.hardware.inventory import Gpu, Inventory
+from warpsweep.hardware.inventory import Gpu, Inventory, mig_profile_in, rounded_down
 from warpsweep.hardware.selection import Hardware, UnavailableError
+from warpsweep.model.job import Request
 from warpsweep.model.run import Evidence, Verdict
 
 
@@ -20,7 +21,14 @@ class Devices:
     evidence: list[Evidence]
 
 
-def assign(wanted: Hardware, inventory: Inventory, environment: Mapping[str, str], *, under_slurm: bool) -> Devices:
+def assign(
+    wanted: Hardware,
+    inventory: Inventory,
+    environment: Mapping[str, str],
+    *,
+    under_slurm: bool,
+    request: Request | None = None,
+) -> Devices:
     """Raises UnavailableError where the node has too little."""
     visible = environment.get("CUDA_VISIBLE_DEVICES")
     if under_slurm:
@@ -33,10 +41,14 @@ def assign(wanted: Hardware, inventory: Inventory, environment: Mapping[str, str
     # NVML counts GPUs in PCI order. With this, CUDA does too, so the record names the GPU that ran.
     variables = {"CUDA_DEVICE_ORDER": "PCI_BUS_ID"} if inventory.gpus else {}
     has_mig = any(gpu.mig for gpu in inventory.gpus)
-    if wanted.gpus is not None or (wanted.whole_gpus and has_mig):
-        by_uuid = has_mig or (visible or "").startswith("GPU-")
+    if wanted.gpus is not None or (wanted.whole_gpus and has_mig) or inventory.lost:
+        # CUDA's own numbers may skip a lost GPU.
+        by_uuid = has_mig or inventory.lost or (visible or "").startswith("GPU-")
         variables["CUDA_VISIBLE_DEVICES"] = ",".join(gpu.uuid if by_uuid else str(gpu.index) for gpu in gpus)
-    evidence = _gpu_evidence(wanted, gpus, inventory)
+    evidence = _gpu_evidence(wanted, gpus, inventory, mig_profile_in(request.gres or "") if request else None)
+    if request and (partition := environment.get("SLURM_JOB_PARTITION", request.partition)) != request.partition:
+        detail = f"The site moved the job to partition {partition}, where it ran."
+        evidence.append(Evidence(label=f"partition: {request.partition}", verdict="unverified", detail=detail))
     if wanted.node and under_slurm:
         name = environment.get("SLURMD_NODENAME")
         verdict: Verdict = "verified" if name == wanted.node else "contradicted"
@@ -56,6 +68,8 @@ def assign(wanted: Hardware, inventory: Inventory, environment: Mapping[str, str
         evidence += [held] if not wanted.ranks or held.verdict == "contradicted" else []
     if wanted.memory_bytes and not under_slurm:
         evidence.append(Evidence(label="memory", verdict="unverified", detail="Only Slurm can limit a run's memory."))
+    elif wanted.memory_bytes and request and request.memory_flag == "none":
+        evidence.append(Evidence(label="memory", verdict="unverified", detail="Slurm was not asked for it."))
     return Devices(gpus, cpus, variables, evidence)
 
 
@@ -71,7 +85,7 @@ def _hold_cpus(count: int, *, under_slurm: bool) -> tuple[list[int] | None, Evid
     return usable[:count], Evidence(label=label, verdict="verified", detail=f"The run was bound to {count} CPUs.")
 
 
-def _gpu_evidence(wanted: Hardware, gpus: list[Gpu], inventory: Inventory) -> list[Evidence]:
+def _gpu_evidence(wanted: Hardware, gpus: list[Gpu], inventory: Inventory, granted_mig: str | None) -> list[Evidence]:
     if not wanted.gpus and not (wanted.whole_gpus and any(gpu.mig for gpu in gpus)):
         return []
     seen = f"The driver shows {selection.describe(gpus, inventory)}."
@@ -84,7 +98,11 @@ def _gpu_evidence(wanted: Hardware, gpus: list[Gpu], inventory: Inventory) -> li
         return Evidence(label=label, verdict="contradicted", detail=f"The label says {label}, but t{seen[1:]}")
 
     label = f"mig: {wanted.mig or 'none'}" if wanted.mig or not wanted.gpus else f"gpus: {wanted.gpus}"
-    evidence = [judged(label, all(gpu.mig == wanted.mig for gpu in gpus))]
+
+    def has_the_profile(gpu: Gpu) -> bool:
+        return gpu.mig == wanted.mig or bool(gpu.mig and wanted.mig == granted_mig == rounded_down(gpu.mig))
+
+    evidence = [judged(label, all(map(has_the_profile, gpus)))]
     if wanted.gpu_type:
         answers = [selection.is_of_type(gpu, wanted.gpu_type) for gpu in gpus]
         evidence.append(judged(f"gpu_type: {wanted.gpu_type}", False if False in answers else answers[0]))

@@ -91,7 +91,10 @@ def _variables_and_devices(job: JobContext, task: Task) -> tuple[dict[str, str],
         variables |= dict.fromkeys(program_env.THREAD_VARIABLES, str(threads))
     variables |= program_env.of_axes(task.program.values)
     try:
-        assigned = devices.assign(task.hardware, read_inventory(), variables, under_slurm=bool(job.spec.request))
+        request = job.spec.request
+        assigned = devices.assign(
+            task.hardware, read_inventory(), variables, under_slurm=bool(request), request=request
+        )
         if task.mps:
             mps_daemon.find_control(variables, assigned.gpus)
     except UnavailableError as error:

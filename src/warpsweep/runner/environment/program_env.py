@@ -23,7 +23,9 @@ _USERS_OWN = "WARPSWEEP_USERS_OWN"
 # Batch shells do not read the profile that defines `module`.
 _DEFINE_MODULE = """
 if ! type module >/dev/null 2>&1; then
-  for init in /etc/profile.d/{z00_lmod,lmod,modules}.sh; do [ -r "$init" ] && . "$init" && break; done
+  for init in "$MODULESHOME/init/bash" /etc/profile.d/{z00_lmod,lmod,modules}.sh; do
+    [ -r "$init" ] && . "$init" && break
+  done
 fi
 """
 
@@ -67,6 +69,20 @@ def dumping(dump: Path) -> list[str]:
     return [sys.executable, "-I", "-S", "-c", script, str(dump)]
 
 
+def _own_library_folders() -> list[str]:
+    """The folders of LD_LIBRARY_PATH from which this Python has loaded a library."""
+    folders, maps = os.environ.get("LD_LIBRARY_PATH", "").split(":"), Path("/proc/self/maps")
+    if not any(folders) or not maps.exists():
+        return []
+    mapped = {Path(line.split(maxsplit=5)[-1]).parent for line in maps.read_text(errors="replace").splitlines()}
+    return [folder for folder in folders if folder and Path(folder).resolve() in mapped]
+
+
 def after_setup(lines: Sequence[str], then: Sequence[str]) -> list[str]:
     script = "\n".join([_DEFINE_MODULE, 'readonly warpsweep_next=("$@")', "set --", "set -e", *lines])
+    if folders := _own_library_folders():
+        # `module purge` can take them away. They come back last, and only if this Python cannot do without.
+        probe = shlex.join([sys.executable, "-I", "-S", "-c", "import ctypes, hashlib, zlib"])
+        restored = f"${{LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}}{shlex.quote(':'.join(folders))}"
+        script += f"\n{probe} 2>/dev/null || export LD_LIBRARY_PATH={restored}"
     return ["bash", "-c", f'{script}\nexec "${{warpsweep_next[@]}}"', "setup", *then]

@@ -24,9 +24,10 @@ from warpsweep.workloads.search.mmseqs import files as mmseqs_files
 
 # What makes the prefilter do the work of the built-in engine.
 _AS_BUILTIN = {"--comp-bias-corr": "0", "--min-ungapped-score": "0", "-e": "inf"}
-# Without a wait of its own, a client looks for a missing server for 600 s.
-_CLIENT = {"--gpu-server": "1", "--db-load-mode": "2", "--gpu-server-wait-timeout": "30"}
-_SHARED_WITH_SERVER = ("--max-seqs", "--max-seq-len", "--prefilter-mode")
+_CLIENT = {"--gpu-server": "1", "--db-load-mode": "2"}
+# Without it, a client looks for a missing server for 600 s. Release 16 does not have it.
+_WAIT = "--gpu-server-wait-timeout"
+_SHARED_WITH_SERVER = ("--max-seqs", "--prefilter-mode")
 _PROCESSING = re.compile(r"^Time for processing: (\d+)h (\d+)m (\d+)s (\d+)ms", re.MULTILINE)
 _SHARED_MEMORY = Path("/dev/shm")
 _NO_CUDA = "without CUDA support"
@@ -88,6 +89,10 @@ class Mmseqs:
     def _version(self) -> str:
         return self._call("version", quiet=True).strip()[:60]
 
+    @cached_property
+    def _help(self) -> str:
+        return self._call("ungappedprefilter", "-h", quiet=True)
+
     def _sequences(self, side: Side, source: str, count: int | None) -> Sequences:
         """The user's own database, or one made from FASTA; for a GPU, the targets are padded."""
         given = Path(source).expanduser()
@@ -121,26 +126,28 @@ class Mmseqs:
     def _targets(self) -> Sequences:
         return self._sequences("target", self._params.target, self._params.targets)
 
+    @cached_property
     def _options(self) -> list[str]:
         options = {"--max-seqs": str(BEST_HITS), "--threads": _threads()}
         options |= _AS_BUILTIN if self._params.mmseqs_command == "ungappedprefilter" else {}
         options |= ({"--gpu": "1"} if self._gpus else {}) | (_CLIENT if self._params.server else {})
+        options |= {_WAIT: "30"} if self._params.server and _WAIT in self._help else {}
         # MMseqs2 refuses a flag that is given twice.
         return [*(word for option in options.items() if option[0] not in self._flags for word in option), *self._flags]
 
-    def _search(self, work: Path) -> str:
+    def _search(self, work: Path, options: Sequence[str]) -> str:
         """In a fresh folder, since MMseqs2 refuses an existing output and resumes from its `tmp`."""
         command = self._params.mmseqs_command
         paths = [self._queries.path, self._targets.path, work / "hits", *([work / "tmp"] * (command == "search"))]
-        return self._call(command, *paths, *self._options())
+        return self._call(command, *paths, *options)
 
     def _search_and_discard(self) -> None:
         with tempfile.TemporaryDirectory(dir=sdk.scratch_dir()) as work:
-            self._search(Path(work))
+            self._search(Path(work), self._options)
 
     def prepare(self) -> None:
         if self._gpus:
-            if not re.search(r"--gpu\s", self._call("ungappedprefilter", "-h", quiet=True)):
+            if not re.search(r"--gpu\s", self._help):
                 raise self._no_gpu_build()
             # A CPU-only build lists --gpu too. A tiny search detects such a build before any long work.
             probe = Mmseqs(Params(mmseqs=self._params.mmseqs, queries=1, targets=10), self._gpus)
@@ -155,8 +162,7 @@ class Mmseqs:
 
     def serve(self) -> None:
         JitCaches("cached", sdk.scratch_dir())
-        options = self._options()
-        given = {flag: value for flag, value in pairwise(options) if flag in _SHARED_WITH_SERVER}
+        given = {flag: value for flag, value in pairwise(self._options) if flag in _SHARED_WITH_SERVER}
         shared = [word for option in ({"--prefilter-mode": "1"} | given).items() for word in option]
         code, was_ready = watch_server([self._program, "gpuserver", str(self._targets.path), *shared])
         if not code and not was_ready:
@@ -165,11 +171,11 @@ class Mmseqs:
             raise InputError(f"mmseqs gpuserver exited with code {code}.")
 
     def run(self) -> None:
-        params, queries, targets = self._params, self._queries, self._targets
+        params, queries, targets, options = self._params, self._queries, self._targets, self._options
         caches = JitCaches(params.jit, sdk.scratch_dir()) if self._gpus else None
         with tempfile.TemporaryDirectory(dir=sdk.scratch_dir()) as work:
             started = sdk.start_together()
-            output = self._search(Path(work))
+            output = self._search(Path(work), options)
             process_s = time.monotonic() - started
             if sdk.run_kind() == "check":
                 self._check(Path(work))
