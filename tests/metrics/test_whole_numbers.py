@@ -265,3 +265,22 @@ def test_no_naive_pattern_misreads_a_random_number(group, around):
                 assert not is_plain, (printed, found)
             else:
                 assert math.isclose(found.value, value, rel_tol=1e-12), printed
+
+
+@pytest.mark.parametrize(
+    ("pattern", "line"),
+    [
+        (r"t=\(([\d.]+)", "t=(1.5 ± 0.1)e-3"),
+        (r"t=([\d.]+)", "t=1.5(1)e-3"),
+        (r"t=\(([\d.]+)", "t=(1.5+/-0.1) x 10^3"),
+        (r"([\d.]+)S", "took PT1M2.5S"),
+        (r"took PT([\d.]+)", "took PT1M2.5S"),
+    ],
+)
+def test_a_number_whose_other_part_stands_apart_is_refused(pattern, line):
+    assert isinstance(match_last(pattern, line), str)
+
+
+def test_an_error_or_a_duration_of_one_part_is_read():
+    assert match_last(r"t=\(([\d.]+)", "t=(1.5 ± 0.1) each").value == 1.5
+    assert match_last(r"([\d.]+)S", "took PT2.5S").value == 2.5

@@ -55,6 +55,12 @@ _NUMBER_OR_TIME = re.compile(rf"{_SIGNED}(?:(?<!\w)(?:(?P<duration>{_DURATION})|
 _DURATION_PART = re.compile(rf"({_AMOUNT}) ?(ms|[dhms])")
 _PART_SECONDS: dict[str, int | Decimal] = {"d": 86400, "h": 3600, "m": 60, "s": 1, "ms": Decimal("0.001")}
 _STATISTIC = re.compile(r"(?i)\b(?:max|avg|mean|median)\b")
+# As in (1.5 +/- 0.1)e-3 and 1.5(1)e-3.
+_SHARED_EXPONENT = re.compile(
+    rf"(?: ?(?:\u00b1|\+/?-) ?|\()[0-9.]+\)(?:[eE]{SIGN}?[0-9]+| ?[x*\u00d7] ?10\^{SIGN}?[0-9]+)"
+)
+# As in PT1M2.5S, which Java prints.
+_ISO_DURATION = re.compile(r"\bP(?:[0-9]+DT|T[0-9]+[HM])(?:[0-9.]+[HMS])+\b")
 
 _PLAIN = re.compile(r"[0-9]*\.?[0-9]*")
 _AMBIGUOUS = re.compile(r"[1-9][0-9]{0,2},[0-9]{3}")
@@ -107,11 +113,19 @@ class Printed:
 
     def read(self) -> tuple[float, float]:
         """The value, and the place value of its last digit. A duration is in seconds."""
+        self._refuse_distant_parts()
         value, resolution = self._seconds() if self.is_duration else self._decimal()
         if not math.isfinite(float(value)):
             raise ValueError(f"'{self.text[:60]}' is not a finite number")
         is_negative = self.parts.get("sign", "+") != "+"
         return -float(value) if is_negative else float(value), float(min(resolution, Decimal("1e308")))
+
+    def _refuse_distant_parts(self) -> None:
+        if shared := _SHARED_EXPONENT.match(self.line, self.end):
+            raise ValueError(f"in '{self.text}{shared[0]}', the exponent stands apart from its number")
+        for duration in _ISO_DURATION.finditer(self.line, max(0, self.start - 40), self.end + 40):
+            if duration.start() < self.start < duration.end():
+                raise ValueError(f"'{self.text}' is only a part of the duration '{duration[0]}'")
 
     def _decimal(self) -> tuple[Decimal, Decimal]:
         mantissa = self.parts["mantissa"]
