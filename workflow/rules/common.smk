@@ -13,19 +13,7 @@ except ModuleNotFoundError as error:
     )
 
 invocation = Invocation(workflow)
-given = RuleInputs(invocation)
-
-
-def current_results(wildcards):
-    return given.current_results(wildcards, checkpoints.report.get)
-
-
-def results_of_batch(wildcards):
-    return given.results_of_batch(wildcards, checkpoints.measure.get)
-
-
-def confirmed_suspects(wildcards):
-    return given.confirmed_suspects(checkpoints.check_fleets.get)
+given = RuleInputs(invocation, checkpoints)
 
 
 def own_conda_environment(wildcards):

@@ -1,6 +1,7 @@
 # One job, and under Slurm one allocation. It is a checkpoint, since its result decides whether another follows.
 checkpoint measure:
     input:
+        given.inputs_of_job,
         given.conda_markers,
     output:
         result=f"{given.jobs}/{{job}}/result.json",
@@ -29,7 +30,7 @@ checkpoint measure:
 
 rule finish_batch:
     input:
-        results_of_batch,
+        given.results_of_batch,
     output:
         touch(f"{given.jobs}/{{job}}/finished"),
     wildcard_constraints:

@@ -1,3 +1,12 @@
+# Only where the user's rules make a file that a sweep reads. The plan depends on those files, so it waits for this.
+checkpoint sweep_inputs:
+    input:
+        given.made_inputs,
+    output:
+        touch(given.inputs_ready),
+    localrule: True
+
+
 rule create_conda_environment:
     output:
         touch(f"{given.markers}.conda-{{key}}"),

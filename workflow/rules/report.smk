@@ -2,7 +2,7 @@
 checkpoint report:
     input:
         given.finished_batches,
-        confirmed_suspects,
+        given.confirmed_suspects,
     output:
         touch(given.reported),
     log:
@@ -20,7 +20,7 @@ checkpoint report:
 # Lets any rule ask for a table. It waits for the report, and has no command, so Snakemake deletes nothing.
 rule result_file:
     input:
-        current_results,
+        given.current_results,
     output:
         f"{given.results}/{{result_file}}",
     wildcard_constraints:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from warpsweep.cli.progress import cost
 from warpsweep.cli.progress.searches import search_as_json, search_rows
+from warpsweep.execution.snakemake.made_files import MissingFiles
 from warpsweep.garbage_collection import collect_garbage_rarely
 from warpsweep.masking import mask
 from warpsweep.model.study import StudySweep
@@ -29,7 +30,7 @@ def print_plan(config: Path, results: Path, under_slurm: bool | None, sweeps: Se
     if under_slurm is None:
         earlier = earlier_study(folder)
         under_slurm = earlier is not None and earlier.under_slurm
-    plan = make_plan(Options(config, results, under_slurm, sweeps), folder)
+    plan = make_plan(Options(config, results, under_slurm, sweeps, made_as=MissingFiles(results).name_of), folder)
     for warning in (*plan.warnings, *folder.damaged.values()):
         print(f"warpsweep: {printable(warning)}", file=sys.stderr)
     print(json.dumps(_as_json(plan, folder)) if as_json else _as_text(plan, folder))
@@ -85,6 +86,12 @@ def _as_text(plan: Plan, results: Results) -> str:
             for point, planned in zip(sweep.points[:_MOST_ROWS], states, strict=False)
         ]
         lines += [f"{sweep.name}: {plural(len(states), 'point')} ({counts})", *_listed(rows, len(states)), ""]
+    if made := sorted(set(plan.resolved.made_inputs.values())):
+        lines += [
+            "Rules of the Snakefile make these first:",
+            *_listed([[printable(name)] for name in made[:_MOST_ROWS]], len(made)),
+            "",
+        ]
     where = "through Slurm" if plan.study.under_slurm else "on this machine (for the cluster, add --profile slurm)"
     if not plan.batches:
         return "\n".join([*lines, f"Nothing to measure {where}."])

@@ -19,6 +19,7 @@ from warpsweep.planning.packing import Batch, Pending, pack
 from warpsweep.planning.placement.sites import Site, SlurmCluster, ThisMachine
 from warpsweep.planning.points.grid import MAX_COMBINATIONS, MAX_POINTS, Grid, Point
 from warpsweep.planning.resolve import Resolved, Resolver
+from warpsweep.planning.revision import MadeAs
 from warpsweep.planning.state import PointState, with_baselines
 from warpsweep.planning.study import next_study
 from warpsweep.store.files import CorruptError, load, load_if_present
@@ -37,6 +38,7 @@ class Options:
     sweeps: Sequence[str] = ()
     force: bool = False
     retry_all: bool = False
+    made_as: MadeAs | None = None
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,7 @@ def make_plan(options: Options, results: Results) -> Plan:
     with naming(file.path):
         grids = _grids(file, [name for name in selected if not sweeps[name].tune])
         site: Site = SlurmCluster(file) if options.under_slurm else ThisMachine()
-        resolver = Resolver(file, _config_key(options), site, results)
+        resolver = Resolver(file, _config_key(options), site, results, options.made_as)
         proposed = _propose(file, grids, resolver)
         searches = [_search_planner(file, name, resolver, results) for name in selected if name not in grids]
         resolved = resolver.resolve(proposed, force=options.force, retry_all=options.retry_all)

@@ -13,13 +13,14 @@ from warpsweep.planning.commits.gaps import known_gaps
 from warpsweep.planning.packing import Pending
 from warpsweep.planning.placement.sites import Site
 from warpsweep.planning.points.grid import Point
-from warpsweep.planning.revision import InputReader
+from warpsweep.planning.revision import InputReader, MadeAs
 from warpsweep.planning.state import PointState, StateFinder
 from warpsweep.planning.study import describe_sweep, main_metric, varied_axes
 from warpsweep.planning.tasks.maker import PlacedTask, TaskMaker
 from warpsweep.planning.warnings import config_warnings
 from warpsweep.provenance.series import Present
 from warpsweep.store.folder import Results
+from warpsweep.store.identity import MISSING
 
 _MOST_MISSING_FILES = 5
 
@@ -32,17 +33,19 @@ class Resolved:
     states: dict[str, PointState]
     warnings: list[str]
     origin: Origin
+    # The files that the user's rules make, each with its rule's output.
+    made_inputs: Mapping[str, str]
     searches: list[Pending] = field(default_factory=list)
 
 
 class Resolver:
     """It works the same for the points of a grid and for those of a search."""
 
-    def __init__(self, file: ConfigFile, config_key: str, site: Site, results: Results) -> None:
+    def __init__(self, file: ConfigFile, config_key: str, site: Site, results: Results, made_as: MadeAs | None) -> None:
         self._file = file
         self.config_key = config_key
         self._results = results
-        self._inputs = InputReader()
+        self._inputs = InputReader(made_as=made_as)
         self._makers = {name: TaskMaker(file, config_key, name, site, self._inputs) for name in file.config.sweeps}
 
     def maker(self, sweep: str) -> TaskMaker:
@@ -81,14 +84,21 @@ class Resolver:
                 # They share one trace too, taken with the first sweep's options.
                 described.goal = described.goal.model_copy(update={"profiling": goal.profiling})
         gaps = {} if retry_all else dict(gap for sweep in sweeps for gap in known_gaps(sweep, self._results))
-        missing = sorted(self._inputs.missing)[:_MOST_MISSING_FILES]
+        missing = sorted(self._inputs.missing - self._inputs.made.keys())[:_MOST_MISSING_FILES]
         return Resolved(
             sweeps,
             {chosen.task.series: chosen for chosen, _ in found.values()},
-            {chosen.task.series: state for chosen, state in found.values()} | gaps,
+            {chosen.task.series: self._unless_waiting(chosen, state) for chosen, state in found.values()} | gaps,
             warnings + [f"A command names {path}, which does not exist here." for path in missing],
             self._present.origin,
+            self._inputs.made,
         )
+
+    def _unless_waiting(self, placed: PlacedTask, state: PointState) -> PointState:
+        watched = placed.task.inputs.watched if self._inputs.made and not placed.skip_reason else ()
+        if missing := [file.path for file in watched if file.identity == MISSING]:
+            return replace(state, state="waiting", why=f"for its input {', '.join(missing)}, which a rule makes")
+        return state
 
 
 def _merged(first: PlacedTask | None, second: PlacedTask) -> PlacedTask:

@@ -1,7 +1,7 @@
 """A point's revision: all that is not in its id, but can change its measurement."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -19,6 +19,8 @@ from warpsweep.store.files import digest
 from warpsweep.store.identity import MISSING, identify
 
 CONDA_PREFIXES = Path(".snakemake/warpsweep-conda")
+# For a path, the output of the user's rule that makes it, if any does. Such a file may still be missing.
+MadeAs = Callable[[str], str | None]
 
 
 @dataclass(frozen=True)
@@ -38,11 +40,13 @@ class RevisionInputs:
 class InputReader:
     """Reads each file once, however many points name it."""
 
-    def __init__(self, planned: Sequence[Watched] = ()) -> None:
+    def __init__(self, planned: Sequence[Watched] = (), made_as: MadeAs | None = None) -> None:
         """A job gives the files that its plan has seen, so that an edit since then is noticed."""
         self._watched = {(file.path, file.by_content): file for file in planned}
         self._is_script = cache(is_script)
         self.missing: set[str] = set()
+        self._made_as = made_as
+        self.made: dict[str, str] = {}
         self._probed: set[str] = set()
         self._built_in_place: dict[tuple[str, str], str] = {}
 
@@ -124,7 +128,9 @@ class InputReader:
             file = self._watch(os.path.expanduser(path), by_content=by_content)  # noqa: PTH111 - keeps the spelling
         except OSError as error:
             raise place.error(f"cannot read {path}: {error.strerror}.") from None
-        if file.identity == MISSING:
+        if self._made_as and (output := self._made_as(file.path)):
+            self.made[file.path] = output
+        elif file.identity == MISSING:
             raise place.error(f"there is no file {path}. Paths start from {Path.cwd()}.")
         return file
 

@@ -1,6 +1,7 @@
 import pytest
 
 from warpsweep.cli.init import STUDY_SNAKEFILE
+from warpsweep.execution.snakemake.made_files import MissingFiles
 
 USES_RESULTS = """
 rule copy:
@@ -48,3 +49,46 @@ def test_a_table_that_no_run_could_give_is_refused_before_measuring(study):
     study.configure("sweeps: {fast: {shell: touch ran}}")
     assert "'tune' or 'baseline'" in study.run("results/sweeps/fast/best.json", exits=2)
     assert not (study.folder / "ran").exists()
+
+
+MAKES_INPUTS = """
+rule double:
+    input: "raw"
+    output: "data/{name}.txt"
+    shell: "grep . {input} {input} -h > {output}; echo double >> rules-run"
+"""
+READS_INPUT = """
+    sweeps:
+      a: {shell: 'wc -l < data/in.txt', files: [./data/in.txt], metrics: {lines: '(\\d+)'}, repeats: 1, warmup: 0}
+"""
+
+
+@pytest.mark.slow
+def test_an_input_that_a_rule_makes_is_up_to_date_before_it_is_measured(study):
+    study.write("Snakefile", STUDY_SNAKEFILE + MAKES_INPUTS)
+    study.configure(READS_INPUT).write("raw", "one\n")
+    before = sorted(study.folder.iterdir())
+    assert "waiting  for its input ./data/in.txt" in study.warpsweep("plan")
+    assert sorted(study.folder.iterdir()) == before
+
+    study.run()
+    assert (rules_run(study), study.table(metric="lines")[0]["median"]) == (["double"], "2.0")
+    assert "Nothing to be done" in study.run()
+
+    study.write("raw", "one\ntwo\n")
+    study.run()
+    assert (rules_run(study), study.table(metric="lines")[0]["median"]) == (["double"], "4.0")
+
+    study.write("raw", "")
+    assert "Error in rule double" in study.run(exits=1)
+    assert len(study.records()) == 2
+
+
+@pytest.mark.parametrize(
+    ("path", "output"),
+    [("data/a.bin", "data/a.bin"), ("data/*.bin", None), ("index/*/a", "index"), ("data/a.bin/b", None), ("b", None)],
+)
+def test_the_output_that_gives_a_file(study, monkeypatch, path, output):
+    study.write("Snakefile", 'rule:\n  output: "data/{n}.bin"\nrule:\n  output: directory("index")\n')
+    monkeypatch.chdir(study.folder)
+    assert MissingFiles(study.results).name_of(str(study.folder / path)) == output

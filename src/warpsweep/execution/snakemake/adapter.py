@@ -17,6 +17,7 @@ from warpsweep.config.schema import Config
 from warpsweep.errors import InputError, suggest
 from warpsweep.execution.slurm.submit import FIRST_PLACEHOLDER_ID
 from warpsweep.execution.snakemake import result_files
+from warpsweep.execution.snakemake.made_files import MadeFiles, users_rules
 from warpsweep.planning.planner import Options
 from warpsweep.store.folder import Results
 from warpsweep.store.job_folder import JobFolder
@@ -43,6 +44,7 @@ class SnakemakeAdapter:
         self.slurm_ids: set[str] = set()
         self._other_keys: list[str] = []
         self._has_reconsidered = False
+        self.has_started = False
 
     def options_at_parse_time(self) -> Options:
         workflow = self._workflow
@@ -77,7 +79,8 @@ class SnakemakeAdapter:
                     f"--config has no key '{key}'; a study is set in its config file. {suggest(key, _CONFIG_KEYS)}"
                 )
         force = workflow.dag_settings.forceall or "measure" in workflow.dag_settings.forcerun
-        return replace(options, under_slurm=self._is_under_slurm(), force=force)
+        made_as = MadeFiles(self.users_rules(options.results)).name_of
+        return replace(options, under_slurm=self._is_under_slurm(), force=force, made_as=made_as)
 
     def _is_under_slurm(self) -> bool:
         workflow = self._workflow
@@ -108,10 +111,7 @@ class SnakemakeAdapter:
         return not self._workflow.is_main_process
 
     def users_rules(self, results: Path) -> list[Any]:
-        """Those with a command, and not of this workflow."""
-        jobs = f"{Results(results).jobs}/"
-        rules = (rule for rule in self._workflow.rules if not rule.norun)
-        return [rule for rule in rules if not any(str(file).startswith(jobs) for file in rule.output)]
+        return users_rules(self._workflow, results)
 
     def force(self, output: str) -> None:
         """As --forcerun. Snakemake makes no missing input of a file that exists, such as an outdated table."""
@@ -119,7 +119,7 @@ class SnakemakeAdapter:
 
     def reconsider_readers(self, results: Path) -> None:
         """Snakemake has marked all that follows a table to run. Without the mark, it goes by the files that changed."""
-        if self._has_reconsidered:
+        if self._has_reconsidered or not self.has_started:
             return
         dag, self._has_reconsidered = self._workflow.dag, True
         tables = [job for job in dag.jobs if any(result_files.is_one(results, file) for file in job.output)]

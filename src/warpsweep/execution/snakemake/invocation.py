@@ -7,7 +7,9 @@ import secrets
 import signal
 import sys
 import time
+from collections.abc import Mapping
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -31,6 +33,7 @@ from warpsweep.report.stamp import is_current
 from warpsweep.report.terminal import describe_sweeps
 from warpsweep.runner.environment.program_env import remember_users_own
 from warpsweep.store.folder import Results
+from warpsweep.store.identity import expand
 from warpsweep.store.job_folder import JobFolder
 from warpsweep.store.masked import masked_study
 from warpsweep.text import printable
@@ -51,7 +54,9 @@ class Invocation:
         atexit.register(self._held.close)
         self._display = ProgressDisplay(self._run_counts)
         self._confirming_jobs: dict[int, list[str]] = {}
-        self._is_measuring = False
+        # Whether this invocation has work for the workflow, and whether that has got as far as its jobs.
+        self._is_active = self._is_measuring = False
+        self._has_inputs = False
         collect_garbage_rarely()
 
     @cached_property
@@ -71,6 +76,29 @@ class Invocation:
             self._say(warning)
         return plan
 
+    @cached_property
+    def made_inputs(self) -> Mapping[str, str]:
+        """The files that the user's rules make, each with the output that gives it."""
+        return self._plan.resolved.made_inputs
+
+    @property
+    def lacks_inputs(self) -> bool:
+        return not self._has_inputs and not all(map(expand, self.made_inputs))
+
+    def plan_with_inputs(self) -> None:
+        """Call once the user's rules have made their files. The first plan has served only to find those."""
+        if self._has_inputs:
+            return
+        self._has_inputs = True
+        if self._is_active:
+            first = self._plan
+            with exiting_on_errors():
+                self._plan = make_plan(replace(self.snakemake.complete(self.options), made_as=None), self._results)
+            for warning in (warning for warning in self._plan.warnings if warning not in first.warnings):
+                self._say(warning)
+            if self.has_work:
+                self._start_measuring()
+
     @property
     def study(self) -> Study:
         return self._plan.study
@@ -89,7 +117,7 @@ class Invocation:
             self._say(f"A run would measure {_describe(plan)}. `warpsweep plan` lists them.")
         if plan.batches or self._results.damaged or not is_current(self._results, plan.study):
             return True
-        if self.snakemake.executes:
+        if self.snakemake.executes and not self._is_active:
             # Exit 1 must wait until the user's rules have run, and only a run with work has an end to wait for.
             if self.snakemake.users_rules(self.options.results) and self._outcome().why_not_a_success():
                 return True
@@ -125,9 +153,26 @@ class Invocation:
 
     def start(self) -> None:
         # The targets may be the user's own files alone.
-        if "_plan" not in vars(self) or not self.has_work:
+        if "_plan" not in vars(self):
             return
-        self._is_measuring = True
+        self.snakemake.has_started = True
+        awaits_inputs = bool(self.made_inputs) and not self._has_inputs
+        if not (awaits_inputs or self.has_work):
+            return
+        self._is_active = True
+        if self._plan.study.under_slurm:
+            with exiting_on_errors():
+                self._held.enter_context(wrappers_on_path(self._results, self.id))
+        # Snakemake's own handler for SIGTERM would let the running job measure to its end.
+        for number in (signal.SIGINT, signal.SIGTERM):
+            if signal.getsignal(number) != signal.SIG_IGN:
+                signal.signal(number, self._interrupt)
+        remember_users_own()
+        self.snakemake.watch_log(str(Results(self.options.results).jobs), self._display.make_way)
+        if not awaits_inputs:
+            self._start_measuring()
+
+    def _start_measuring(self) -> None:
         plan, results = self._plan, self._results
         with exiting_on_errors():
             for said in results.set_damaged_aside():
@@ -139,14 +184,7 @@ class Invocation:
                     results.open_series(task.series, plan.records[task.series])
                 resubmitter.write_spec()
             results.save_study(plan.study)
-            if plan.study.under_slurm:
-                self._held.enter_context(wrappers_on_path(results, self.id))
-        # Snakemake's own handler for SIGTERM would let the running job measure to its end.
-        for number in (signal.SIGINT, signal.SIGTERM):
-            if signal.getsignal(number) != signal.SIG_IGN:
-                signal.signal(number, self._interrupt)
-        remember_users_own()
-        self.snakemake.watch_log(str(Results(self.options.results).jobs), self._display.make_way)
+        self._is_measuring = True
         if plan.batches:
             self._say(f"Measuring {_describe(plan)}.")
             for batch in (batch for batch in plan.batches if batch.adopts):
@@ -154,7 +192,7 @@ class Invocation:
             self._display.start()
 
     def finish(self) -> None:
-        if not self._is_measuring:
+        if not self._is_active:
             return
         self._display.stop()
         self.snakemake.end_timers()
@@ -169,7 +207,8 @@ class Invocation:
             for folder in map(self._results.job, () if self._plan.study.under_slurm else self.resubmitters):
                 if not folder.result.exists() and (said := folder.log_end()):
                     self._notice(f"A job ended early. {said.splitlines()[-1].removeprefix('warpsweep: ')}")
-            self._stop_jobs_and_report()
+            self._stop_jobs()
+            self._write_report()
         self._conclude(has_failed=True)
 
     def _interrupt(self, number: int, _frame: object) -> None:
@@ -179,15 +218,18 @@ class Invocation:
         logging.disable()
         self._display.stop()
         with suppress(SystemExit), exiting_on_errors():
-            self._notice("The run was interrupted, and its jobs were stopped.")
-            self._stop_jobs_and_report()
+            (self._notice if self._is_measuring else self._say)("The run was interrupted, and its jobs were stopped.")
+            self._stop_jobs()
             self.snakemake.forget_killed_run(self.options.results)
-            self._conclude()
+            if self._is_measuring:
+                self._write_report()
+                self._conclude()
         self._held.close()
         os._exit(128 + number)
 
-    def _stop_jobs_and_report(self) -> None:
+    def _stop_jobs(self) -> None:
         if self._plan.study.under_slurm:
+            self._results.jobs.mkdir(exist_ok=True)
             self._results.stop_file(self.id).touch()
             try:
                 adopted = {batch.adopts for batch in self._plan.batches if batch.adopts}
@@ -197,6 +239,8 @@ class Invocation:
         else:
             _stop_local_jobs()
         self._remove_secrets()
+
+    def _write_report(self) -> None:
         # Imported late, since matplotlib is slow to load.
         from warpsweep.report.build import build_report
 

@@ -4,6 +4,7 @@ import re
 import shlex
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from warpsweep.analysis.comparisons.fleet import RUNS_OF_A_SUSPECT
@@ -16,7 +17,9 @@ from warpsweep.store.folder import Results
 
 
 class RuleInputs:
-    def __init__(self, invocation: Invocation) -> None:
+    def __init__(self, invocation: Invocation, checkpoints: Any) -> None:
+        """A checkpoint's get() raises until its job has ended. Snakemake then calls the input function again."""
+        self._checkpoints = checkpoints
         self._invocation = invocation
         self._results = Results(invocation.options.results)
         self.python = f"{shlex.quote(sys.executable)} -P"
@@ -28,32 +31,52 @@ class RuleInputs:
         self.job_pattern = rf"{invocation.id}-[0-9.]+"
         self.markers = f"{self.jobs}/{invocation.id}"
         self.reported = f"{self.markers}.reported"
+        self.inputs_ready = f"{self.jobs}/inputs-ready"
 
-    def current_results(self, wildcards: Any, once_reported: Callable[[], Any]) -> list[str]:
-        """`once_reported` is the get() of the checkpoint that writes the results. After it, nothing is left to make."""
+    def made_inputs(self, _wildcards: Any) -> list[str]:
+        return sorted(set(self._invocation.made_inputs.values()))
+
+    def inputs_of_job(self, wildcards: Any) -> list[str]:
+        """Those that a rule makes."""
+        if not (made := self._invocation.made_inputs):
+            return []
+        spec = self._spec(wildcards.job)
+        watched = [file for task in spec.tasks for file in task.inputs.watched]
+        watched += [file for search in spec.searches for file in search.watched]
+        return sorted({made[file.path] for file in watched if file.path in made})
+
+    def _wait_for_inputs(self) -> None:
+        invocation = self._invocation
+        if invocation.made_inputs:
+            if invocation.lacks_inputs or not Path(self.inputs_ready).exists():
+                invocation.snakemake.force(self.inputs_ready)
+            self._checkpoints.sweep_inputs.get()
+            invocation.plan_with_inputs()
+
+    def current_results(self, wildcards: Any) -> list[str]:
+        """Waits for the checkpoint that writes the results. After it, nothing is left to make."""
         invocation = self._invocation
         if invocation.snakemake.is_in_a_job:
             return []
         with exiting_on_errors():
             result_files.refuse_unplanned(self._results.root, wildcards.result_file, invocation.study)
+        self._wait_for_inputs()
         if invocation.has_work:
             invocation.snakemake.force(self.reported)
-            once_reported()
-            invocation.snakemake.reconsider_readers(self._results.root)
-        elif not invocation.snakemake.executes:
-            return []
+            self._checkpoints.report.get()
+        invocation.snakemake.reconsider_readers(self._results.root)
         with exiting_on_errors():
             result_files.refuse_unwritten(self._results.root, wildcards.result_file)
         return []
 
     def finished_batches(self, _wildcards: Any) -> list[str]:
+        self._wait_for_inputs()
         return [f"{self.jobs}/{job}/finished" for job in self._invocation.planned_jobs]
 
-    def results_of_batch(self, wildcards: Any, once_ended: Callable[..., Any]) -> list[str]:
-        """`once_ended` is the checkpoint's get(): it raises, for Snakemake, while a job is still to end."""
+    def results_of_batch(self, wildcards: Any) -> list[str]:
         resubmitter = self._invocation.resubmitters[wildcards.job]
         while not resubmitter.has_ended:
-            once_ended(job=resubmitter.specs[-1].id)
+            self._checkpoints.measure.get(job=resubmitter.specs[-1].id)
             with exiting_on_errors():
                 resubmitter.resubmit_if_needed(self._invocation.snakemake.latency_wait_s)
         return [str(self._results.job(spec.id).result) for spec in resubmitter.specs]
@@ -63,11 +86,11 @@ class RuleInputs:
         jobs = invocation.confirming_jobs(stage - 1) if stage else invocation.planned_jobs
         return [f"{self.jobs}/{job}/finished" for job in jobs]
 
-    def confirmed_suspects(self, once_checked: Callable[..., Any]) -> list[str]:
-        """`once_checked` is the get() of the checkpoint that waits for all jobs before a stage."""
+    def confirmed_suspects(self, _wildcards: Any) -> list[str]:
+        self._wait_for_inputs()
         finished = []
         for stage in range(len(RUNS_OF_A_SUSPECT) if self._invocation.checks_fleets else 0):
-            once_checked(stage=stage)
+            self._checkpoints.check_fleets.get(stage=stage)
             with exiting_on_errors():
                 jobs = self._invocation.confirming_jobs(stage)
             if not jobs:
