@@ -8,7 +8,7 @@ from warpsweep.analysis.dataset import MetricSeries
 from warpsweep.analysis.estimates import Estimate
 from warpsweep.metrics.units import direction
 from warpsweep.stats import ALPHA
-from warpsweep.stats.levels import levels_of
+from warpsweep.stats.levels import Runs, levels_of
 from warpsweep.stats.steps import Step, find_steps
 from warpsweep.stats.verdicts import Verdict
 
@@ -32,10 +32,7 @@ def changes_in(
     """`family` sequences share the error rate. None where there are too few series or runs to tell."""
     if len(sequence) < 2:
         return None
-    members = [
-        [(round_ if in_rounds else None, value) for round_, value in zip(series.rounds, series.values, strict=True)]
-        for series in sequence
-    ]
+    members = [_in_rounds(series) if in_rounds else [(None, value) for value in series.values] for series in sequence]
     if (levels := levels_of(members, most_scatter, list(map(_rounding, sequence)))) is None:
         return None
     alpha, better = (
@@ -48,6 +45,12 @@ def changes_in(
         verdict: Verdict | None = None if better is None else "better" if way == better else "worse"
         changes.append(Change(step, Estimate(step.contrast.ratio, *(step.contrast.interval(alpha) or ())), verdict))
     return changes
+
+
+def _in_rounds(series: MetricSeries) -> Runs:
+    """The runs from before a shift too: their rounds link the earlier job's members to the later one's."""
+    parts = (part for part in (series.earlier, series) if part and has_ratios(part))
+    return [run for part in parts for run in zip(part.rounds, part.values, strict=True)]
 
 
 def _rounding(series: MetricSeries) -> float:
