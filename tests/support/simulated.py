@@ -23,7 +23,10 @@ class KilledError(Exception):
 
 
 def simulate(study, program, *, kill_after=math.inf, **options):
-    """`program(kind, **params)` returns the metric `ms`, a dict of metrics, or a status. Returns each run made."""
+    """`program(kind, **params)` returns the metric `ms`, a dict of metrics, or a status. Returns each run made.
+
+    A metric is a value, or a value and its unit.
+    """
     made = []
 
     def carry_out(runner, run):
@@ -37,8 +40,9 @@ def simulate(study, program, *, kill_after=math.inf, **options):
             return
         metrics = {"wall_s": 1} | (answer if isinstance(answer, dict) else {"ms": answer})
         run.measurements = [
-            Measurement(metric=name, value=value, unit={"ms": "ms", "wall_s": "s"}.get(name, ""))
-            for name, value in metrics.items()
+            Measurement(metric=name, value=value, unit=unit)
+            for name, own in metrics.items()
+            for value, unit in [own if isinstance(own, tuple) else (own, {"ms": "ms", "wall_s": "s"}.get(name, ""))]
         ]
 
     invocation = f"{time.time_ns()}"

@@ -161,6 +161,53 @@ def test_in_a_grid_a_point_that_breaks_a_bound_or_disagrees_cannot_win(study):
     assert winner(study) == (3,)
 
 
+@pytest.mark.parametrize("grid", ["n: [1, 2], a: [1, 2, 3]", "n: [1, 2, 3], a: [1, 2, 3]"])
+def test_without_a_baseline_answers_are_compared_within_each_problem(study, grid):
+    configure(study, "metrics: {sum: {agree: 0}}", grid=grid, repeats=1)
+    simulate(study, lambda _, n, a: {"ms": a, "sum": 7 if (n, a) == (2, 3) else n})
+    assert [point.label for point in outcome_of(study).sweeps[0].points if point.status != "ok"] == ["n=2 a=3"]
+    assert "The values of sum differ along n, as those of different problems do" in findings(study)
+
+
+@pytest.mark.parametrize(("sums", "invalid"), [([1, 2, 3], []), ([1, 1, 3], [2])])
+def test_an_only_axis_is_a_setting_if_most_answers_agree_also_when_zipped(study, sums, invalid):
+    configure(study, "metrics: {sum: {agree: 0}}", "zip: [[a, b]]", grid="a: [0, 1, 2], b: [4, 5, 6]", repeats=1)
+    simulate(study, lambda _, a, b: {"ms": b, "sum": sums[a]})
+    assert [point.params["a"] for point in outcome_of(study).sweeps[0].points if point.status != "ok"] == invalid
+    assert ("'agree' is not checked" in findings(study)) == (not invalid)
+
+
+def in_ms_or_s(_kind, a):
+    return {"t": [(1.2, "s"), (900, "ms"), (1.5, "s")][a], "total": [(2, "s"), (2000, "ms"), (2, "s")][a]}
+
+
+@pytest.mark.parametrize("choice", ["tune: {}", "baseline: {a: 0}"])
+def test_settings_that_report_in_different_units_are_ranked_in_one(study, choice):
+    simulate(configure(study, choice, "metrics: {total: {agree: 0}}", grid="a: [0, 1, 2]", metric="t"), in_ms_or_s)
+    assert (winner(study), outcome_of(study).why_not_a_success()) == ((1,), None)
+    if choice.startswith("tune"):
+        assert [own.series.summary.median for own, _ in choices(study)[0].finalists] == [900, 1200, 1500]
+
+
+@pytest.mark.parametrize("choice", ["tune: {}", "baseline: {a: 0}"])
+def test_a_bound_without_a_unit_lets_nothing_win_where_units_vary(study, choice):
+    simulate(configure(study, choice, "subject_to: {t: {max: 1000}}", grid="a: [0, 1, 2]", metric="t"), in_ms_or_s)
+    assert winner(study) is None
+    assert "the metric a" in findings(study)
+
+
+def test_a_search_stops_at_units_that_do_not_convert(study):
+    configure(study, "tune: {}", grid="a: [0, 1]", metric="t")
+    assert len(simulate(study, lambda _, a: {"t": (5, ["s", "GB/s"][a])})) == 2
+    assert choices(study)[0].why_none == "The runs report 't' in GB/s and in s. Give the metric a 'unit'."
+
+
+def test_each_groups_winner_comes_before_the_remarks_on_all(study):
+    simulate(configure(study, "tune: {over: [a], confirm: 1}", grid="n: [0, 1], a: [6, 7]"), bowl)
+    text = findings(study)
+    assert text.index("With n=1") < text.index("One setting for all groups")
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("gap", [0, 0.03])
 def test_with_5_percent_noise_the_winners_figure_is_unbiased_and_its_interval_covers(study, gap):

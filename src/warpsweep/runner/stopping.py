@@ -8,6 +8,7 @@ from warpsweep.model.point import Adaptive
 from warpsweep.model.run import Round, Run, in_same_rounds, round_of
 from warpsweep.runner.point import PointRunner
 from warpsweep.stats.stopping import precision_of_median, precision_of_ratio
+from warpsweep.tuning.units import CommonUnits
 
 _Values = list[tuple[Round | None, float]]
 
@@ -53,9 +54,10 @@ def _precision(runner: PointRunner, baseline: PointRunner | None) -> float:
         return math.inf
     wanted = _goal(runner).metric
     metric = next((found.metric for found in runs[0].measurements if found.metric == wanted), runs[0].first_own_metric)
-    of_baseline = _values(baseline.history.counted, metric) if baseline else {}
+    units = CommonUnits()
+    of_baseline = _values(baseline.history.counted, metric, units) if baseline else {}
     # The least precise row decides.
-    return max(_of_row(own, of_baseline.get(row, [])) for row, own in _values(runs, metric).items())
+    return max(_of_row(own, of_baseline.get(row, [])) for row, own in _values(runs, metric, units).items())
 
 
 def _of_row(own: _Values, of_baseline: _Values) -> float:
@@ -63,9 +65,9 @@ def _of_row(own: _Values, of_baseline: _Values) -> float:
     return precision_of_ratio(*pairs) if pairs[0] else precision_of_median([value for _, value in own])
 
 
-def _values(runs: Sequence[Run], metric: str) -> dict[object, _Values]:
+def _values(runs: Sequence[Run], metric: str, units: CommonUnits) -> dict[object, _Values]:
     by_row: dict[object, _Values] = {}
     for run in runs:
         for found in (found for found in run.measurements if found.metric == metric):
-            by_row.setdefault(found.key, []).append((round_of(run), found.value))
+            by_row.setdefault(found.key, []).append((round_of(run), units.convert(found).value))
     return by_row

@@ -1,7 +1,7 @@
 """Finds the settings whose answer differs from that of their group, by the metrics that have `agree`."""
 
 import statistics
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from warpsweep.model.study import StudySweep
@@ -40,20 +40,34 @@ def consensus_of(
         return Consensus(metric, tolerance, medians[baseline], "that of the baseline")
     if len(medians) < _FEWEST_FOR_A_MEDIAN:
         return None
+    centre, has_majority = _centre(medians.values(), tolerance)
+    return Consensus(metric, tolerance, centre, "the median of its group", has_majority)
+
+
+def _centre(answers: Collection[float], tolerance: float) -> tuple[float, bool]:
+    """Their median, and whether most agree with it."""
 
     def support(centre: float) -> int:
-        return sum(_agree(value, centre, tolerance) for value in medians.values())
+        return sum(_agree(answer, centre, tolerance) for answer in answers)
 
-    centre = max(statistics.median_low(medians.values()), statistics.median_high(medians.values()), key=support)
-    source = "the median of its group"
-    return Consensus(metric, tolerance, centre, source, has_majority=2 * support(centre) > len(medians))
+    centre = max(statistics.median_low(answers), statistics.median_high(answers), key=support)
+    return centre, 2 * support(centre) > len(answers)
 
 
-def objections_in(sweep: StudySweep, metric: str, values: Mapping[str, Sequence[float]]) -> dict[str, str]:
-    """Of a grid, by id. A group has one baseline, or else the same `group_axes`."""
+@dataclass(frozen=True)
+class GridAgreement:
+    # By id, why a point's answer is wrong.
+    objections: dict[str, str]
+    # The axes that were taken to choose the problem, so that nothing was compared across them.
+    problem_axes: list[str]
+
+
+def agreement_in(sweep: StudySweep, metric: str, values: Mapping[str, Sequence[float]]) -> GridAgreement:
+    """Of a grid. A group has one baseline, or else the same hardware and the same problem."""
+    problem_axes = [] if sweep.baseline_axes else _problem_axes(sweep, sweep.agreements[metric], values)
     groups: dict[tuple[str | None, object], list[str]] = {}
     for point in sweep.points:
-        shared = () if sweep.baseline_axes else tuple(map(point.params.get, sweep.group_axes))
+        shared = () if sweep.baseline_axes else tuple(map(point.params.get, [*sweep.group_axes, *problem_axes]))
         if point.baseline or not sweep.baseline_axes:
             groups.setdefault((point.baseline, shared), []).append(point.id)
     objections: dict[str, str] = {}
@@ -61,4 +75,23 @@ def objections_in(sweep: StudySweep, metric: str, values: Mapping[str, Sequence[
         own = {member: values.get(member, ()) for member in members}
         if consensus := consensus_of(metric, sweep.agreements[metric], own, baseline):
             objections |= {key: why for key in members if (why := consensus.objection_to(own[key]))}
-    return objections
+    return GridAgreement(objections, problem_axes)
+
+
+def _problem_axes(sweep: StudySweep, tolerance: float, values: Mapping[str, Sequence[float]]) -> list[str]:
+    """A setting leaves the answer as it is, but for a few wrong ones. Any other axis may be a problem's size."""
+    answers = [(point.params, statistics.median_low(own)) for point in sweep.points if (own := values.get(point.id))]
+
+    def lines_along(axis: str, fixed: Sequence[str]) -> list[list[float]]:
+        """For each setting of `fixed`, an answer for each value of the axis."""
+        lines: dict[object, dict[object, list[float]]] = {}
+        for params, answer in answers:
+            lines.setdefault(tuple(map(params.get, fixed)), {}).setdefault(params.get(axis), []).append(answer)
+        return [list(map(statistics.median_low, line.values())) for line in lines.values() if len(line) > 1]
+
+    def changes_the_answer(axis: str) -> bool:
+        # No two points differ in a zipped axis alone.
+        lines = lines_along(axis, [other for other in sweep.varied if other != axis]) or lines_along(axis, [])
+        return bool(lines) and 2 * sum(_centre(line, tolerance)[1] for line in lines) <= len(lines)
+
+    return [axis for axis in sweep.varied if axis not in sweep.group_axes and changes_the_answer(axis)]

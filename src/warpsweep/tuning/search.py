@@ -14,6 +14,7 @@ from warpsweep.model.study import StudyPoint, StudySweep
 from warpsweep.model.tuning import Search
 from warpsweep.store.folder import Results
 from warpsweep.tuning.trials import Stage, Trial
+from warpsweep.tuning.units import CommonUnits, unit_conflict
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,7 @@ class SearchState(ABC):
         # By series, for every proposal: how long its screening took.
         self._took_s: dict[str, float] = {}
         self._next_step = 0
+        self._units = CommonUnits()
         by_id = {point.id: point for point in points}
         for point_id, candidate in search.points.items():
             self._add(by_id[point_id], candidate)
@@ -79,7 +81,7 @@ class SearchState(ABC):
 
     def _add(self, point: StudyPoint, candidate: int) -> None:
         retried = self.search.retried.get(point.id, 0)
-        self.trials[point.id] = Trial(self.results, self.sweep, point, candidate, retried)
+        self.trials[point.id] = Trial(self.results, self.sweep, point, candidate, retried, self._units)
 
     def read_again(self, point_id: str) -> None:
         self._add(self.trials[point_id].point, self.trials[point_id].candidate)
@@ -113,7 +115,20 @@ class SearchState(ABC):
         return not (isinstance(self.next_action(), Finished) or self.interruption)
 
     def next_action(self) -> Action:
-        return Finished(None, self.search.skip_reason) if self.search.skip_reason else self._next_action()
+        why_none = self.search.skip_reason or self._unit_conflict()
+        return Finished(None, why_none) if why_none else self._next_action()
+
+    def _unit_conflict(self) -> str:
+        """Of the metrics that decide the search."""
+        both = (stage for trial in self.trials.values() for stage in (trial.screening, self.last_stage(trial)))
+        stages, bounds = [stage for stage in both if stage.runs], self.sweep.subject_to
+        objectives = [] if self.tuning.largest else [stage.objective for stage in stages[:1]]
+        for metric in (*objectives, *self.sweep.agreements, *(bound.metric for bound in bounds)):
+            units = {unit for stage in stages for unit in stage.reported_units.get(metric, ())}
+            has_bare_bound = any(bound.metric == metric and not bound.unit for bound in bounds)
+            if conflict := unit_conflict(metric, units, has_bare_bound=has_bare_bound):
+                return conflict
+        return ""
 
     @property
     def winner(self) -> Stage | None:

@@ -13,8 +13,9 @@ from warpsweep.model.run import Event, Round, Run, round_of, sequence_of
 from warpsweep.model.study import StudyPoint, StudySweep
 from warpsweep.store.folder import Results
 from warpsweep.store.history import History
-from warpsweep.store.measurements.observations import observe
+from warpsweep.store.measurements.observations import Observation, observe, printed_units
 from warpsweep.tuning.bounds import Margin, margin_of
+from warpsweep.tuning.units import CommonUnits, ReportedUnit
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Stage:
     # Why it will not be complete, unless that is to be tried again.
     failure: Run | Event | None
     is_retried: bool
+    common_units: CommonUnits
 
     @property
     def is_open(self) -> bool:
@@ -42,21 +44,34 @@ class Stage:
         return self.point.model_copy(update={"goal": self.point.goal.model_copy(update={"kind": self.runs[0].kind})})
 
     @cached_property
+    def _observations(self) -> list[Observation]:
+        return observe(self.runs, self.sweep, self.point.params)
+
+    @cached_property
+    def reported_units(self) -> dict[str, set[ReportedUnit]]:
+        found: dict[str, set[ReportedUnit]] = {}
+        for run, seen in zip(self.runs, self._observations, strict=True):
+            printed = printed_units(self.point.goal, run)
+            for name, metric in (item for metrics in (seen.metrics, *seen.rows.values()) for item in metrics.items()):
+                found.setdefault(name, set()).add(ReportedUnit(printed.get(name, metric.unit), name not in printed))
+        return found
+
+    @cached_property
     def _metrics(self) -> dict[str, list[Measurement]]:
         found: dict[str, list[Measurement]] = {}
-        for observation in observe(self.runs, self.sweep, self.point.params):
+        for observation in self._observations:
             for name, metric in observation.metrics.items():
-                found.setdefault(name, []).append(metric)
+                found.setdefault(name, []).append(self.common_units.convert(metric))
         return found
 
     @cached_property
     def by_row(self) -> dict[Hashable, list[tuple[Round | None, float]]]:
         """The main metric's values, with their rounds. The whole run is the row None."""
         found: dict[Hashable, list[tuple[Round | None, float]]] = {}
-        for run, seen in zip(self.runs, observe(self.runs, self.sweep, self.point.params), strict=True):
+        for run, seen in zip(self.runs, self._observations, strict=True):
             for row, metrics in ((None, seen.metrics), *seen.rows.items()):
                 if metric := metrics.get(self.objective):
-                    found.setdefault(row, []).append((round_of(run), metric.value))
+                    found.setdefault(row, []).append((round_of(run), self.common_units.convert(metric).value))
         return found
 
     def values(self, metric: str) -> list[float]:
@@ -65,9 +80,12 @@ class Stage:
     def median(self, metric: str) -> float:
         return statistics.median(self.values(metric))
 
+    def unit(self, metric: str) -> str:
+        return self._metrics[metric][0].unit
+
     @cached_property
     def margin(self) -> Margin | None:
-        medians = {name: (self.median(name), own[0].unit) for name, own in self._metrics.items()}
+        medians = {name: (self.median(name), self.unit(name)) for name in self._metrics}
         return margin_of(self.sweep.subject_to, medians) if self.runs else None
 
     @property
@@ -112,7 +130,10 @@ class Stage:
 class Trial:
     """It reads the point's records once. Make a new one after the point has run."""
 
-    def __init__(self, results: Results, sweep: StudySweep, point: StudyPoint, candidate: int, retried: int) -> None:
+    def __init__(
+        self, results: Results, sweep: StudySweep, point: StudyPoint, candidate: int, retried: int, units: CommonUnits
+    ) -> None:
+        self._units = units
         self._results = results
         self._sweep = sweep
         self._retried = retried
@@ -159,5 +180,6 @@ class Trial:
                 is_complete,
                 failure=None if is_retried else failure,
                 is_retried=is_retried and failure is not None and failure.status != "pending",
+                common_units=self._units,
             )
         return self._stages[goal]

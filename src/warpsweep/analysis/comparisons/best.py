@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from warpsweep.analysis.comparisons.baseline import BaselineComparison, best_of, groups_of
 from warpsweep.analysis.comparisons.family import Comparison, compare_pairs
 from warpsweep.analysis.dataset import MetricSeries, PointOutcome, SweepOutcome
+from warpsweep.analysis.dataset.units import unify_units
 from warpsweep.metrics.units import direction
 from warpsweep.model.run import Status
 from warpsweep.tuning.best_setting import BestSetting
@@ -87,14 +88,20 @@ def _of_search(
         return Choice(group, None, search=search, status=status, why_none=action.why_none)
     point = points[action.winner.point.id]
     winner = _contender(point, main) or _contender(point, point.metric_series[0].metric)
-    finalists = _finalists(search, search.confirmations, main) if isinstance(search, BestSetting) else []
+    stages = search.confirmations if isinstance(search, BestSetting) else []
+    finalists = _finalists(search, stages, winner.series) if stages and winner else []
     ties = [finalist for finalist, comparison in finalists if comparison and not comparison.differs]
     return Choice(group, winner, ties, by_series.get(id(winner and winner.series)), search, finalists)
 
 
-def _finalists(search: SearchState, stages: Sequence[Stage], main: str) -> list[tuple[Contender, Comparison | None]]:
-    outcomes = (PointOutcome(stage.history.results, search.sweep, stage.point) for stage in stages)
-    first, *rest = [contender for outcome in outcomes if (contender := _contender(outcome, main))]
+def _finalists(
+    search: SearchState, stages: Sequence[Stage], figure: MetricSeries
+) -> list[tuple[Contender, Comparison | None]]:
+    """In the unit of the winner's figure."""
+    outcomes = [PointOutcome(stage.history.results, search.sweep, stage.point) for stage in stages]
+    unify_units(outcomes)
+    contenders = filter(None, (_contender(outcome, figure.metric) for outcome in outcomes))
+    first, *rest = (Contender(own.point, own.series.in_unit(figure.unit) or own.series) for own in contenders)
     pairs = [(other.series, first.series) for other in rest]
     # The data have chosen the winner, so every pair counts as a comparison.
     comparisons = compare_pairs(pairs, search.sweep.tolerance, looks=max(1, len(stages) / 2))

@@ -10,13 +10,13 @@ from warpsweep.analysis.dataset import MetricSeries, PointOutcome, StudyOutcome,
 from warpsweep.analysis.dataset.machines import machine_values
 from warpsweep.analysis.dataset.manifests import recorded_values
 from warpsweep.analysis.dataset.rows import row_views
-from warpsweep.analysis.dataset.units import printed_units
 from warpsweep.analysis.disturbances import disturbances_in_values, disturbances_of
 from warpsweep.metrics.tables.cells import show_row
 from warpsweep.metrics.units import direction
 from warpsweep.model.measurement import FORKED_PREFIX, WALL_TIME, includes_imports
 from warpsweep.model.study import Study, StudyPoint
 from warpsweep.stats.contrast import Contrast, relative_difference
+from warpsweep.store.measurements.observations import printed_units
 
 # A gate does not pass a result that looks this many times as bad, even where no test is sure of it.
 _GROSS = 2
@@ -260,7 +260,8 @@ def _in_one_unit(
 ) -> tuple[MetricSeries, MetricSeries] | None:
     """A metric without a unit is in the one that its program printed: 900ms must not pass for more than 2.7s."""
     old, new = (
-        series.unit or next((printed_units(point, run).get(series.metric, "") for run in point.timed[-1:]), "")
+        series.unit
+        or next((printed_units(point.point.goal, run).get(series.metric, "") for run in point.timed[-1:]), "")
         for point, series in ((then, before), (now, after))
     )
     if before.unit == after.unit and (old == new or not (old and new)):

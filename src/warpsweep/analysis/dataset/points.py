@@ -59,6 +59,7 @@ class PointOutcome:
     def reject(self, objection: str) -> None:
         """Makes it invalid, since its answer differs from that of its group by more than `agree` allows."""
         self.status, self._objection = "invalid", objection
+        self.in_other_units = {}
         self.forget_series()
 
     @cached_property
@@ -73,6 +74,10 @@ class PointOutcome:
         of_others = {series.metric for own in self.row_series.values() for series in own}
         of_others -= {series.metric for series in metric_series}
         bounds = [bound for bound in self.sweep.subject_to if bound.metric not in of_others]
+        # A search checks its own runs for this.
+        for bound in () if self.sweep.tuning else bounds:
+            if not (bound.unit or has_one_unit(self, bound.metric)):
+                return f"The unit of {bound.metric} differs between runs. Give its bound or the metric a unit."
         medians = (
             {series.metric: (series.summary.median, series.unit) for series in metric_series if series.device == device}
             for device in dict.fromkeys(series.device for series in metric_series)

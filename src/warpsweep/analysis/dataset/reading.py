@@ -9,7 +9,7 @@ from warpsweep.analysis.dataset.units import spread_varying_units, unify_units
 from warpsweep.model.study import Study, StudySweep
 from warpsweep.store.folder import Results
 from warpsweep.store.measurements.observations import RowKey
-from warpsweep.tuning.agreement import objections_in
+from warpsweep.tuning.agreement import agreement_in
 from warpsweep.tuning.search import SearchState
 from warpsweep.tuning.states import states_of
 
@@ -18,8 +18,6 @@ def read_outcome(results: Results, study: Study, *, shows_earlier_series: bool =
     """Without `shows_earlier_series`, each point has what its latest attempt gave, and nothing else."""
     study = results.with_proposals(study)
     sweeps = [_read_sweep(results, sweep) for sweep in study.sweeps]
-    for sweep in sweeps:
-        unify_units(sweep.points)
     points = [point for sweep in sweeps for point in sweep.points]
     spread_varying_units(points)
     mark_shifts(points)
@@ -30,10 +28,13 @@ def _read_sweep(results: Results, sweep: StudySweep) -> SweepOutcome:
     searches = states_of(results, sweep)
     shown = [point for search in searches for point in search.shown_points()] if searches else sweep.points
     points = [PointOutcome(results, sweep, point) for point in shown]
-    objections = _objections(sweep, points, searches) if sweep.agreements else {}
+    unify_units(points)
+    objections, problem_axes = _agreement(sweep, points, searches) if sweep.agreements else ({}, {})
     for point in (point for point in points if objections.get(point.point.id)):
         point.reject(objections[point.point.id])
-    return SweepOutcome(sweep, points, bisections=searches) if sweep.commits else SweepOutcome(sweep, points, searches)
+    if sweep.commits:
+        return SweepOutcome(sweep, points, bisections=searches, problem_axes=problem_axes)
+    return SweepOutcome(sweep, points, searches, problem_axes=problem_axes)
 
 
 def with_earlier_series(sweep: SweepOutcome) -> SweepOutcome:
@@ -60,13 +61,21 @@ def _latest_or_earlier(latest: PointOutcome) -> PointOutcome:
     return earlier if earlier.status == "ok" or len(earlier.timed) > len(latest.timed) else latest
 
 
-def _objections(sweep: StudySweep, points: list[PointOutcome], searches: list[SearchState]) -> dict[str, str]:
-    """By id, why a point's answer is wrong."""
+def _agreement(
+    sweep: StudySweep, points: list[PointOutcome], searches: list[SearchState]
+) -> tuple[dict[str, str], dict[str, str]]:
+    """By id, why a point's answer is wrong, and the sweep's `problem_axes`."""
     if searches:
-        return {key: search.objection_to(trial) for search in searches for key, trial in search.trials.items()}
+        return {key: search.objection_to(trial) for search in searches for key, trial in search.trials.items()}, {}
     values: dict[tuple[str, RowKey], dict[str, list[float]]] = {}
     for point in points:
         for row, metric_series in [(frozenset(), point.metric_series), *point.row_series.items()]:
             for series in (series for series in metric_series if series.metric in sweep.agreements):
                 values.setdefault((series.metric, row), {}).setdefault(point.point.id, []).extend(series.values)
-    return {key: why for (metric, _), own in values.items() for key, why in objections_in(sweep, metric, own).items()}
+    objections: dict[str, str] = {}
+    problem_axes: dict[str, str] = {}
+    for (metric, _), own in values.items():
+        found = agreement_in(sweep, metric, own)
+        objections |= found.objections
+        problem_axes |= dict.fromkeys(found.problem_axes, metric)
+    return objections, problem_axes

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import get_args
 
@@ -27,6 +27,8 @@ class SweepOutcome:
     searches: Sequence[SearchState] = ()
     # Searches for a commit. They have no winner to show, so the report treats their points as those of a grid.
     bisections: Sequence[SearchState] = ()
+    # The axes across which `agree` compared nothing, each with the metric that differs along it.
+    problem_axes: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         has_fresh = any(point.timed and not point.preloaded for point in self.points)

@@ -7,35 +7,25 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from warpsweep.metrics.joining import in_unit
-from warpsweep.metrics.units import SUFFIX_MARK, convert
-from warpsweep.model.measurement import Measurement, PatternMatch
+from warpsweep.metrics.units import convert
+from warpsweep.model.measurement import Measurement
 from warpsweep.model.run import TIMED_KINDS, Run
+from warpsweep.store.measurements.observations import printed_units
 
 if TYPE_CHECKING:
     from warpsweep.analysis.dataset.points import PointOutcome
 
 
-def printed_units(point: PointOutcome, run: Run) -> dict[str, str]:
-    """For each pattern's metric that has no `unit`: the one that followed its number, if any."""
-    return {
-        metric.name: match.unit
-        for metric in point.point.goal.metrics
-        if metric.pattern and not metric.unit
-        for match in run.matches.get(metric.pattern, ())
-        if isinstance(match, PatternMatch) and match.unit and not match.unit.startswith(SUFFIX_MARK)
-    }
-
-
 def unify_units(points: Sequence[PointOutcome]) -> None:
     """What cannot be converted moves to `in_other_units`, where no comparison within the sweep sees it."""
     runs = [(point, run) for point in points for run in point.timed]
-    unconverted = _with_several({item for point, run in runs for item in printed_units(point, run).items()})
+    unconverted = _with_several({item for point, run in runs for item in printed_units(point.point.goal, run).items()})
     stored = {(metric.metric, metric.unit) for _, run in runs for metric in run.measurements}
     if not (mixed := unconverted | _with_several(stored)):
         return
     counts: dict[str, Counter[str]] = {}
     for point, run, metrics in _measured(points):
-        printed = printed_units(point, run) if unconverted else {}
+        printed = printed_units(point.point.goal, run) if unconverted else {}
         for name in metrics.keys() & mixed:
             if name in unconverted and name in printed:
                 metrics[name] = metrics[name].model_copy(update={"unit": printed[name]})
@@ -65,7 +55,7 @@ def has_one_unit(point: PointOutcome, metric: str) -> bool:
     for series in results.all_series(point.point.id):
         good = (run for run in reversed(results.records(series)) if isinstance(run, Run) and run.status == "ok")
         if run := next((run for run in good if run.kind in TIMED_KINDS), None):
-            found.add(printed_units(point, run).get(metric, ""))
+            found.add(printed_units(point.point.goal, run).get(metric, ""))
             found.update(own.unit for own in run.measurements if own.metric == metric)
     return metric not in point.varying_units and len(found - {""}) < 2
 

@@ -50,7 +50,10 @@ def findings_of(facts: Facts) -> list[Finding]:
         counters.longest_kernel(facts),
     ]
     rounds = zip_longest(*(found[:_MOST_PER_RULE] for found in by_rule))
-    return [finding for round_ in rounds for finding in round_ if finding][:_MOST] + caveats_of(facts)
+    kept = [finding for round_ in rounds for finding in round_ if finding][:_MOST]
+    # Each group's answer comes before the remarks on all groups.
+    kept.sort(key=lambda finding: isinstance(finding, searches.CommonSetting | searches.AxesThatMatter))
+    return kept + caveats_of(facts)
 
 
 def _on_the_metrics(facts: Facts) -> list[list[Finding]]:

@@ -40,6 +40,14 @@ class UnseenChange(Caveat):
 
 
 @dataclass(frozen=True)
+class AgreementNotChecked(Caveat):
+    """Without a baseline, these axes were taken to choose the problem."""
+
+    metrics: tuple[str, ...]
+    axes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class LastMatchUsed(Caveat):
     """A pattern matched several different values. `used` is the first such run's, at `setting`."""
 
@@ -93,6 +101,7 @@ def caveats_of(facts: Facts) -> list[Finding]:
     return [
         *_unseen_changes(facts),
         *_earlier_runs(facts),
+        *_unchecked_agreement(facts),
         *_forks(facts),
         *_imports(facts),
         *_corrected_runs(facts),
@@ -124,6 +133,11 @@ def _earlier_runs(facts: Facts) -> list[Caveat]:
     latest = [point.newer for point in facts.sweep.points if point.newer]
     labels = tuple(point.label or point.sweep.name for point in latest)
     return [EarlierRuns(labels, tuple(dict.fromkeys(point.status for point in latest)))] if latest else []
+
+
+def _unchecked_agreement(facts: Facts) -> list[Caveat]:
+    axes = facts.sweep.problem_axes
+    return [AgreementNotChecked(tuple(dict.fromkeys(axes.values())), tuple(axes))] if axes else []
 
 
 def _forks(facts: Facts) -> list[Caveat]:

@@ -9,6 +9,7 @@ from warpsweep.model.study import StudyPoint, StudySweep
 from warpsweep.planning.searches.space import Group
 from warpsweep.store.folder import Results
 from warpsweep.tuning.trials import Trial
+from warpsweep.tuning.units import CommonUnits
 from warpsweep.units import Value
 
 _MOST_RANKINGS = 5
@@ -54,12 +55,12 @@ class Knowledge:
 
     def _ranking(self, conditions: tuple[frozenset[tuple[str, Value]], str]) -> list[Mapping[str, Value]]:
         if conditions not in self._rankings:
-            costs = {}
+            costs, units = {}, CommonUnits()
             for series, record in self._by_conditions[conditions]:
                 point = StudyPoint(
                     id=record.id, revision=record.revision, series=series, params=record.params, goal=self._goal
                 )
-                screening = Trial(self._results, self._sweep, point, 0, 0).screening
+                screening = Trial(self._results, self._sweep, point, 0, 0, units).screening
                 if screening.cost is not None and screening.keeps_bounds:
                     costs[record.id] = (screening.cost, record.params)
             self._rankings[conditions] = [params for _, params in sorted(costs.values(), key=lambda pair: pair[0])]

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from warpsweep.analysis.comparisons.best import Choice, axis_weights
 from warpsweep.analysis.dataset import PointOutcome
 from warpsweep.analysis.findings import Facts
+from warpsweep.metrics.units import convert
 from warpsweep.model.study import label_of
 from warpsweep.report.charts.layout import Layout, bounds_of
 from warpsweep.report.marks import MAX_LINES, MAX_ROWS, Chart, Mark
@@ -54,18 +55,19 @@ def _finalists(facts: Facts) -> Chart:
 
 
 def _progress(facts: Facts) -> Chart:
-    marks = []
+    marks, unit = [], facts.sweep.metrics[facts.main]
     for choice in facts.choices[:MAX_LINES]:
         search, best_cost, best = choice.search, math.inf, None
         assert isinstance(search, BestSetting)
         eligible = {trial.point.id for trial in search.ranking}
         for count, trial in enumerate(search.trials.values(), start=1):
             if trial.point.id in eligible and (cost := trial.screening.cost) is not None and cost < best_cost:
-                best_cost, best = cost, trial.screening.median(trial.screening.objective)
+                stage, metric = trial.screening, trial.screening.objective
+                best_cost, best = cost, convert(stage.median(metric), stage.unit(metric), unit)
             if best is not None:
                 marks.append(Mark("", _group(choice), count, str(count), best))
     caption = "The best screening run so far. It flatters a setting, so the winner's figure comes from fresh runs."
-    title, unit = f"The best {facts.main} against the points tried", facts.sweep.metrics[facts.main]
+    title = f"The best {facts.main} against the points tried"
     return Chart("progress", title, "points tried", facts.main, unit, marks, 0, caption=caption)
 
 

@@ -1,6 +1,7 @@
 """Sentences on where the numbers behind the findings come from."""
 
 from warpsweep.analysis.findings.caveats import (
+    AgreementNotChecked,
     CorrectedRuns,
     EarlierRuns,
     ForksBesideFresh,
@@ -25,6 +26,15 @@ def _unseen_change(finding: UnseenChange) -> Sentence:
         f"Something changed between the earlier and the later runs of {listed(finding.labels)}, so they are not "
         f"pooled: {finding.after.metric}{whose} went from {old} to {new}. Their records {records}. "
         "To measure all points under today's conditions, use --forceall."
+    )
+    return Sentence(text, "points")
+
+
+@sentence.register
+def _agreement_not_checked(finding: AgreementNotChecked) -> Sentence:
+    text = (
+        f"The values of {listed(finding.metrics)} differ along {listed(finding.axes)}, as those of different problems "
+        "do, so 'agree' is not checked there. If they should be equal, name a 'baseline'."
     )
     return Sentence(text, "points")
 

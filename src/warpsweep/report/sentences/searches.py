@@ -19,9 +19,9 @@ _MOST_GROUPS = 6
 
 @sentence.register
 def _winner(finding: Winner) -> Sentence:
-    series, which = finding.best.series, "the best setting" + " within the bounds" * finding.is_bounded
+    series, which = finding.best.series, "the best setting found" + " within the bounds" * finding.is_bounded
     setting = f"the baseline, {finding.best.setting}" if finding.is_baseline else finding.best.setting
-    text = f"{which} found is {setting}: {series.metric} is {stated(series)} in fresh runs."
+    text = f"{which} is {setting}: {series.metric} is {stated(series)} in fresh runs."
     if gain := finding.gain:
         text += f" It {compared(gain.ratio, series, f'the baseline {finding.baseline}')}"
         text += "." if finding.is_sure else ", which may be noise."

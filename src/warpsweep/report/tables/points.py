@@ -116,11 +116,11 @@ def _rank(point: PointOutcome, cost: float | None) -> tuple[bool, bool, float]:
 
 
 def _against(facts: Facts) -> str:
-    """Such as `vs 1024`."""
+    """Such as `vs 1024`, or `vs bm=64 bn=32`."""
     axes = facts.sweep.sweep.baseline_axes
     params = next((comparison.baseline.point.params for comparison in facts.analysis.against_baseline), {})
-    values = [show_value(axis, params[axis]) for axis in axes if axis in params]
-    return f"vs {', '.join(values)}" if values else ""
+    values = [f"{axis}=" * (len(axes) > 1) + show_value(axis, params[axis]) for axis in axes if axis in params]
+    return f"vs {' '.join(values)}" if values else ""
 
 
 def _axis_cell(point: PointOutcome, axis: str) -> Cell:

@@ -5,8 +5,17 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from warpsweep.metrics.joining import in_unit
-from warpsweep.metrics.units import is_known
-from warpsweep.model.measurement import FORKED_PREFIX, TRACE_PREFIX, WALL_TIME, Measurement, Reduction, includes_imports
+from warpsweep.metrics.units import SUFFIX_MARK, is_known
+from warpsweep.model.measurement import (
+    FORKED_PREFIX,
+    TRACE_PREFIX,
+    WALL_TIME,
+    Measurement,
+    PatternMatch,
+    Reduction,
+    includes_imports,
+)
+from warpsweep.model.point import Goal
 from warpsweep.model.run import MEASURED_KINDS, Event, Run
 from warpsweep.model.study import DeclaredMetric, StudySweep
 from warpsweep.store.measurements.joining import over_clients, over_ranks
@@ -66,6 +75,17 @@ def _lift_single_rows(observations: Sequence[Observation]) -> None:
                 seen.metrics[name] = seen.rows[row].pop(name).model_copy(update={"row": {}})
                 if not seen.rows[row]:
                     del seen.rows[row]
+
+
+def printed_units(goal: Goal, run: Run) -> dict[str, str]:
+    """For each pattern's metric that has no `unit`: the one that followed its number, if any."""
+    return {
+        metric.name: match.unit
+        for metric in goal.metrics
+        if metric.pattern and not metric.unit
+        for match in run.matches.get(metric.pattern, ())
+        if isinstance(match, PatternMatch) and match.unit and not match.unit.startswith(SUFFIX_MARK)
+    }
 
 
 def _marked_as_forked(metric: Measurement) -> Measurement:
