@@ -1,6 +1,6 @@
 """What the harness itself costs: time, memory, and error in `wall_s`. Exits 1 where a target is missed.
 
-    python benchmarks/harness.py [overhead] [accuracy] [planning] [provenance] [scale]
+    python benchmarks/harness.py [overhead] [accuracy] [planning] [provenance] [inodes] [scale]
 
 Run it on an idle machine. `accuracy` needs hyperfine, and `provenance` needs torch.
 """
@@ -113,6 +113,12 @@ def planning(root: Path) -> None:
     )
 
 
+def inodes(root: Path) -> None:
+    folder = configure(root / "study", 1000, 7, "echo {n}", warmup=1)
+    warpsweep(folder, "run")
+    judge("files and folders of 1,000 points x 7 repeats", len(list(folder.glob("results/**/*"))), "", 300)
+
+
 def scale(root: Path) -> None:
     costs = {}
     for points in (1000, 10_000):
@@ -128,7 +134,9 @@ def scale(root: Path) -> None:
 
 
 if __name__ == "__main__":
-    benchmarks = {benchmark.__name__: benchmark for benchmark in (overhead, accuracy, planning, provenance, scale)}
+    benchmarks = {
+        benchmark.__name__: benchmark for benchmark in (overhead, accuracy, planning, provenance, inodes, scale)
+    }
     if not set(sys.argv[1:]) <= set(benchmarks):
         sys.exit(__doc__)
     for name in sys.argv[1:] or benchmarks:

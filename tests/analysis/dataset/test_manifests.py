@@ -2,7 +2,8 @@ from support.findings import remarks
 from support.planted import config
 from support.records import plant
 
-from warpsweep.analysis.comparisons.folders import Difference, compare_studies
+from warpsweep.analysis.comparisons.folder_differences import Difference
+from warpsweep.analysis.comparisons.folders import compare_studies
 from warpsweep.analysis.dataset import read_outcome
 from warpsweep.analysis.findings.remarks import DifferentSystems, Unwatched
 from warpsweep.model.manifest import Manifest

@@ -1,15 +1,14 @@
 """Two results folders, point by point."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
 from warpsweep.analysis.comparisons.family import Comparison, compare_pairs, unpaired_contrast
-from warpsweep.analysis.dataset import MetricSeries, PointOutcome, StudyOutcome, SweepOutcome
-from warpsweep.analysis.dataset.machines import machine_values
-from warpsweep.analysis.dataset.manifests import recorded_values
-from warpsweep.analysis.dataset.rows import row_views
+from warpsweep.analysis.comparisons.folder_differences import Difference, differences_between
+from warpsweep.analysis.comparisons.folder_matching import Listed, listed_in, matched_pairs, unmatched
+from warpsweep.analysis.dataset import MetricSeries, PointOutcome, StudyOutcome
 from warpsweep.analysis.disturbances import disturbances_in_values, disturbances_of
 from warpsweep.metrics.tables.cells import show_row
 from warpsweep.metrics.units import direction
@@ -54,13 +53,6 @@ class Change(Comparison):
 
 
 @dataclass(frozen=True)
-class Difference:
-    what: str
-    before: list[str]
-    after: list[str]
-
-
-@dataclass(frozen=True)
 class FolderComparison:
     threshold: float
     shared: int
@@ -96,14 +88,6 @@ class FolderComparison:
         return [change for change in self.undecided if not change.looks_better and change.size >= limit]
 
 
-@dataclass(frozen=True, eq=False)
-class _Listed:
-    """A point in one of its sweeps. Sweeps that differ in their setup or build have points with the same id."""
-
-    sweep: SweepOutcome
-    point: PointOutcome
-
-
 def with_takes_of(after: Study, before: Study) -> Study:
     """`before`, with the `skip` and `take` of `after`: another summary of the same samples is no change."""
     takes = {
@@ -127,15 +111,8 @@ def with_takes_of(after: Study, before: Study) -> Study:
     return before.model_copy(update={"sweeps": sweeps})
 
 
-def _listed(study: StudyOutcome) -> list[_Listed]:
-    """The points, and the rows that have a result."""
-    points = [_Listed(sweep, point) for sweep in study.sweeps for point in sweep.points]
-    views = (view for sweep in study.sweeps for view in row_views(sweep))
-    return points + [_Listed(view, row) for view in views for row in view.points if row.all_series]
-
-
 def _lost_tables(
-    old: Sequence[_Listed], measured: Sequence[tuple[_Listed, _Listed]], metrics: Sequence[str]
+    old: Sequence[Listed], measured: Sequence[tuple[Listed, Listed]], metrics: Sequence[str]
 ) -> list[tuple[PointOutcome, str]]:
     """A point that has no row left of a table has lost its metric."""
     wanted: dict[tuple[str, str], set[str]] = {}
@@ -151,7 +128,7 @@ def _lost_tables(
     ]
 
 
-def _lost_rows(measured: Sequence[tuple[_Listed, _Listed]], metrics: Sequence[str]) -> list[tuple[PointOutcome, str]]:
+def _lost_rows(measured: Sequence[tuple[Listed, Listed]], metrics: Sequence[str]) -> list[tuple[PointOutcome, str]]:
     """As when the largest size runs out of memory. Where there is also a new row, one may only have a new name."""
     lost = []
     for then, now in ((then.point, now.point) for then, now in measured if not now.point.key[1]):
@@ -162,41 +139,11 @@ def _lost_rows(measured: Sequence[tuple[_Listed, _Listed]], metrics: Sequence[st
     return lost
 
 
-def _matched(old: Sequence[_Listed], new: Sequence[_Listed]) -> list[tuple[_Listed, _Listed]]:
-    found: dict[_Listed, _Listed] = {}
-
-    def match(key: Callable[[PointOutcome], object]) -> None:
-        taken, free = set(found.values()), dict[object, list[_Listed]]()
-        for listed in (listed for listed in reversed(old) if listed not in taken):
-            free.setdefault(key(listed.point), []).append(listed)
-        for listed in (listed for listed in new if listed not in found):
-            if candidates := free.get(key(listed.point)):
-                found[listed] = candidates.pop()
-
-    match(lambda point: (point.sweep.name, point.key))
-    # A sweep has a new name.
-    match(lambda point: (point.point.revision, point.key))
-    match(lambda point: point.key)
-    # A sweep has a new command, and so new ids. Folders that share no id at all are of different studies.
-    if found:
-        match(lambda point: (point.sweep.name, frozenset(point.params.items())))
-    return [(found[listed], listed) for listed in new if listed in found]
-
-
-def _unmatched(every: Sequence[_Listed], matched: Sequence[_Listed]) -> list[PointOutcome]:
-    """Runs that two sweeps share need only one of them to be matched."""
-    seen = {(listed.point.point.series, listed.point.key) for listed in matched}
-    points = [listed.point for listed in every if (listed.point.point.series, listed.point.key) not in seen]
-    # A point stands for its rows.
-    whole = {point.point.series for point in points if not point.key[1]}
-    return [point for point in points if not (point.key[1] and point.point.series in whole)]
-
-
 def compare_studies(
     before: StudyOutcome, after: StudyOutcome, threshold: float, metrics: Sequence[str]
 ) -> FolderComparison:
-    old, new = _listed(before), _listed(after)
-    matched = _matched(old, new)
+    old, new = listed_in(before), listed_in(after)
+    matched = matched_pairs(old, new)
     shared = [(then.point, now.point) for then, now in matched if not now.point.key[1]]
     measured = [(then, now) for then, now in matched if then.point.all_series and now.point.all_series]
     changes: dict[object, Change] = {}
@@ -229,9 +176,9 @@ def compare_studies(
         fixed=[now for then, now in shared if then.status != "ok" == now.status],
         lost=lost,
         disturbed=disturbed,
-        only_before=_unmatched(old, [then for then, _ in matched]),
-        only_after=_unmatched(new, [now for _, now in matched]),
-        differences=_differences([then.point for then, _ in measured], [now.point for _, now in measured]),
+        only_before=unmatched(old, [then for then, _ in matched]),
+        only_after=unmatched(new, [now for _, now in matched]),
+        differences=differences_between([then.point for then, _ in measured], [now.point for _, now in measured]),
     )
 
 
@@ -283,31 +230,3 @@ def _judged(changes: Sequence[Change], threshold: float) -> list[Change]:
         else replace(change, contrast=None, interval=None)
         for change in judged
     ]
-
-
-def _differences(before: list[PointOutcome], after: list[PointOutcome]) -> list[Difference]:
-    old, new = _circumstances(before), _circumstances(after)
-    # A system file that only one side used is no difference.
-    old_system, new_system = recorded_values(before), recorded_values(after)
-    for name in sorted(old_system.keys() & new_system.keys()):
-        old[name], new[name] = old_system[name], new_system[name]
-    return [
-        Difference(what, sorted(old.get(what, ())), sorted(new.get(what, ())))
-        for what in old | new
-        if old.get(what) != new.get(what)
-    ]
-
-
-def _circumstances(points: list[PointOutcome]) -> dict[str, set[str]]:
-    """What the runs ran on, how their metrics are read, and the parts of their revisions."""
-    found = machine_values(run for point in points for run in point.timed)
-    found["runs, whose wall_s, energy_j and start-up are not compared"] = {
-        "forks" if point.preloaded else "fresh processes" for point in points
-    }
-    for metric in {metric for point in points for metric in point.point.goal.metrics}:
-        if source := metric.formula or metric.key or metric.pattern:
-            found.setdefault(f"the definition of {metric.name}", set()).add(source)
-    for record in filter(None, (point.history.results.point_record(point.point.series) for point in points)):
-        for name, part in record.revision_parts.items():
-            found.setdefault(name, set()).add(part)
-    return found
