@@ -5,15 +5,14 @@ from snakemake.settings.types import DeploymentMethod
 
 try:
     from warpsweep.execution.snakemake.rule_inputs import RuleInputs
-    from warpsweep.execution.snakemake.invocation import Invocation
+    from warpsweep.execution.snakemake.invocation import invocation_of
 except ModuleNotFoundError as error:
     raise SystemExit(
         f"This Snakemake's Python has no module '{error.name}'. In the checkout, type:\n"
         "  make setup && source .venv/bin/activate"
     )
 
-invocation = Invocation(workflow)
-given = RuleInputs(invocation, checkpoints)
+given = RuleInputs(invocation_of(workflow, config), checkpoints, report)
 
 
 def own_conda_environment(wildcards):

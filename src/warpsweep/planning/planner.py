@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from warpsweep.config.file import ConfigFile, Place, load_config, naming
+from warpsweep.config.file import ConfigFile, Place, load_config, naming, parse_config
 from warpsweep.errors import InputError, suggest
 from warpsweep.execution.slurm.commands import queue
 from warpsweep.masking import remember_text, remember_values
@@ -39,6 +39,8 @@ class Options:
     force: bool = False
     retry_all: bool = False
     made_as: MadeAs | None = None
+    # In place of the content of `config`.
+    config_text: str | None = None
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ class Plan:
 def make_plan(options: Options, results: Results) -> Plan:
     """Reads, and changes nothing."""
     remember_values(os.environ)
-    file = load_config(options.config)
+    file = parse_config(options.config, options.config_text) if options.config_text else load_config(options.config)
     remember_text(file.text)
     selected = _select(file, options.sweeps)
     earlier = earlier_study(results)

@@ -8,6 +8,7 @@ The wrapper does what the plugin cannot:
 """
 
 import math
+import re
 import shlex
 import sys
 import time
@@ -22,8 +23,8 @@ from warpsweep.store.folder import Results
 from warpsweep.store.job_folder import JobFolder
 
 NOT_SUBMITTED = "NOT_SUBMITTED"
-# The plugin puts the rule and its wildcard, our job's id, into the comment.
-_COMMENT_PREFIX = "rule_measure_wildcards_"
+# The plugin puts the rule, which a module may rename, and its wildcard, our job's id, into the comment.
+_OUR_COMMENT = re.compile(r"rule_\w+_wildcards_(\d{8}T\d{6}_\w+-[0-9.]+)")
 _RETRY_FOR_S = 1800
 _LONGEST_PAUSE_S = 30
 # The plugin needs an id even for a job that was not submitted. Slurm's own stay far below this.
@@ -79,9 +80,9 @@ def _lasting(error: SlurmError, request: Request, accounting: Accounting) -> str
 def submit_for_plugin(results: Results, arguments: list[str]) -> str:
     """Return the Slurm id for the plugin to watch."""
     comment = next(value for flag, value in pairwise(arguments) if flag == "--comment")
-    job_id = comment.removeprefix(_COMMENT_PREFIX)
-    if job_id == comment:  # A rule of the user's own.
+    if (ours := _OUR_COMMENT.fullmatch(comment)) is None:  # A rule of the user's own.
         return call("sbatch", *arguments, stdin=sys.stdin.read(), sbatch_defaults=True)
+    job_id = ours[1]
     folder = results.job(job_id)
     spec = folder.read_whole_spec()
     try:

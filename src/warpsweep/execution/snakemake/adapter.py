@@ -1,35 +1,34 @@
-"""All that warpsweep reads from Snakemake's workflow object, or changes in it."""
+"""How a run reads the state of Snakemake's workflow object, and all that it changes in it."""
 
-import json
 import logging
-import os
 import re
+import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from snakemake.io import IOFile
 
-from warpsweep.config.file import DEFAULT_CONFIG
-from warpsweep.config.schema import Config
-from warpsweep.errors import InputError, suggest
+from warpsweep.errors import InputError
 from warpsweep.execution.slurm.submit import FIRST_PLACEHOLDER_ID
 from warpsweep.execution.snakemake import result_files
 from warpsweep.execution.snakemake.made_files import MadeFiles, users_rules
+from warpsweep.execution.snakemake.options import OptionReader
 from warpsweep.planning.planner import Options
 from warpsweep.store.folder import Results
 from warpsweep.store.job_folder import JobFolder
 from warpsweep.text import printable
-from warpsweep.workflow import OPTIONS_VARIABLE
 
-_CONFIG_KEYS = ("sweeps", "retry", "results")
 # The sbatch wrapper adds the account, and memory is left out only where Slurm does not schedule it.
 _MISLEADING = ("No SLURM account given", "Unable to guess SLURM account", "No job memory information")
 _ANY_SUBMITTED = re.compile(r"Job \S+ has been submitted with SLURM jobid (\d+)")
 # The plugin names a log that the sbatch wrapper has moved into the job's folder.
-_SUBMITTED = re.compile(r"Job \d+ has been submitted with SLURM jobid (\d+) \(log: .*/rule_measure/([^/]+)/")
+_SUBMITTED = re.compile(
+    r"Job \d+ has been submitted with SLURM jobid (\d+) \(log: .*/rule_\w+/(\d{8}T\d{6}_\w+-[0-9.]+)/"
+)
 # Snakemake's own bookkeeping, which would hide the progress. --verbose shows it.
 _CHATTER = (
     *("Select jobs to execute", "Execute ", "DAG of jobs will be updated", "Updating checkpoint dependencies"),
@@ -38,49 +37,28 @@ _CHATTER = (
 
 
 class SnakemakeAdapter:
-    def __init__(self, workflow: Any) -> None:
+    def __init__(self, workflow: Any, config: Mapping[str, Any]) -> None:
         self._workflow = workflow
+        self._options = OptionReader(workflow, config)
         # With those of the user's own rules.
         self.slurm_ids: set[str] = set()
-        self._other_keys: list[str] = []
-        self._has_reconsidered = False
-        self.has_started = False
+        self._has_started = self._has_reconsidered = False
 
     def options_at_parse_time(self) -> Options:
-        workflow = self._workflow
-        given = json.loads(os.environ.pop(OPTIONS_VARIABLE, "{}")) | dict(workflow.config_settings.config)
-        config = given.pop("configfile", None)
-        self._other_keys = [key for key in given if key not in _CONFIG_KEYS]
-        if given.get("retry", "all") != "all":
-            raise InputError(f"--config retry takes only 'all', not '{given['retry']}'.")
-        if len(workflow.overwrite_configfiles) > 1:
-            raise InputError("give one --configfile: warpsweep does not merge configs.")
-        sweeps = given.get("sweeps", [])
-        names = sweeps if isinstance(sweeps, list) else str(sweeps).split(",")
-        results = Path(str(given.get("results", "results"))).expanduser()
-        if set("{}\n") & set(str(results)):
-            raise InputError(
-                f"Snakemake cannot write to '{results}': a results path cannot hold braces or a line break."
-            )
-        return Options(
-            config=_as_short_as_possible(Path(next(iter(workflow.overwrite_configfiles), config or DEFAULT_CONFIG))),
-            results=results,
-            sweeps=[str(name).strip() for name in names if str(name).strip()],
-            retry_all="retry" in given,
-        )
+        return self._options.at_parse_time()
 
     def complete(self, options: Options) -> Options:
-        """The executor and --forceall are known only once Snakemake builds its graph."""
-        workflow = self._workflow
-        for key in self._other_keys:
-            # Any other key may be meant for the user's own rules.
-            if key in Config.model_fields or not self.users_rules(options.results):
-                raise InputError(
-                    f"--config has no key '{key}'; a study is set in its config file. {suggest(key, _CONFIG_KEYS)}"
-                )
-        force = workflow.dag_settings.forceall or "measure" in workflow.dag_settings.forcerun
-        made_as = MadeFiles(self.users_rules(options.results)).name_of
-        return replace(options, under_slurm=self._is_under_slurm(), force=force, made_as=made_as)
+        """The executor, --forceall and the user's rules are known only once Snakemake builds its graph."""
+        settings = self._workflow.dag_settings
+        # A module's rules may have other names.
+        forced = (rule for rule in self._workflow.rules if rule.name in settings.forcerun)
+        return replace(
+            self._options.with_config(options),
+            under_slurm=self._is_under_slurm(),
+            force=settings.forceall
+            or any(str(file).endswith("/{job}/result.json") for rule in forced for file in rule.output),
+            made_as=MadeFiles(self.users_rules(options.results)).name_of,
+        )
 
     def _is_under_slurm(self) -> bool:
         workflow = self._workflow
@@ -110,6 +88,39 @@ class SnakemakeAdapter:
         """Snakemake reads the Snakefile again in the job of a user's rule."""
         return not self._workflow.is_main_process
 
+    @property
+    def reports(self) -> bool:
+        """The workflow object does not tell --report from --dag."""
+        return any(argument.startswith("--report") for argument in sys.argv)
+
+    @property
+    def only_reports(self) -> bool:
+        return self.reports and self._workflow.executor_plugin is None
+
+    def add_handlers(self, start: Callable[[], None], finish: Callable[[], None], fail: Callable[[], None]) -> None:
+        """Beside the user's own. In the Snakefile, theirs would replace these, and a module's would be skipped."""
+        workflow = self._workflow
+        if workflow.execution_settings.no_hooks:
+            raise InputError("--no-hooks would keep the jobs from starting. Leave it out.")
+        users = {name: workflow.globals.get(name, lambda: None) for name in ("onstart", "onsuccess", "onerror")}
+
+        def on_start(log: object) -> None:
+            users["onstart"]()
+            self._has_started = True
+            start()
+
+        def on_end(ours: Callable[[], None], name: str, log: object) -> None:
+            try:
+                ours()
+            except SystemExit:
+                users["onerror"]()
+                raise
+            users[name]()
+
+        workflow.onstart(on_start)
+        workflow.onsuccess(partial(on_end, finish, "onsuccess"))
+        workflow.onerror(partial(on_end, fail, "onerror"))
+
     def users_rules(self, results: Path) -> list[Any]:
         return users_rules(self._workflow, results)
 
@@ -119,7 +130,7 @@ class SnakemakeAdapter:
 
     def reconsider_readers(self, results: Path) -> None:
         """Snakemake has marked all that follows a table to run. Without the mark, it goes by the files that changed."""
-        if self._has_reconsidered or not self.has_started:
+        if self._has_reconsidered or not self._has_started:
             return
         dag, self._has_reconsidered = self._workflow.dag, True
         tables = [job for job in dag.jobs if any(result_files.is_one(results, file) for file in job.output)]
@@ -160,7 +171,3 @@ class SnakemakeAdapter:
             return True
 
         logging.getLogger("snakemake.logging").addFilter(keep)
-
-
-def _as_short_as_possible(path: Path) -> Path:
-    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path

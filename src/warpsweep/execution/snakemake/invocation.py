@@ -39,10 +39,24 @@ from warpsweep.store.masked import masked_study
 from warpsweep.text import printable
 from warpsweep.units import plural
 
+# By the id of the workflow object, which each keeps alive.
+_INVOCATIONS: dict[int, tuple[Mapping[str, Any], "Invocation"]] = {}
+
+
+def invocation_of(workflow: Any, config: Mapping[str, Any]) -> "Invocation":
+    """Each `use rule` reads a module again, and all must share one plan."""
+    if id(workflow) not in _INVOCATIONS:
+        _INVOCATIONS[id(workflow)] = config, Invocation(workflow, config)
+    first_config, invocation = _INVOCATIONS[id(workflow)]
+    if config != first_config:
+        with exiting_on_errors():
+            raise InputError("a workflow can import warpsweep with one config only. Put all sweeps into that one.")
+    return invocation
+
 
 class Invocation:
-    def __init__(self, workflow: Any) -> None:
-        self.snakemake = SnakemakeAdapter(workflow)
+    def __init__(self, workflow: Any, config: Mapping[str, Any]) -> None:
+        self.snakemake = SnakemakeAdapter(workflow, config)
         with exiting_on_errors():
             self.options = self.snakemake.options_at_parse_time()
         # The path as it is written in the rules.
@@ -62,8 +76,9 @@ class Invocation:
     @cached_property
     def _plan(self) -> Plan:
         with exiting_on_errors():
-            options = self.snakemake.complete(self.options)
+            self.options = options = self.snakemake.complete(self.options)
             if self.snakemake.executes:
+                self.snakemake.add_handlers(self.start, self.finish, self.fail)
                 try:
                     self._held.enter_context(self._results.claimed())
                 except OSError as error:
@@ -93,7 +108,7 @@ class Invocation:
         if self._is_active:
             first = self._plan
             with exiting_on_errors():
-                self._plan = make_plan(replace(self.snakemake.complete(self.options), made_as=None), self._results)
+                self._plan = make_plan(replace(self.options, made_as=None), self._results)
             for warning in (warning for warning in self._plan.warnings if warning not in first.warnings):
                 self._say(warning)
             if self.has_work:
@@ -105,7 +120,7 @@ class Invocation:
 
     @cached_property
     def resubmitters(self) -> dict[str, Resubmitter]:
-        specs = job_specs(self._plan, self.id, is_forced=self.snakemake.complete(self.options).force)
+        specs = job_specs(self._plan, self.id, is_forced=self.options.force)
         pairs = zip(self._plan.batches, specs, strict=True)
         return {spec.id: Resubmitter(self._results, batch, [spec], self._notice) for batch, spec in pairs}
 
@@ -152,10 +167,6 @@ class Invocation:
         return self._confirming_jobs[stage]
 
     def start(self) -> None:
-        # The targets may be the user's own files alone.
-        if "_plan" not in vars(self):
-            return
-        self.snakemake.has_started = True
         awaits_inputs = bool(self.made_inputs) and not self._has_inputs
         if not (awaits_inputs or self.has_work):
             return

@@ -7,19 +7,24 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from snakemake.io import ancient
+from snakemake.ioflags import before_update
+
 from warpsweep.analysis.comparisons.fleet import RUNS_OF_A_SUSPECT
 from warpsweep.errors import exiting_on_errors
 from warpsweep.execution.slurm.submit import minutes
 from warpsweep.execution.snakemake import result_files
 from warpsweep.execution.snakemake.invocation import Invocation
 from warpsweep.model.job import CondaEnvironment, JobSpec
+from warpsweep.report.stamp import read_stamp
 from warpsweep.store.folder import Results
 
 
 class RuleInputs:
-    def __init__(self, invocation: Invocation, checkpoints: Any) -> None:
+    def __init__(self, invocation: Invocation, checkpoints: Any, mark_for_report: Callable[..., Any]) -> None:
         """A checkpoint's get() raises until its job has ended. Snakemake then calls the input function again."""
         self._checkpoints = checkpoints
+        self._mark_for_report = mark_for_report
         self._invocation = invocation
         self._results = Results(invocation.options.results)
         self.python = f"{shlex.quote(sys.executable)} -P"
@@ -58,6 +63,8 @@ class RuleInputs:
         invocation = self._invocation
         if invocation.snakemake.is_in_a_job:
             return []
+        if invocation.snakemake.only_reports:
+            return self._files_to_report()
         with exiting_on_errors():
             result_files.refuse_unplanned(self._results.root, wildcards.result_file, invocation.study)
         self._wait_for_inputs()
@@ -67,7 +74,20 @@ class RuleInputs:
         invocation.snakemake.reconsider_readers(self._results.root)
         with exiting_on_errors():
             result_files.refuse_unwritten(self._results.root, wildcards.result_file)
-        return []
+        return self._files_to_report() if invocation.snakemake.reports else []
+
+    def _files_to_report(self) -> list[Any]:
+        """For `snakemake --report`: the page, and each sweep's summary and plots, as they are."""
+        with exiting_on_errors():
+            self._results.study()
+        marked = []
+        for file in map(Path, read_stamp(self._results).files):
+            if file.suffix in (".html", ".svg") or file.match("sweeps/*/summary.tsv") or file.name == "best.tsv":
+                path = ancient(before_update(str(self._results.root / file)))
+                marked.append(
+                    self._mark_for_report(path, category="warpsweep", subcategory=file.parent.name or "Report")
+                )
+        return marked
 
     def finished_batches(self, _wildcards: Any) -> list[str]:
         self._wait_for_inputs()
