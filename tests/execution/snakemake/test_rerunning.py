@@ -33,9 +33,9 @@ def states(study):
 
 @pytest.mark.slow
 def test_only_what_is_missing_or_stale_is_measured(study):
-    counted(study).run("-n")
+    assert "would measure 2 of 2 points" in counted(study).run("-n", "--force-use-threads")
     assert not study.results.exists()
-    study.run()
+    assert "Conda" not in study.run()
     assert newly_run(study) == "1122"
     assert "Nothing to be done" in study.run()
     assert newly_run(study) == ""

@@ -65,8 +65,8 @@ class SnakemakeAdapter:
         if workflow.executor_plugin is None:
             return False
         if not self.executes:
-            # -n swaps the executor, but only after this was set for the remote one that was asked for.
-            return bool(workflow.execution_settings.use_threads)
+            # -n swaps the executor. A remote one leaves two traces: it uses threads, and --jobs has not become --cores.
+            return bool(workflow.execution_settings.use_threads) and workflow.resource_settings.nodes is not None
         if workflow.executor_plugin.name not in ("local", "slurm"):
             raise InputError(
                 f"the executor '{workflow.executor_plugin.name}' is not supported: use the slurm profile, or none."
@@ -153,6 +153,16 @@ class SnakemakeAdapter:
         for thread in threading.enumerate():
             if isinstance(thread, threading.Timer):
                 thread.cancel()
+
+    def hide_notice_on_conda(self, results: Path) -> None:
+        """Snakemake takes the rules' `conda:` function for an environment, even where that names none."""
+
+        def keep(record: logging.LogRecord) -> bool:
+            if record.msg != "Conda environments: ignored":
+                return True
+            return any(rule.conda_env for rule in self.users_rules(results))
+
+        logging.getLogger("snakemake.logging").addFilter(keep)
 
     def watch_log(self, jobs_folder: str, before_each_message: Callable[[], None]) -> None:
         hidden = _MISLEADING + (() if self._workflow.output_settings.verbose else _CHATTER)

@@ -59,6 +59,7 @@ class Invocation:
         self.snakemake = SnakemakeAdapter(workflow, config)
         with exiting_on_errors():
             self.options = self.snakemake.options_at_parse_time()
+        self.snakemake.hide_notice_on_conda(self.options.results)
         # The path as it is written in the rules.
         self._report = Results(self.options.results).report
         self.id = f"{time.strftime('%Y%m%dT%H%M%S')}_{secrets.token_hex(2)}"
