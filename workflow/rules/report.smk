@@ -22,7 +22,7 @@ rule result_file:
     input:
         given.current_results,
     output:
-        f"{given.results}/{{result_file}}",
+        given.result_file,
     wildcard_constraints:
         result_file=given.result_pattern,
     localrule: True

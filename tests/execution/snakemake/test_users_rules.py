@@ -1,4 +1,8 @@
+import os
+import signal
+
 import pytest
+from support.tools import wait_for
 
 from warpsweep.cli.init import STUDY_SNAKEFILE
 from warpsweep.execution.snakemake.made_files import MissingFiles
@@ -49,6 +53,8 @@ def test_a_table_that_no_run_could_give_is_refused_before_measuring(study):
     study.configure("sweeps: {fast: {shell: touch ran}}")
     assert "'tune' or 'baseline'" in study.run("results/sweeps/fast/best.json", exits=2)
     assert not (study.folder / "ran").exists()
+    assert "(100%) done" in study.run("--config", "results=.")
+    assert (study.folder / "report.html").exists()
 
 
 MAKES_INPUTS = """
@@ -59,7 +65,8 @@ rule double:
 """
 READS_INPUT = """
     sweeps:
-      a: {shell: 'wc -l < data/in.txt', files: [./data/in.txt], metrics: {lines: '(\\d+)'}, repeats: 1, warmup: 0}
+      a: {shell: 'wc -l < data/in.txt', files: [./data/in.txt], metrics: {lines: '(\\d+)'}, params: {gpus: 0}}
+    defaults: {repeats: 1, warmup: 0}
 """
 
 
@@ -82,6 +89,17 @@ def test_an_input_that_a_rule_makes_is_up_to_date_before_it_is_measured(study):
     study.write("raw", "")
     assert "Error in rule double" in study.run(exits=1)
     assert len(study.records()) == 2
+
+
+@pytest.mark.cluster
+def test_ctrl_c_cancels_the_job_that_makes_an_input(study, slurm):
+    study.write("Snakefile", STUDY_SNAKEFILE + 'rule:\n  output: "data/in.txt"\n  shell: "touch begun; sleep 300"\n')
+    process = study.configure(READS_INPUT).start("snakemake", "--profile", "slurm")
+    wait_for((study.folder / "begun").exists)
+    os.killpg(process.pid, signal.SIGINT)
+    study.finish(process, exits=130)
+    assert [job["JobState"] for job in slurm.jobs()] == ["CANCELLED"]
+    assert not list(study.folder.glob(".snakemake/locks/*"))
 
 
 @pytest.mark.parametrize(

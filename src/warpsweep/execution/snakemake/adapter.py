@@ -134,7 +134,8 @@ class SnakemakeAdapter:
             return
         dag, self._has_reconsidered = self._workflow.dag, True
         tables = [job for job in dag.jobs if any(result_files.is_one(results, file) for file in job.output)]
-        for job in dag.bfs(dag.depending, *tables):
+        # A target such as `all` keeps its mark, so that Snakemake's count of steps ends at 100%.
+        for job in (job for job in dag.bfs(dag.depending, *tables) if job.output):
             dag.reason(job).updated_input_run.clear()
 
     def forget_killed_run(self, results: Path) -> None:

@@ -15,7 +15,7 @@ PATTERN = (
 
 
 def is_one(root: Path, path: str) -> bool:
-    return re.fullmatch(rf"{re.escape(str(root))}/(?:{PATTERN})", path) is not None
+    return Path(path).is_relative_to(root) and re.fullmatch(PATTERN, str(Path(path).relative_to(root))) is not None
 
 
 def refuse_unplanned(root: Path, name: str, study: Study) -> None:

@@ -28,7 +28,7 @@ class RuleInputs:
         self._invocation = invocation
         self._results = Results(invocation.options.results)
         self.python = f"{shlex.quote(sys.executable)} -P"
-        self.results = str(self._results.root)
+        self.result_file = str(self._results.root / "{result_file}")
         self.result_pattern = result_files.PATTERN
         self.report = str(self._results.report)
         self.jobs = str(self._results.jobs)
