@@ -33,7 +33,7 @@ def ready_for_plugin() -> Iterator[None]:
         yield
         return
     # The plugin would refuse to start, though no array is used.
-    with tempfile.TemporaryDirectory(prefix="warpsweep-bin-", dir=".snakemake") as folder:
+    with tempfile.TemporaryDirectory(prefix="warpsweep-bin-", dir=Path(".snakemake").absolute()) as folder:
         wrapper = Path(folder, "scontrol")
         wrapper.write_text(_SCONTROL.format(real=shlex.quote(str(shutil.which("scontrol")))))
         wrapper.chmod(0o700)

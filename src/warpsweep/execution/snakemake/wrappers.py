@@ -26,6 +26,8 @@ def wrappers_on_path(results: Results, invocation: str) -> Iterator[None]:
         (folder / command).chmod(0o700)
     os.environ[REAL_PATH] = os.environ["PATH"]
     os.environ["PATH"] = f"{folder}{os.pathsep}{os.environ['PATH']}"
+    # Under --directory, Snakemake has left that folder by the end.
+    folder = folder.absolute()
     try:
         yield
     finally:
