@@ -92,13 +92,13 @@ def test_an_input_that_a_rule_makes_is_up_to_date_before_it_is_measured(study):
 
 
 @pytest.mark.cluster
-def test_ctrl_c_cancels_the_job_that_makes_an_input(study, slurm):
+def test_ctrl_c_cancels_the_job_that_makes_an_input(study, slurm_for_rules):
     study.write("Snakefile", STUDY_SNAKEFILE + 'rule:\n  output: "data/in.txt"\n  shell: "touch begun; sleep 300"\n')
     process = study.configure(READS_INPUT).start("snakemake", "--profile", "slurm")
     wait_for((study.folder / "begun").exists)
     os.killpg(process.pid, signal.SIGINT)
     study.finish(process, exits=130)
-    assert [job["JobState"] for job in slurm.jobs()] == ["CANCELLED"]
+    assert [job["JobState"] for job in slurm_for_rules.jobs()] == ["CANCELLED"]
     assert not list(study.folder.glob(".snakemake/locks/*"))
 
 
