@@ -9,6 +9,8 @@ from support.repositories import commit, repository
 
 import warpsweep
 from warpsweep.analysis.changes.revisions import revision_lines
+from warpsweep.analysis.comparisons.folders import compare_studies
+from warpsweep.analysis.dataset import read_outcome
 from warpsweep.analysis.findings.changes import ChangeAtCommit, ChangeInHistory, NoChange
 from warpsweep.model.manifest import Manifest
 from warpsweep.model.measurement import Measurement
@@ -170,3 +172,14 @@ def test_a_row_has_its_own_changes_and_history(study):
         results = plant(study, "sweeps: {a: {command: sh s.sh, metric: t}}", lambda _, is_slow=is_slow: runs(is_slow))
     lines = revision_lines(sweep_of(results))
     assert [(line.label, len(line.changes)) for line in lines] == [("size=4", 0), ("size=8", 1)]
+
+
+def test_compare_follows_a_sweep_with_one_ref_to_another_commit(study):
+    hashes = repository(study.folder / "solver", [{}] * 2)
+
+    def outcome_at(number):
+        config = f"sweeps: {{a: {{git: {{repo: solver, commits: '{hashes[number]}'}}, command: '{{source_dir}}/s'}}}}"
+        results = plant(study, config, lambda _: [{"metrics": {"wall_s": 1 + number + n / 100}} for n in range(5)])
+        return read_outcome(results, results.study())
+
+    assert compare_studies(outcome_at(0), outcome_at(1), 0.05, []).has_regressed

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from warpsweep.analysis.dataset import PointOutcome, StudyOutcome, SweepOutcome
 from warpsweep.analysis.dataset.rows import row_views
+from warpsweep.model.commits import COMMIT
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +35,7 @@ def matched_pairs(old: Sequence[Listed], new: Sequence[Listed]) -> list[tuple[Li
                 found[listed] = candidates.pop()
 
     match(lambda point: (point.sweep.name, point.key))
+    match(_along_its_ref)
     # A sweep has a new name.
     match(lambda point: (point.point.revision, point.key))
     match(lambda point: point.key)
@@ -50,3 +52,10 @@ def unmatched(every: Sequence[Listed], matched: Sequence[Listed]) -> list[PointO
     # A point stands for its rows.
     whole = {point.point.series for point in points if not point.key[1]}
     return [point for point in points if not (point.key[1] and point.point.series in whole)]
+
+
+def _along_its_ref(point: PointOutcome) -> object:
+    """A sweep with one commit, such as a branch's tip, is the same sweep at another commit."""
+    if (commits := point.sweep.commits) is None or len(commits.listed) > 1:
+        return point.sweep.name, point.key
+    return point.sweep.name, point.sweep.program, frozenset(item for item in point.params.items() if item[0] != COMMIT)
