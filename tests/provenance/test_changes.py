@@ -20,6 +20,8 @@ USES = {
     "in a variable": ('sh "$HOME/b.sh"', {"home/b.sh": SCRIPT}, "home/b.sh"),
     "data": ("cat input.cfg", {"input.cfg": "1"}, "input.cfg"),
     "pattern": ("cat in/*.txt", {"in/a.txt": "1"}, "in/a.txt"),
+    "arithmetic": ("echo $(( (1+2)*(3*(4+5)) * $(cat in/*.txt) ))", {"in/a.txt": "1"}, "in/a.txt"),
+    "case": ("case 1 in 2) ;; *) cat x;; esac", {"x": "1"}, "x"),
     "after cd": ("cd sub; cat x", {"sub/x": "1"}, "sub/x"),
     "sourced": ("sub/a.sh", {"sub/a.sh": '#!/bin/sh\n. "$(dirname "$0")/b.sh"', "sub/b.sh": ":"}, "sub/b.sh"),
     "import": (

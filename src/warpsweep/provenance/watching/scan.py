@@ -15,6 +15,10 @@ from warpsweep.provenance.watching import imports
 from warpsweep.provenance.watching.listener import absolute, stamp_of
 
 _SHELL_WORD = re.compile(r""">|(?:"[^"]*"|'[^']*'|\$\(\w+\)|[^\s;|&()<>"'`])+""")
+# A star in arithmetic or as the default of a `case` is no file pattern, and would match the whole folder.
+_ARITHMETIC = re.compile(r"\(\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)\)")
+_TIMES = re.compile(r"(?<![/.])\*(?![/.])")
+_DEFAULT_CASE = re.compile(r"(?:^|;;|\|)[ \t]*\*[ \t]*\)", re.MULTILINE)
 _VARIABLE = re.compile(r"\$(?:\{(\w+)\}|\((\w+)\)|(\w+))")
 _LITERAL = re.compile(r"""(?=["'<]([\w./~+-]{1,200})["'>])""")
 _PROGRAM = re.compile(r"[A-Za-z_][\w.+-]*")
@@ -77,7 +81,8 @@ class _Search:
             return self._variables.get(match[match.lastindex or 0], match[0])
 
         words = []
-        for quoted in _SHELL_WORD.findall(re.sub(r"(?m)(^|\s)#.*", "", text)):
+        code = _DEFAULT_CASE.sub(";", re.sub(r"(?m)(^|\s)#.*", "", text))
+        for quoted in _SHELL_WORD.findall(_ARITHMETIC.sub(lambda found: _TIMES.sub(" ", found[0]), code)):
             words.append(word := _VARIABLE.sub(value, re.sub(r""""([^"]*)"|'([^']*)'""", r"\1\2", quoted)))
             if (name := word.partition("=")[0]).isidentifier() and "=" in word:
                 self._variables[name] = word.partition("=")[2]
