@@ -73,9 +73,11 @@ def test_a_deployed_workflow_keeps_values_as_typed_and_runs_the_users_handlers(s
 
 
 def test_a_section_of_a_users_config_keeps_its_lines(tmp_path):
-    (path := tmp_path / "own.yaml").write_text("samples: [a]\nbench:\n  sweeps:\n    a:\n      repeets: 3\nmore: 1\n")
-    with pytest.raises(InputError, match=r"own\.yaml, line 5: .*repeets"):
-        parse_config(*config_text(load_configfile(str(path))["bench"], [path], []))
+    (path := tmp_path / "own.yaml").write_text(
+        "samples: [a]\nbench:\n  results: out\n  sweeps:\n    a:\n      repeets: 3\nmore: 1\n"
+    )
+    with pytest.raises(InputError, match=r"own\.yaml, line 6: .*repeets"):
+        parse_config(*config_text(load_configfile(str(path))["bench"], [path], ["results"]))
 
 
 def test_a_changed_config_keeps_the_spelling_of_what_came_from_a_file(tmp_path):

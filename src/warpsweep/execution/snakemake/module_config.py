@@ -3,7 +3,8 @@
 Snakemake's YAML has read `1.10` as 1.1, `010` as 8 and `OFF` as false, and has dropped the lines that errors name.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -32,8 +33,8 @@ class _Source:
 
 
 def config_text(given: Mapping[str, Any], files: Sequence[Path], ignored: Sequence[str]) -> tuple[Path, str]:
-    """`ignored` has the keys that --config has set for another purpose, also over a file's own."""
-    sources = [source for path in reversed(files) for source in _sources(path)]
+    """`ignored` has the keys that do not describe the study. `sweeps` is one where --config has made it a selection."""
+    sources = [source for path in reversed(files) for source in _sources(path, set(ignored) - {"sweeps"})]
     for source in sources:
         if source.text and _without(source.loaded, ignored) == _without(given, ignored):
             return source.path, source.text
@@ -51,7 +52,7 @@ def _without(config: Mapping[str, Any], keys: Sequence[str]) -> dict[str, Any]:
     return {key: value for key, value in config.items() if key not in keys}
 
 
-def _sources(path: Path) -> Iterator[_Source]:
+def _sources(path: Path, left_out: Collection[str]) -> Iterator[_Source]:
     loaded = load_configfile(str(path))
     with naming(path):
         text = document.read_text(path)
@@ -59,21 +60,24 @@ def _sources(path: Path) -> Iterator[_Source]:
     root = yaml.compose(text, Loader=yaml.BaseLoader)
     if root is None or not isinstance(typed, document.Mapping):
         return
-    yield _Source(path, loaded, typed, text)
+    yield _Source(path, loaded, typed, _text_of(root, text, 0, len(text), left_out))
     for key, node in root.value:
         if isinstance(section := loaded.get(key.value), dict):
-            start = node.start_mark
-            # It stays on its lines, so that errors name the right one.
-            own = "\n" * start.line + " " * start.column + text[start.index : node.end_mark.index]
-            yield _Source(path, section, typed[key.value], own if _stands_alone(own) else None)
+            own = _text_of(node, text, node.start_mark.index, node.end_mark.index, left_out)
+            yield _Source(path, section, typed[key.value], own)
 
 
-def _stands_alone(text: str) -> bool:
+def _text_of(mapping: yaml.Node, text: str, start: int, end: int, left_out: Collection[str]) -> str | None:
+    """What is not wanted becomes blank, so that errors name the file's own lines."""
+    spans = [(key.start_mark.index, value.end_mark.index) for key, value in mapping.value if key.value in left_out]
+    own = text[:end]
+    for first, last in [(0, start), *spans]:
+        own = own[:first] + re.sub(".", " ", own[first:last]) + own[last:]
     try:
-        yaml.compose(text, Loader=yaml.BaseLoader)
+        yaml.compose(own, Loader=yaml.BaseLoader)
     except yaml.YAMLError:
-        return False
-    return True
+        return None
+    return own
 
 
 def _as_typed(value: Any, sources: Sequence[tuple[Any, Any]]) -> yaml.Node:
