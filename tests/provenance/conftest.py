@@ -7,15 +7,15 @@ import pytest
 from support.tools import need
 
 from warpsweep.provenance.changes import Checker, Outputs
+from warpsweep.provenance.file_use import Command
 from warpsweep.provenance.locations import Ignored, Locations
 from warpsweep.provenance.mounts import Node
-from warpsweep.provenance.observation import Command
 from warpsweep.provenance.recording import Recorder
 from warpsweep.provenance.sorting import Subject
 from warpsweep.provenance.variables import origin_of
+from warpsweep.provenance.watching.access_logs import file_use_in
 from warpsweep.provenance.watching.listener import Listener, why_unavailable
 from warpsweep.provenance.watching.scan import Scan
-from warpsweep.provenance.watching.traces import observation_of
 
 
 class Project:
@@ -43,7 +43,7 @@ class Project:
             return scan.finish()
         listener = Listener(with_stats="make" in script)
         self.shell(script, preexec_fn=listener.install)
-        return observation_of(listener.finish())
+        return file_use_in(listener.finish())
 
     def record(self, script, node=None, ignore=(), **subject):
         seen, locations = self.watch(script), self._locations()

@@ -18,7 +18,7 @@ class Profiling(BaseModel, frozen=True):
 
 
 class Roofline(BaseModel, frozen=True):
-    """A kernel's main kind of arithmetic and its traffic to the GPU's memory, with the card's peaks."""
+    """A kernel's main kind of arithmetic and its memory traffic, with the GPU's peaks."""
 
     # Such as `fp32` or `tensor bf16`.
     pipe: str

@@ -10,8 +10,8 @@ from warpsweep.model.job import JobSpec
 from warpsweep.model.manifest import Manifest
 from warpsweep.model.stored import Stored
 from warpsweep.provenance import files, programs, variables
+from warpsweep.provenance.file_use import FileUse
 from warpsweep.provenance.locations import Locations, Owner
-from warpsweep.provenance.observation import Observation
 from warpsweep.provenance.sorting import Subject, is_storable
 from warpsweep.provenance.tracking import Tracker
 from warpsweep.provenance.watching.listener import stamp_of
@@ -101,7 +101,7 @@ class Build:
         is_ours = self._locations.stored(path) in earlier.products or self._locations.is_in_project(path)
         return is_ours and files.is_compiled(path) and not self._locations.stored(path).startswith("{")
 
-    def record(self, seen: Observation, job: JobSpec, earlier: BuildRecord | None) -> BuildRecord:
+    def record(self, seen: FileUse, job: JobSpec, earlier: BuildRecord | None) -> BuildRecord:
         """`earlier` is the last build in the same place. What `make` has not made again keeps its sources."""
         locations = self._locations
         products = {path for path in seen.written if is_storable(path) and locations.owner(path) is not Owner.NOBODY}

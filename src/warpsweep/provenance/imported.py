@@ -5,8 +5,8 @@ import time
 from collections.abc import Iterable
 
 from warpsweep.provenance import files
+from warpsweep.provenance.file_use import FileUse
 from warpsweep.provenance.locations import OWN_CODE
-from warpsweep.provenance.observation import Observation
 from warpsweep.provenance.watching.listener import stamp_of
 
 _INSTALLED = re.compile(r".*/(?:site|dist)-packages(?=/)|.*/lib(?:64)?/python\d\.\d+t?(?=/)")
@@ -15,12 +15,12 @@ _INSTALLED = re.compile(r".*/(?:site|dist)-packages(?=/)|.*/lib(?:64)?/python\d\
 class Imported:
     def __init__(self, paths: Iterable[str], started_ns: int) -> None:
         """`started_ns` is when the imports began."""
-        self.seen = Observation()
+        self.seen = FileUse()
         self._started_ns = started_ns
         self._stamps: dict[str, object] = {}
-        self.add(Observation(read=set(paths)))
+        self.add(FileUse(read=set(paths)))
 
-    def add(self, seen: Observation) -> None:
+    def add(self, seen: FileUse) -> None:
         self.seen.add(seen)
         # Installing a package changes the folder that holds it, which spares a look at each of its files.
         watched = {match[0] if (match := _INSTALLED.match(path)) else path for path in seen.read - seen.written}

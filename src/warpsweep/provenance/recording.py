@@ -1,4 +1,4 @@
-"""Turns an observation into manifests."""
+"""Records the files that a step has used, as manifests."""
 
 import os
 import re
@@ -10,9 +10,9 @@ from warpsweep.masking import is_secret_name
 from warpsweep.model.manifest import Manifest, Origin
 from warpsweep.provenance import files, programs, variables
 from warpsweep.provenance.changes import Outputs
+from warpsweep.provenance.file_use import Command, FileUse
 from warpsweep.provenance.locations import CACHE_VARIABLE, Locations, Owner, cache_folders
 from warpsweep.provenance.mounts import NODE_ONLY, SHARED, Node
-from warpsweep.provenance.observation import Command, Observation
 from warpsweep.provenance.sorting import Sorter, Subject, is_storable
 from warpsweep.provenance.watching.listener import stamp_of
 from warpsweep.store.identity import LARGEST_HASHED, identify_linked
@@ -38,7 +38,7 @@ class Recorder:
         self._path_mounts = node.mounts_of(origin.path)
         self._watched_names = lru_cache(maxsize=8)(self._names_that_match)
 
-    def record(self, seen: Observation, subject: Subject) -> list[Manifest]:
+    def record(self, seen: FileUse, subject: Subject) -> list[Manifest]:
         """Up to three: for what is installed, for the user's code, and for the data, which differs most by point."""
         self.note_caches(subject.commands)
         written = () if subject.is_build else self._outputs_among(seen.written)
@@ -76,7 +76,7 @@ class Recorder:
             if given.get("TMPDIR"):
                 self._locations.exclude([os.path.join(command.cwd, given["TMPDIR"])], Owner.TEMPORARY)
 
-    def own_files(self, seen: Observation, subject: Subject) -> list[str]:
+    def own_files(self, seen: FileUse, subject: Subject) -> list[str]:
         """Those that were read and are not part of a toolchain or of other installed software."""
         used = self._sorter.sort(seen, subject)
         return [path for path in used.code + used.data if self._is_own(path)]
@@ -94,7 +94,7 @@ class Recorder:
     def _names_that_match(self, patterns: tuple[str, ...]) -> set[str]:
         return set(filter(re.compile("|".join(patterns)).fullmatch, self._origin.variables))
 
-    def _of_code(self, seen: Observation, subject: Subject, paths: list[str], named: set[str]) -> Manifest:
+    def _of_code(self, seen: FileUse, subject: Subject, paths: list[str], named: set[str]) -> Manifest:
         patterns: tuple[str, ...] = variables.FOR_BUILDS if subject.is_build else variables.FOR_ANY_PROGRAM
         patterns += variables.FOR_PYTHON if any(map(_PYTHON.search, seen.executed | set(paths))) else ()
         names = {*self._watched_names(patterns), *filter(variables.counts, named)}.difference(subject.overridden)
@@ -113,7 +113,7 @@ class Recorder:
             mounts=self._node.mounts_of(paths) | (self._path_mounts if found else {}),
         )
 
-    def _of_data(self, seen: Observation, subject: Subject, paths: list[str], written: tuple[str, ...]) -> Manifest:
+    def _of_data(self, seen: FileUse, subject: Subject, paths: list[str], written: tuple[str, ...]) -> Manifest:
         locations = self._locations
         sizes = (status.st_size for status in map(files.status_of, paths) if status)
         by_content = sum(size for size in sizes if size <= LARGEST_HASHED) <= _MOST_HASHED_BYTES
@@ -138,7 +138,7 @@ class Recorder:
             mounts=self._node.mounts_of(paths),
         )
 
-    def _read_whole(self, seen: Observation, subject: Subject, data: list[str]) -> dict[str, tuple[str, ...]]:
+    def _read_whole(self, seen: FileUse, subject: Subject, data: list[str]) -> dict[str, tuple[str, ...]]:
         """Python lists each folder of code for its imports, so there only a pattern in the command counts."""
         read, found = set(data), dict[str, tuple[str, ...]]()
         of_code = {self._locations.study, *(command.cwd for command in subject.commands)}
@@ -152,13 +152,13 @@ class Recorder:
                 found[stored] = (*found.get(stored, ()), suffix)
         return found
 
-    def inputs_of_setup(self, seen: Observation) -> set[str]:
+    def inputs_of_setup(self, seen: FileUse) -> set[str]:
         """The project's own files among those that it names, without what it writes or takes a secret from."""
         unchanged = seen.read - seen.edited - seen.undecided
         own = (path for path in unchanged if self._locations.is_in_project(path) and self._is_own(path))
         return {path for path in own if not _holds_a_secret(path)}
 
-    def _removable(self, paths: Iterable[str], seen: Observation) -> tuple[str, ...]:
+    def _removable(self, paths: Iterable[str], seen: FileUse) -> tuple[str, ...]:
         """What a run or an earlier `make` has probably written."""
         return tuple(
             self._stored_for_planning(path)
@@ -166,7 +166,7 @@ class Recorder:
             if path in seen.undecided or (path in seen.checked and files.is_compiled(path))
         )
 
-    def _identities(self, paths: Iterable[str], seen: Observation, *, by_content: bool) -> dict[str, str]:
+    def _identities(self, paths: Iterable[str], seen: FileUse, *, by_content: bool) -> dict[str, str]:
         def identity(path: str) -> str:
             if path in seen.edited:
                 return files.UNSTABLE
@@ -181,7 +181,7 @@ class Recorder:
         is_nodes_link = self._node.alone_has(path, follows_links=False)
         return self._locations.stored(os.path.realpath(path) if is_nodes_link else path)
 
-    def _programs(self, seen: Observation, subject: Subject) -> tuple[dict[str, str], dict[str, str]]:
+    def _programs(self, seen: FileUse, subject: Subject) -> tuple[dict[str, str], dict[str, str]]:
         """What the inherited PATH finds, and where a new file would come first in the folders that `setup` adds."""
         found, shadows, inherited = {}, dict[str, str](), self._origin.path
         hidden = {folder: name for folder, name in self._path_mounts.items() if name in (NODE_ONLY, SHARED)}

@@ -11,9 +11,9 @@ from functools import lru_cache
 from warpsweep.model.job import Watched
 from warpsweep.provenance import files, packages
 from warpsweep.provenance.changes import Outputs
+from warpsweep.provenance.file_use import Command, FileUse
 from warpsweep.provenance.locations import Ignored, Locations, Owner
 from warpsweep.provenance.mounts import Node
-from warpsweep.provenance.observation import Command, Observation
 from warpsweep.provenance.variables import holds_a_secret
 from warpsweep.store.identity import expand
 
@@ -66,7 +66,7 @@ class Sorter:
         stored = self._locations.stored(path)
         return not (stored in self._outputs or stored in subject.built or subject.ignored.has_path(stored))
 
-    def sort(self, seen: Observation, subject: Subject) -> Inputs:
+    def sort(self, seen: FileUse, subject: Subject) -> Inputs:
         used, text = Inputs(), subject.text
         declared = self._declared_files(tuple(file.path for file in subject.declared if not file.by_content))
         for path in sorted(set(map(self._followed, seen.read | seen.executed | _interpreters(seen.executed)))):

@@ -8,9 +8,9 @@ from warpsweep.model.job import Environment
 from warpsweep.model.manifest import Manifest, Origin
 from warpsweep.provenance import files
 from warpsweep.provenance.changes import Checker, Outputs
+from warpsweep.provenance.file_use import Command, FileUse
 from warpsweep.provenance.locations import Ignored, Locations, Owner
 from warpsweep.provenance.mounts import Node
-from warpsweep.provenance.observation import Command, Observation
 from warpsweep.provenance.recording import Recorder
 from warpsweep.provenance.sorting import Subject
 from warpsweep.provenance.watching import listener
@@ -60,7 +60,7 @@ class Tracker:
     def _ignored(self, entries: tuple[str, ...]) -> Ignored:
         return Ignored(entries, self.locations)
 
-    def record(self, seen: Observation, subject: Subject) -> tuple[str, ...]:
+    def record(self, seen: FileUse, subject: Subject) -> tuple[str, ...]:
         """Stores the manifests, and returns their ids."""
         seen.written |= {path for path in seen.undecided if self._is_an_output(path)}
         seen.undecided -= seen.written
@@ -80,7 +80,7 @@ class Tracker:
         stored = self.locations.stored(path)
         return any(manifest.files.get(stored) == files.UNSTABLE for manifest in self.load(ids))
 
-    def data_among(self, seen: Observation) -> list[str]:
+    def data_among(self, seen: FileUse) -> list[str]:
         """Also what lies in a cache or in /tmp, as a downloaded model does."""
         paths = (path for path in seen.read if self.locations.owner(path) is not Owner.SYSTEM)
         return [path for path in paths if "-packages/" not in path and not files.is_code(path)]

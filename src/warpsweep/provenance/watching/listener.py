@@ -1,7 +1,7 @@
 """Sees each file that a process tree opens, through a seccomp listener. It slows every such call, so it is never timed.
 
 The listening process must be an ancestor of the tree, or Yama refuses it the paths. A rank starts this file by its
-path, so it uses the standard library only: TRACE_FILE PROGRAM ARGUMENT...
+path, so it uses the standard library only: LOG_FILE PROGRAM ARGUMENT...
 """
 
 import ctypes
@@ -77,7 +77,7 @@ _may_filter_a_thread = False
 _Stamp = tuple[int, int, int]
 
 
-class Trace(TypedDict):
+class AccessLog(TypedDict):
     read: list[str]
     executed: list[str]
     # Those among `read` that a build tool has asked the time of.
@@ -96,7 +96,7 @@ class Trace(TypedDict):
     delay_s: float
     # By installed package, about how long Python took to import it.
     imports_s: dict[str, float]
-    # Why the trace is incomplete.
+    # Why the access log is incomplete.
     problem: str
     # The listener has kept the program from working as it would have.
     interfered: bool
@@ -125,9 +125,9 @@ def why_unavailable() -> str | None:
         code = subprocess.call(["/bin/sh", "-c", ":"], preexec_fn=listener.install, env={}, timeout=_PATIENCE_S)
     except (OSError, subprocess.SubprocessError):
         code = 1
-    trace = listener.finish()
-    works = code == 0 and "/bin/sh" in trace["executed"]
-    return trace["problem"] or (None if works else "a seccomp listener does not work here")
+    access_log = listener.finish()
+    works = code == 0 and "/bin/sh" in access_log["executed"]
+    return access_log["problem"] or (None if works else "a seccomp listener does not work here")
 
 
 def source_of(path: str) -> str:
@@ -222,7 +222,7 @@ class Listener:
                 break
         return descriptor
 
-    def finish(self, patience_s: float = 0) -> Trace:
+    def finish(self, patience_s: float = 0) -> AccessLog:
         """A process that still runs after `patience_s` can open no more files."""
         if self._starter:
             self._starter.shutdown(wait=False)
@@ -243,7 +243,7 @@ class Listener:
         aliases = {path for path in read if now[path] in real and real[now[path]] == os.path.realpath(path)}
         written |= aliases | {path for path in read if path.startswith(folders)}
         files = [path for path, stamp in read.items() if stamp and path not in written and os.path.isfile(path)]
-        return Trace(
+        return AccessLog(
             read=files,
             executed=[path for path in set(self._executed) if now.get(path)],
             checked=[path for path in files if path in self._checked],
@@ -276,7 +276,7 @@ class Listener:
                     else:
                         poller.unregister(descriptor)
                         self._is_idle.set()
-        except Exception as error:  # noqa: BLE001 - reported in the trace, and the step is repeated without a listener
+        except Exception as error:  # noqa: BLE001 - the access log reports it, and the step is repeated
             self._problem, self._interfered = f"the listener failed: {error!r}", True
         finally:
             # With its listener closed, a call fails at once instead of waiting for ever.
@@ -402,7 +402,7 @@ def _gains_privileges(path: str) -> bool:
         return False
 
 
-def _run_as_a_rank(trace_file: str, argv: list[str]) -> int:
+def _run_as_a_rank(access_log_file: str, argv: list[str]) -> int:
     listener = Listener() if why_unavailable() is None else None
     try:
         # MPI_Init may need a descriptor that the launcher has left open.
@@ -414,8 +414,8 @@ def _run_as_a_rank(trace_file: str, argv: list[str]) -> int:
         signal.signal(number, lambda received, _frame: process.send_signal(received))
     code = process.wait()
     if listener:
-        # A missing trace is noticed by whoever reads it.
-        with suppress(OSError), open(trace_file, "w") as file:
+        # A missing access log is noticed by whoever reads it.
+        with suppress(OSError), open(access_log_file, "w") as file:
             json.dump(listener.finish(_GRACE_FOR_HELPERS_S), file)
     if code < 0:
         with suppress(OSError):  # SIGKILL has no handler.

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import psutil
 
-from warpsweep.provenance.observation import Observation
+from warpsweep.provenance.file_use import FileUse
 from warpsweep.provenance.watching.listener import stamp_of
 
 
-def in_use_by(processes: Iterable[psutil.Process]) -> Observation:
-    seen = Observation()
+def in_use_by(processes: Iterable[psutil.Process]) -> FileUse:
+    seen = FileUse()
     for process in processes:
         with suppress(psutil.Error, OSError):  # It has ended, or runs as another user.
             maps = os.fsdecode(Path(f"/proc/{process.pid}/maps").read_bytes())

@@ -9,8 +9,8 @@ from functools import lru_cache
 from itertools import islice, pairwise
 
 from warpsweep.provenance import files, packages, programs
+from warpsweep.provenance.file_use import Command, FileUse
 from warpsweep.provenance.locations import Locations, Owner
-from warpsweep.provenance.observation import Command, Observation
 from warpsweep.provenance.watching import imports
 from warpsweep.provenance.watching.listener import absolute, stamp_of
 
@@ -40,12 +40,12 @@ class Scan:
         named = {path for search in searches for path in search.named}
         self._stamps = {path: stamp_of(path) for path in named | self._loaded | self._redirected}
 
-    def finish(self) -> Observation:
+    def finish(self) -> FileUse:
         changed = {path for path, stamp in self._stamps.items() if stamp_of(path) != stamp}
         existing = set(filter(os.path.isfile, self._stamps))
         written = {path for path in changed & existing if path in self._redirected or not self._stamps[path]}
         read = existing - written - (self._redirected - self._loaded)
-        return Observation(
+        return FileUse(
             read=read,
             executed=self._executed & read,
             listed=self._listed,

@@ -71,7 +71,7 @@ def roofline_chart(kernels: Sequence[KernelCounters], label: str = "") -> Roofli
     longest = sorted(kernels, key=lambda kernel: -(kernel.total_s or 0))
     shown = dict([(names[kernel.name], kernel.roofline) for kernel in longest if kernel.roofline][:_MOST_KERNELS])
     caption = (
-        "Each kernel's main kind of arithmetic against its traffic to the GPU's memory. The roofs are the card's dense "
+        "Each kernel's main kind of arithmetic against its memory traffic. The roofs are the GPU's dense "
         "peaks at the clocks of this run. ncu empties the caches before each launch."
     )
     return RooflinePlot("roofline", "Roofline" + f" of {label}" * bool(label), caption, shown) if shown else None

@@ -142,7 +142,7 @@ def counters_of(profiles: Mapping[str, Sequence[KernelCounters]], most: int) -> 
         *(text_cell("limited by"), Cell("registers"), Cell("of its roof", plain="%")),
         *map(Cell, metrics),
     ]
-    caption = f"The {most} longest kernels of each profile. Compute, memory and DRAM are shares of the card's peak."
+    caption = f"The {most} longest kernels of each profile. Compute, memory and DRAM are shares of the GPU's peak."
     return table_of("counters", "ncu counters", head, rows, caption)
 
 

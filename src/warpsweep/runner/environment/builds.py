@@ -15,12 +15,12 @@ from warpsweep.model.commits import Checkout
 from warpsweep.model.job import BuildSpec, JobSpec, Task
 from warpsweep.provenance import files
 from warpsweep.provenance.builds import Build, BuildRecord, made_to_look_old
+from warpsweep.provenance.file_use import Command, FileUse
 from warpsweep.provenance.locations import is_within
-from warpsweep.provenance.observation import Command, Observation
 from warpsweep.provenance.sorting import Subject
 from warpsweep.provenance.tracking import Tracker
 from warpsweep.provenance.variables import overridden_by
-from warpsweep.provenance.watching import traces
+from warpsweep.provenance.watching import access_logs
 from warpsweep.provenance.watching.listener import Listener
 from warpsweep.provenance.watching.scan import Scan
 from warpsweep.runner.environment import program_env
@@ -185,7 +185,7 @@ class Builds:
         )
         return {path for record in records for path in wanted.build.out_of_date(record, is_forced=self._job.is_forced)}
 
-    def _listened(self, wanted: WantedBuild, folder: Path) -> Observation | None:
+    def _listened(self, wanted: WantedBuild, folder: Path) -> FileUse | None:
         """None where the build must run without a listener."""
         if self._tracker.why_no_listener(wanted.spec.step):
             return None
@@ -195,25 +195,25 @@ class Builds:
         except EndedError as error:
             failure = error
         finally:
-            trace = listener.finish()
-        if why := traces.why_disturbed([trace], [launch.log] if failure else [], None):
+            access_log = listener.finish()
+        if why := access_logs.why_disturbed([access_log], [launch.log] if failure else [], None):
             self._tracker.stop_listening_to(wanted.spec.step, why)
             return None
         if failure:
             raise failure
-        seen = traces.observation_of(trace)
+        seen = access_logs.file_use_in(access_log)
         seen.edited |= seen.undecided
         if seen.unwatched:
             seen.read |= Scan([wanted.command], self._tracker.locations).finish().read
         return seen
 
-    def _scanned(self, wanted: WantedBuild, folder: Path) -> Observation:
+    def _scanned(self, wanted: WantedBuild, folder: Path) -> FileUse:
         launch = self._afresh(wanted, folder)
         scan = Scan([wanted.command], self._tracker.locations)
         self._run("The build", launch)
         seen = scan.finish()
         seen.written |= seen.undecided | set(filter(files.is_compiled, seen.edited))
-        seen.unwatched.add(traces.only_named_files(self._tracker.why_no_listener(wanted.spec.step) or ""))
+        seen.unwatched.add(access_logs.only_named_files(self._tracker.why_no_listener(wanted.spec.step) or ""))
         return seen
 
     def _afresh(self, wanted: WantedBuild, folder: Path) -> Launch:

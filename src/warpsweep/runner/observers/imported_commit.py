@@ -7,7 +7,7 @@ from pathlib import Path
 from warpsweep import templates
 from warpsweep.model.commits import COMMIT, SHORT_HASH
 from warpsweep.model.run import Evidence
-from warpsweep.provenance.observation import Observation
+from warpsweep.provenance.file_use import FileUse
 from warpsweep.runner.context import RunContext
 
 _PACKAGE = re.compile(r"(.+?)/(?:__init__\.py|__pycache__/__init__\.[^/]+)")
@@ -16,7 +16,7 @@ _COMPILED = re.compile(r"\.so(?:\.[0-9.]+)?$")
 _ROOTS = ("", "src", "python", "lib")
 
 
-def wrong_import(run: RunContext, seen: Observation) -> Iterator[Evidence]:
+def wrong_import(run: RunContext, seen: FileUse) -> Iterator[Evidence]:
     """A run that uses a package or a program of its commit may use others from elsewhere, as a fixed harness does."""
     values, root = run.point.values, run.job.results.root.resolve()
     packages = {Path(match[1]) for match in filter(None, map(_PACKAGE.fullmatch, seen.read))}

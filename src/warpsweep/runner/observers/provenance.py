@@ -16,10 +16,10 @@ from types import TracebackType
 from warpsweep.model.run import TIMED_KINDS
 from warpsweep.planning import python_command
 from warpsweep.provenance import files
-from warpsweep.provenance.observation import Command, Observation
+from warpsweep.provenance.file_use import Command, FileUse
 from warpsweep.provenance.series import manifest_ids
-from warpsweep.provenance.watching import listener, processes, traces
-from warpsweep.provenance.watching.listener import Listener, Trace
+from warpsweep.provenance.watching import access_logs, listener, processes
+from warpsweep.provenance.watching.listener import AccessLog, Listener
 from warpsweep.provenance.watching.scan import Scan
 from warpsweep.runner.context import PointContext, RunContext
 from warpsweep.runner.environment import program_env
@@ -55,9 +55,9 @@ class ProvenanceObserver(Observer):
     def prepare(self, run: RunContext) -> None:
         run.record.manifests = tuple(self._own)
         self._listeners: dict[str, Listener] = {}
-        self._trace_folder: Path | None = None
+        self._access_log_folder: Path | None = None
         self._scan: Scan | None = None
-        self._seen = Observation()
+        self._seen = FileUse()
         self._is_watched = not self._is_recorded and run.record.kind in (*_UNTIMED, *TIMED_KINDS)
         if not self._is_watched:
             return
@@ -70,7 +70,7 @@ class ProvenanceObserver(Observer):
 
     def _listen(self, run: RunContext) -> None:
         def listened(name: str, launches: Sequence[Launch]) -> list[Launch]:
-            watch = self._listeners[name] = Listener(with_stats=traces.names_a_build_tool(self._commands))
+            watch = self._listeners[name] = Listener(with_stats=access_logs.names_a_build_tool(self._commands))
             return [replace(launch, popen=watch.popen) for launch in launches]
 
         if run.befores:
@@ -79,7 +79,7 @@ class ProvenanceObserver(Observer):
             run.programs = listened("program", run.programs)
             run.listener = self._listeners["program"]
         elif run.record.kind in _UNTIMED:
-            self._trace_folder = folder = run.folder.with_name(f"{run.folder.name}.opened")
+            self._access_log_folder = folder = run.folder.with_name(f"{run.folder.name}.opened")
             folder.mkdir(mode=0o700)
             run.cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
             # Made here, since a shared file system may not show another node's new file for a minute.
@@ -88,9 +88,9 @@ class ProvenanceObserver(Observer):
 
     def wrap(self, run: RunContext, argv: Sequence[str], copy: int) -> Sequence[str]:
         """A listener does not reach through a launcher, so each rank gets its own."""
-        if self._trace_folder is None:
+        if self._access_log_folder is None:
             return argv
-        return [sys.executable, "-I", "-S", listener.__file__, str(self._trace_folder / str(copy)), *argv]
+        return [sys.executable, "-I", "-S", listener.__file__, str(self._access_log_folder / str(copy)), *argv]
 
     def before_start(self, run: RunContext) -> None:
         if self._is_watched:
@@ -101,7 +101,7 @@ class ProvenanceObserver(Observer):
         self._refuse_changes(run, "since the point's earlier runs")
 
     def _begin_scan(self, run: RunContext) -> None:
-        if "program" not in self._listeners and self._trace_folder is None:
+        if "program" not in self._listeners and self._access_log_folder is None:
             self._tracker.recorder.note_caches(self._commands)
             driven = [replace(self._commands[-1], argv=[name]) for name in run.task.program.drives]
             own = self._commands if self._why_not else self._commands[-1:]
@@ -133,14 +133,14 @@ class ProvenanceObserver(Observer):
         seen, task = self._seen, run.task
         if self._scan:
             seen.add(self._scan.finish())
-            seen.unwatched.add(traces.only_named_files(self._why_not or "no warm-up run was watched"))
+            seen.unwatched.add(access_logs.only_named_files(self._why_not or "no warm-up run was watched"))
             is_whole = True
         else:
             logs = map(run.log, range(run.record.process.copies)) if outcome.failure else ()
-            found = self._finished("program") or self._traces_of_ranks(run)
+            found = self._finished("program") or self._access_logs_of_ranks(run)
             self._take(run, found, list(logs), outcome.timed_out_after_s)
             if len(found) == 1 and _could_be_forked(run, self._commands[-1]):
-                run.record.process.imports = traces.imports_in(found[0])
+                run.record.process.imports = access_logs.imports_in(found[0])
             is_whole = len(found) >= (run.record.process.ranks or 1) and not (seen.unwatched or outcome.failure)
         for imported in run.imported:
             seen.add(imported.seen)
@@ -176,30 +176,34 @@ class ProvenanceObserver(Observer):
         seen.unwatched.add("A service's files are watched only if its sources name them, or it keeps them open.")
         return command
 
-    def _finished(self, name: str) -> list[Trace]:
+    def _finished(self, name: str) -> list[AccessLog]:
         return [self._listeners.pop(name).finish()] if name in self._listeners else []
 
-    def _traces_of_ranks(self, run: RunContext) -> list[Trace]:
+    def _access_logs_of_ranks(self, run: RunContext) -> list[AccessLog]:
         found = []
-        for path in self._trace_folder.iterdir() if self._trace_folder else ():
+        for path in self._access_log_folder.iterdir() if self._access_log_folder else ():
             with suppress(json.JSONDecodeError):  # The rank was killed, or its node allows no listener.
                 found.append(json.loads(path.read_text()))
         return found
 
     def _take(
-        self, run: RunContext, found: Sequence[Trace], logs: Sequence[Path] = (), timed_out_after_s: float | None = None
+        self,
+        run: RunContext,
+        found: Sequence[AccessLog],
+        logs: Sequence[Path] = (),
+        timed_out_after_s: float | None = None,
     ) -> None:
-        if why := traces.why_disturbed(found, logs, timed_out_after_s):
+        if why := access_logs.why_disturbed(found, logs, timed_out_after_s):
             self._tracker.stop_listening_to(run.task.program.step, why)
             raise RepeatError(f"The run was disturbed: {why}.")
-        for trace in found:
-            self._seen.add(traces.observation_of(trace))
+        for access_log in found:
+            self._seen.add(access_logs.file_use_in(access_log))
 
     def _on_exit(
         self, run: RunContext, _type: object, error: BaseException | None, _traceback: TracebackType | None
     ) -> None:
         """A listener is still open only if the run has ended early, as when `before` fails."""
-        found = [trace for name in list(self._listeners) for trace in self._finished(name)]
+        found = [access_log for name in list(self._listeners) for access_log in self._finished(name)]
         if isinstance(error, EndedError) and error.status in ("failed", "timeout"):
             self._take(run, found, [run.log()], run.timeout_s() if error.status == "timeout" else None)
 

@@ -16,9 +16,9 @@ from pathlib import Path
 from warpsweep.hardware.memory import limit_bytes
 from warpsweep.hardware.selection import usable_cpus
 from warpsweep.planning.python_command import PythonCommand, parse
-from warpsweep.provenance.observation import Command, Observation
+from warpsweep.provenance.file_use import Command, FileUse
 from warpsweep.provenance.tracking import Tracker
-from warpsweep.provenance.watching import traces
+from warpsweep.provenance.watching import access_logs
 from warpsweep.provenance.watching.listener import Listener
 from warpsweep.provenance.watching.scan import Scan
 from warpsweep.runner.clock import JobClock, OutOfTimeError
@@ -76,7 +76,7 @@ class Parents:
         self._alive: list[Parent] = []
         self._memory_bytes: dict[ParentSpec, int] = {}
         # What the user's own modules open when they are imported.
-        self._opened: dict[ParentSpec, Observation] = {}
+        self._opened: dict[ParentSpec, FileUse] = {}
         self._failures: dict[ParentSpec, EndedError] = {}
 
     def get(self, wanted: Wanted, series: str, timeout_s: float, runs_left: int = 1) -> Parent:
@@ -121,7 +121,7 @@ class Parents:
         if spec not in self._opened and (own := started[0].imported.own_modules(str(self._folder))):
             self._opened[spec] = self._listened(wanted, timeout_s) or self._scanned(wanted, own)
         for parent in started:
-            parent.imported.add(self._opened.get(spec, Observation()))
+            parent.imported.add(self._opened.get(spec, FileUse()))
         return started[0]
 
     def _start(
@@ -150,7 +150,7 @@ class Parents:
             raise
         return started
 
-    def _listened(self, wanted: Wanted, timeout_s: float) -> Observation | None:
+    def _listened(self, wanted: Wanted, timeout_s: float) -> FileUse | None:
         """By a parent that forks nothing, since its forks would keep the listener."""
         if self._tracker.why_no_listener(wanted.spec):
             return None
@@ -161,15 +161,15 @@ class Parents:
             self._tracker.stop_listening_to(wanted.spec, "watching disturbs the imports of 'preload'")
             return None
         finally:
-            trace = listener.finish()
-        seen = traces.observation_of(trace)
+            access_log = listener.finish()
+        seen = access_logs.file_use_in(access_log)
         seen.edited, seen.undecided = set(), set()
         return seen
 
-    def _scanned(self, wanted: Wanted, modules: Sequence[str]) -> Observation:
+    def _scanned(self, wanted: Wanted, modules: Sequence[str]) -> FileUse:
         command = Command(modules, dict(wanted.spec.variables), wanted.spec.cwd)
         seen = Scan([command], self._tracker.locations).finish()
-        seen.unwatched.add(traces.only_named_files(self._tracker.why_no_listener(wanted.spec) or ""))
+        seen.unwatched.add(access_logs.only_named_files(self._tracker.why_no_listener(wanted.spec) or ""))
         return seen
 
     @cached_property

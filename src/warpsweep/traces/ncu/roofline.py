@@ -1,4 +1,4 @@
-"""A launch's arithmetic and its traffic to the GPU's memory, against the card's peaks at the clocks that it ran at."""
+"""A launch's arithmetic and its memory traffic, against the GPU's peaks at the clocks that it ran at."""
 
 import re
 from collections import Counter

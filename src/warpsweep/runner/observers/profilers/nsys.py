@@ -17,7 +17,7 @@ from warpsweep.traces.nsys.metrics import imbalance_metrics, reading_of
 
 # Lanes of further ranks would not be read, and make the record large.
 _MOST_RANKS_IN_A_TIMELINE = 32
-# A rank calls any card 0, and does not see its neighbours' work on it.
+# Each rank numbers its own GPU 0, and does not see its neighbours' work on it.
 _OF_A_CARD = ("gpu_busy_s.", "gpu_idle_s.")
 # Their mean over the ranks says nothing unless all have the same steps.
 _OF_STEPS = (f"{TRACE_PREFIX}step_", f"{TRACE_PREFIX}phase_")

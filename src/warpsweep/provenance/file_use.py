@@ -21,7 +21,7 @@ class Command:
 
 
 @dataclass
-class Observation:
+class FileUse:
     """All paths are absolute."""
 
     read: set[str] = field(default_factory=set)
@@ -41,6 +41,6 @@ class Observation:
     # Sentences on what may be missing.
     unwatched: set[str] = field(default_factory=set)
 
-    def add(self, other: "Observation") -> None:
+    def add(self, other: "FileUse") -> None:
         for name, paths in vars(other).items():
             getattr(self, name).update(paths)
