@@ -25,7 +25,7 @@ def slurm_checks() -> tuple[list[Check], Cluster | None]:
     found = f"The cluster {cluster.name} has {plural(len(cluster.partitions), 'partition')}."
     whole = Check("slurm", "ok", found, data={"cluster": cluster.name})
     if not gpu_types(cluster):
-        remedy = "An administrator would list the nodes' GPUs as GRES."
+        remedy = "If its nodes have GPUs all the same, name the partition and set 'gpu_flag: none' under 'slurm'."
         whole = Check("slurm", "gap", f"{found} None offers a GPU.", "GPU points under Slurm.", remedy, whole.data)
     return [whole, *map(_partition, cluster.partitions.values())], cluster
 
