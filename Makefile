@@ -48,9 +48,10 @@ test-setup: setup
 test: test-setup
 	$(IN_VENV) $(BIN)/python -m pytest --numprocesses=auto --maxprocesses=8 -m 'not cluster and not slow'
 
+CLUSTER_TESTS := cluster
 # The cluster's tests mostly wait for Slurm, so they get more workers than cores.
 test-cluster: test-setup
-	$(IN_VENV) $(BIN)/python -m pytest --numprocesses=5 -m cluster
+	$(IN_VENV) $(BIN)/python -m pytest --numprocesses=5 -m '$(CLUSTER_TESTS)'
 	$(IN_VENV) $(BIN)/python -m pytest --numprocesses=auto --maxprocesses=8 -m 'slow and not cluster'
 
 lint: setup
