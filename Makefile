@@ -79,9 +79,12 @@ IMAGE ?= warpsweep.sif
 
 .PHONY: container-build container-run
 
-# An image is often built on a machine without a GPU, so it gets CUDA 12 there.
+# An image is often built on a machine without a GPU, so it gets CUDA 12 there, unless the command says none.
+IMAGE_CUDA = $(if $(filter command line,$(origin CUDA)),$(CUDA),$(subst none,12,$(CUDA)))
+# BASE_IMAGE is an image file to start from, where no registry can be reached.
+FROM_BASE = $(if $(BASE_IMAGE),--build-arg BOOTSTRAP=localimage --build-arg BASE="$(BASE_IMAGE)")
 container-build:
-	$(APPTAINER) build --force --build-arg CUDA=$(subst none,12,$(CUDA)) "$(IMAGE)" envs/warpsweep.def
+	$(APPTAINER) build --force --build-arg CUDA=$(IMAGE_CUDA) $(FROM_BASE) "$(IMAGE)" envs/warpsweep.def
 
 container-run:
 	@test -e "$(IMAGE)" || { echo "There is no $(IMAGE). Run make container-build first." >&2; exit 2; }
