@@ -2,6 +2,7 @@ import os
 import random
 import signal
 import time
+from collections import Counter
 from contextlib import suppress
 
 import psutil
@@ -82,6 +83,8 @@ def test_killed_at_20_random_moments(study):
         check_saved()
     study.run()
     check_saved()
-    assert study.by("n", "runs") == dict.fromkeys("1234", str(repeats))
+    # Not the summary's count: that leaves out an invocation's runs if a busy machine has made them surely slower.
+    timed = Counter(row["n"] for row in study.table("sweeps/a/timings.tsv", metric="wall_s", status="ok"))
+    assert (study.by("n"), timed) == (dict.fromkeys("1234", "ok"), dict.fromkeys("1234", repeats))
     assert len(saved) == points * repeats
     assert points * repeats <= len(study.lines("count")) <= points * repeats + kills
