@@ -111,8 +111,10 @@ def only_on_path(study, *programs):
     study.environment["PATH"] = str(study.folder / "bin")
 
 
-def test_without_nsys_the_timings_still_come_and_the_trace_follows_later(study):
+def test_without_nsys_the_timings_still_come_and_the_trace_follows_later(study, monkeypatch):
     only_on_path(study, "bash", "sleep", "which")
+    # Plans are made in this process, and must find the same programs as the runs.
+    monkeypatch.setenv("PATH", study.environment["PATH"])
     study.configure(TRACED).measure()
     assert study.by("sweep", "runs") == {"a": "2"}
     assert "No nsys profile: nsys is not on the node" in study.report
