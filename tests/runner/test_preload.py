@@ -105,13 +105,14 @@ def test_the_parents_files_and_the_forks_own_both_count(study, heavy, warmup):
 
 
 def test_a_parent_is_not_used_after_an_edit_to_its_module(study):
+    """Python misses an edit of the same size within a second of its bytecode, and an environment may override -B."""
     study.write("lib.py", "v = 1")
     study.configure("""
         defaults: {repeats: 1, warmup: 0}
         sweeps:
           a:
             command: "{python} -B -c 'import lib; print([lib.v, {v}])'"
-            before: {shell: 'echo "v = $v" > lib.py'}
+            before: {shell: 'echo "v = $v" > lib.py; rm -rf __pycache__'}
             preload: lib
             grid: {v: [2, 3]}
     """).measure()
