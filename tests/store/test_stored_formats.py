@@ -17,7 +17,7 @@ def snapshot(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-@pytest.mark.parametrize("fixture", ["format-1", "format-2"])
+@pytest.mark.parametrize("fixture", ["format-1", "format-2", "format-2-search"])
 def test_results_open_whole_wherever_they_are_copied(study, fixture):
     shutil.copytree(DATA / fixture / "results", study.results)
     stored = snapshot(study.results)
