@@ -28,19 +28,6 @@ def open_text(path: Path) -> TextIO:
     return path.open(encoding="utf-8-sig" if encoding.name == "utf-8" else "utf-16", errors="replace")
 
 
-def as_utf8(raw: bytes) -> bytes:
-    """A file in UTF-8, in UTF-16 with a byte-order mark, or in the Windows-1252 that Excel saves."""
-    text: str
-    try:
-        text = webencodings.decode(raw, "utf-8", errors="strict")[0]
-    except UnicodeDecodeError:
-        text = webencodings.decode(raw, "utf-8")[0]
-        # One damaged byte in a file that otherwise is UTF-8 must not garble the rest.
-        if text.replace("\ufffd", "").isascii():
-            text = webencodings.decode(raw, "windows-1252")[0]
-    return text.encode()
-
-
 def readable(raw: bytes) -> str:
     """The output as text, without colours, and with each redraw of a progress bar on its own line."""
     text = without_escapes(raw.decode(errors="replace")).replace("\r\n", "\n").replace("\r", "\n")

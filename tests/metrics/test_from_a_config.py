@@ -76,8 +76,10 @@ def test_a_csv_file_in_each_encoding_that_spreadsheets_save(study):
     for encoding in encodings:
         (study.folder / encoding).write_bytes("sep=;\r\nname;Zeit (µs)\r\nGröße;1,5\r\n".encode(encoding))
     sweep = "command: 'cp {saved} {run_dir}/t.csv', rows: {file: '{run_dir}/t.csv', axes: name}"
-    study.configure(f"{ONCE}  a: {{{sweep}, grid: {{saved: {encodings}}}, metrics: {{zeit: {{unit: ns}}}}}}").measure()
-    assert [(row["name"], float(row["median"])) for row in study.table(metric="zeit")] == [("Größe", 1500)] * 3
+    study.configure(f"{ONCE}  a: {{{sweep}, grid: {{saved: {encodings}}}, metrics: {{zeit: {{unit: ns}}}}}}")
+    study.measure(exits=1)
+    assert [(row["name"], float(row["median"])) for row in study.table(metric="zeit")] == [("Größe", 1500)] * 2
+    assert "save it as CSV UTF-8" in study.table(saved="cp1252")[0]["reason"]
 
 
 def test_a_search_ranks_a_table_of_one_row_and_refuses_several(study):

@@ -13,14 +13,13 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-import psutil
-
 from warpsweep.analysis.dataset import StudyOutcome, read_outcome
 from warpsweep.errors import EXIT_FAILED, InputError, describe_os_error, exiting_on_errors
-from warpsweep.execution.slurm.commands import SlurmError, queue
+from warpsweep.execution.slurm.commands import SlurmError
 from warpsweep.execution.slurm.plugin_start import ready_for_plugin
 from warpsweep.execution.snakemake.adapter import SnakemakeAdapter
-from warpsweep.execution.snakemake.progress import ProgressDisplay, RunCounts
+from warpsweep.execution.snakemake.cleanup import remove_secrets_of_ended_jobs, stop_local_jobs
+from warpsweep.execution.snakemake.progress import ProgressDisplay, count_runs
 from warpsweep.execution.snakemake.resubmission import Resubmitter
 from warpsweep.execution.snakemake.suspects import confirming_batches, sweeps_to_check
 from warpsweep.execution.snakemake.wrappers import cancel_jobs, wrappers_on_path
@@ -34,7 +33,6 @@ from warpsweep.report.terminal import describe_sweeps
 from warpsweep.runner.environment.program_env import remember_users_own
 from warpsweep.store.folder import Results
 from warpsweep.store.identity import expand
-from warpsweep.store.job_folder import JobFolder
 from warpsweep.store.masked import masked_study
 from warpsweep.text import printable
 from warpsweep.units import plural
@@ -67,7 +65,7 @@ class Invocation:
         # Held to the end, so that no other run changes a table that a user's rule is reading.
         self._held = ExitStack()
         atexit.register(self._held.close)
-        self._display = ProgressDisplay(self._run_counts)
+        self._display = ProgressDisplay(lambda: count_runs(self._results, list(self.resubmitters.values())))
         self._confirming_jobs: dict[int, list[str]] = {}
         # Whether this invocation has work for the workflow, and whether that has got as far as its jobs.
         self._is_active = self._is_measuring = False
@@ -249,7 +247,7 @@ class Invocation:
             except SlurmError as error:
                 self._say(f"Some jobs may still be in the queue. {error}")
         else:
-            _stop_local_jobs()
+            stop_local_jobs()
         self._remove_secrets()
 
     def _write_report(self) -> None:
@@ -260,16 +258,10 @@ class Invocation:
         build_report(self._results)
 
     def _remove_secrets(self) -> None:
-        """Removes the secrets that ended jobs left behind. A killed Snakemake's jobs may still be queued."""
-        folders = [JobFolder(path.parent) for path in self._results.jobs.glob("*/private-spec.json")]
         try:
-            is_submitted = any(folder.slurm_id.exists() for folder in folders)
-            alive = {job.job_id for job in queue() if not job.has_ended} if is_submitted else set()
+            remove_secrets_of_ended_jobs(self._results)
         except SlurmError as error:
             self._say(f"Some jobs may still need their private-spec.json, so those files stay. {error}")
-            return
-        for folder in (folder for folder in folders if folder.path.name not in alive):
-            folder.remove_secrets()
 
     def _outcome(self) -> StudyOutcome:
         """Of this invocation's own sweeps and series, whatever else the tables show."""
@@ -297,30 +289,6 @@ class Invocation:
         self._say(message)
         self._plan.study.notices.append(message)
         self._results.save_study(self._plan.study)
-
-    def _run_counts(self) -> RunCounts:
-        done, running, waiting = 0, [], []
-        for resubmitter in list(self.resubmitters.values()):
-            if resubmitter.has_ended:
-                done += resubmitter.planned_runs
-                continue
-            reports = [self._results.job(spec.id).read_progress() for spec in list(resubmitter.specs)]
-            done += min(resubmitter.planned_runs, sum(report.runs_done for report in reports if report))
-            reason = self._results.job(resubmitter.specs[-1].id).why_waiting()
-            waiting += [reason] if reason or reports[-1] is None else []
-            running += [reports[-1].label] if reports[-1] and reports[-1].label else []
-        return RunCounts(
-            done, sum(resubmitter.planned_runs for resubmitter in self.resubmitters.values()), running, waiting
-        )
-
-
-def _stop_local_jobs() -> None:
-    """A terminal's Ctrl-C has reached them already; a signal sent to Snakemake alone has not."""
-    for child in psutil.Process().children():
-        with suppress(psutil.NoSuchProcess):
-            child.terminate()
-            while child.status() != psutil.STATUS_ZOMBIE:
-                time.sleep(0.05)
 
 
 def _describe(plan: Plan) -> str:

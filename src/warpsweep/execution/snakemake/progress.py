@@ -3,13 +3,15 @@
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Column
 
+from warpsweep.execution.snakemake.resubmission import Resubmitter
+from warpsweep.store.folder import Results
 from warpsweep.text import printable
 
 _LOOK_EVERY_S = 1.0
@@ -33,6 +35,20 @@ class RunCounts:
             reasons = printable(", ".join(sorted(set(filter(None, self.waiting)))))
             parts.append(f"jobs waiting: {len(self.waiting)}" + (f" ({reasons})" if reasons else ""))
         return "; ".join(parts)
+
+
+def count_runs(results: Results, resubmitters: Sequence[Resubmitter]) -> RunCounts:
+    done, running, waiting = 0, [], []
+    for resubmitter in resubmitters:
+        if resubmitter.has_ended:
+            done += resubmitter.planned_runs
+            continue
+        reports = [results.job(spec.id).read_progress() for spec in list(resubmitter.specs)]
+        done += min(resubmitter.planned_runs, sum(report.runs_done for report in reports if report))
+        reason = results.job(resubmitter.specs[-1].id).why_waiting()
+        waiting += [reason] if reason or reports[-1] is None else []
+        running += [reports[-1].label] if reports[-1] and reports[-1].label else []
+    return RunCounts(done, sum(resubmitter.planned_runs for resubmitter in resubmitters), running, waiting)
 
 
 class ProgressDisplay(threading.Thread):

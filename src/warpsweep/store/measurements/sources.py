@@ -3,6 +3,8 @@
 from functools import cached_property
 from pathlib import Path
 
+import webencodings
+
 from warpsweep import templates
 from warpsweep.masking import mask_output
 from warpsweep.metrics.queries import Query
@@ -10,11 +12,12 @@ from warpsweep.metrics.tables.reading import LARGEST_FILE, Source
 from warpsweep.model.measurement import Answer
 from warpsweep.model.run import Run
 from warpsweep.store.folder import Results
-from warpsweep.text import as_utf8, readable
+from warpsweep.text import readable
 from warpsweep.units import format_size
 
 IN_RUN_DIR = f"{{{templates.RUN_DIR}}}/"
 _HEAD_BYTES = 1024
+_NOT_TEXT = "it is not text in UTF-8, or in UTF-16 with a byte-order mark. In a spreadsheet, save it as CSV UTF-8"
 _NOT_KEPT = "it is not stored with this run"
 
 
@@ -33,8 +36,12 @@ def read_result_file(path: Path) -> bytes | str:
         return f"it cannot be read ({error.strerror})"
     if len(content) > LARGEST_FILE:
         return f"it is larger than the limit of {format_size(LARGEST_FILE)}"
-    if b"\0" in (content := as_utf8(content))[:_HEAD_BYTES]:
-        return "it is not text. Save a workbook as CSV, and UTF-16 with a byte-order mark"
+    try:
+        content = webencodings.decode(content, "utf-8", errors="strict")[0].encode()
+    except UnicodeDecodeError:
+        return _NOT_TEXT
+    if b"\0" in content[:_HEAD_BYTES]:
+        return _NOT_TEXT
     return mask_output(content) or "it is empty"
 
 
