@@ -147,7 +147,8 @@ def busy() -> tuple[float, float]:
 def pair(share: float) -> tuple[float, float]:
     """The sine's kernel takes time in proportion to `share`."""
     matrix = torch.randn(4096, 4096, device=DEVICE, dtype=torch.bfloat16)
-    angles = torch.rand(int(2**29 * share), device=DEVICE)
+    # Above 2 GiB, torch would split the work into two kernels.
+    angles = torch.rand(int(2**28 * share), device=DEVICE)
     sines = torch.empty_like(angles)
 
     def step() -> float:
