@@ -287,3 +287,11 @@ def test_clients_in_a_container_are_forks_of_one_parent_inside_it(study):
         sweeps: {a: {command: "{python} bench.py", container: a.sif, preload: json, params: {clients: 2}, repeats: 1}}
     """).measure()
     assert (study.logs(), len(study.lines("entered"))) == (["yes 0\n", "yes 1\n"] * 2, 1)
+
+
+def test_an_exit_handler_from_pythons_own_start_keeps_its_globals(study):
+    study.write("site/sitecustomize.py", "import atexit\nWORD = 'bye'\natexit.register(lambda: print(WORD))")
+    study.configure("""
+        sweeps: {a: {command: "{python} -c pass", preload: [json], params: {env.PYTHONPATH: site}, repeats: 1, warmup: 0}}
+    """).measure()
+    assert study.logs() == ["bye\n"]

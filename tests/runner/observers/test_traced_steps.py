@@ -120,5 +120,7 @@ def test_real_traces_name_the_slower_kernel_and_ncu_profiles_it(study):
     first, *others = study.table("sweeps/a/counters.tsv")
     assert "cupy_sin" in first["kernel_name"]
     assert not any("cupy_cos" in row["kernel_name"] for row in others)
-    assert (first["ncu.pipe"], 50 < float(first["ncu.roof_pct"]) <= 100) == ("fp32", True)
+    # Memory bounds this kernel, so its share of the roof is ncu's own share of the memory's peak.
+    assert first["ncu.pipe"] == "fp32"
+    assert float(first["ncu.roof_pct"]) == pytest.approx(float(first["ncu.dram_pct"]), rel=0.02)
     assert 0 <= float(first["ncu.lts__t_sector_hit_rate.pct"]) <= 100

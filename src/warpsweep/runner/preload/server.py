@@ -28,6 +28,8 @@ from contextlib import suppress
 from typing import Any
 
 _OWN_NAME = "_warpsweep_parent"
+# Their exit handlers run after ours, and need their globals.
+_BEFORE_US = {*sys.modules, _OWN_NAME}
 _OMP_PAUSE_SOFT = 1
 _PR_SET_NO_NEW_PRIVS = 38
 _INSTALLED = ("/usr/lib", "/lib", "/usr/local/cuda", os.path.join(sys.base_prefix, "lib"), os.path.dirname(os.__file__))
@@ -119,11 +121,19 @@ def _why_not_to_fork() -> str | None:
     return None
 
 
+def _hash_triton() -> None:
+    """Triton hashes its own compiler, of hundreds of MB, at each process's first kernel. It keeps the answer."""
+    for name in ("triton.runtime.cache", "triton.compiler.compiler"):
+        if hash_itself := getattr(sys.modules.get(name), "triton_key", None):
+            hash_itself()
+
+
 def _import(modules: list[str]) -> str | None:
     """Returns why the runs cannot be forked, if they cannot."""
     for name in modules:
         try:
             importlib.import_module(name)
+            _hash_triton()
         except (Exception, SystemExit) as error:  # noqa: BLE001 - it becomes the run's reason
             traceback.print_exc()
             if not _WatchedArguments.was_read:
@@ -180,7 +190,7 @@ def _shut_down() -> None:
         gc.unfreeze()
         return
     files = _files_of_modules()
-    own = [sys.modules[name] for name, path in files.items() if not _is_installed(path) and name != _OWN_NAME]
+    own = [sys.modules[name] for name, path in files.items() if not _is_installed(path) and name not in _BEFORE_US]
     for scope in map(vars, [sys.modules["__main__"], *reversed(own)]):
         for name in reversed(list(scope)):
             if not name.startswith("__") and not issubclass(type(scope.get(name)), _DEFINITIONS):
