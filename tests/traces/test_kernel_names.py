@@ -35,8 +35,8 @@ def test_names_that_would_read_alike_get_what_differs():
     assert [labels[name] for name in names] == [
         "elementwise[CUDAFunctor_add]<float>",
         "elementwise[CUDAFunctor_add]<Half>",
-        "sm80_xmma_gemm_f32f32_f32f32…<tilesize64x256x8>",
-        "sm80_xmma_gemm_f32f32_f32f32…<tilesize32x32x8>",
+        "sm80_xmma_gemm_f32f32_f32f32_f32_tn_n…<tilesize64x256x8>",
+        "sm80_xmma_gemm_f32f32_f32f32_f32_tn_n…<tilesize32x32x8>",
         "f #2",
         "f #1",
     ]

@@ -36,6 +36,13 @@ def test_a_kernel_and_its_roof(counts, expected):
     assert (found.pipe, found.intensity, found.is_under_memory_roof, found.share_of_roof) == pytest.approx(expected)
 
 
+@pytest.mark.parametrize(("capability", "share"), [(7, 0.375), (9, 0.75)])
+def test_a_sparse_peak_is_halved_where_the_dense_one_is_missing(monkeypatch, capability, share):
+    monkeypatch.setitem(CARD, "device__attribute_compute_capability_major", ("", capability))
+    dense = "sm__ops_path_tensor_op_hgmma_src_bf16_dst_fp32_sparsity_off.sum.peak_sustained"
+    assert profile(100, 0, 3 * 10**11, without=dense).counters[0].roofline.share_of_roof == pytest.approx(share)
+
+
 def test_no_roof_without_arithmetic_or_a_counter():
     assert profile(800, 0, 0).counters[0].roofline is None
     assert profile(800, 10**8, 0, without="dram__bytes.sum.peak_sustained").counters[0].roofline is None

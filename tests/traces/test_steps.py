@@ -84,6 +84,24 @@ def test_a_rare_stall_stays_in_the_mean(explained):
     assert in_us(explained(program).breakdown)["host"] == 1000
 
 
+@pytest.mark.parametrize(
+    ("stalls", "host_us", "disturbed"),
+    [
+        ({9: 8000}, 0, (1, 8e-3)),
+        ({9: 2000, 10: 3000, 11: 2000}, 0, (3, 7e-3)),
+        ({6: 8000, 22: 8000}, 500, (0, 0)),
+        ({5: 8000, 9: 8000, 27: 16_000}, 1000, (0, 0)),
+        ({8: 2000, 16: 6000, 24: 24_000}, 1000, (0, 0)),
+        ({6: 3100, 14: 90_000, 26: 3100}, 200, (1, 0.09)),
+    ],
+)
+def test_a_delay_is_left_out_only_if_it_does_not_recur(explained, stalls, host_us, disturbed):
+    program = Program().repeat(lambda program, number: training(stalls.get(number, 0))(program, number), 33)
+    breakdown = explained(program).breakdown
+    assert in_us(breakdown).get("host", 0) == host_us
+    assert (breakdown.steps.disturbed_count, breakdown.steps.disturbed_s) == pytest.approx(disturbed)
+
+
 def test_a_log_every_few_steps_does_not_make_them_one(explained):
     def step(program, number):
         program.upload(64, 2, is_pageable=False)

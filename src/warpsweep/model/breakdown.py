@@ -16,6 +16,9 @@ class Steps(BaseModel, frozen=True):
     slow_count: int
     steady_count: int
     median_s: float
+    # The steady steps that the breakdown leaves out, and their summed time beyond the median.
+    disturbed_count: int = 0
+    disturbed_s: float = 0
     # `start_up`, `slow_steps`, `steady` and `exit`, which add up to the traced time.
     phases_s: dict[str, float]
 
@@ -32,7 +35,7 @@ class Share(BaseModel, frozen=True):
 
 
 class Breakdown(BaseModel, frozen=True):
-    """With `steps`, every figure is the mean for one steady step."""
+    """With `steps`, every figure is the mean of the steady steps that were not disturbed."""
 
     steps: Steps | None = None
     why_no_steps: NoSteps | None = None
@@ -78,17 +81,19 @@ class LeadingLaunches(BaseModel, frozen=True):
     is_steady: bool
 
 
-def mean_of(breakdowns: Sequence[Breakdown]) -> Breakdown | None:
-    """Over ranks or repeats. None where they do not agree on what a step is."""
+def mean_of(breakdowns: Sequence[Breakdown], weights: Sequence[int] | None = None) -> Breakdown | None:
+    """Over ranks, repeats or runs of steps. None where they do not agree on what a step is."""
     counts = [found.steps.slow_count + found.steps.steady_count if found.steps else 0 for found in breakdowns]
     if not breakdowns or max(counts) > 1.5 * min(counts):
         return None
     seconds, launches = Counter[tuple[str, str]](), Counter[tuple[str, str]]()
-    for share in (share for found in breakdowns for share in found.shares):
-        seconds.update({(share.part, share.name): share.seconds / len(breakdowns)})
-        launches.update({(share.part, share.name): share.count / len(breakdowns)})
+    weights = weights or [1] * len(breakdowns)
+    for found, weight in zip(breakdowns, weights, strict=True):
+        for share in found.shares:
+            seconds.update({(share.part, share.name): share.seconds / (sum(weights) / weight)})
+            launches.update({(share.part, share.name): share.count / (sum(weights) / weight)})
     shares = [
         Share(part=part, name=name, seconds=own, count=launches[part, name]) for (part, name), own in seconds.items()
     ]
-    totals = {name: fmean(found.totals.get(name, 0) for found in breakdowns) for name in breakdowns[0].totals}
+    totals = {name: fmean([own.totals.get(name, 0) for own in breakdowns], weights) for name in breakdowns[0].totals}
     return breakdowns[0].model_copy(update={"shares": shares, "totals": totals})

@@ -8,7 +8,7 @@ from functools import lru_cache
 COMMUNICATION = "communication"
 GRAPH = "(CUDA graph)"
 # A longer name is cut well short, which leaves room for the words that tell it from its like.
-_LONGEST, _CUT, _MOST_MARKS = 56, 28, 3
+_LONGEST, _CUT, _MOST_MARKS = 60, 44, 3
 # The first that matches counts. Attention comes before the products, since CUTLASS implements both.
 _KINDS = {
     kind: re.compile(pattern, re.IGNORECASE)
@@ -27,6 +27,10 @@ _NOISE = re.compile(r"^void |\(anonymous namespace\)::|<unnamed>::|\((?:unsigned
 _WORD = re.compile(r"[A-Za-z0-9_]+(?![A-Za-z0-9_]|::)")
 # Kernels that only carry a functor, whose name says more than theirs.
 _WRAPPER = re.compile(r"\w*elementwise\w*|reduce_kernel|multi_tensor_apply_kernel|Kernel2?|(?:device_)?kernel")
+_DATA_TYPE = re.compile(r"(?<!unsigned )\b(?:BFloat16|Half|Float8\w+|float|double|long)\b")
+# What libraries put into every name of a family.
+_FILLER = re.compile(r"(?<=^cudnn)_generated_fort_native|_knob_[0-9]+|_execute_kernel__5x_cu(?:blas|dnn)$")
+_OPERATION_SUFFIX = re.compile(r"(?<=.)_kernel(?:_cuda|_impl)?$")
 _OPERATION = re.compile(r"\w+(?=[<(,>]|$)")
 _PLUMBING = re.compile(
     r"[0-9]\w*|void|bool|char|short|int|long|unsigned|float|double|const|true|false|array|Array|B?Float\w+|Half|complex"
@@ -54,12 +58,13 @@ def short_name(name: str) -> str:
     head, _, arguments = _without_parameters(name).partition("<")
     function = head.rpartition("::")[2].rpartition(" ")[2] if "(" in name or arguments else head
     if not (arguments and _WRAPPER.fullmatch(function)):
-        return function or name
+        return _FILLER.sub("", function) or name
     words = (str(word) for word in _OPERATION.findall(arguments) if not _PLUMBING.fullmatch(word))
     if (operation := next(words, None)) is None:
         return function
     if function.lower() in ("kernel", "kernel2", "device_kernel"):
         return operation
+    operation = _OPERATION_SUFFIX.sub("", operation)
     return f"{'elementwise' if 'elementwise' in function else function.removesuffix('_kernel')}[{operation}]"
 
 
@@ -81,8 +86,7 @@ def distinct_names(names: Iterable[str]) -> dict[str, str]:
 
 def _marks(group: list[str]) -> list[str]:
     """For each name, the first few words that tell it from the others that still read like it."""
-    is_cut = len(short_name(group[0])) > _LONGEST
-    words = [_WORD.findall(_NOISE.sub("", name).replace("_", " " if is_cut else "_")) for name in group]
+    words = list(map(_words, group))
     marks = []
     for own in words:
         rivals, mark = [other for other in words if other is not own], list[str]()
@@ -91,12 +95,25 @@ def _marks(group: list[str]) -> list[str]:
             mark += [word.removesuffix("_kernel").removesuffix("_elementwise")] * (len(same) < len(rivals))
             if not (rivals := same) or len(mark) == _MOST_MARKS:
                 break
-        marks.append(", ".join(mark))
+        marks.append(", ".join(filter(None, mark)))
     return marks
 
 
+def _words(name: str) -> list[str]:
+    """In the order in which they should tell kernels apart."""
+    short, text = short_name(name), _NOISE.sub("", name)
+    if len(short) > _LONGEST:
+        return _WORD.findall(text.replace("_", " "))
+    if not short.endswith("]"):
+        return _WORD.findall(text)
+    # A generic kernel's data type says more than its vector width. torch's plain one is for tensors with strides.
+    words = _WORD.findall(text.replace("native::elementwise_kernel<", "strided<"))
+    return [*(_DATA_TYPE.findall(name)[:1] or [""]), *sorted(words, key=lambda word: word[0].isdigit())]
+
+
 def _cut(name: str) -> str:
-    return name if len(name) <= _LONGEST else name[:_CUT] + "…"
+    """Between two words, if it has any."""
+    return name if len(name) <= _LONGEST else (name[: _CUT + 1].rpartition("_")[0] or name[:_CUT]) + "…"
 
 
 def _without_parameters(name: str) -> str:

@@ -127,7 +127,7 @@ def counters_of(profiles: Mapping[str, Sequence[KernelCounters]], most: int) -> 
                     quantity_cell(kernel.total_s, "s"),
                     *(share(seen.get(name)) for name in _PERCENTAGES),
                     share(seen.get("occupancy_pct"), "" if possible is None else f"of a possible {possible:.0f}%"),
-                    prose_cell(", ".join(kernel.limited_by)),
+                    prose_cell(", ".join(kernel.limited_by).replace("_", " ")),
                     quantity_cell(kernel.registers, ""),
                     share(100 * roofline.share_of_roof, "memory" if roofline.is_under_memory_roof else roofline.pipe)
                     if roofline

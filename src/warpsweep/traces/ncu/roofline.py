@@ -16,6 +16,9 @@ _SOURCE = r"src_(fp64|tf32|bf16|fp16|fp8|int8|fp4_fp6_fp8|fp4)(?:_dst_[a-z0-9]+)
 _TENSOR = re.compile(rf"sm__ops_path_tensor_{_SOURCE}")
 # The plain counters' peaks assume sparse matrices, which few programs have.
 _DENSE_PEAK = re.compile(rf"sm__ops_path_tensor_(?:op_[a-z0-9_]+?_)?{_SOURCE}_sparsity_off")
+_ALWAYS_DENSE = ("fp16", "fp32", "fp64", "tensor fp64")
+# Tensor cores take sparse matrices from compute capability 8, at twice the dense rate.
+_CAPABILITY, _FIRST_SPARSE = "device__attribute_compute_capability_major", 8
 _PREFIXES = {"": 1, "K": 1e3, "M": 1e6, "G": 1e9, "T": 1e12}
 _UNIT = re.compile(r"([KMGT]?)(?:byte|hz|inst|cycle|op|1|)(?:/cycle|/([num]?)s(?:econd)?)?")
 
@@ -36,7 +39,7 @@ def metrics_among(offered: Iterable[str]) -> list[str]:
 
 def is_needed(metric: str) -> bool:
     starts = (_BYTES, _SM_CLOCK, _DRAM_CLOCK, "sm__ops_path_tensor_", "sm__sass_thread_", "smsp__sass_thread_")
-    return metric.startswith(starts) and metric.endswith((".sum", _PEAK, _PER_SECOND))
+    return metric == _CAPABILITY or (metric.startswith(starts) and metric.endswith((".sum", _PEAK, _PER_SECOND)))
 
 
 def in_base_units(value: float, unit: str) -> float | None:
@@ -97,4 +100,6 @@ def _peaks_a_cycle(values: Mapping[str, float]) -> dict[str, float]:
         for pattern, peaks in ((_TENSOR, plain), (_DENSE_PEAK, dense)):
             if tensor := pattern.fullmatch(name):
                 peaks[f"tensor {tensor[1]}"] = max(peak, peaks.get(f"tensor {tensor[1]}", 0))
+    if values.get(_CAPABILITY, 0) >= _FIRST_SPARSE or any(0 < dense[pipe] < plain.get(pipe, 0) for pipe in dense):
+        plain = {pipe: peak if pipe in _ALWAYS_DENSE else peak / 2 for pipe, peak in plain.items()}
     return {pipe: peak for peaks in (plain, dense) for pipe, peak in peaks.items() if peak}

@@ -59,6 +59,7 @@ def step_metrics(breakdown: Breakdown | None) -> Iterator[Measurement]:
         return
     yield duration("step_s", breakdown.seconds)
     yield measured("step_count", breakdown.steps.steady_count)
+    yield measured("disturbed_s", breakdown.steps.disturbed_s)
     yield from (duration(f"step_s.{part}", seconds) for part, seconds in breakdown.parts.items())
     yield from (duration(f"phase_s.{phase}", seconds) for phase, seconds in breakdown.steps.phases_s.items())
     if hidden_s := breakdown.totals["hidden_s"]:

@@ -5,9 +5,9 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import groupby, pairwise
 
-from warpsweep.model.breakdown import NoSteps, Peer, Steps
+from warpsweep.model.breakdown import Breakdown, NoSteps, Peer, Steps, mean_of
 from warpsweep.traces.kernel_names import is_communication
 from warpsweep.traces.nsys import device
 from warpsweep.traces.nsys.device import Device
@@ -23,6 +23,8 @@ from warpsweep.traces.steps.leading import leading_launches
 MOST_KERNELS = 60_000
 # NVTX ranges mark the GPU's steps only if this much of its work is within them. The host may run far ahead.
 _WITHIN_RANGES = 0.7
+# Of the median. A GPU's first steps may be a little quicker, until its clocks settle.
+_NEARLY_A_STEP = 0.8
 
 
 @dataclass(frozen=True)
@@ -47,22 +49,41 @@ def explain(export: Export, overview: Overview, *, for_ncu: bool) -> Explanation
         return Explanation()
     name, edges, why_none = _edges(events, operations, busy, traced, is_whole=read == traced)
     steady = period.steady_range(edges) if edges else None
+    disturbed = period.disturbed_steps(edges, steady) if steady else set()
+    while steady and steady.start in disturbed:
+        disturbed.remove(steady.start)
+        steady = steady[1:]
     inner = [] if steady is None else edges[steady.start : steady.stop + 1]
     inner = inner[bisect_left(inner, read.start) : bisect_right(inner, read.end)]
     update: dict[str, object] = {"gpu": gpu.ordinal if len(overview.computing) > 1 else None}
     if steady is not None and inner[1:]:
         window, count = Window(inner[0], inner[-1]), len(inner) - 1
-        update["steps"] = _steps(name, edges, steady, traced)
+        update["steps"] = _steps(name, edges, steady, disturbed, traced)
+        breakdown = _typical_step(events, operations, inner, {edges[place] for place in disturbed})
     elif read == traced:
         window, count = traced, None
         update["why_no_steps"] = "varying" if edges else why_none
+        breakdown = break_down(events, operations, window, None)
     else:
         return Explanation(why_no_steps="varying" if edges and steady is None else why_none)
-    breakdown = break_down(events, operations, window, count).model_copy(update=update)
+    breakdown = breakdown.model_copy(update=update)
     inside = [operation for operation in operations if window.start <= operation.start < window.end]
     leading = leading_launches(events, inside, count) if for_ncu else None
     at_work = window if count else Window(busy.starts[0], busy.ends[-1])
     return Explanation(breakdown, breakdown.why_no_steps, _peers(export, overview, at_work), leading)
+
+
+def _typical_step(
+    events: Events, operations: Sequence[Operation], edges: Sequence[int], left_out: set[int]
+) -> Breakdown:
+    """The mean of the steps between `edges`, but for those that start at a moment in `left_out`."""
+    steps = list(pairwise(edges))
+    runs = [list(run) for is_out, run in groupby(steps, lambda step: step[0] in left_out) if not is_out] or [steps]
+    runs.sort(key=len, reverse=True)
+    each = [break_down(events, operations, Window(run[0][0], run[-1][1]), len(run)) for run in runs]
+    mean = mean_of(each, [len(run) for run in runs])
+    assert mean
+    return mean
 
 
 def _window_to_read(busy: Spans, traced: Window, launches: int) -> Window:
@@ -91,12 +112,12 @@ def _edges(
     return "", starts[:: marker.stride], "none"
 
 
-def _steps(name: str, edges: Sequence[int], steady: range, traced: Window) -> Steps:
+def _steps(name: str, edges: Sequence[int], steady: range, disturbed: set[int], traced: Window) -> Steps:
     inner = edges[steady.start : steady.stop + 1]
     lengths = [end - start for start, end in pairwise(edges)]
     median = statistics.median(lengths[steady.start : steady.stop])
-    # Shorter intervals before the first slow step are the marker's launches during start-up.
-    first = next((place for place in range(steady.start) if lengths[place] > median), steady.start)
+    # Shorter intervals before the first step are the marker's launches during start-up.
+    first = next((place for place in range(steady.start) if lengths[place] > _NEARLY_A_STEP * median), steady.start)
     moments = (traced.start, edges[first], inner[0], inner[-1], traced.end)
     phases = zip(("start_up", "slow_steps", "steady", "exit"), pairwise(moments), strict=True)
     return Steps(
@@ -104,6 +125,8 @@ def _steps(name: str, edges: Sequence[int], steady: range, traced: Window) -> St
         slow_count=steady.start - first,
         steady_count=len(steady),
         median_s=median / 1e9,
+        disturbed_count=len(disturbed),
+        disturbed_s=sum(lengths[place] - median for place in disturbed) / 1e9,
         phases_s={phase: (end - start) / 1e9 for phase, (start, end) in phases},
     )
 

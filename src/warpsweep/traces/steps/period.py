@@ -4,7 +4,7 @@ import re
 import statistics
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, pairwise
+from itertools import accumulate, groupby, pairwise
 from typing import NamedTuple
 
 from warpsweep.traces.steps.events import MEMSET, Call, Operation, is_computing, is_copy
@@ -23,6 +23,8 @@ _LEAST_COVERAGE, _NEARLY = 0.35, 0.75
 _STEADY = 0.05
 # Steps vary in length if the upper quartile is this many times the lower.
 _VARYING = 1.5
+# A slow step lies this many median deviations above the median. Delays within this factor may have one cause.
+_DEVIATIONS, _SAME_DELAY = 3, 2
 
 
 class Marker(NamedTuple):
@@ -117,3 +119,19 @@ def steady_range(edges: Sequence[int]) -> range | None:
     # One ordinary step among the first slow ones is not yet the steady state.
     pairs = [place for place, following in pairwise(ordinary) if following == place + 1]
     return range(pairs[0], pairs[-1] + 2) if pairs else range(ordinary[0], ordinary[-1] + 1)
+
+
+def disturbed_steps(edges: Sequence[int], steady: range) -> set[int]:
+    """The slow steps that do not recur. Slow ones in a row are one delay, which recurs if another is about as long."""
+    lengths = {place: edges[place + 1] - edges[place] for place in steady}
+    median = statistics.median(lengths.values())
+    deviation = statistics.median(abs(length - median) for length in lengths.values())
+    limit = median + max(_STEADY * median, _DEVIATIONS * deviation)
+    runs = [list(run) for is_slow, run in groupby(steady, lambda place: lengths[place] > limit) if is_slow]
+    # Delays at even distances recur, whatever their lengths.
+    if runs[2:] and len({second[0] - first[0] for first, second in pairwise(runs)}) == 1:
+        return set()
+    delays = sorted((sum(lengths[place] - median for place in run), run[0]) for run in runs)
+    alike = (pair for pair in pairwise(delays) if pair[1][0] <= _SAME_DELAY * pair[0][0])
+    recurring = {first for pair in alike for _, first in pair}
+    return {place for run in runs if run[0] not in recurring for place in run}

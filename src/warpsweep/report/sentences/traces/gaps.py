@@ -30,6 +30,8 @@ def title_of(change: Change, names: Mapping[str, str]) -> str:
     if change.part in _OF_KERNELS and change.name:
         return f"the {'new ' * (change.before is None)}{'former ' * (change.after is None)}kernel {names[change.name]}"
     title = PARTS.get(change.part, change.part)
+    if change.part == "synchronisation" and not change.name:
+        return f"{title} (until the next launch)"
     return f"{title} ({change.name.replace('_to_', ' to ')})" if change.name else title
 
 

@@ -2,7 +2,7 @@
 
 from warpsweep.analysis.findings.finding import Setting
 from warpsweep.analysis.findings.traces.steps import Balance, Communication, KernelTime, LargestCause, OutsideSteps
-from warpsweep.model.breakdown import Breakdown, NoSteps
+from warpsweep.model.breakdown import Breakdown, NoSteps, Steps
 from warpsweep.report.sentences.phrases import Sentence, sentence
 from warpsweep.report.sentences.traces.profiles import in_the_trace
 from warpsweep.report.wording import amount, listed, percent, rounded, times
@@ -53,11 +53,20 @@ _CAUSES = {
 }
 
 
+def _averaged(steps: Steps) -> str:
+    text = f"the mean of {steps.steady_count - steps.disturbed_count:,}"
+    if not steps.disturbed_count:
+        return text
+    return (
+        f"{text}, without {plural(steps.disturbed_count, 'disturbed step')} that lost {amount(steps.disturbed_s, 's')}"
+    )
+
+
 def _opening(setting: Setting, breakdown: Breakdown) -> str:
     where = in_the_trace(setting) + ("" if breakdown.gpu is None else f", on GPU {breakdown.gpu}")
     whole = amount(breakdown.seconds, "s")
     if steps := breakdown.steps:
-        return f"{where}, a steady step takes {whole} (the mean of {steps.steady_count:,})."
+        return f"{where}, a steady step takes {whole} ({_averaged(steps)})."
     return f"{where}, {NO_STEPS[breakdown.why_no_steps or 'none']}, so this is about the whole {whole}."
 
 
@@ -128,7 +137,8 @@ def _outside_steps(finding: OutsideSteps) -> Sentence:
         "slow_steps": "the first step" if steps.slow_count == 1 else f"the first {steps.slow_count:,} steps",
         "exit": "what follows the steps",
     }
-    others = [f"{title} takes {amount(phases[phase], 's')}" for phase, title in titles.items() if phases[phase]]
+    shown = [phase for phase in titles if phases[phase] >= 0.01 * traced_s]
+    others = [f"{titles[phase]} takes {amount(phases[phase], 's')}" for phase in shown]
     others = [text.replace("steps takes", "steps take") if text.startswith("the first") else text for text in others]
     text = (
         f"{in_the_trace(finding.setting)}, the steady steps are only {percent(phases['steady'] / traced_s)} of "
