@@ -18,17 +18,18 @@ import torch
 
 DEVICE = "cuda"
 STEPS, WARM_STEPS = 16, 3
+WARM = slice(WARM_STEPS, None)
 STALL_S = 0.03
 
 
-def timed_steps(step: Callable[[], float | None], steps: int = STEPS) -> tuple[float, float]:
+def timed_steps(step: Callable[[], float | None], steps: int = STEPS, counted: slice = WARM) -> tuple[float, float]:
     """The medians of the steps' times and of what they return. Each step ends by waiting for the GPU."""
     times, causes = [], []
     for _ in range(steps):
         started = time.perf_counter()
         causes.append(step() or 0.0)
         times.append(time.perf_counter() - started)
-    return statistics.median(times[WARM_STEPS:]), statistics.median(causes[WARM_STEPS:])
+    return statistics.median(times[counted]), statistics.median(causes[counted])
 
 
 def as_graph_s(launch: Callable[[], object]) -> float:
@@ -88,7 +89,8 @@ def loader(torch_trace: str | None = None) -> tuple[float, float]:
         return timed_steps(step, 12)
     timed_steps(step, WARM_STEPS + 1)
     with torch.profiler.profile() as profiler:
-        result = timed_steps(step, 8)
+        # These are all warm, and a trace does not show where the last one ends.
+        result = timed_steps(step, 8, slice(-1))
     profiler.export_chrome_trace(torch_trace)
     return result
 

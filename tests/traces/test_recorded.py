@@ -28,7 +28,6 @@ def recorded(tmp_path):
     ("name", "part", "own_cause_ms", "own_step_ms", "words"),
     [
         ("loader.sqlite", "host", 30.755, 94.979, "94.9 ms (the mean of 10)"),
-        ("torch.json", "host", 30.841, 99.377, "96.3 ms (the mean of 7)"),
         ("tiny.sqlite", "launch", 20.674, 22.788, "22.3 ms (the mean of 9, without 5 disturbed steps that lost 34 ms)"),
         ("synchronising.sqlite", "synchronisation", 4.728, 8.303, "8.33 ms"),
         ("pageable.sqlite", "pageable", 16.132, 21.822, "22.2 ms"),
@@ -41,7 +40,19 @@ def test_the_planted_cause_comes_first(recorded, name, part, own_cause_ms, own_s
     assert (first.part if isinstance(first, LargestCause) else "kernels") == part
     assert breakdown.parts[part] * 1e3 == pytest.approx(own_cause_ms, rel=0.1)
     assert breakdown.steps.median_s * 1e3 == pytest.approx(own_step_ms, rel=0.03)
+    assert breakdown.totals["launches"] == pytest.approx(round(breakdown.totals["launches"]))
     assert f"a steady step takes {words}" in sentence(first).text
+
+
+def test_torchs_trace_of_the_model_agrees_with_nsys(recorded):
+    torch, nsys = (recorded(name).explanation.breakdown for name in ("torch.json", "loader.sqlite"))
+    first = of_breakdown(torch, Setting())[0]
+    assert (first.part, first.seconds) == ("host", pytest.approx(30.841e-3, rel=0.1))
+    assert torch.host_range.startswith("enumerate(DataLoader)")
+    # In this recording the program's own median is of other steps than the trace's, so nsys is the reference.
+    assert torch.seconds == pytest.approx(nsys.seconds, rel=0.03)
+    assert torch.parts["kernels"] == pytest.approx(nsys.parts["kernels"], rel=0.005)
+    assert torch.totals["launches"] == nsys.totals["launches"]
 
 
 def test_the_difference_names_the_slowed_kernel(recorded):
@@ -60,6 +71,11 @@ def test_a_models_kernels_can_be_told_apart(recorded):
         "elementwise[CUDAFunctor_add]<float, strided>",
     }
     assert not [label for label in labels if "#" in label]
+
+
+def test_a_kernel_that_only_moves_data_has_no_roof(recorded):
+    roofs = {short_name(kernel.name): kernel.roofline for kernel in recorded("roofs.csv").counters}
+    assert (roofs["elementwise[flip]"], roofs["elementwise[CUDAFunctor_add]"].pipe) == (None, "fp32")
 
 
 def test_products_stand_under_their_dense_peaks(recorded):

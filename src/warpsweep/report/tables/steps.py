@@ -85,7 +85,8 @@ def _mostly(breakdown: Breakdown, part: str) -> str:
     longest = max(shares, key=lambda share: share.seconds)
     if part == "host" or not longest.name or longest.seconds < breakdown.parts[part] / 2:
         return breakdown.host_range * (part == "host")
-    return distinct_names(share.name for share in shares)[longest.name]
+    name = distinct_names(share.name for share in shares)[longest.name]
+    return name.replace("_to_", " to ") if part in ("copies", "pageable") else name
 
 
 def kernels_table(breakdowns: Mapping[str, Breakdown], most: int) -> Table:

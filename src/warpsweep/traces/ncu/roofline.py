@@ -19,8 +19,11 @@ _DENSE_PEAK = re.compile(rf"sm__ops_path_tensor_(?:op_[a-z0-9_]+?_)?{_SOURCE}_sp
 _ALWAYS_DENSE = ("fp16", "fp32", "fp64", "tensor fp64")
 # Tensor cores take sparse matrices from compute capability 8, at twice the dense rate.
 _CAPABILITY, _FIRST_SPARSE = "device__attribute_compute_capability_major", 8
+# The compiler also loads constants with this instruction, so a few in each thread are not yet arithmetic.
+_HALF_FMA, _MOST_CONSTANTS = "smsp__sass_thread_inst_executed_op_hfma_pred_on.sum", 8
+_THREADS = "launch__thread_count"
 _PREFIXES = {"": 1, "K": 1e3, "M": 1e6, "G": 1e9, "T": 1e12}
-_UNIT = re.compile(r"([KMGT]?)(?:byte|hz|inst|cycle|op|1|)(?:/cycle|/([num]?)s(?:econd)?)?")
+_UNIT = re.compile(r"([KMGT]?)(?:byte|hz|inst|cycle|op|thread|1|)(?:/cycle|/([num]?)s(?:econd)?)?")
 
 
 def metrics_among(offered: Iterable[str]) -> list[str]:
@@ -39,7 +42,8 @@ def metrics_among(offered: Iterable[str]) -> list[str]:
 
 def is_needed(metric: str) -> bool:
     starts = (_BYTES, _SM_CLOCK, _DRAM_CLOCK, "sm__ops_path_tensor_", "sm__sass_thread_", "smsp__sass_thread_")
-    return metric == _CAPABILITY or (metric.startswith(starts) and metric.endswith((".sum", _PEAK, _PER_SECOND)))
+    is_a_counter = metric.startswith(starts) and metric.endswith((".sum", _PEAK, _PER_SECOND))
+    return is_a_counter or metric in (_CAPABILITY, _THREADS)
 
 
 def in_base_units(value: float, unit: str) -> float | None:
@@ -88,6 +92,9 @@ def _operations(values: Mapping[str, float]) -> dict[str, float]:
             totals.update({_PRECISIONS[scalar[1]]: count * each})
         elif tensor := _TENSOR.fullmatch(name):
             totals.update({f"tensor {tensor[1]}": count})
+    half_fmas = values.get(_HALF_FMA, 0)
+    if totals["fp16"] == 4 * half_fmas and half_fmas <= _MOST_CONSTANTS * values.get(_THREADS, 0):
+        del totals["fp16"]
     return dict(+totals)
 
 

@@ -102,14 +102,23 @@ def _edges(
 ) -> tuple[str, list[int], NoSteps]:
     """The NVTX range that marks the steps, the moments between them, and the reason if there are none."""
     name, ranges = period.step_ranges(events.nvtx_ranges(traced, period.MAY_BE_A_STEP))
-    if ranges and busy.overlap(Spans([ranges[0].start], [ranges[-1].end])) >= _WITHIN_RANGES * busy.length:
-        if len(ranges) == 1:
-            return "", [], "one"
-        return name, period.edges_of(ranges), "none"
+    if not ranges or busy.overlap(Spans([ranges[0].start], [ranges[-1].end])) < _WITHIN_RANGES * busy.length:
+        return "", _marker_starts(events, operations, is_whole=is_whole), "none"
+    if len(ranges) == 1:
+        return "", [], "one"
+    # A short range, such as an optimiser's, begins amid the GPU's work, at another kernel each time.
+    if 2 * sum(found.end - found.start for found in ranges) < ranges[-1].end - ranges[0].start:
+        starts = _marker_starts(events, operations, is_whole=is_whole)
+        if len(starts) == len(ranges):
+            return "", starts, "none"
+    return name, period.edges_of(ranges), "none"
+
+
+def _marker_starts(events: Events, operations: Sequence[Operation], *, is_whole: bool) -> list[int]:
     if (marker := period.find_marker(operations)) is None:
-        return "", [], "none"
+        return []
     starts = [op.start for op in operations if op.label == marker.label] if is_whole else events.starts_of(marker.label)
-    return "", starts[:: marker.stride], "none"
+    return starts[:: marker.stride]
 
 
 def _steps(name: str, edges: Sequence[int], steady: range, disturbed: set[int], traced: Window) -> Steps:
