@@ -123,9 +123,9 @@ def steady_range(edges: Sequence[int]) -> range | None:
 
 def disturbed_steps(edges: Sequence[int], steady: range) -> set[int]:
     """The slow steps that do not recur. Slow ones in a row are one delay, which recurs if another is about as long."""
-    lengths = {place: edges[place + 1] - edges[place] for place in steady}
-    median = statistics.median(lengths.values())
-    deviation = statistics.median(abs(length - median) for length in lengths.values())
+    lengths = [end - start for start, end in pairwise(edges)]
+    median = statistics.median(lengths[place] for place in steady)
+    deviation = statistics.median(abs(lengths[place] - median) for place in steady)
     limit = median + max(_STEADY * median, _DEVIATIONS * deviation)
     runs = [list(run) for is_slow, run in groupby(steady, lambda place: lengths[place] > limit) if is_slow]
     # Delays at even distances recur, whatever their lengths.
