@@ -79,8 +79,8 @@ IMAGE ?= warpsweep.sif
 
 .PHONY: container-build container-run
 
-# An image is often built on a machine without a GPU, so it gets CUDA 12 there, unless the command says none.
-IMAGE_CUDA = $(if $(filter command line,$(origin CUDA)),$(CUDA),$(subst none,12,$(CUDA)))
+# An image is often built on a machine without a GPU, so it gets CUDA 12 there. IMAGE_CUDA=none gives it no GPU packages.
+IMAGE_CUDA ?= $(subst none,12,$(CUDA))
 # BASE_IMAGE is an image file to start from, where no registry can be reached.
 FROM_BASE = $(if $(BASE_IMAGE),--build-arg BOOTSTRAP=localimage --build-arg BASE="$(BASE_IMAGE)")
 container-build:
