@@ -96,6 +96,8 @@ def test_pytest_benchmark(study):
         """,
     )
     study.environment["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+    # It measures nothing where it takes itself for a worker of xdist.
+    study.environment.pop("PYTEST_XDIST_WORKER", None)
     command = '"{python} -m pytest -p pytest_benchmark.plugin test_sum.py --benchmark-json {run_dir}/out.json"'
     measure(study, f"{{command: {command}, reader: pytest-benchmark}}")
     benchmarks = written(study)["benchmarks"]

@@ -124,6 +124,8 @@ def test_selecting_sweeps_keeps_the_others_in_the_report(study):
     study.write("other.yaml", config + sweeps[1])
     study.run("--configfile", "other.yaml")
     assert newly_run(study) == ""
+    assert sorted(study.by("sweep")) == ["a", "b", "c"]
+    study.configure(config + sweeps[1]).run()
     assert list(study.by("sweep")) == ["b"]
     assert not (study.results / "sweeps/a/timings.tsv").exists()
 

@@ -124,7 +124,7 @@ def test_a_published_model_loads_bit_for_bit_cold_and_warm_for_a_user_who_does_n
           huge: {{workload: load, params: {{gpus: 0, size: 4000GB}}}}
     """)
     as_an_unprivileged_user(study, published_model)
-    study.measure()
+    study.run()
     assert (study.results / "report.html").stat().st_uid == 65534
     assert [float(row["median"]) for row in study.table(metric="tensors")] == [104] * 4
     assert [float(row["median"]) for row in study.table(metric="bytes")] == [90_856_960] * 4
