@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import fdtri, stdtrit
 
 from warpsweep.stats import ALPHA
 from warpsweep.stats.contrast import t_quantile
@@ -122,6 +121,9 @@ class _Noise:
         self._freedoms = np.maximum(1, counts - 1)
         # A point with one run is taken to be as noisy as the noisiest.
         self._errors[counts == 1] = (self._errors * np.sqrt(counts)).max()
+        # Imported late, since it takes 0.3 s and many studies fit nothing.
+        from scipy.special import fdtri, stdtrit
+
         self.of_each = self._errors * stdtrit(self._freedoms, 1 - ALPHA / 2) * (counts > 2)
         expected = ((1 - (design * solver.T).sum(axis=1)) * self._errors**2).sum()
         bounds = expected * fdtri(self._spare, self._freedoms.sum(), [1 - ALPHA, 1 - _ALPHA_OF_A_MISFIT])

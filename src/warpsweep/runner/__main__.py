@@ -1,5 +1,6 @@
 """Measures the job whose folder is the argument. It exits 0 when points fail: that is a result too."""
 
+import gc
 import os
 import signal
 import sys
@@ -106,6 +107,8 @@ def _say_waiting(folder: JobFolder) -> None:
 
 def main() -> None:
     allow_filtered_threads()
+    # The modules live to the end, so neither a collection nor the exit need look at them.
+    gc.freeze()
     for number in _STOP_SIGNALS:
         if signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
             signal.signal(number, _stop)

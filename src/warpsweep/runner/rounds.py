@@ -2,6 +2,7 @@
 
 import random
 import sys
+import time
 from collections.abc import Sequence
 from itertools import zip_longest
 
@@ -18,6 +19,7 @@ from warpsweep.store.files import save
 _SLOWER = 1.25
 # The points of one service get round numbers of their own, since they are paired with no others.
 _ROUNDS_A_SERVICE = 100_000
+_PROGRESS_EVERY_S = 0.2
 _NO_WARM_UP = "This job had no time for a warm-up before the run."
 
 
@@ -27,6 +29,7 @@ class Rounds:
         self._folder = job.results.job(job.spec.id)
         self._warmed: set[str] = set()
         self._runs_done = 0
+        self._progress_due = 0.0
         self._services_started = 0
         # A point may take part in several steps of a search, and each step's rounds need numbers of their own.
         self._earlier_rounds = self._latest_round = 0
@@ -141,8 +144,11 @@ class Rounds:
         job = self._job
         if job.spec.request is None and not job.spec.snakemake_is_alive():
             sys.exit("Stopped, since the Snakemake that started this job has gone.")
-        self._save_progress(runner)
-        needed_s = runs_to_fit * (runner.history.longest_run_s() or 0) * _SLOWER
+        longest_s = runner.history.longest_run_s()
+        # Saving it before each of many short runs would take a tenth of their time.
+        if longest_s is None or time.monotonic() + longest_s >= self._progress_due:
+            self._save_progress(runner)
+        needed_s = runs_to_fit * (longest_s or 0) * _SLOWER
         if not job.clock.is_fresh and needed_s >= job.clock.left_s:
             raise OutOfTimeError
         self._switch_to(runner)
@@ -155,3 +161,4 @@ class Rounds:
         if runner:
             progress.series, progress.label = runner.task.series, runner.task.label
         save(self._folder.progress, progress, durable=False)
+        self._progress_due = time.monotonic() + _PROGRESS_EVERY_S
