@@ -130,14 +130,19 @@ AccountingStorageTRES=gres/gpu
         wait_for(lambda: is_listening(self.ports["database"]))
         self._start("slurmdbd", "slurmdbd", "-D")
         wait_for(lambda: is_listening(self.ports["slurmdbd"]), patience_s=180)
+        wait_for(self._has_added_cluster, patience_s=180)
         for line in (
-            "add cluster loopback",
             "add qos small",
             "add account science",
             "add account lab,physics parent=science",
             f"add user {USER.pw_name} account=lab,physics defaultaccount=lab qos=normal,small defaultqos=normal",
         ):
             self.manage(line)
+
+    def _has_added_cluster(self):
+        """On a busy machine, a slurmdbd that has just started may fail to add it."""
+        self.call("sacctmgr", "--immediate", "add", "cluster", "loopback", check=False)
+        return "loopback" in self.call("sacctmgr", "--noheader", "list", "cluster", "format=cluster", check=False)
 
     def manage(self, line):
         self.call("sacctmgr", "--immediate", *line.split())
