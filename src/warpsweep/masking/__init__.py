@@ -1,7 +1,7 @@
 """Finds secrets such as tokens and passwords, and masks them in whatever is stored or shown."""
 
 from warpsweep.masking.finding import find_secrets
-from warpsweep.masking.names import SHORTEST_SECRET, is_secret_name
+from warpsweep.masking.names import LONGEST_SECRET, SHORTEST_SECRET, is_secret_name
 from warpsweep.masking.replacing import (
     forget,
     mask,
@@ -15,6 +15,7 @@ from warpsweep.masking.replacing import (
 from warpsweep.masking.stream import StreamMasker
 
 __all__ = [
+    "LONGEST_SECRET",
     "SHORTEST_SECRET",
     "StreamMasker",
     "find_secrets",

@@ -5,6 +5,8 @@ from functools import lru_cache
 
 # A shorter value may be part of ordinary text, so it is masked only next to its name.
 SHORTEST_SECRET = 8
+# In bytes: how far from a cut in a log a secret may reach.
+LONGEST_SECRET = 8000
 
 
 def _set(words: str) -> frozenset[str]:

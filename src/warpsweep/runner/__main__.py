@@ -90,8 +90,7 @@ def _search(job: JobContext, rounds: Rounds) -> None:
 
 def _remember_secrets(spec: JobSpec) -> None:
     remember_values(os.environ)
-    texts = set()
-    texts |= {search.config for search in spec.searches}
+    texts = {search.config for search in spec.searches}
     for task in spec.known_tasks:
         remember_values(task.program.values)
         build = task.environment.build

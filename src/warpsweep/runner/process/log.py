@@ -3,14 +3,13 @@
 from pathlib import Path
 from typing import BinaryIO
 
-from warpsweep.masking import StreamMasker, mask_output
+from warpsweep.masking import LONGEST_SECRET, StreamMasker, mask_output
 from warpsweep.metrics.patterns import cut_notice
 
 HEAD_BYTES = 2**20
 TAIL_BYTES = 3 * 2**20
 # Up to this size, patterns see all of an output, though its log does not keep all.
 LARGEST_OVERFLOW = 256 * 2**20
-_LONGEST_SECRET = 8000
 
 
 class CappedLog:
@@ -89,7 +88,7 @@ class CappedLog:
             self._masker = StreamMasker()
             self._save(cut_notice(self.omitted_bytes).encode())
             # The cut may fall inside a number or a secret, so the rest of that line goes too.
-            del self._tail[: self._tail.find(b"\n") + 1 or _LONGEST_SECRET]
+            del self._tail[: self._tail.find(b"\n") + 1 or LONGEST_SECRET]
         self._save(self._masker.feed(bytes(self._tail)) + self._masker.flush())
 
 
