@@ -1,4 +1,4 @@
-# At which of the last commits did the program become slower? docs/commits.md explains the keys.
+# At which of the last commits did the program become slower? docs/reference/commits.md explains the keys.
 # Point `repo` at your own clone, and put your own build and command in.
 sweeps:
   solver:

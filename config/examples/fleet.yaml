@@ -1,4 +1,4 @@
-# Is every GPU sound, and as fast as its peers? docs/fleet.md and docs/site-benchmarks.md explain the workloads.
+# Is every GPU sound, and as fast as its peers? docs/reference/fleet.md explains the workloads.
 #   snakemake --profile slurm --configfile config/examples/fleet.yaml
 #
 # Cost, for each GPU: 3 minutes on an H200 for each repeat, and once a minute of load and a memory test.

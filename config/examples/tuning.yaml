@@ -1,4 +1,4 @@
-# Three searches. docs/tuning.md explains them, and each leaves its answer in results/sweeps/<name>/best.tsv.
+# Three searches. docs/reference/tuning.md explains them, and each leaves its answer in results/sweeps/<name>/best.tsv.
 #   warpsweep run config/examples/tuning.yaml
 
 sweeps:

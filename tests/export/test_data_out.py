@@ -32,7 +32,7 @@ from warpsweep.store.ownership import is_ours
 from warpsweep.units import as_text
 
 DATA = ROOT / "tests/data"
-MANUAL = (ROOT / "docs/results.md").read_text()
+MANUAL = (ROOT / "docs/reference/results.md").read_text()
 TEXTS = ["=1+1", 'a,"b"', "two\nlines\r", "x;=2", "é'); DROP TABLE points; --", "010"]
 
 

@@ -83,7 +83,9 @@ def test_the_example_runs(site, study):
 
 
 def test_the_manual_shows_the_example_as_it_is():
-    shown = re.findall(r"```(?:toml|yaml|python)\n(.*?)```", (ROOT / "docs/plugins.md").read_text(), re.DOTALL)
+    shown = re.findall(
+        r"```(?:toml|yaml|python)\n(.*?)```", (ROOT / "docs/reference/plugins.md").read_text(), re.DOTALL
+    )
     files = ("pyproject.toml", "config.yaml", "warpsweep_example/deflate.py", "warpsweep_example/dd.py")
     assert shown == [(EXAMPLE / name).read_text() for name in files]
 

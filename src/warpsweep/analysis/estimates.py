@@ -1,4 +1,4 @@
-"""Straight lines through points' medians, with 95% intervals. docs/scaling.md has the method."""
+"""Straight lines through points' medians, with 95% intervals. docs/reference/statistics.md has the method."""
 
 import math
 import statistics

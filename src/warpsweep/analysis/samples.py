@@ -1,4 +1,7 @@
-"""The samples within a point's runs, and whether those that counted had settled. docs/metrics.md has the method."""
+"""The samples within a point's runs, and whether those that counted had settled.
+
+docs/reference/metrics.md has the method.
+"""
 
 import math
 import statistics

@@ -1,4 +1,4 @@
-"""Writes results.sqlite. docs/results.md describes its schema.
+"""Writes results.sqlite. docs/reference/results.md describes its schema.
 
 Axes are JSON, not columns: SQLite would take `n` and `N` for one name, and the schema would differ from study to study.
 """

@@ -1,4 +1,4 @@
-"""A reader that is written as data. docs/readers.md describes its keys."""
+"""A reader that is written as data. docs/reference/readers.md describes its keys."""
 
 from contextlib import suppress
 from pathlib import Path

@@ -24,7 +24,7 @@ class Steps(BaseModel, frozen=True):
 
 
 class Share(BaseModel, frozen=True):
-    """Time that no other share has. docs/inspect.md lists the parts."""
+    """Time that no other share has. docs/reference/traces.md lists the parts."""
 
     part: str
     # A kernel, a copy's direction or a call. Empty for the rest of the part.

@@ -1,6 +1,7 @@
 """Each table's columns and their types. The TSVs, the database, the export and `warpsweep.load` all follow this.
 
-docs/results.md says what the columns mean. A new column needs a dot in its name, since an axis may have any other.
+docs/reference/results.md says what the columns mean.
+A new column needs a dot in its name, since an axis may have any other.
 """
 
 from collections.abc import Mapping

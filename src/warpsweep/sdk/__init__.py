@@ -1,5 +1,6 @@
-"""What a workload imports. It is public, with its modules `reader`, `machine` and `templates`: see docs/plugins.md.
+"""What a workload imports. It is public, with its modules `reader`, `machine` and `templates`.
 
+docs/reference/plugins.md describes it.
 Whatever is imported here adds to the start-up of every run, so pydantic and NumPy stay out.
 """
 

@@ -1,4 +1,4 @@
-"""Finds where a sequence of levels changes. docs/commits.md has the method, and its error rates."""
+"""Finds where a sequence of levels changes. docs/reference/commits.md has the method, and its error rates."""
 
 import math
 from dataclasses import dataclass

@@ -86,7 +86,7 @@ def test_the_pattern_for_fbgemm_takes_the_backward_time_and_not_the_tables():
 
 @pytest.mark.slow
 def test_the_tutorial_after_its_install(study):
-    page = (ROOT / "docs/tutorial.md").read_text().partition("## Write a program")[2]
+    page = (ROOT / "docs/first-sweep.md").read_text().partition("## Write a program")[2]
     (study.folder / "Snakefile").unlink()
     study.environment["PATH"] = f"{Path(sys.executable).parent}:{study.environment['PATH']}"
     for language, block in re.findall(r"^```(\w+)\n(.*?)^```", page, re.MULTILINE | re.DOTALL):

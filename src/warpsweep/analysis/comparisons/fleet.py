@@ -1,4 +1,4 @@
-"""GPUs against their peers, and GPU models side by side. docs/report.md has the rules."""
+"""GPUs against their peers, and GPU models side by side. docs/reference/fleet.md has the rules."""
 
 import math
 import statistics

@@ -1,6 +1,7 @@
 """A sweep's findings as data, from general rules over its metrics, traces and evidence.
 
-Each kind of finding is a frozen dataclass beside its rule. report/sentences/ words them, and docs/report.md lists them.
+Each kind of finding is a frozen dataclass beside its rule. report/sentences/ words them.
+docs/reference/report.md lists them.
 """
 
 from itertools import zip_longest
