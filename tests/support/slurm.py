@@ -116,12 +116,15 @@ AccountingStorageTRES=gres/gpu
     def _start_accounting(self):
         """The user has the accounts `lab`, by default, and `physics`, both under `science`, and the QOS `normal` and `small`."""
         data = shutil.copytree(Path(CURRENT, "database"), self.folder / "database")
+        # A server that starts deletes the temporary tables in its tmpdir, so none shares that folder with another.
+        (temporary := self.folder / "database-tmp").mkdir()
         self._start(
             "database",
             *("mariadbd", "--no-defaults", "--user=root", "--skip-grant-tables", "--bind-address=127.0.0.1"),
             *(
                 f"--basedir={CURRENT}/usr",
                 f"--datadir={data}",
+                f"--tmpdir={temporary}",
                 f"--socket={data}/socket",
                 f"--port={self.ports['database']}",
             ),
@@ -130,19 +133,14 @@ AccountingStorageTRES=gres/gpu
         wait_for(lambda: is_listening(self.ports["database"]))
         self._start("slurmdbd", "slurmdbd", "-D")
         wait_for(lambda: is_listening(self.ports["slurmdbd"]), patience_s=180)
-        wait_for(self._has_added_cluster, patience_s=180)
         for line in (
+            "add cluster loopback",
             "add qos small",
             "add account science",
             "add account lab,physics parent=science",
             f"add user {USER.pw_name} account=lab,physics defaultaccount=lab qos=normal,small defaultqos=normal",
         ):
             self.manage(line)
-
-    def _has_added_cluster(self):
-        """On a busy machine, a slurmdbd that has just started may fail to add it."""
-        self.call("sacctmgr", "--immediate", "add", "cluster", "loopback", check=False)
-        return "loopback" in self.call("sacctmgr", "--noheader", "list", "cluster", "format=cluster", check=False)
 
     def manage(self, line):
         self.call("sacctmgr", "--immediate", *line.split())

@@ -59,7 +59,6 @@ def test_a_run_longer_than_the_partition_allows_is_a_timeout(study, slurm):
     assert len(slurm.jobs()) == 1
 
 
-@pytest.mark.current_slurm
 def test_scancel_keeps_the_finished_runs_and_is_not_overruled(study, slurm):
     process = start_gated(study)
     slurm.call("scancel", *slurm.running())
@@ -104,7 +103,6 @@ def test_a_finished_baseline_goes_along_into_the_job_after_a_time_limit(study, s
     assert study.by("n", "paired")["2"] == "true"
 
 
-@pytest.mark.current_slurm
 def test_slurms_own_time_limit(study, slurm):
     process = start_gated(study)
     slurm.call("scontrol", "update", f"JobId={slurm.running()[0]}", "EndTime=now+2")
@@ -131,7 +129,6 @@ def test_a_memory_kill_fails_the_hungry_point_alone(study, start_slurm):
 
 
 @pytest.mark.parametrize("mode", ["CANCEL", "REQUEUE"])
-@pytest.mark.current_slurm
 def test_preemption(study, start_slurm, mode):
     slurm = start_slurm(
         settings=f"PreemptType=preempt/partition_prio\nPreemptMode={mode}",
@@ -148,7 +145,6 @@ def test_preemption(study, start_slurm, mode):
     assert_complete(study, started=7)
 
 
-@pytest.mark.current_slurm
 def test_a_node_that_goes_down(study, slurm):
     process = start_gated(study, slurm=", extra: --no-requeue")
     (job,) = slurm.jobs()
@@ -211,14 +207,12 @@ def test_a_refused_submission_leaves_the_other_jobs_alone(study, slurm):
     assert "over budget" in study.by("cpus", "reason")["2"]
 
 
-@pytest.mark.current_slurm
 def test_a_job_that_can_never_start_is_not_waited_for(study, slurm):
     study.configure("slurm: {partition: short, extra: --time=10}\nsweeps: {a: {command: 'true', params: {gpus: 0}}}")
     assert "PartitionTimeLimit" in study.snakemake("--profile", "slurm", exits=1)
     assert not slurm.call("squeue", "-h")
 
 
-@pytest.mark.current_slurm
 def test_resubmission_is_bounded(study, slurm):
     study.configure("sweeps: {a: {shell: 'kill -KILL $PPID', params: {gpus: 0}}}")
     study.snakemake("--profile", "slurm", exits=1)
@@ -227,7 +221,6 @@ def test_resubmission_is_bounded(study, slurm):
 
 
 @pytest.mark.smoke
-@pytest.mark.current_slurm
 def test_ctrl_c_cancels_the_jobs_and_writes_the_report(study, slurm):
     process = start_gated(study)
     os.killpg(process.pid, signal.SIGINT)
@@ -237,7 +230,6 @@ def test_ctrl_c_cancels_the_jobs_and_writes_the_report(study, slurm):
     assert study.by("n", "runs") == {"1": "1", "2": "1"}
 
 
-@pytest.mark.current_slurm
 def test_after_sigkill_the_same_command_waits_for_the_job_that_still_runs(study, slurm):
     process = start_gated(study)
     os.killpg(process.pid, signal.SIGKILL)

@@ -12,7 +12,6 @@ pytestmark = pytest.mark.cluster
 TOKEN = "planted-token-90be"
 
 
-@pytest.mark.current_slurm
 def test_seaice_on_two_nodes_gives_a_trace_for_each_rank_and_mpi_time(study, slurm):
     nsys = need_program("nsys")
     study.environment["MY_TOKEN"] = TOKEN
@@ -49,7 +48,6 @@ def test_seaice_on_two_nodes_gives_a_trace_for_each_rank_and_mpi_time(study, slu
     assert [path for path in study.results.rglob("*") if path.is_file() and TOKEN.encode() in path.read_bytes()] == []
 
 
-@pytest.mark.current_slurm
 def test_a_real_hpl_on_two_ranks(study, slurm):
     study.configure(f"""
         sweeps:
@@ -96,7 +94,6 @@ def test_ranks_end_together_and_the_cache_is_set_on_every_node(study, slurm):
     assert (cold["verdict"], cold["data"]["nodes"]) == ("verified", "n1,n2")
 
 
-@pytest.mark.current_slurm
 def test_every_node_is_measured_and_one_that_is_down_fails_what_is_expected(study, slurm):
     study.configure("""
         sweeps:
@@ -134,7 +131,6 @@ def test_a_node_that_looks_slow_in_one_run_gets_more_runs_at_once(study, slurm):
     assert len(slurm.jobs()) == 4
 
 
-@pytest.mark.current_slurm
 def test_a_job_for_a_node_that_goes_down_is_not_waited_for(study, slurm):
     study.configure("sweeps: {a: {shell: 'touch started; sleep 600', params: {gpus: 0, node: n2}}}")
     snakemake = study.start("snakemake", "--profile", "slurm")

@@ -6,7 +6,6 @@ pytestmark = pytest.mark.cluster
 
 
 @pytest.mark.smoke
-@pytest.mark.current_slurm
 def test_each_job_gets_its_points_own_hardware(study, slurm):
     study.configure("""
         slurm:
@@ -93,7 +92,6 @@ def test_each_job_gets_its_points_own_hardware(study, slurm):
         ("{partition: gpu, extra: --no-such-flag}", "{}", 1, "unrecognized option"),
     ],
 )
-@pytest.mark.current_slurm
 def test_a_wrong_request_fails_before_any_job(study, slurm, block, params, line, message):
     study.configure(f"slurm: {block}\nsweeps:\n  a:\n    command: 'true'\n    params: {params}\n")
     output = study.snakemake("--profile", "slurm", exits=2)
@@ -141,7 +139,6 @@ def test_a_sweep_with_nothing_but_skips_fails_the_run(study, slurm):
     assert "down or drained: n2" in study.report
 
 
-@pytest.mark.current_slurm
 def test_text_stays_text_through_slurm(study, slurm):
     study.configure(r"""
         sweeps:

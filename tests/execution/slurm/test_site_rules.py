@@ -43,7 +43,6 @@ def test_a_site_without_gres_or_memory_names_the_keys_that_help(study, start_slu
     assert [(item["label"], item["verdict"]) for item in study.records()[0]["evidence"]] == [("memory", "unverified")]
 
 
-@pytest.mark.current_slurm
 def test_inside_an_allocation_without_job_arrays_and_with_a_filter_that_moves_jobs(study, start_slurm):
     slurm = start_slurm(settings="MaxArraySize=0")
     # Without its configuration, the real sbatch would look for a controller elsewhere.
