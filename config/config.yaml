@@ -1,9 +1,8 @@
-# How does protein search scale with the number of queries, of GPUs, and on a slice of a GPU? Does a kernel's segment
-# length matter? How fast do weights load?
-#
 # Cost: on an H200 without MIG, the search takes 2 GPU-minutes, and tuning and loading add 56 runs of a few seconds.
 # Each further point that the hardware can run adds 8 runs. The others are skipped, with the reason.
 # config/README.md explains every key.
+
+title: Protein search, embeddings and model loading
 
 # Unedited, this uses the cluster's default GPU partition. If that has several GPU types, add gpu_type to `params`.
 # slurm:
@@ -15,6 +14,7 @@ defaults: {repeats: 6, warmup: 1, timeout: 10m}
 
 sweeps:
   query-scaling:
+    question: How does the search scale with the number of queries?
     workload: search
     # Generated proteins. For real ones, add: query: data/queries.fasta, target: data/uniref.fasta.gz
     params: {targets: 5k}
@@ -23,6 +23,7 @@ sweeps:
     profile: [nsys]
 
   gpu-count-and-mig:
+    question: How does it scale over GPUs, and on a slice of one?
     workload: search
     params: {targets: 5k, queries: 1k}
     grid:
@@ -30,8 +31,8 @@ sweeps:
       mig: [none, 3g.40gb, 1g.10gb]
     exclude: [{gpus: [2, 4, 8], mig: [3g.40gb, 1g.10gb]}]
 
-  # Does another way of splitting an embedding's long runs over blocks beat the default?
   cta-tuning:
+    question: Does another way of splitting an embedding's long runs over blocks beat the default?
     workload: embedding
     params: {tables: 2}
     grid:
@@ -40,6 +41,7 @@ sweeps:
 
   # OFF needs GPUDirect Storage, and is skipped without it. The file is generated, and takes 2 GiB under results/.
   model-loading:
+    question: How fast do weights load?
     workload: load
     params: {loader: kvikio}
     grid:
@@ -48,6 +50,7 @@ sweeps:
 
   # Needs no GPU, so that a laptop gets a real report too.
   cpu-scaling:
+    question: How does the search scale on the CPU?
     workload: search
     params: {gpus: 0, targets: 200}
     grid:

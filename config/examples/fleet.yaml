@@ -3,6 +3,8 @@
 #
 # Cost, for each GPU: 3 minutes on an H200 for each repeat, and once a minute of load and a memory test.
 
+title: Acceptance test of the GPUs
+
 # Each run warms itself up. `repeats: 1` gives a quick look, without intervals.
 defaults: {repeats: 6, warmup: 0, timeout: 10m}
 
@@ -11,6 +13,7 @@ defaults: {repeats: 6, warmup: 0, timeout: 10m}
 
 sweeps:
   transfers:
+    question: How fast are copies to, from and between GPUs?
     workload: bandwidth
     # All sweeps share these, and so measure each GPU of one node.
     params: &each_gpu
@@ -24,6 +27,7 @@ sweeps:
     include: [{operation: between_devices, gpus: 2, pinned: true, size: 1GiB}]
 
   stream:
+    question: How fast is each GPU's memory?
     workload: bandwidth
     params: *each_gpu
     grid:
@@ -31,6 +35,7 @@ sweeps:
       size: [8MiB, 2GiB]
 
   matmul:
+    question: How fast are matrix products in each precision?
     workload: matmul
     params: *each_gpu
     grid:
@@ -40,12 +45,14 @@ sweeps:
     # overrides: [{where: {precision: bf16, size: 8192}, expect: {tflops: {min: 600}}}]
 
   matmul-batches:
+    question: Do small products gain from batching?
     workload: matmul
     params: {<<: *each_gpu, size: 1024}
     grid:
       batch: [1, 8, 64]
 
   conv2d:
+    question: How fast are convolutions?
     workload: conv2d
     params: {<<: *each_gpu, size: 128}
     grid:
@@ -53,6 +60,7 @@ sweeps:
       batch: [1, 16]
 
   attention:
+    question: How fast is attention?
     workload: attention
     params: *each_gpu
     grid:
@@ -60,17 +68,20 @@ sweeps:
       size: [2048, 8192]
 
   burn:
+    question: Does each GPU hold its speed under load?
     workload: burn
     params: {<<: *each_gpu, duration: 60s}
     repeats: 1
 
   memtest:
+    question: Is each GPU's memory sound?
     workload: memtest
     params: *each_gpu
     repeats: 1
 
   # These three need your site's own builds. Name them, and remove `enabled`.
   hpl:
+    question: What does each GPU reach in HPL?
     enabled: false
     workload: hpl
     # The matrix takes 8 x problem_size^2 bytes, here 63 GiB.
@@ -78,12 +89,14 @@ sweeps:
     repeats: 3
 
   hpcg:
+    question: What does each GPU reach in HPCG?
     enabled: false
     workload: hpcg
     params: {<<: *each_gpu, binary: xhpcg, local_grid: 256, duration: 60s}
     repeats: 3
 
   mlperf:
+    question: What does each GPU reach in MLPerf inference?
     enabled: false
     workload: mlperf
     params:

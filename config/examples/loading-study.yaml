@@ -4,11 +4,13 @@
 # took 7 minutes on an H200 with a disk of 2 GB/s. The generated file stays under results/.
 # For a real model, set `file` to a .safetensors file, a folder of shards, or their index.
 
+title: Loading model weights
 defaults: {repeats: 6, warmup: 1, timeout: 20m}
 
 sweeps:
   # mmap and pread have no gds_compat, so this is 5 ways of loading, not 9.
   loaders:
+    question: Which way of loading safetensors is fastest here, cold and warm?
     workload: load
     params: {size: 8GiB, cpus: 16}
     grid:
@@ -17,8 +19,8 @@ sweeps:
       cache: [warm, cold]
     baseline: {loader: mmap}
 
-  # Do other settings beat kvikio's defaults here?
   kvikio-threads:
+    question: Do other settings beat kvikio's defaults here?
     workload: load
     params: {size: 8GiB, cpus: 16, loader: kvikio, cache: warm}
     grid:

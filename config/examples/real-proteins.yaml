@@ -4,10 +4,12 @@
 #   mkdir -p data && cp unpacked/usr/share/doc/mmseqs2/example-data/*.fasta.gz data
 #   snakemake --profile slurm --configfile config/examples/real-proteins.yaml
 
+title: Searching UniProt proteins
 defaults: {repeats: 6, warmup: 1, timeout: 15m}
 
 sweeps:
   query-scaling:
+    question: How does the search scale with the number of queries?
     workload: search
     params: &proteins {query: data/QUERY.fasta.gz, target: data/DB.fasta.gz}
     grid:
@@ -16,6 +18,7 @@ sweeps:
     overrides: [{where: {queries: 100k}, repeats: 1, warmup: 0, profile: []}]
 
   page-cache:
+    question: What does a cold page cache add to start-up?
     workload: search
     params: {<<: *proteins, queries: 100}
     grid:

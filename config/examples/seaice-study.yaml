@@ -1,13 +1,16 @@
-# What does exchanging halos in every substep cost, and how much does a wide halo save?
+# The seaice workload on one rank and on four.
 #   snakemake --profile slurm --configfile config/examples/seaice-study.yaml
 #
 # Cost: 48 runs, of which 6 are traced: 2 minutes on an H200. It needs an MPI library, the mpi extra and nsys.
+
+title: Halo exchanges in a sea-ice model
 
 # The check run before each point compiles the kernels, so there is no warm-up.
 defaults: {repeats: 6, warmup: 0, timeout: 5m}
 
 sweeps:
   halo:
+    question: What does exchanging halos in every substep cost, and how much does a wide halo save?
     workload: seaice
     params: {size: 1024, steps: 3}
     grid:

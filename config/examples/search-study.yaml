@@ -7,13 +7,15 @@
 #   snakemake --profile slurm --configfile config/examples/search-study.yaml
 # For ColabFold's databases: engine: mmseqs, target: /path/to/uniref30_2302_db, and no `targets`.
 
+title: What a protein search costs
+
 # setup: [module load mmseqs2]
 # Each point's check comes before its first run, so a warm-up adds little.
 defaults: {repeats: 6, warmup: 0, timeout: 15m}
 
 sweeps:
-  # Where does start-up stop dominating?
   crossover:
+    question: Where does start-up stop dominating?
     workload: search
     params: &proteins {query: data/QUERY.fasta.gz, target: data/DB.fasta.gz}
     grid:
@@ -22,16 +24,16 @@ sweeps:
     # Is the GPU idle while the host waits?
     overrides: [{where: {queries: 5k}, profile: [nsys]}]
 
-  # What does compiling the kernels cost?
   jit:
+    question: What does compiling the kernels cost?
     workload: search
     params: {<<: *proteins, queries: 100}
     grid:
       engine: [builtin, mmseqs]
       jit: [cached, cold, forced]
 
-  # Does a resident server help?
   server:
+    question: Does a resident server help?
     workload: search
     params: *proteins
     grid:
@@ -39,8 +41,8 @@ sweeps:
       server: [false, true]
       queries: [1, 500]
 
-  # Do several small searches at once gain from MPS?
   mps-clients:
+    question: Do several small searches at once gain from MPS?
     workload: search
     params: {<<: *proteins, queries: 500}
     grid:
@@ -49,8 +51,9 @@ sweeps:
       clients: [1, 4]
     metric: runs_per_s
 
-  # How much slower is a part of a GPU? The server keeps start-up out of it.
+  # The server keeps start-up out of it.
   slices:
+    question: How much slower is a part of a GPU?
     workload: search
     params: {<<: *proteins, queries: 2k, server: true}
     grid:
@@ -59,8 +62,9 @@ sweeps:
       mig: [none, 3g.40gb, 1g.10gb]
     exclude: [{mps: [50%, 25%], mig: [3g.40gb, 1g.10gb]}]
 
-  # What does streaming cost? The targets, 50 times over, take 4 times this budget.
+  # The targets, 50 times over, take 4 times this budget.
   streaming:
+    question: What does streaming the targets cost?
     workload: search
     params: {<<: *proteins, targets: 1M}
     grid:
@@ -70,8 +74,8 @@ sweeps:
       - {where: {queries: 500}, repeats: 3}
       - {where: {queries: 10, gpu_memory: 108MiB}, profile: [nsys]}
 
-  # Do more GPUs help, is each one busy, and do they raise start-up?
   gpus:
+    question: Do more GPUs help, is each one busy, and do they raise start-up?
     workload: search
     params: {<<: *proteins, targets: 1M, queries: 100}
     grid:

@@ -4,7 +4,7 @@ import hashlib
 import importlib.util
 import os
 import tomllib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, fields, is_dataclass, replace
 from functools import cache, cached_property
@@ -128,6 +128,12 @@ def _code_of(module: str) -> Code:
     return Code(path, joined.hexdigest()[:16])
 
 
+def _check_labels(labels: object) -> None:
+    texts = [*labels, *labels.values()] if isinstance(labels, Mapping) else [None]
+    if not all(isinstance(text, str) and text.strip() for text in texts):
+        raise TypeError("`labels` must map names to texts.")
+
+
 def _as_workload(value: object, module: str) -> Workload:
     if not isinstance(value, Workload):
         raise TypeError("the entry point must name a warpsweep.sdk.Workload.")
@@ -135,6 +141,7 @@ def _as_workload(value: object, module: str) -> Workload:
         raise TypeError("its `params` must be a dataclass.")
     if any(isinstance(field.type, str) for field in fields(value.params)):
         raise TypeError("its parameters need real types. Drop `from __future__ import annotations` from their file.")
+    _check_labels(value.labels)
     value.params()  # Each parameter needs a default.
     spec = importlib.util.find_spec(module)
     if spec and spec.submodule_search_locations and not importlib.util.find_spec(f"{module}.__main__"):
@@ -146,6 +153,7 @@ def _as_reader(value: object, _module: str) -> Reader:
     if isinstance(value, Reader):
         if isinstance(value.marks, str) or isinstance(value.files, str):
             raise TypeError("`marks` and `files` must be lists of texts.")
+        _check_labels(value.labels)
         return value
     if not callable(value):
         raise TypeError("the entry point must name a warpsweep.sdk.reader.Reader, or a function.")

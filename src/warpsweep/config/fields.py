@@ -90,6 +90,19 @@ def _flags(node: object) -> object:
     return node
 
 
+def _one_line(longest: int) -> AfterValidator:
+    def joined(text: str) -> str:
+        if not (line := " ".join(text.split())):
+            raise ValueError("some text is needed here.")
+        if len(line) > longest:
+            raise ValueError(f"this has {len(line):,} characters, and the limit is {longest}.")
+        return line
+
+    return AfterValidator(joined)
+
+
+Label = Annotated[str, _one_line(60)]
+Heading = Annotated[str, _one_line(300)]
 AxisValue = Annotated[Scalar | None, PlainValidator(one_value), WithJsonSchema(_SCALAR_SCHEMA)]
 Values = Annotated[dict[str, AxisValue], BeforeValidator(mapped)]
 Match = dict[str, Annotated[list[AxisValue], BeforeValidator(lambda node: listed(node) or [None], object)]]

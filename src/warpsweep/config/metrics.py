@@ -6,7 +6,7 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from warpsweep import expressions
-from warpsweep.config.fields import Closed, Count, Pattern, Texts, lowered
+from warpsweep.config.fields import Closed, Count, Label, Pattern, Texts, lowered
 from warpsweep.config.tuning import Agreement
 from warpsweep.errors import suggest
 from warpsweep.metrics.series import check_take
@@ -57,6 +57,11 @@ class MetricSpec(Closed):
     unit: str = ""
     better: Annotated[Better, BeforeValidator(lowered)] | None = None
     agree: Agreement | None = None
+    label: Label | None = None
+
+    @property
+    def is_only_a_label(self) -> bool:
+        return self.given().keys() == {"label"}
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:

@@ -21,6 +21,8 @@ from warpsweep.config.fields import (
     Command,
     Count,
     Flags,
+    Heading,
+    Label,
     Match,
     Number,
     Pattern,
@@ -306,6 +308,8 @@ Axis = Annotated[Range | list[AxisValue], PlainValidator(_axis, Range | list[Axi
 
 class Sweep(Defaults, Program):
     enabled: bool = True
+    question: Heading | None = None
+    labels: Annotated[dict[str, Label], BeforeValidator(mapped)] = {}
     git: Git | None = None
     slurm: Slurm | None = None
     grid: Annotated[dict[str, Axis], BeforeValidator(mapped)] = {}
@@ -336,6 +340,7 @@ class Sweep(Defaults, Program):
 class Config(Closed):
     """A warpsweep study."""
 
+    title: Heading | None = None
     slurm: Slurm | None = None
     setup: Texts = []
     ignore: Texts = []

@@ -50,6 +50,7 @@ class _Metric(_Closed):
     key: str | None = None
     formula: Annotated[str, AfterValidator(lambda text: expressions.parse(text).text)] | None = None
     unit: str = ""
+    label: str = ""
     better: Better | None = None
     skip: int = Field(0, ge=0)
     take: Annotated[str, AfterValidator(check_take)] | None = None
@@ -64,7 +65,7 @@ class _Metric(_Closed):
 
     def wanted(self, name: str, text: str) -> WantedMetric:
         unit = next((unit for unit, sign in self.printed_in.items() if search(sign, text)), self.unit)
-        return WantedMetric(name=name, unit=unit, **self.model_dump(exclude={"unit", "printed_in"}))
+        return WantedMetric(name=name, unit=unit, **self.model_dump(exclude={"unit", "label", "printed_in"}))
 
 
 class _Sign(_Closed):
@@ -100,6 +101,7 @@ class _Description(_Closed):
     hint: str = ""
     rows: Annotated[list[_Rows], _LISTED] = []
     metrics: dict[str, _Metric] = Field(min_length=1)
+    labels: dict[str, str] = {}
     keeps_samples: bool = True
     invalid: list[_Sign] = []
     failed: list[_Sign] = []
@@ -171,4 +173,5 @@ def load(path: Path) -> Reader:
     axes = dict.fromkeys(axis for rows in description.rows for axis in rows.axes)
     groups = (group for rows in description.rows if rows.pattern for group in regex.compile(rows.pattern).groupindex)
     metrics = dict.fromkeys([*description.metrics, *(group for group in groups if group not in axes)])
-    return Reader(description.read, description.marks, description.files, list(axes), list(metrics))
+    labels = description.labels | {name: metric.label for name, metric in description.metrics.items() if metric.label}
+    return Reader(description.read, description.marks, description.files, list(axes), list(metrics), labels)

@@ -55,6 +55,9 @@ class StudySweep(BaseModel):
     name: str
     # The path of its config, from the folder that holds the results folder. Format 1 has none.
     config: str = ""
+    question: str = ""
+    # Those of the config, its workloads and its readers. None in a study that was stored without labels.
+    labels: dict[str, str] | None = None
     program: str
     axes: list[str]
     varied: list[str]
@@ -87,6 +90,7 @@ class StudySweep(BaseModel):
 
 
 class Study(Stored):
+    title: str = ""
     under_slurm: bool
     # The text of each config that has a sweep here, by its path.
     configs: dict[str, str]

@@ -9,6 +9,7 @@ from warpsweep.config.schema import Sweep
 from warpsweep.masking import mask
 from warpsweep.model.study import DEFAULT_TOLERANCE, DeclaredMetric, Expectation, Study, StudyPoint, StudySweep
 from warpsweep.model.traits import Traits, combined
+from warpsweep.planning.labels import labels_of
 from warpsweep.planning.points.baselines import baselines_of
 from warpsweep.planning.points.grid import Point
 from warpsweep.planning.tasks.maker import PlacedTask
@@ -32,7 +33,7 @@ def varied_axes(points: Sequence[Point]) -> list[str]:
 
 def _declared_metrics(sweep: Sweep, points: Sequence[Point]) -> dict[str, MetricSpec]:
     """The first mention of a metric, which is the sweep's own if it has one, gives its unit."""
-    metrics = dict(sweep.metrics)
+    metrics = {name: spec for name, spec in sweep.metrics.items() if not spec.is_only_a_label}
     for case in {point.case.name: point.case for point in points}.values():
         metrics |= {metric: spec for metric, spec in case.program.metrics.items() if metric not in metrics}
     return metrics
@@ -65,6 +66,8 @@ def describe_sweep(
     return StudySweep(
         name=name,
         config=config_key,
+        question=sweep.question or "",
+        labels=labels_of(sweep, points, all_axes, place),
         program="\n".join(dict.fromkeys(case.title for case in cases)),
         axes=all_axes,
         varied=varied,
@@ -117,13 +120,15 @@ def next_study(
     sweeps = sorted(
         shown.values(), key=lambda sweep: (list(texts).index(sweep.config), sweep.config == key and places[sweep.name])
     )
+    of_others = earlier if len({sweep.config for sweep in sweeps}) > 1 else None
     return Study(
+        title=file.config.title or (of_others.title if of_others else ""),
         under_slurm=False,
         configs={path: text for path, text in texts.items() if any(sweep.config == path for sweep in known)},
         selected=[sweep.name for sweep in planned],
         sweeps=sweeps,
         replaced=[sweep for sweep in known if shown[sweep.name] is not sweep],
-        prices=(earlier.prices if earlier and len({sweep.config for sweep in sweeps}) > 1 else {}) | file.config.prices,
+        prices=(of_others.prices if of_others else {}) | file.config.prices,
     )
 
 

@@ -1,7 +1,7 @@
 """What a reader imports. A reader takes measurements from the text that a program printed or wrote."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, TextIO
 
@@ -59,6 +59,8 @@ class Reader:
     # All of its rows' axes and its metrics, if they are known beforehand. Planning then refuses other names.
     axes: Sequence[str] = ()
     metrics: Sequence[str] = ()
+    # The report's words for its metrics and axes: {"busbw": "bus bandwidth"}.
+    labels: Mapping[str, str] = field(default_factory=dict, hash=False)
 
 
 def from_yaml(path: Path) -> Reader:

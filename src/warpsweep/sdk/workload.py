@@ -50,6 +50,8 @@ class Workload:
     # The parameter, a time such as "60s", that a run lasts at least. Planning holds it against the timeout.
     duration_param: str | None = None
     traits: Traits = field(default_factory=Traits)
+    # The report's words for its metrics, its parameters and their values: {"level": "compression level"}.
+    labels: Mapping[str, str] = field(default_factory=dict, hash=False)
 
 
 def param(default: object, *, check: Callable[[Any], object] | None = None, **limits: float) -> Any:

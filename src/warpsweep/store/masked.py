@@ -68,6 +68,7 @@ def masked_study(study: Study) -> Study:
     for point in (point for sweep in study.sweeps for point in sweep.points):
         remember_values(point.params)
     update = {
+        "title": mask(study.title),
         "configs": {path: mask(text) for path, text in study.configs.items()},
         "sweeps": list(map(_masked_sweep, study.sweeps)),
         "notices": list(map(mask, study.notices)),
@@ -86,7 +87,9 @@ def _masked_sweep(sweep: StudySweep) -> StudySweep:
         remember_values(search.group)
         search.group = masked_values(search.group)
     points = list(map(_masked_study_point, sweep.points))
-    return sweep.model_copy(update={"program": mask(sweep.program), "points": points, "tuning": tuning})
+    labels = sweep.labels and {mask(name): mask(label) for name, label in sweep.labels.items()}
+    update = {"labels": labels, "points": points, "tuning": tuning}
+    return _with_masked(sweep, "program", "question").model_copy(update=update)
 
 
 def masked_step(step: SearchStep) -> SearchStep:

@@ -8,6 +8,7 @@ from warpsweep.sdk import parse_time, plural
 
 # What each rank sees: all GPUs of its node, for a program that picks one by its rank, or its own alone.
 VisibleGpus = Literal["node", "own"]
+LABELS = {"binary": "program", "flags": "flag list", "duration": "duration", "visible_gpus": "GPU visibility"}
 _LONGEST_S = 7 * 86400
 
 

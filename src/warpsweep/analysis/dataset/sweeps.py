@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import get_args
@@ -10,10 +11,12 @@ from warpsweep.analysis.dataset.points import PointOutcome
 from warpsweep.analysis.metric_names import details_among
 from warpsweep.metrics.formulas import ROW_PREFIX
 from warpsweep.metrics.units import direction
+from warpsweep.model.labels import Labels
 from warpsweep.model.measurement import ENERGY, FORKED_PREFIX, PROFILERS_PREFIXES, WALL_TIME
 from warpsweep.model.run import Status
 from warpsweep.model.study import Study, StudySweep
 from warpsweep.model.tables import RESERVED_NAMES
+from warpsweep.plugins import WORKLOADS, PluginError
 from warpsweep.tuning.search import Finished, SearchState
 from warpsweep.units import plural
 
@@ -42,6 +45,16 @@ class SweepOutcome:
     @property
     def varied(self) -> list[str]:
         return self.sweep.varied
+
+    @cached_property
+    def labels(self) -> Labels:
+        """`labels.heading(name)` titles a plot's axis or a column, and `labels.of(name)` stands within a sentence."""
+        if self.sweep.labels is not None:
+            return Labels(self.sweep.labels)
+        # Stored without labels, so those of a workload that is installed stand in.
+        with suppress(PluginError):
+            return Labels(WORKLOADS.get(self.sweep.program).value.labels)
+        return Labels()
 
     @cached_property
     def row_columns(self) -> dict[str, str]:

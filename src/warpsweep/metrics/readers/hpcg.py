@@ -84,4 +84,4 @@ def settings_in(text: Text) -> dict[str, int]:
     return settings
 
 
-READER = Reader(read_hpcg, MARKS)
+READER = Reader(read_hpcg, MARKS, labels={"gflops": "HPCG rating"})

@@ -115,4 +115,6 @@ def _without_result(outcomes: Counter[str], remarks: _Remarks) -> Reading:
     return Reading("failed", "The log holds no result of HPL: the run did not finish, or the log is cut short.")
 
 
-READER = Reader(read_hpl, MARKS)
+READER = Reader(
+    read_hpl, MARKS, labels={"gflops": "HPL rate", "passed_count": "passed runs", "failed_count": "failed runs"}
+)

@@ -108,4 +108,20 @@ def _measurements(summary: _Summary) -> list[Measurement]:
     ]
 
 
-READER = Reader(read_loadgen, MARKS)
+READER = Reader(
+    read_loadgen,
+    MARKS,
+    labels={
+        "samples_per_s": "throughput",
+        "scheduled_samples_per_s": "scheduled load",
+        "tokens_per_s": "token throughput",
+        "samples_per_query": "samples per query",
+        "latency_mean_s": "mean latency",
+        "latency_p50_s": "p50 latency",
+        "latency_p90_s": "p90 latency",
+        "latency_p99_s": "p99 latency",
+        "first_token_p99_s": "p99 time to first token",
+        "per_token_p99_s": "p99 time per output token",
+        "early_stopping_s": "early-stopping latency",
+    },
+)

@@ -70,4 +70,4 @@ def _events(text: Text) -> Iterator[_Event]:
             yield event
 
 
-READER = Reader(read_mllog, MARKS)
+READER = Reader(read_mllog, MARKS, labels={"time_to_train_s": "time to train"})

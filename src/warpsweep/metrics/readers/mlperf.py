@@ -2,16 +2,15 @@
 
 from typing import TextIO
 
-from warpsweep.metrics.readers.loadgen import read_loadgen
-from warpsweep.metrics.readers.mllog import read_mllog
+from warpsweep.metrics.readers import loadgen, mllog
 from warpsweep.sdk.reader import Reader, Reading, by_priority
 
 
 def read_mlperf(text: TextIO) -> Reading:
-    summary = read_loadgen(text)
+    summary = loadgen.read_loadgen(text)
     text.seek(0)
-    return min(summary, read_mllog(text), key=by_priority)
+    return min(summary, mllog.read_mllog(text), key=by_priority)
 
 
 # No marks: `inspect` finds the two kinds under their own names.
-READER = Reader(read_mlperf)
+READER = Reader(read_mlperf, labels={**loadgen.READER.labels, **mllog.READER.labels})

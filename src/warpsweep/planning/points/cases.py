@@ -10,6 +10,7 @@ from warpsweep import sdk, templates
 from warpsweep.config import axes
 from warpsweep.config.document import Scalar
 from warpsweep.config.file import Place
+from warpsweep.config.metrics import MetricSpec, Rows
 from warpsweep.config.schema import Action, Program, Ready, Sweep
 from warpsweep.errors import ConfigError, suggest
 from warpsweep.model.job import Service, Step
@@ -244,6 +245,16 @@ class Case:
             )
 
 
+def _to_be_read(
+    shared: Mapping[str, MetricSpec], own: Mapping[str, MetricSpec], rows: Rows | None
+) -> dict[str, MetricSpec]:
+    """A label alone asks for no metric, except in a list of a table's columns, where the rest are not read."""
+    metrics = {**shared, **{name: spec for name, spec in own.items() if not (spec.is_only_a_label and name in shared)}}
+    asked = {name: spec for name, spec in metrics.items() if not spec.is_only_a_label}
+    lists_columns = any(not (spec.pattern or spec.file or spec.formula) for spec in asked.values())
+    return metrics if rows and not rows.pattern and lists_columns else asked
+
+
 def cases_of(sweep: Sweep, place: Place) -> list[Case]:
     shared = {key: value for key, value in sweep.given().items() if key in Program.model_fields}
     cases = []
@@ -253,7 +264,7 @@ def cases_of(sweep: Sweep, place: Place) -> list[Case]:
         merged = {key: value for key, value in shared.items() if key not in replaced} | own
         merged |= {"params": sweep.params | case.params, "setup": sweep.setup + case.setup}
         merged["ignore"] = sweep.ignore + case.ignore
-        merged["metrics"] = sweep.metrics | case.metrics
+        merged["metrics"] = _to_be_read(sweep.metrics, case.metrics, merged.get("rows"))
         if len(merged.keys() & _WAYS_TO_RUN) != 1:
             where = place if name is None else place.at("cases", name)
             raise where.error("give exactly one of 'workload', 'command' and 'shell'.")

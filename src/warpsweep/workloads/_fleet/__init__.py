@@ -1,14 +1,24 @@
 """What the fleet's workloads share. Planning loads this module, so torch is only in the others."""
 
 import importlib.util
-from collections.abc import Callable, Collection
-from typing import Any, Literal
+from collections.abc import Callable, Collection, Mapping
+from typing import Any, Literal, get_args
 
 from warpsweep import sdk
 
 FloatPrecision = Literal["fp64", "fp32", "tf32", "fp16", "bf16"]
 Precision = Literal[FloatPrecision, "fp8", "int8"]
 NO_TORCH = "The workload needs torch, which is not installed. Install warpsweep with its cpu, cuda12 or cuda13 extra."
+_LABELS = {
+    "tflops": "throughput",
+    "call_s": "time per call",
+    "relative_error": "relative error",
+    "errors": "errors",
+    "precision": "precision",
+    **{f"precision={name}": name.upper() for name in get_args(Precision)},
+    "batch": "batch size",
+    "iterations": "timed calls",
+}
 
 
 def iterations() -> Any:
@@ -25,6 +35,7 @@ def workload(
     version: int,
     params: type,
     metric: str,
+    labels: Mapping[str, str],
     most_gpus: Callable[[sdk.Values], int] = lambda _: 1,
     why_skipped: Callable[[sdk.Values], str | None] = lambda _: None,
     ignored: Callable[[sdk.Values], Collection[str]] = lambda _: (),
@@ -39,6 +50,7 @@ def workload(
         ignored=ignored,
         # One more run would pay for torch's import again.
         has_check_run=False,
+        labels={**_LABELS, **labels},
     )
 
 

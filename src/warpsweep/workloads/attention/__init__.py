@@ -28,4 +28,18 @@ def _why_skipped(params: sdk.Values) -> str | None:
     return None
 
 
-WORKLOAD = _fleet.workload(version=1, params=Params, metric="tflops", why_skipped=_why_skipped)
+_LABELS = {
+    "size": "sequence length",
+    "heads": "heads",
+    "head_size": "head size",
+    "causal": "causal mask",
+    "causal=true": "a causal mask",
+    "causal=false": "no mask",
+    "backend": "backend",
+    "backend=auto": "torch's own choice",
+    "backend=cudnn": "the cuDNN backend",
+    "backend=flash": "the flash backend",
+    "backend=efficient": "the efficient backend",
+    "backend=math": "the math backend",
+}
+WORKLOAD = _fleet.workload(version=1, params=Params, metric="tflops", labels=_LABELS, why_skipped=_why_skipped)

@@ -27,10 +27,27 @@ def _why_skipped(params: sdk.Values) -> str | None:
     return None
 
 
+_LABELS = {
+    "gb_per_s": "bandwidth",
+    "fits_in_cache": "fits in the cache",
+    "operation": "operation",
+    "operation=copy": "the copy kernel",
+    "operation=scale": "the scale kernel",
+    "operation=add": "the add kernel",
+    "operation=triad": "the triad kernel",
+    "operation=host_to_device": "copies to the GPU",
+    "operation=device_to_host": "copies from the GPU",
+    "operation=between_devices": "copies between GPUs",
+    "size": "buffer size",
+    "pinned": "pinned memory",
+    "pinned=true": "pinned memory",
+    "pinned=false": "pageable memory",
+}
 WORKLOAD = _fleet.workload(
     version=1,
     params=Params,
     metric="gb_per_s",
+    labels=_LABELS,
     most_gpus=lambda params: 2 if params["operation"] == BETWEEN_DEVICES else 1,
     why_skipped=_why_skipped,
     ignored=lambda params: () if params["operation"] in _WITH_HOST else ("pinned",),

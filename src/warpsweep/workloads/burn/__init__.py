@@ -25,8 +25,15 @@ class Params:
     size: int | None = sdk.param(None, ge=32, le=10**7, multiple_of=16)
 
 
+_LABELS = {
+    "first_tflops": "throughput at the start",
+    "last_tflops": "throughput at the end",
+    "lowest_tflops": "lowest throughput",
+    "duration": "duration",
+    "size": "matrix size",
+}
 WORKLOAD = replace(
-    _fleet.workload(version=1, params=Params, metric="tflops"),
+    _fleet.workload(version=1, params=Params, metric="tflops", labels=_LABELS),
     duration_param="duration",
     traits=Traits(work_time_param="duration", plots_telemetry=True),
 )

@@ -15,4 +15,5 @@ class Params:
     iterations: int | None = _fleet.iterations()
 
 
-WORKLOAD = _fleet.workload(version=1, params=Params, metric="tflops")
+_LABELS = {"size": "image size", "channels": "channels"}
+WORKLOAD = _fleet.workload(version=1, params=Params, metric="tflops", labels=_LABELS)

@@ -88,6 +88,31 @@ def _memory_bytes(point: sdk.Values) -> int:
     return tensors + _HOST_BYTES_AN_INDEX * params.batch * params.bag
 
 
+_LABELS = {
+    "backward_s": "backward time",
+    "backward.sort_s": "sort time",
+    "backward.update_s": "update time",
+    "gb_per_s": "bandwidth",
+    "update_gb_per_s": "update bandwidth",
+    "split_share": "share of split indices",
+    "workspace_bytes": "workspace",
+    "torch_dense_s": "dense backward time",
+    "torch_sparse_s": "sparse backward time",
+    "engine": "engine",
+    "engine=builtin": "the built-in engine",
+    "engine=torch": "torch",
+    "tables": "tables",
+    "rows": "rows",
+    "dim": "dimension",
+    "batch": "batch size",
+    "bag": "bag size",
+    "alpha": "Zipf exponent",
+    "precision": "precision",
+    "precision=fp32": "FP32",
+    "precision=fp16": "FP16",
+    "segment_length": "segment length",
+    "deterministic": "deterministic mode",
+}
 WORKLOAD = sdk.Workload(
     version=1,
     params=Params,
@@ -97,4 +122,5 @@ WORKLOAD = sdk.Workload(
     why_skipped=lambda point: why_skipped(_own(point), int(point["gpus"])),
     ignored=lambda point: ("segment_length", "deterministic") if point["engine"] == "torch" else (),
     memory_bytes=_memory_bytes,
+    labels=_LABELS,
 )

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 
 from warpsweep import sdk
+from warpsweep.metrics.readers.hpcg import READER
 from warpsweep.workloads import site_params
 
 
@@ -31,6 +32,7 @@ class Params:
     visible_gpus: site_params.VisibleGpus = "node"
 
 
+_LABELS = {**READER.labels, **site_params.LABELS, "local_grid": "local grid"}
 WORKLOAD = sdk.Workload(
     version=1,
     params=Params,
@@ -42,4 +44,5 @@ WORKLOAD = sdk.Workload(
     starts_container=True,
     has_check_run=False,
     duration_param="duration",
+    labels=_LABELS,
 )

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 
 from warpsweep import sdk
+from warpsweep.metrics.readers.hpl import READER
 from warpsweep.workloads import site_params
 
 AUTO = "auto"
@@ -37,6 +38,13 @@ def _why_skipped(params: sdk.Values) -> str | None:
     return site_params.why_gpus_would_idle(params)
 
 
+_LABELS = {
+    **READER.labels,
+    **site_params.LABELS,
+    "problem_size": "problem size",
+    "block_size": "block size",
+    "process_grid": "process grid",
+}
 WORKLOAD = sdk.Workload(
     version=1,
     params=Params,
@@ -47,4 +55,5 @@ WORKLOAD = sdk.Workload(
     takes_ranks=True,
     starts_container=True,
     has_check_run=False,
+    labels=_LABELS,
 )

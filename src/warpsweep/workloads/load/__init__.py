@@ -98,6 +98,31 @@ _TABLE = DetailTable(
 # The disk is no limit to a warm file, unless that is read past the cache.
 _WARM_FILE = ReferenceExemption("disk", "cache", "warm", unless_most=("disk_bytes", "bytes"))
 
+_LABELS = {
+    "gb_per_s": "loading rate",
+    "load_s": "loading time",
+    "cpu_s": "CPU time",
+    "tensors": "tensors",
+    "bytes": "model size",
+    "host_extra_bytes": "extra host memory",
+    "gpu_extra_bytes": "extra GPU memory",
+    "disk_bytes": "data read from disk",
+    "startup.import_s": "import time",
+    "startup.context_s": "CUDA start-up",
+    "startup.loader_s": "loader start-up",
+    "file": "file",
+    "size": "file size",
+    "loader": "loader",
+    "loader=mmap": "mmap",
+    "loader=pread": "pread",
+    "loader=kvikio": "kvikio",
+    "gds_compat": "compatibility mode",
+    "threads": "threads",
+    "task_size": "task size",
+    "direct": "direct I/O",
+    "direct=true": "direct I/O",
+    "direct=false": "buffered I/O",
+}
 WORKLOAD = sdk.Workload(
     version=1,
     params=Params,
@@ -110,4 +135,5 @@ WORKLOAD = sdk.Workload(
     ignored=_ignored,
     memory_bytes=_memory_bytes,
     traits=Traits(tables=(_TABLE,), reference_exemptions=(_WARM_FILE,)),
+    labels=_LABELS,
 )

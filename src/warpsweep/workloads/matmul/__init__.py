@@ -22,4 +22,5 @@ def _why_skipped(params: sdk.Values) -> str | None:
     return None
 
 
-WORKLOAD = _fleet.workload(version=1, params=Params, metric="tflops", why_skipped=_why_skipped)
+_LABELS = {"size": "matrix size"}
+WORKLOAD = _fleet.workload(version=1, params=Params, metric="tflops", labels=_LABELS, why_skipped=_why_skipped)

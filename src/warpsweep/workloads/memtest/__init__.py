@@ -12,4 +12,5 @@ class Params:
     passes: int = sdk.param(1, ge=1, le=10**5)
 
 
-WORKLOAD = _fleet.workload(version=1, params=Params, metric="tested_bytes")
+_LABELS = {"tested_bytes": "tested memory", "size": "size", "passes": "passes"}
+WORKLOAD = _fleet.workload(version=1, params=Params, metric="tested_bytes", labels=_LABELS)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from warpsweep import sdk
+from warpsweep.metrics.readers.mlperf import READER
 from warpsweep.sdk import InputError, suggest, templates
 from warpsweep.workloads import site_params
 
@@ -71,6 +72,14 @@ def _ignored(params: sdk.Values) -> list[str]:
     return site_params.ignored(params) + meaningless.get(str(params["scenario"]), [])
 
 
+_LABELS = {
+    **READER.labels,
+    **site_params.LABELS,
+    "command": "command",
+    "scenario": "scenario",
+    "target_qps": "target load",
+    "min_queries": "least query count",
+}
 WORKLOAD = sdk.Workload(
     version=1,
     params=Params,
@@ -82,4 +91,5 @@ WORKLOAD = sdk.Workload(
     starts_container=True,
     has_check_run=False,
     duration_param="duration",
+    labels=_LABELS,
 )

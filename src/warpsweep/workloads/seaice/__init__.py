@@ -33,6 +33,21 @@ def _why_skipped(params: sdk.Values) -> str | None:
     return None
 
 
+_LABELS = {
+    "step_s": "step time",
+    "compute_s": "compute time",
+    "halo_s": "halo exchange time",
+    "messages": "messages per step",
+    "halo_bytes": "halo data per step",
+    "substep_gb_per_s": "substep bandwidth",
+    "size": "grid size",
+    "steps": "steps",
+    "substeps": "substeps",
+    "exchange_every": "substeps per exchange",
+    "scaling": "scaling",
+    "scaling=strong": "strong scaling",
+    "scaling=weak": "weak scaling",
+}
 WORKLOAD = sdk.Workload(
     version=1,
     params=Params,
@@ -41,4 +56,5 @@ WORKLOAD = sdk.Workload(
     preload=lambda params: ("cupy" if params["gpus"] else "numpy", "warpsweep.sdk"),
     why_skipped=_why_skipped,
     takes_ranks=True,
+    labels=_LABELS,
 )

@@ -12,15 +12,17 @@ rows:
 # Without group_reporting, each of a job's `numjobs` copies has an entry of its own.
 keeps_samples: false
 metrics:
-  kib_per_s: {key: io.bw, unit: KiB/s, take: sum}
-  iops: {key: io.iops, unit: IOPS, take: sum}
+  kib_per_s: {key: io.bw, unit: KiB/s, take: sum, label: bandwidth}
+  iops: {key: io.iops, unit: IOPS, take: sum, label: I/O rate}
   # Version 2 gives microseconds, under names without `_ns`.
-  latency_ns: {key: io.lat_ns.mean || io.lat.mean, unit: ns, take: mean, printed_in: {us: '"clat" ?:'}}
+  latency_ns: {key: io.lat_ns.mean || io.lat.mean, unit: ns, take: mean, printed_in: {us: '"clat" ?:'}, label: mean latency}
   p99_latency_ns:
     key: (io.clat_ns.percentile || io.lat_ns.percentile || io.clat.percentile)."99.000000"
     unit: ns
     take: max
     printed_in: {us: '"clat" ?:'}
+    label: p99 latency
+labels: {job: job, group: group, op: operation}
 failed:
   - {key: "(jobs || client_stats)[?error != `0`].join(': error ', [jobname, to_string(error)]) | [0]", reason: "fio's job {}."}
   - {pattern: '^\S.*: \(groupid=.*\): err= *[1-9].*', reason: "fio's job failed: {}"}

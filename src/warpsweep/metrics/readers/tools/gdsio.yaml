@@ -7,10 +7,11 @@ rows:
     \s+ ops: \s+ (?P<ops>\d+) \s+ total_time \s+ (?P<total_s>\S+) \s u?secs
   axes: [io, transfer]
 metrics:
-  gib_per_s: {unit: GiB/s}
-  latency_us: {unit: us}
-  iops: {formula: ops / total_s, unit: IOPS}
-  total_s: {unit: s}
+  gib_per_s: {unit: GiB/s, label: bandwidth}
+  latency_us: {unit: us, label: mean latency}
+  iops: {formula: ops / total_s, unit: IOPS, label: I/O rate}
+  total_s: {unit: s, label: total time}
+labels: {ops: operations, io: I/O type, transfer: transfer type}
 invalid:
   - {pattern: '(?i)^.*(?:verif\w+ fail|data mismatch).*', reason: "gdsio read wrong data: {}"}
 failed:

@@ -14,10 +14,11 @@ rows:
   - pattern: '^(?P<name>\S.*)_median +(?P<real_time_ns>[\d.e+]+) [num]?s +(?P<cpu_time_ns>[\d.e+]+) [num]?s'
     axes: [name]
 metrics:
-  real_time_ns: {key: "join(' ', [to_string(real_time), time_unit])", unit: ns, take: median}
-  cpu_time_ns: {key: "join(' ', [to_string(cpu_time), time_unit])", unit: ns, take: median}
-  bytes_per_s: {key: bytes_per_second, unit: B/s, take: median}
-  items_per_s: {key: items_per_second, unit: items/s, take: median}
+  real_time_ns: {key: "join(' ', [to_string(real_time), time_unit])", unit: ns, take: median, label: real time}
+  cpu_time_ns: {key: "join(' ', [to_string(cpu_time), time_unit])", unit: ns, take: median, label: CPU time}
+  bytes_per_s: {key: bytes_per_second, unit: B/s, take: median, label: bandwidth}
+  items_per_s: {key: items_per_second, unit: items/s, take: median, label: item rate}
+labels: {name: benchmark}
 failed:
   - {key: "benchmarks[?error_occurred].join(': ', [name, error_message]) | [0]", reason: "The benchmark failed: {}"}
   - {pattern: '^\S.* ERROR OCCURRED: .*', reason: "The benchmark failed: {}"}

@@ -6,8 +6,9 @@ metrics:
     pattern: '(?:^ +\(ns/day\).*\nPerformance:|Flops\) +\(ns/day\).*\nPerformance: +\S+ +\S+) +(\S+)'
     unit: ns/day
     better: higher
-  mdrun_s: {pattern: '^ +Time: +\S+ +(\S+)', unit: s}
-  core_s: {pattern: '^ +Time: +(\S+)', unit: s}
+    label: simulation rate
+  mdrun_s: {pattern: '^ +Time: +\S+ +(\S+)', unit: s, label: mdrun time}
+  core_s: {pattern: '^ +Time: +(\S+)', unit: s, label: core time}
 failed:
   # A log that was appended to holds earlier runs too. Only the last one counts.
   - {pattern: '^Fatal error:\n(.+)(?!(?s:.*)^Performance:)', reason: "GROMACS stopped: {}"}

@@ -13,12 +13,13 @@ rows:
       [ ]+ Wall [ ] Time [ ]+ (?P<mean_s>[\d.]+) (?: .* [ ] (?P<min_s>[\d.]+) [ ] \S+ [ ]+ … [ ]+ (?P<max_s>[\d.]+) )?
     axes: [command]
 metrics:
-  median_s: {key: "times || measurements[].time_wall_clock.value", take: median, unit: s}
-  mean_s: {key: mean || summary.time_wall_clock.mean, unit: s}
-  min_s: {key: min || summary.time_wall_clock.min, unit: s}
-  max_s: {key: max || summary.time_wall_clock.max, unit: s}
-  user_s: {key: user || summary.time_user.mean, unit: s}
-  system_s: {key: system || summary.time_system.mean, unit: s}
+  median_s: {key: "times || measurements[].time_wall_clock.value", take: median, unit: s, label: median time}
+  mean_s: {key: mean || summary.time_wall_clock.mean, unit: s, label: mean time}
+  min_s: {key: min || summary.time_wall_clock.min, unit: s, label: shortest time}
+  max_s: {key: max || summary.time_wall_clock.max, unit: s, label: longest time}
+  user_s: {key: user || summary.time_user.mean, unit: s, label: user time}
+  system_s: {key: system || summary.time_system.mean, unit: s, label: system time}
+labels: {command: command}
 failed:
   # With --ignore-failure, hyperfine times a command that fails.
   - key: "results[?exit_codes[?@ != `0`] || measurements[?exit_code != `0`]].command | [0]"

@@ -14,13 +14,14 @@ rows:
   axes: [size, type, op, root]
 # Sizes below one element all print as 0, and -N repeats the table. Versions with a column `res` print milliseconds.
 metrics:
-  busbw: {unit: GB/s, take: median}
-  algbw: {unit: GB/s, take: median}
-  time_us: {unit: us, take: median, printed_in: {ms: 'busbw +res\b'}}
-  in_place_busbw: {unit: GB/s, take: median}
-  in_place_algbw: {unit: GB/s, take: median}
-  in_place_time_us: {unit: us, take: median, printed_in: {ms: 'busbw +res\b'}}
-  avg_busbw: {pattern: 'Avg bus bandwidth *: *(\S+)', unit: GB/s}
+  busbw: {unit: GB/s, take: median, label: bus bandwidth}
+  algbw: {unit: GB/s, take: median, label: algorithm bandwidth}
+  time_us: {unit: us, take: median, printed_in: {ms: 'busbw +res\b'}, label: operation time}
+  in_place_busbw: {unit: GB/s, take: median, label: in-place bus bandwidth}
+  in_place_algbw: {unit: GB/s, take: median, label: in-place algorithm bandwidth}
+  in_place_time_us: {unit: us, take: median, printed_in: {ms: 'busbw +res\b'}, label: in-place operation time}
+  avg_busbw: {pattern: 'Avg bus bandwidth *: *(\S+)', unit: GB/s, label: average bus bandwidth}
+labels: {size: message size, type: data type, op: operation, root: root}
 invalid:
   - {pattern: 'Out of bounds values *: *[1-9]\d*', reason: "nccl-tests found wrong values ({})."}
 failed:

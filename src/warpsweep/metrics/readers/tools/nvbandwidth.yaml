@@ -17,9 +17,10 @@ rows:
   - each: "nvbandwidth.testcases[?!contains(name, 'latency')]"
     axes: {test: "contains(bandwidth_description || '', ' Total ') && join('_', [name, 'total']) || name"}
 metrics:
-  gb_per_s: {key: "[@][?value && !contains(parent.parent.name, 'latency')].value | [0]", unit: GB/s}
-  sum_gb_per_s: {key: sum, unit: GB/s}
-  latency_ns: {key: "[@][?value && contains(parent.parent.name, 'latency')].value | [0]", unit: ns}
+  gb_per_s: {key: "[@][?value && !contains(parent.parent.name, 'latency')].value | [0]", unit: GB/s, label: bandwidth}
+  sum_gb_per_s: {key: sum, unit: GB/s, label: summed bandwidth}
+  latency_ns: {key: "[@][?value && contains(parent.parent.name, 'latency')].value | [0]", unit: ns, label: latency}
+labels: {test: test, row: row, column: column}
 invalid:
   - {pattern: 'Invalid value when checking the pattern.*', reason: "nvbandwidth copied wrong data: {}"}
 failed:

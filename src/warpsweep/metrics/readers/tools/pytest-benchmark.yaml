@@ -5,8 +5,9 @@ rows:
   each: benchmarks
   axes: {name: fullname}
 metrics:
-  median_s: {key: stats.median, unit: s}
-  mean_s: {key: stats.mean, unit: s}
-  min_s: {key: stats.min, unit: s}
-  max_s: {key: stats.max, unit: s}
-  ops_per_s: {key: stats.ops, unit: ops/s}
+  median_s: {key: stats.median, unit: s, label: median time}
+  mean_s: {key: stats.mean, unit: s, label: mean time}
+  min_s: {key: stats.min, unit: s, label: shortest time}
+  max_s: {key: stats.max, unit: s, label: longest time}
+  ops_per_s: {key: stats.ops, unit: ops/s, label: call rate}
+labels: {name: test}

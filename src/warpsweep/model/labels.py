@@ -1,0 +1,68 @@
+"""The words that a report uses for metrics, axes and their values."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from warpsweep.model.measurement import ENERGY, FORKED_PREFIX, WALL_TIME
+from warpsweep.units import Value, as_text
+
+# For what any sweep may have. A label is written as it would stand within a sentence.
+BUILT_IN = {
+    WALL_TIME: "wall time",
+    ENERGY: "energy",
+    "runs_per_s": "throughput",
+    "startup_s": "start-up",
+    "gpus": "GPUs",
+    "gpus=0": "no GPU",
+    "gpu_type": "GPU type",
+    "gpu_index": "GPU",
+    "gpu_memory": "GPU memory budget",
+    "gpu_memory=none": "no GPU memory budget",
+    "mig": "MIG slice",
+    "mig=none": "no MIG",
+    "mps": "MPS",
+    "mps=on": "MPS",
+    "mps=off": "no MPS",
+    "cache": "page cache",
+    "cache=cold": "a cold cache",
+    "cache=warm": "a warm cache",
+    "cache=none": "an untouched cache",
+    "cpus": "CPUs",
+    **{axis: axis for axis in ("memory", "clients", "ranks", "nodes", "node", "commit")},
+}
+_PLAIN_WORD = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*")
+
+
+@dataclass(frozen=True)
+class Labels:
+    """`given` has a text for a metric's name, an axis's name, or `axis=value`."""
+
+    given: Mapping[str, str] = field(default_factory=dict)
+
+    def get(self, name: str) -> str | None:
+        if label := self.given.get(name) or BUILT_IN.get(name):
+            return label
+        if name.startswith(FORKED_PREFIX) and (label := self.get(name.removeprefix(FORKED_PREFIX))):
+            return f"{label} of a fork"
+        if name.endswith("_total") and (label := self.get(name.removesuffix("_total"))):
+            return f"{label} of all clients"
+        # A row's axis is named so where a point's axis has taken its name.
+        return self.get(name.removeprefix("row.")) if name.startswith("row.") else None
+
+    def of(self, name: str) -> str:
+        """Within a sentence. Without a label, it is the name."""
+        return self.get(name) or name
+
+    def heading(self, name: str) -> str:
+        """For an axis title or a column. A bare name keeps its case."""
+        return capitalised(label) if (label := self.get(name)) else name
+
+    def of_value(self, axis: str, value: Value) -> str | None:
+        return self.get(f"{axis}={as_text(value)}")
+
+
+def capitalised(label: str) -> str:
+    """A first word such as p99 or cuDNN stays as it is."""
+    first = label.partition(" ")[0]
+    return label[0].upper() + label[1:] if first.islower() and _PLAIN_WORD.fullmatch(first) else label
