@@ -1,31 +1,49 @@
 import gzip
 import re
+import shutil
+import subprocess
 import zipfile
 from pathlib import Path
 
 import pytest
 from snakemake.common.configfile import load_configfile
 from support.study import ROOT
+from support.tools import need_program
 
 from warpsweep.config import document
 from warpsweep.config.file import parse_config
 from warpsweep.errors import InputError
 from warpsweep.execution.snakemake.module_config import COMPUTED, config_text
 
-# What snakedeploy writes, with the installed file in place of an address.
-DEPLOYED = """
-    from warpsweep.workflow import SNAKEFILE
 
-    configfile: "config/config.yaml"
-
-    module warpsweep:
-        snakefile:
-            SNAKEFILE
-        config:
-            config
-
-    use rule * from warpsweep
-"""
+def deploy(study, tmp_path):
+    """The real snakedeploy, from a local repository that git puts in the place of GitHub's."""
+    hosted = tmp_path / "github/lab/warpsweep"
+    for folder in ("workflow", "config", "profiles"):
+        shutil.copytree(ROOT / folder, hosted / folder)
+    settings = study.write(
+        "gitconfig",
+        f"""
+        [user]
+        name = test
+        email = test@localhost
+        [safe]
+        directory = *
+        [url "{hosted.parents[1].as_uri()}/"]
+        insteadOf = https://github.com/
+        """,
+    )
+    study.environment.pop("GITHUB_TOKEN", None)
+    study.environment |= {
+        "GIT_CONFIG_GLOBAL": str(settings),
+        "GIT_ALLOW_PROTOCOL": "file",
+        "XDG_CACHE_HOME": str(tmp_path / "cache"),
+    }
+    for words in ("init --initial-branch=main", "add .", "commit --message=workflow"):
+        subprocess.run(["git", *words.split()], cwd=hosted, env=study.environment, check=True)
+    (study.folder / "Snakefile").unlink()
+    command = [need_program("snakedeploy"), "deploy-workflow", hosted.as_uri(), ".", "--branch", "main"]
+    subprocess.run([*study.prefix, *command], cwd=study.folder, env=study.environment, check=True)
 
 
 def follow_the_page(study, *arguments):
@@ -57,12 +75,12 @@ def test_the_documented_workflow_under_slurm(study, slurm_for_rules):
 
 
 @pytest.mark.slow
-def test_a_deployed_workflow_keeps_values_as_typed_and_runs_the_users_handlers(study):
-    (study.folder / "Snakefile").unlink()
+def test_a_deployed_workflow_keeps_values_as_typed_and_runs_the_users_handlers(study, tmp_path):
+    deploy(study, tmp_path)
     handlers = "".join(
-        f"    {name}:\n        shell('echo {name} >> handled')\n" for name in ("onstart", "onsuccess", "onerror")
+        f"{name}:\n    shell('echo {name} >> handled')\n" for name in ("onstart", "onsuccess", "onerror")
     )
-    study.write("workflow/Snakefile", DEPLOYED + handlers)
+    study.write("workflow/Snakefile", (study.folder / "workflow/Snakefile").read_text() + handlers)
     study.configure("""
         sweeps:
           a: {shell: 'echo $mode >> ran; false', params: {mode: OFF}, repeats: 1, warmup: 0}
@@ -70,6 +88,15 @@ def test_a_deployed_workflow_keeps_values_as_typed_and_runs_the_users_handlers(s
     """)
     study.run("--config", "sweeps=a", exits=1)
     assert (study.lines("ran"), study.lines("handled")) == (["OFF"], ["onstart", "onerror"])
+
+
+@pytest.mark.cluster
+def test_a_deployed_workflow_under_slurm(study, slurm, tmp_path):
+    deploy(study, tmp_path)
+    study.configure("sweeps: {a: {command: 'true', params: {gpus: 0}, repeats: 2}}")
+    study.snakemake("--profile", "profiles/slurm")
+    assert study.by("status", "runs") == {"ok": "2"}
+    assert [job["JobState"] for job in slurm.jobs()] == ["COMPLETED"]
 
 
 def test_a_section_of_a_users_config_keeps_its_lines(tmp_path):

@@ -33,7 +33,7 @@ def states(study):
 
 @pytest.mark.slow
 def test_only_what_is_missing_or_stale_is_measured(study):
-    assert "would measure 2 of 2 points" in counted(study).run("-n", "--force-use-threads")
+    assert "would measure 2 of 2 points" in counted(study).run("-n", "--force-use-threads", "--jobs", "2")
     assert not study.results.exists()
     assert "Conda" not in study.run()
     assert newly_run(study) == "1122"

@@ -65,8 +65,9 @@ class SnakemakeAdapter:
         if workflow.executor_plugin is None:
             return False
         if not self.executes:
-            # -n swaps the executor. A remote one leaves two traces: it uses threads, and --jobs has not become --cores.
-            return bool(workflow.execution_settings.use_threads) and workflow.resource_settings.nodes is not None
+            # -n swaps the executor. A remote one needs --jobs, and Snakemake gives it threads and default resources.
+            resources = workflow.resource_settings
+            return bool(workflow.execution_settings.use_threads and resources.nodes and resources.default_resources)
         if workflow.executor_plugin.name not in ("local", "slurm"):
             raise InputError(
                 f"the executor '{workflow.executor_plugin.name}' is not supported: use the slurm profile, or none."
