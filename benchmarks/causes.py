@@ -43,6 +43,7 @@ CAUSES = {
 PROGRAMS_S, EXPORT_S = 56, 8
 # The other tables describe the machine and hold the environment.
 KEPT_TABLES = ("CUPTI_", "ENUM_", "NVTX_", "StringIds", "TARGET_INFO_GPU", "TARGET_INFO_CUDA_DEVICE")
+STRING_COLUMNS = ("nameId", "textId", "demangledName", "shortName", "mangledName")
 TENSOR_PATHS = (
     *("src_bf16_dst_fp32", "src_fp16", "src_tf32_dst_fp32", "src_fp64", "src_fp8", "src_int8"),
     "op_hgmma_src_bf16_dst_fp32_sparsity_off",
@@ -80,7 +81,19 @@ def without_machine(export: Path, kept: Path) -> None:
         for (table,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
             if not table.startswith(KEPT_TABLES):
                 database.execute(f'DROP TABLE "{table}"')
-        database.execute("DELETE FROM StringIds WHERE instr(CAST(value AS BLOB), x'00') OR value GLOB '[A-Z]*=*'")
+        # The strings that no event names hold the environment, paths and the machine's processes.
+        columns = database.execute(
+            "SELECT t.name, c.name FROM sqlite_master t, pragma_table_info(t.name) c WHERE t.type = 'table'"
+        ).fetchall()
+        used = " UNION ".join(
+            f'SELECT "{column}" FROM "{table}" WHERE "{column}" IS NOT NULL'
+            for table, column in columns
+            if column in STRING_COLUMNS
+        )
+        database.execute(f"DELETE FROM StringIds WHERE id NOT IN ({used})")
+        for table, column in columns:
+            if column in ("uuid", "busLocation"):
+                database.execute(f'UPDATE "{table}" SET "{column}" = \'\'')
         database.execute("VACUUM INTO ?", (str(kept),))
 
 

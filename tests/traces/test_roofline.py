@@ -43,6 +43,16 @@ def test_a_sparse_peak_is_halved_where_the_dense_one_is_missing(monkeypatch, cap
     assert profile(100, 0, 3 * 10**11, without=dense).counters[0].roofline.share_of_roof == pytest.approx(share)
 
 
+@pytest.mark.parametrize(("capability", "share"), [("7.0", 0.375), ("9.0", 0.75)])
+def test_the_details_page_gives_the_capability_in_a_column(capability, share):
+    cells = {name: cell for name, cell in CARD.items() if "sparsity_off" not in name}
+    cells |= {"dram__bytes.sum": ("Mbyte", 100), "sm__ops_path_tensor_src_bf16_dst_fp32.sum": ("", 3 * 10**11)}
+    rows = [["ID", "Process ID", "Kernel Name", "CC", "Metric Name", "Metric Unit", "Metric Value"]]
+    rows += [[0, 1, "k", capability, name, *cell] for name, cell in cells.items()]
+    found = read_ncu("".join(",".join(f'"{cell}"' for cell in row) + "\n" for row in rows), ())
+    assert found.counters[0].roofline.share_of_roof == pytest.approx(share)
+
+
 def test_no_roof_without_arithmetic_or_a_counter():
     assert profile(800, 0, 0).counters[0].roofline is None
     assert profile(800, 10**8, 0, without="dram__bytes.sum.peak_sustained").counters[0].roofline is None

@@ -13,6 +13,7 @@ _HEADER = re.compile(r'(?:"?ID"?([,;\t]) ?"?Process ID|"?Process ID"?([,;\t]) ?"
 _ROW = re.compile(r' ?"?[0-9]+ ?"?[,;\t]')
 _UNITS = re.compile(r'(?:"")?[,;\t]')
 _ERROR_PREFIXES = ("==ERROR==", "==WARNING== No kernels")
+CAPABILITY = "device__attribute_compute_capability_major"
 
 
 class Cell(NamedTuple):
@@ -60,6 +61,9 @@ class _Table:
             identity = ("ID",) if "ID" in row else ("Kernel Name", "Block Size", "Grid Size", "Device")
             key = (self.line, row.get("Process ID"), *map(row.get, identity))
             cells = [Cell(row["Metric Name"], row["Metric Unit"], row[value])]
+            # The raw page has this as a metric.
+            if major := re.match(r"[0-9]+", row.get("CC", "")):
+                cells.append(Cell(CAPABILITY, "", major[0]))
         return key, Launch(row.get("Kernel Name", "unnamed"), number, int(count), cells)
 
 

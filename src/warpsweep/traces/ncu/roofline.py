@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 
 from warpsweep.model.profile import Roofline
+from warpsweep.traces.ncu.layouts import CAPABILITY
 
 _PEAK = ".sum.peak_sustained"
 _BYTES, _SM_CLOCK, _DRAM_CLOCK = "dram__bytes", "sm__cycles_elapsed", "dram__cycles_elapsed"
@@ -18,7 +19,7 @@ _TENSOR = re.compile(rf"sm__ops_path_tensor_{_SOURCE}")
 _DENSE_PEAK = re.compile(rf"sm__ops_path_tensor_(?:op_[a-z0-9_]+?_)?{_SOURCE}_sparsity_off")
 _ALWAYS_DENSE = ("fp16", "fp32", "fp64", "tensor fp64")
 # Tensor cores take sparse matrices from compute capability 8, at twice the dense rate.
-_CAPABILITY, _FIRST_SPARSE = "device__attribute_compute_capability_major", 8
+_FIRST_SPARSE = 8
 # The compiler also loads constants with this instruction, so a few in each thread are not yet arithmetic.
 _HALF_FMA, _MOST_CONSTANTS = "smsp__sass_thread_inst_executed_op_hfma_pred_on.sum", 8
 _THREADS = "launch__thread_count"
@@ -43,7 +44,7 @@ def metrics_among(offered: Iterable[str]) -> list[str]:
 def is_needed(metric: str) -> bool:
     starts = (_BYTES, _SM_CLOCK, _DRAM_CLOCK, "sm__ops_path_tensor_", "sm__sass_thread_", "smsp__sass_thread_")
     is_a_counter = metric.startswith(starts) and metric.endswith((".sum", _PEAK, _PER_SECOND))
-    return is_a_counter or metric in (_CAPABILITY, _THREADS)
+    return is_a_counter or metric in (CAPABILITY, _THREADS)
 
 
 def in_base_units(value: float, unit: str) -> float | None:
@@ -107,6 +108,6 @@ def _peaks_a_cycle(values: Mapping[str, float]) -> dict[str, float]:
         for pattern, peaks in ((_TENSOR, plain), (_DENSE_PEAK, dense)):
             if tensor := pattern.fullmatch(name):
                 peaks[f"tensor {tensor[1]}"] = max(peak, peaks.get(f"tensor {tensor[1]}", 0))
-    if values.get(_CAPABILITY, 0) >= _FIRST_SPARSE or any(0 < dense[pipe] < plain.get(pipe, 0) for pipe in dense):
+    if values.get(CAPABILITY, 0) >= _FIRST_SPARSE or any(0 < dense[pipe] < plain.get(pipe, 0) for pipe in dense):
         plain = {pipe: peak if pipe in _ALWAYS_DENSE else peak / 2 for pipe, peak in plain.items()}
     return {pipe: peak for peaks in (plain, dense) for pipe, peak in peaks.items() if peak}
