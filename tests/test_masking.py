@@ -1,5 +1,8 @@
+import base64
+import json
 import random
 import re
+import string
 
 import pytest
 
@@ -62,6 +65,27 @@ IN_ONE_LINE = [
     "setenv HF_TOKEN @",
     "aws configure set aws_secret_access_key @",
     "machine example.org login me password @",
+    "<db><password>@</password></db>",
+    '<s:apiKey type="text"><![CDATA[@]]></s:apiKey>',
+    '<add key="ApiKey" value="@"/>',
+    "<name>fs.s3a.secret.key</name><value>@</value>",
+    '{"name": "HF_TOKEN", "value": "@"}',
+    "[('api_key', '@')]",
+    "'password' => '@'",
+    "+ run '--api-key' '@'",
+    r'{"argv": "[\"--api-key\", \"@\"]"}',
+    "api_key  @",
+    "token\t@\tfrom the file",
+    "[rank 0] api_key      @    env",
+    "| api_key | @ |",
+    "\u2502 api_key \u2502 @ \u2502",
+    "  api_key ............ @",
+    "api_key @",
+    "api_key,@",
+    f"api_key{' ' * 50}: @",
+    f"  --api-key{' ' * 50}@",
+    "\x1b[1;33mapi_key\x1b[0m=\x1b[32m'@'\x1b[0m",
+    "\x1b[1mapi_key\x1b[0m    \x1b[32m@\x1b[0m",
 ]
 IN_YAML = [
     "setup:\n  - echo @ | docker login -u me --password-stdin\n",
@@ -104,6 +128,13 @@ ORDINARY = [
     "usage: run [--api-key API_KEY] --token --verbose",
     "Basic benchmarks of the bearer capacity",
     "secrets:\n  count: 3\n",
+    "hf_Llama3Instruct8B hf_GPT2LMHeadModel hf_Wav2Vec2Base960h hf_BERTLargeUncased hf_Mixtral8x7BInstruct",
+    "hf_Qwen2ForSequenceClassificationLarge sk-learn-RandomForestClassifier",
+    "token   p99_latency   throughput\ndecode_token  Llama-3-8B\njwt     1234.567+-0.3\napi_key  123456.789\n",
+    "password  strength  attempts\nthe password mismatch2\npassword incorrect\napi_key,created_at\n",
+    "usage: run <password> <output-file> | <token>12.5</token> ('api_key', 'username')",
+    "expected -----BEGIN PRIVATE KEY-----\ncommit 3f786850e387550fdab836ed7e6dc881de23001b\nThroughput\n",
+    f"-----BEGIN CERTIFICATE-----\n{'Zm9v' * 16}\n-----END CERTIFICATE-----\n",
     "https://someone2@example.org/x?key=matmul_4096_bf16_v2 please set HF_TOKEN before you start; mysql -p db",
 ]
 
@@ -148,12 +179,52 @@ def streamed(data, rng, largest):
     return b"".join(pieces) + masker.flush()
 
 
+KEY_LINES = [base64.b64encode(random.Random(n).randbytes(size)).decode() for n, size in enumerate([48, 48, 48, 13])]
+KEY = "\n".join(["-----BEGIN RSA PRIVATE KEY-----", *KEY_LINES, "-----END RSA PRIVATE KEY-----"])
+KEYS = {
+    "plain": KEY,
+    "CRLF": KEY.replace("\n", "\r\n"),
+    "JSON": json.dumps({"pem": KEY}),
+    "one line": KEY.replace("\n", " "),
+    "prefixed": KEY.replace("\n", "\n[rank0] INFO "),
+    "encrypted": KEY.replace("-\n", "-\nProc-Type: 4,ENCRYPTED\nDEK-Info: AES-128-CBC,00\n\n"),
+    "without its end": KEY.rpartition("\n")[0],
+}
+
+
+@pytest.mark.parametrize("key", KEYS.values(), ids=KEYS)
+def test_a_private_key_is_masked_line_by_line(key):
+    text = expected = f"before 1.5\n{key}\nThroughput\nrate=2.5\n"
+    for line in KEY_LINES:
+        expected = expected.replace(line, mask_value("password", line))
+    assert mask(text) == mask_output(text.encode()).decode() == expected
+    for largest in (1, 30, 300):
+        assert streamed(text.encode(), random.Random(1), largest).decode() == expected
+    assert StreamMasker().feed(f"{text}ready".encode()).decode() == f"{expected}ready"
+
+
+def test_a_private_key_whose_start_was_cut_off_is_masked():
+    assert find_secrets(KEY.split("\n", 2)[2]) == set(KEY_LINES[1:])
+
+
+def test_a_plain_word_is_masked_where_it_is_all_that_follows_a_sure_name():
+    for text in ("password    correcthorse", "<password>correct horse</password>"):
+        assert re.fullmatch(rf"\W?password\W+{MASK}(</password>)?", mask_output(text.encode()).decode())
+
+
+def test_random_tokens_are_never_taken_for_names():
+    rng = random.Random(1)
+    for prefix, length in [("hf_", 34), ("hf_", 37), ("sk-", 48), ("sk-proj-", 48)] * 500:
+        token = prefix + "".join(rng.choices(string.ascii_letters, k=length))
+        assert find_secrets(token) == {token}
+
+
 def test_a_stream_is_masked_as_the_whole_is():
     masking.remember_values({"A_TOKEN": "remembered-\u00e9-1"})
     rng = random.Random(1)
     parts = [template.replace("@", SECRET, 1) for template in IN_ONE_LINE + IN_YAML] + ORDINARY
     parts += ["remembered-\u00e9-1", "remember", "ghp_" + "x1" * 18, "." * 500, "\udcff"] * 3
-    for _ in range(150):
+    for _ in range(300):
         text = "".join(rng.choice(parts) + rng.choice([" ", "\n", "\r", ""]) for _ in range(4))
         data = text.encode(errors="surrogateescape")
         assert streamed(data, rng, rng.choice([2, 30, 300])) == mask_output(data), text

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from warpsweep.masking.names import STAND_IN, is_secret, is_secret_name
-
-Span = tuple[int, int]
+from warpsweep.masking import layouts
+from warpsweep.masking.layouts import COLOURS
+from warpsweep.masking.names import STAND_IN, is_secret, is_secret_name, reads_as_words
+from warpsweep.masking.private_keys import Span as Span
+from warpsweep.masking.private_keys import key_spans
 
 _LONGEST_NAME = 64
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
@@ -13,16 +15,20 @@ _NAME_HINTS = ("token", "secret", "pass", "pwd", "key", "auth", "credential", "_
 # One search for each hint is several times faster than one for all. Each passes over "token: 1.5 ms" by itself.
 _ASSIGNED_NAMES = [
     re.compile(
-        rf"""{hint}[a-z0-9_.-]{{0,{_LONGEST_NAME}}}+(?=\\?["']?\]?[ \t]{{0,20}}[=:])"""
+        rf"""{hint}(?!(?<=pass)ed|(?<=token)s\b)[a-z0-9_.-]{{0,{_LONGEST_NAME}}}+"""
+        rf"""(?=\\?["']?\]?[ \t]{{0,120}}+[=:\x1b]|{layouts.AFTER_A_NAME})"""
         r"(?![=:] ?[0-9]+\.[0-9]+(?:[mu]?s)?,?\s)".encode()
     )
     for hint in _NAME_HINTS
 ]
-_FLAG = re.compile(rf"""-(?<![\w.-]-)-?[A-Za-z][A-Za-z0-9_.-]{{2,{_LONGEST_NAME}}}+(?=[ \t"',])""")
+_FLAG = re.compile(rf"""-(?<![\w.-]-)-?[A-Za-z][A-Za-z0-9_.-]{{2,{_LONGEST_NAME}}}+(?=[ \t"',\\])""")
 # As in `aws configure set NAME VALUE`.
 _SET = re.compile(rf"set(?:env|(?<=config set)|(?<=configure set)) ([A-Za-z][A-Za-z0-9_.-]{{2,{_LONGEST_NAME}}}+)(?= )")
-_ASSIGNMENT = re.compile(r"""(?:\\?["']\]?)?[ \t]{0,20}(?:=(?!=)|:(?!:|//)[-=]?)[ \t]{0,40}""")
-_AFTER_FLAG = re.compile(r"""["']?,[ \t]{0,4}|[ \t]{1,40}""")
+_ASSIGNMENT = re.compile(
+    rf"""(?:\\?["']\]?)?{COLOURS}[ \t]{{0,120}}{COLOURS}(?:=(?!=)>?|:(?!:|//)[-=]?){COLOURS}[ \t]{{0,120}}{COLOURS}"""
+)
+_COLOURS_END = re.compile(r"(?<=\x1b\[)[0-9]{0,3}m|(?<=[0-9];)[0-9]{1,3}m")
+_AFTER_FLAG = re.compile(r"""(?:\\?["'])?,[ \t]{0,4}|["'] (?=["'])|[ \t]{1,120}""")
 _QUOTED = r"""\\"(?P<escaped>[^"\r\n]*?)\\"|"(?P<double>(?:[^"\\\r\n]|\\[^\r\n])*)"|'(?P<single>[^'\r\n]*)'"""
 # It ends where the shell or the next field of a list or a query ends it.
 _BARE = r"""(?:[^\x00-\x20"'`;|<>,&]|(?!&&|.[\w.-]{1,64}[=:])[,&]){1,8192}+"""
@@ -44,6 +50,7 @@ VENDORS = {
     "AIza": "[A-Za-z0-9_-]{30,}",
     "eyJ": r"[A-Za-z0-9_-]{8,}\.eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*",
 }
+_REAL_LENGTHS = {"hf_": (34,), "sk-": (32, 48)}
 WORD_START = re.compile(r"(?<![A-Za-z0-9_])|(?<=[0-9\[]m)")
 _CREDENTIAL = r"(?=[A-Za-z._~+/-]{0,200}[0-9=]|[\w.~+/-]{1,200}?[a-z][A-Z]|[\w.~+/-]{20})[A-Za-z0-9._~+/=-]{8,}"
 _ARGUMENT = r"""[^\x00-\x20"';|&]+"""
@@ -83,9 +90,9 @@ def secret_names(text: str, lowered: bytes) -> Iterator[tuple[str, int, re.Match
         for match in name_end.finditer(lowered):
             head = text[max(0, match.start() - _LONGEST_NAME) : match.start()]
             start = match.start() - len(head) + len(head.rstrip(_NAME_CHARACTERS))
-            if is_secret_name(name := text[start : match.end()]) and (
-                separator := _ASSIGNMENT.match(text, match.end())
-            ):
+            start = colour.end() if (colour := _COLOURS_END.match(text, start)) else start
+            name = text[start : match.end()]
+            if is_secret_name(name) and (separator := _separator(text, start, match.end())):
                 yield name, start, separator
     for flag in _FLAG.finditer(text):
         if is_secret_name(flag[0]) and (separator := _AFTER_FLAG.match(text, flag.end())):
@@ -95,17 +102,26 @@ def secret_names(text: str, lowered: bytes) -> Iterator[tuple[str, int, re.Match
             yield setting[1], setting.start(1), separator
 
 
+def _separator(text: str, name_start: int, name_end: int) -> re.Match[str] | None:
+    if assignment := _ASSIGNMENT.match(text, name_end):
+        return assignment
+    separator = layouts.SEPARATOR.match(text, name_end)
+    return separator if separator and layouts.fits_its_start(text, name_start, separator) else None
+
+
 def _value_span(match: re.Match[str]) -> Span:
     start, end = match.span(match.lastgroup or 0)
     return (start, start + len(match["bare"].rstrip(",)]}\\"))) if match.lastgroup == "bare" else (start, end)
 
 
-def _values(text: str, name_start: int, separator: re.Match[str], is_log: bool) -> Iterator[Span]:
+def _values(text: str, name: str, name_start: int, separator: re.Match[str], is_log: bool) -> Iterator[Span]:
     """In a log no value spans lines, so that a stream can be masked line by line."""
     position, is_yaml = separator.end(), separator[0].rstrip().endswith(":")
     line_start = text[max(0, name_start - 200) : name_start].rpartition("\n")[2]
     starts_its_line = is_yaml and not is_log and not line_start.strip(" -\"'")
-    if items := (_LINE_LIST if is_log else _FLOW_LIST).match(text, position):
+    if separator.re is layouts.SEPARATOR:
+        yield from filter(None, [layouts.value_after(text, name, separator)])
+    elif items := (_LINE_LIST if is_log else _FLOW_LIST).match(text, position):
         yield from map(_value_span, _ITEM.finditer(text, *items.span(1)))
     elif starts_its_line and (block := _YAML_BLOCK.match(text, position)):
         yield from _block_values(text, block.end(), len(line_start))
@@ -161,21 +177,28 @@ def context_ends(text: str, lowered: bytes) -> Iterator[tuple[str, int]]:
             yield from ((secret, match.end()) for match in re.finditer(before, text))
 
 
+def _is_a_name(prefix: str, rest: str) -> bool:
+    """These two prefixes also start the names of models. What has the length of a real token is taken for one."""
+    return prefix in _REAL_LENGTHS and len(rest) not in _REAL_LENGTHS[prefix] and reads_as_words(rest)
+
+
 def secret_spans(text: str, is_log: bool = False) -> Iterator[Span]:
     if len(text) < 200 and not _ANY_HINT.search(text.lower()):
         return
     lowered = lower_bytes(text)
     covered = 0
     for name, name_start, separator in sorted(secret_names(text, lowered), key=lambda named: named[2].end()):
-        for start, end in _values(text, name_start, separator, is_log) if separator.end() >= covered else ():
+        for start, end in _values(text, name, name_start, separator, is_log) if separator.end() >= covered else ():
             # A header's value starts with its scheme, and _CONTEXTS finds the rest.
             if is_secret(name, text[start:end]) and not re.match("(?i)(?:bearer|basic|token) ", text[start:end]):
                 covered = end
                 yield start, end
+    yield from key_spans(text)
     piped = () if is_log else _PIPED.finditer(text)
     yield from (match.span(1) for match in piped if not STAND_IN.match(match[1]))
     for prefix, start in vendor_starts(text):
-        if match := re.compile(VENDORS[prefix]).match(text, start + len(prefix)):
+        match = re.compile(VENDORS[prefix]).match(text, start + len(prefix))
+        if match and not _is_a_name(prefix, match[0]):
             yield start, match.end()
     for secret, start in context_ends(text, lowered):
         match = re.compile(secret).match(text, start)

@@ -43,6 +43,7 @@ _NO_VALUES = _set(
     "bearer basic token is was and or to the for must not with flag option argument"
 )
 _NAME_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_READABLE_WORD = re.compile(r"(?:(?<![A-Z])[A-Z]|(?<![A-Za-z])[a-z]|[A-Z](?=[a-z]++(?![0-9])))[a-z]{2,13}+(?![a-z])")
 _NUMBER = re.compile(r"[-+]?(?:[0-9][0-9,_]*\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 _MEASUREMENT = re.compile(rf"{_NUMBER.pattern} ?(?:[mnu\u00b5\u03bc]?s(?:ec)?|[kKMGT]?i?B?|%|[a-z]+(?=/))(?:/[a-z]+)?")
 # A variable, a command's output, a placeholder, a pattern's group, or a mask.
@@ -61,6 +62,22 @@ def is_secret_name(name: str) -> bool:
         for index, word in enumerate(words)
         if _ABOUT.isdisjoint(words[index + 1 :])
     )
+
+
+def is_sure_name(name: str) -> bool:
+    """Whether a secret name can mean nothing else. `decode_token` may as well label a measurement."""
+    words = [word.lower() for word in _NAME_WORD.findall(name)]
+    return (name.isupper() and "_" in name) or any(
+        word in _ALWAYS or word.endswith(_JOINED) or word in _OPENED for word in words
+    )
+
+
+def reads_as_words(text: str) -> bool:
+    """As a model's name does, such as Llama3Instruct8B. The longer it is, the more of it must be words."""
+    in_words = sum(len(word) for word in _READABLE_WORD.findall(text) if re.search("(?i)[aeiouy]", word))
+    share = in_words / max(1, sum(map(str.isalpha, text)))
+    stray_letters = sum(map(str.islower, _READABLE_WORD.sub("", text)))
+    return share >= (0.5 if len(text) < 30 else 0.9) and stray_letters <= 2 and not re.search("[0-9]{5}", text)
 
 
 def _is_secret_word(word: str, previous: str, is_variable: bool, is_last: bool) -> bool:

@@ -12,6 +12,7 @@ from warpsweep.masking.finding import (
     secret_spans,
     vendor_starts,
 )
+from warpsweep.masking.private_keys import key_spans, unfinished_key
 from warpsweep.masking.replacing import mask_log, remembered, remembered_spans
 
 # Of an unfinished line in a stream: what is kept to recognise a name, and the most that is held back.
@@ -22,9 +23,9 @@ _MOST_HELD = 2**16
 def _first_possible_secret(line: str) -> int:
     """Where the first secret of an unfinished line may start, whatever follows."""
     lowered = lower_bytes(line)
-    starts = [len(line), *(separator.end() for _, _, separator in secret_names(line, lowered))]
+    starts = [unfinished_key(line), *(separator.end() for _, _, separator in secret_names(line, lowered))]
     starts += [start for _, start in (*vendor_starts(line), *context_ends(line, lowered))]
-    starts += [start for start, _ in remembered_spans(line)]
+    starts += [start for start, _ in (*remembered_spans(line), *key_spans(line))]
     for beginning in (*remembered(), *VENDORS):
         tail_start = max(0, len(line) - len(beginning))
         for start in (tail_start + offset for offset in occurrences(line[tail_start:], beginning[0])):
@@ -44,7 +45,9 @@ class StreamMasker:
 
     def feed(self, chunk: bytes) -> bytes:
         self._line += self._decoder.decode(chunk)
-        masked = self._take(max(self._line.rfind("\n"), self._line.rfind("\r")) + 1)
+        # A private key is masked as a whole, so its lines wait for its end.
+        whole = self._line[: unfinished_key(self._line)]
+        masked = self._take(max(whole.rfind("\n"), whole.rfind("\r")) + 1)
         safe = max(self._given, _first_possible_secret(self._line))
         masked += self._line[self._given : safe]
         dropped = max(0, safe - _CONTEXT)
