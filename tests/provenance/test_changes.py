@@ -56,6 +56,73 @@ def test_only_an_edit_to_a_used_file_is_a_change_until_it_is_undone(project, scr
     assert project.changes() == []
 
 
+MAKEFILE = "all: %s\n\t@cat $^ /dev/null\nlint:\n\t@echo *.py\n"
+UNRELATED = ("README", "src/README", "src/.a.c.swp", "src/a.c~", "src/#a.c#", "src/new.h", "results/x/k.c", "plot.py")
+WILDCARDS = {
+    "command": ("cat src/*.c", "", "src/b.c", "src/old/b.c"),
+    "prefix": ("cat src/a*.c", "", "src/ab.c", "src/b.c"),
+    "make": ("make -s", "$(wildcard src/*.c)", "src/b.c", "other/b.c"),
+    "first of its kind": ("make -s", "$(wildcard src/*.c src/*.cu)", "src/b.cu", "b.cu"),
+    "subfolders": ("cat src/*/*.c", "", "src/new/b.c", "src/new/b.txt"),
+}
+SEEN_BY_A_LISTENER = {
+    "variable": ("make -s D=src", "$(wildcard $(D)/*.c)", "src/b.c", "b.c"),
+    "shell variable": ("d=src; cat $d/*.c", "", "src/b.c", "b.c"),
+    "filtered": ("make -s", "$(filter-out %/main.c,$(wildcard src/*/*.c))", "src/lib/b.c", "b.c"),
+    "find": ("make -s", "$(shell find src -name '*.c')", "src/lib/new/deep/b.c", "other/b.c"),
+}
+
+
+def notices_only(project, script, sources, new, unrelated):
+    need_program("make")
+    project.write({"Makefile": MAKEFILE % sources} if sources else {})
+    project.write(dict.fromkeys(("src/a.c", "src/lib/c.c", "src/lib/main.c", "results/old"), ""))
+    project.record(script, is_build=True)
+    project.write(dict.fromkeys([*UNRELATED, unrelated], ""))
+    assert project.changes() == []
+    project.write({new: ""})
+    assert project.changes() == [new]
+    assert project.changes(ignore=[new]) == []
+
+
+@pytest.mark.parametrize("case", WILDCARDS.values(), ids=WILDCARDS)
+def test_a_new_source_that_a_wildcard_matches_is_a_change(project, case):
+    notices_only(project, *case)
+
+
+@pytest.mark.parametrize("case", SEEN_BY_A_LISTENER.values(), ids=SEEN_BY_A_LISTENER)
+def test_a_new_source_that_a_computed_wildcard_matches_is_a_change(listened, case):
+    notices_only(listened, *case)
+
+
+def test_a_new_source_beside_those_that_a_makefile_names_is_no_change(listened):
+    need_program("make")
+    listened.write({"Makefile": MAKEFILE % "a.c", "a.c": ""})
+    listened.record("make -s", is_build=True)
+    listened.write({"b.c": ""})
+    assert listened.changes() == []
+
+
+@pytest.mark.parametrize(
+    ("script", "files", "is_change"),
+    [
+        ("cat data/*/*.bin", ["data/a/x.bin", "data/b/x.bin"], True),
+        ("for name in $(ls data); do cat data/$name/x.bin; done", ["data/a/x.bin", "data/docs/README"], True),
+        ("find data -type f | xargs cat", ["data/x.bin"], True),
+        ("cat data/*.bin", ["data/x.bin"], False),
+        ("ls data; cat data/a/x.bin", ["data/a/x.bin", "data/b/x.bin"], False),
+        ("cat data/*/*.bin; mkdir data/out; echo > data/out/y.bin", ["data/a/x.bin"], False),
+    ],
+)
+def test_a_new_subfolder_is_a_change_if_the_program_would_read_it(listened, script, files, is_change):
+    listened.write(dict.fromkeys(files, ""))
+    listened.record(f"{script} || true")
+    listened.write(dict.fromkeys(("data/README", "data/notes/a.md", "data/.trash/x.bin", "data/new/.x.bin"), ""))
+    assert listened.changes() == []
+    listened.write({"data/new/x.bin": ""})
+    assert listened.changes() == ["data/new/x.bin"] * is_change
+
+
 def test_a_shared_library_counts_and_the_systems_own_files_are_only_recorded(project):
     need_program("gcc")
     project.write({"v.c": "int v(){return 0;}", "m.c": "int v(); int main(){return v();}"})

@@ -495,6 +495,27 @@ def test_one_more_file_in_a_listed_folder_and_what_setup_reads_are_changes(study
     assert list(states(study).values()) == [*changed, "done", "done"]
 
 
+def test_a_new_source_that_a_wildcard_matches_is_built_in_and_removing_it_brings_the_runs_back(study, listener):
+    need_program("gcc"), need_program("make")
+    study.write("main.c", '#include <stdio.h>\n__attribute__((weak)) int v = 1; int main() { printf("v=%d\\n", v); }')
+    study.write("Makefile", "k: $(wildcard *.c)\n\tgcc -o k $^\n")
+    study.configure("""
+        defaults: {repeats: 1, warmup: 0}
+        sweeps:
+          shell: {build: {shell: 'gcc -o "$build_dir/k" *.c'}, command: '{build_dir}/k'}
+          in-place: {build: make, command: ./k}
+    """)
+    measure(study)
+    assert set(states(study).values()) == {"done"}
+    added = study.write("v.c", "int v = 2;")
+    os.utime(added, (1, 1))
+    assert set(states(study).values()) == {"stale changed: v.c"}
+    measure(study)
+    assert values(study) == {"shell": [2], "in-place": [2]}
+    added.unlink()
+    assert states(study)["shell"] == "done"
+
+
 def test_a_bare_limit_is_refused_once_an_edit_has_changed_the_printed_unit(study):
     study.configure("sweeps: {s: {command: cat t, repeats: 1, metrics: {t: 't=(.+)'}, expect: {t: {max: 500}}}}")
     study.write("t", "t=400 ms")

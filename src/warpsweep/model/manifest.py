@@ -18,6 +18,8 @@ class Manifest(BaseModel, frozen=True):
     linked: dict[str, str] = {}
     # For each folder that the run listed, the suffixes of which it read every file. One more such file is a change.
     listed: dict[str, tuple[str, ...]] = {}
+    # For each folder and wildcard, the names that it matched. After "*/" they are subfolders. One more is a change.
+    matched: dict[str, dict[str, tuple[str, ...]]] = {}
     # What each name stood for on the PATH that the study was started with.
     programs: dict[str, str] = {}
     # For each site-packages folder, the version of each package that was loaded from it.

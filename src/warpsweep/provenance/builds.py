@@ -12,8 +12,9 @@ from warpsweep.model.stored import Stored
 from warpsweep.provenance import files, programs, variables
 from warpsweep.provenance.file_use import FileUse
 from warpsweep.provenance.locations import Locations, Owner
-from warpsweep.provenance.sorting import Subject, is_storable
+from warpsweep.provenance.sorting import Subject
 from warpsweep.provenance.tracking import Tracker
+from warpsweep.provenance.variables import is_storable
 from warpsweep.provenance.watching.listener import stamp_of
 from warpsweep.store.files import digest
 from warpsweep.store.identity import size_and_time

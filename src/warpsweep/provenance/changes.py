@@ -5,10 +5,11 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 
 from warpsweep.model.manifest import Manifest, Origin
-from warpsweep.provenance import files, programs, variables
+from warpsweep.provenance import files, listings, programs, variables
 from warpsweep.provenance.locations import Ignored, Locations, Owner
 from warpsweep.provenance.mounts import is_foreign
 from warpsweep.provenance.packages import site_folder
+from warpsweep.provenance.variables import is_storable
 from warpsweep.store.identity import identify_linked
 
 
@@ -74,14 +75,21 @@ class Checker:
                 yield self._readable(stored)
 
     def _added(self, manifest: Manifest, ignored: Ignored) -> Iterator[str]:
-        locations = self._locations
+        local = self._locations.local
         for folder, suffixes in manifest.listed.items():
-            paths = (path for suffix in suffixes for path in files.in_folder(locations.local(folder), suffix))
-            now = (locations.stored(path) for path in paths if locations.owner(path) is not Owner.NOBODY)
-            added = sorted(stored for stored in now if stored not in manifest.files)
-            # Only watched runs name their outputs, so one known output speaks for the others.
-            if added and not any(stored in self._outputs() for stored in added):
-                yield from (self._readable(one) for one in added if not self._is_exempt(one, manifest, ignored))
+            paths = (path for suffix in suffixes for path in listings.data_in(local(folder), suffix))
+            yield from self._new_inputs(paths, manifest, ignored)
+        for folder, wildcards in manifest.matched.items():
+            for wildcard, known in wildcards.items():
+                yield from self._new_inputs(listings.added_since(local(folder), wildcard, known), manifest, ignored)
+
+    def _new_inputs(self, paths: Iterable[str], manifest: Manifest, ignored: Ignored) -> Iterator[str]:
+        locations = self._locations
+        now = (locations.stored(path) for path in paths if locations.owner(path) is not Owner.NOBODY)
+        added = sorted(stored for stored in now if stored not in manifest.files and is_storable(stored))
+        # Only watched runs name their outputs, so one known output speaks for the others.
+        if added and not any(stored in self._outputs() for stored in added):
+            yield from (self._readable(one) for one in added if not self._is_exempt(one, manifest, ignored))
 
     def _linked(self, manifest: Manifest, ignored: Ignored) -> Iterator[str]:
         for stored, identity in manifest.linked.items():

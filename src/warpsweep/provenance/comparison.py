@@ -1,5 +1,6 @@
 """Names what differs between the manifests of two sets of runs."""
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -32,6 +33,13 @@ def _files(manifests: Sequence[Manifest]) -> dict[str, set[str]]:
             files[path].add(identity.partition(" ")[0])
         for folder, identity in manifest.linked.items():
             files[f"a linked folder in {folder}"].add(identity)
+        for folder, wildcards in manifest.matched.items():
+            for wildcard, names in wildcards.items():
+                files[f"what {os.path.normpath(f'{folder}/{wildcard}')} matches"].add("/".join(names))
+        for folder, suffixes in manifest.listed.items():
+            inside = (path for path in manifest.files if (os.path.dirname(path) or ".") == folder)
+            read = sorted(path for path in inside if manifest.files[path] and os.path.splitext(path)[1] in suffixes)
+            files[f"the {' and '.join(f'*{suffix}' for suffix in suffixes)} files in {folder}"].add("\0".join(read))
     return files
 
 

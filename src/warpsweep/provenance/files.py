@@ -65,16 +65,6 @@ def status_of(path: str) -> os.stat_result | None:
     return status if stat.S_ISREG(status.st_mode) else None
 
 
-def in_folder(folder: str, suffix: str) -> list[str]:
-    """The files that `*` and the suffix match."""
-    try:
-        with os.scandir(folder) as entries:
-            named = (entry for entry in entries if entry.name[0] != "." and os.path.splitext(entry.name)[1] == suffix)
-            return [entry.path for entry in named if entry.is_file()]
-    except OSError:  # It has gone, and so have the files that were read in it.
-        return []
-
-
 def identify(path: str, *, by_content: bool = True) -> str:
     if (status := status_of(path)) is None:
         return ABSENT

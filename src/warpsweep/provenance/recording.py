@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache
 
 from warpsweep.masking import is_secret_name
@@ -11,9 +11,11 @@ from warpsweep.model.manifest import Manifest, Origin
 from warpsweep.provenance import files, programs, variables
 from warpsweep.provenance.changes import Outputs
 from warpsweep.provenance.file_use import Command, FileUse
+from warpsweep.provenance.listings import Listings, Matched, Script, scripts_among
 from warpsweep.provenance.locations import CACHE_VARIABLE, Locations, Owner, cache_folders
 from warpsweep.provenance.mounts import NODE_ONLY, SHARED, Node
-from warpsweep.provenance.sorting import Sorter, Subject, is_storable
+from warpsweep.provenance.sorting import Inputs, Sorter, Subject
+from warpsweep.provenance.variables import is_storable
 from warpsweep.provenance.watching.listener import stamp_of
 from warpsweep.store.identity import LARGEST_HASHED, identify_linked
 
@@ -26,6 +28,7 @@ _LARGEST_FILE_OF_SECRETS = 2**14
 _PYTHON = re.compile(r"/(python|pypy)[\d.t]*$|\.py$")
 _SETTINGS = (".yaml", ".yml", ".toml", ".ini", ".cfg", ".conf")
 _INSTALLED = ("/usr/", "/opt/", "{")
+_Fields = Mapping[str, object]
 
 
 class Recorder:
@@ -55,6 +58,7 @@ class Recorder:
         if not all(map(is_storable, seen.read)):
             unwatched.add("A file is not watched, since its name holds a secret or is not UTF-8.")
         named = variables.named_in(f"{subject.text}\n{subject.setup}").union(*(names for names, _ in scanned))
+        of_code, of_data = self._listings(seen, subject, used)
         manifests = [
             Manifest(
                 packages=used.packages,
@@ -62,8 +66,8 @@ class Recorder:
                 mounts=self._node.mounts_of(map(self._locations.local, used.packages)),
                 unwatched=tuple(sorted(unwatched)),
             ),
-            self._of_code(seen, subject, used.code, named),
-            self._of_data(seen, subject, used.data, written),
+            self._of_code(seen, subject, used.code, named).model_copy(update=of_code),
+            self._of_data(seen, subject, used.data, written).model_copy(update=of_data),
         ]
         for manifest in manifests:
             self._outputs.add(manifest)
@@ -132,25 +136,35 @@ class Recorder:
                 locations.stored(os.path.abspath(file.path)): identify_linked(file.path, by_content=file.by_content)
                 for file in folders
             },
-            listed={} if subject.is_build else self._read_whole(seen, subject, paths),
             written=written,
             created=self._removable(paths, seen),
             mounts=self._node.mounts_of(paths),
         )
 
-    def _read_whole(self, seen: FileUse, subject: Subject, data: list[str]) -> dict[str, tuple[str, ...]]:
-        """Python lists each folder of code for its imports, so there only a pattern in the command counts."""
-        read, found = set(data), dict[str, tuple[str, ...]]()
-        of_code = {self._locations.study, *(command.cwd for command in subject.commands)}
-        of_code.update(os.path.dirname(path) for path in seen.read if files.is_source_by_name(path))
-        of_outputs = set(map(os.path.dirname, seen.written))
-        for folder, suffix in sorted({(os.path.dirname(path), os.path.splitext(path)[1]) for path in data}):
-            is_named = bool(suffix) and f"*{suffix}" in subject.text
-            is_listed = folder in seen.listed and folder not in of_outputs and (is_named or folder not in of_code)
-            if is_listed and read.issuperset(files.in_folder(folder, suffix)):
-                stored = self._stored_for_planning(folder)
-                found[stored] = (*found.get(stored, ()), suffix)
-        return found
+    def _listings(self, seen: FileUse, subject: Subject, used: Inputs) -> tuple[_Fields, _Fields]:
+        """What the manifests of the code and of the data say about the folders that were listed."""
+        if not seen.listed:
+            return {}, {}
+        own = set(filter(self._is_own, used.code + (used.data if subject.is_build else [])))
+        folders = {self._locations.study, *(command.cwd for command in subject.commands)}
+        listings = Listings(seen, [Script(subject.text), *scripts_among(own)], folders)
+        of_code = {"matched": self._stored_matches(listings.of_sources(own))}
+        if subject.is_build:
+            return of_code, {}
+        read_whole = listings.suffixes_read_whole(used.data, subject.text)
+        return of_code, {
+            "listed": {self._stored_for_planning(folder): suffixes for folder, suffixes in read_whole.items()},
+            "matched": self._stored_matches(listings.of_data_subfolders(used.data, read_whole)),
+        }
+
+    def _stored_matches(self, matched: Matched) -> Matched:
+        return {
+            self._stored_for_planning(folder): {
+                wildcard: tuple(filter(is_storable, names)) for wildcard, names in wildcards.items()
+            }
+            for folder, wildcards in matched.items()
+            if self._locations.owner(folder) is Owner.USER
+        }
 
     def inputs_of_setup(self, seen: FileUse) -> set[str]:
         """The project's own files among those that it names, without what it writes or takes a secret from."""

@@ -14,7 +14,7 @@ from warpsweep.provenance.changes import Outputs
 from warpsweep.provenance.file_use import Command, FileUse
 from warpsweep.provenance.locations import Ignored, Locations, Owner
 from warpsweep.provenance.mounts import Node
-from warpsweep.provenance.variables import holds_a_secret
+from warpsweep.provenance.variables import is_storable
 from warpsweep.store.identity import expand
 
 
@@ -111,11 +111,6 @@ class Sorter:
             name if owner is Owner.SYSTEM else path: f"{target}, " * (target != name)
             + f"{status.st_size:,} bytes of {when}"
         }
-
-
-@lru_cache(maxsize=2**14)
-def is_storable(path: str) -> bool:
-    return re.search("[\ud800-\udfff]", path) is None and not holds_a_secret(path)
 
 
 def _interpreters(executed: Iterable[str]) -> set[str]:

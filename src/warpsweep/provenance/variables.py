@@ -98,3 +98,8 @@ def origin_of(environment: Mapping[str, str], locations: Locations, config: str)
         variables={name: shown(name, value, locations) for name, value in sorted(named.items())},
         config=config,
     )
+
+
+@lru_cache(maxsize=2**14)
+def is_storable(path: str) -> bool:
+    return re.search("[\ud800-\udfff]", path) is None and not holds_a_secret(path)

@@ -4,7 +4,7 @@ import glob
 import os
 import re
 import subprocess
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import islice, pairwise
 
@@ -122,7 +122,7 @@ class _Search:
             # A script may name its neighbour through a variable that only the shell can work out.
             beside = [f"{other}/{os.path.basename(part)}" for other in self._folders if "$" in part or part[:1] == "/"]
             matches = islice(glob.iglob(part, root_dir=folder), _MOST_FILES) if "*" in part else ()
-            self.listed.update([os.path.dirname(path)] if "*" in os.path.basename(path) else ())
+            self.listed.update(_listed_for(part, folder))
             self._file(
                 path, self.executed if "/" in part and files.start_of(path) and files.is_code(path) else self.named
             )
@@ -205,6 +205,14 @@ def _sites_of(python: str, home: str) -> list[str]:
     version = re.sub(r"[^\d.]", "", os.path.basename(os.path.realpath(python)))
     own = [site for other in others for site in packages.sites_beside(other) if f"/python{version}/" in site]
     return own + packages.sites_beside(scripts)
+
+
+def _listed_for(pattern: str, folder: str) -> Iterator[str]:
+    """The folders that a shell lists to expand the pattern."""
+    parts = pattern.split("/")
+    for depth in (depth for depth, part in enumerate(parts) if "*" in part):
+        above = islice(glob.iglob("/".join([*parts[:depth], "."]), root_dir=folder), _MOST_FILES)
+        yield from (absolute(folder, path) for path in above)
 
 
 def _literals_in(text: str) -> frozenset[str]:
