@@ -12,6 +12,8 @@ def note_if_infeasible(attempt: Attempt, log: Path) -> None:
     if attempt.status != "failed" or not attempt.conditions.infeasible:
         return
     output = readable(log.read_bytes()) if log.exists() else ""
+    # It may come from another rank, or from the part of a long output that the log lacks.
+    output += f"\n{attempt.cause.line}" if attempt.cause else ""
     for pattern in attempt.conditions.infeasible:
         try:
             is_found = patterns.search(pattern, output) or patterns.search(pattern, attempt.reason)

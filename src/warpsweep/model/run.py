@@ -72,12 +72,21 @@ class Process(BaseModel):
         return self.ranks or self.clients
 
 
+class Cause(BaseModel):
+    """The line of a failed run's output that says why, and the lines around it."""
+
+    line: str
+    excerpt: str
+
+
 class Attempt(BaseModel):
     """What runs and events have in common."""
 
     name: str
     status: Status
     reason: str = ""
+    # Found while the whole output was at hand. Where a record lacks it, its logs are searched.
+    cause: Cause | None = None
     invocation: str
     job: str
     started: datetime = Field(default_factory=lambda: datetime.now(UTC))

@@ -125,7 +125,7 @@ def as_text(comparison: FolderComparison) -> str:
     lines = aligned([HEAD, *table_rows(comparison, _MOST_LINES)]) if changes else []
     lines += [f"... and {len(changes) - _MOST_LINES:,} more"] if len(changes) > _MOST_LINES else []
     for title, points in point_lists(comparison).items():
-        named = [(name_of(point), point.status, point.reason) for point in points[:10]]
+        named = [(name_of(point), point.status, point.reason_and_cause) for point in points[:10]]
         lines += ["", f"{title} ({len(points):,}):", *(f"  {line}" for line in aligned(named))]
     if comparison.differences:
         lines += ["", "What differs:", *(printable(f"  {line}") for line in difference_lines(comparison))]

@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from warpsweep.analysis.dataset import PointOutcome
 from warpsweep.model.machine import Fingerprint, GpuTelemetry
@@ -33,6 +33,8 @@ class LogEnd:
     # From the results folder. None where the log is packed, and `command` prints it.
     path: str | None
     command: str
+    # Otherwise it is the part that names the cause, which lies before the end.
+    is_end: bool = True
 
 
 def details_of(point: PointOutcome) -> Details:
@@ -85,9 +87,25 @@ def log_command(point: PointOutcome) -> str:
 
 
 def log_end(point: PointOutcome, attempt: Attempt) -> LogEnd | None:
+    end, cause = _end_of_log(point, attempt), point.cause if attempt is point.problem else None
+    if end and cause and "\n".join(cause.excerpt.split("\n")[-3:]) not in end.text:
+        return replace(end, text=cause.excerpt, is_end=False)
+    return end
+
+
+def _end_of_log(point: PointOutcome, attempt: Attempt) -> LogEnd | None:
     results, series = point.history.results, point.point.series
     if results.has_packed_log(series, attempt):
         end = end_of(results.read_log(series, attempt) or b"")
         return LogEnd(end, None, f"{log_command(point)} --run {attempt.name}") if end else None
     path = results.log_path(series, attempt)
     return LogEnd(end, os.path.relpath(path, results.root), log_command(point)) if (end := read_end(path)) else None
+
+
+def printed_nothing(point: PointOutcome, attempt: Attempt | None) -> bool:
+    """Whether its program has run, and there is no output of it."""
+    if not isinstance(attempt, Run) or attempt.cause or not attempt.process.command:
+        return False
+    results, series = point.history.results, point.point.series
+    logs = (results.log_path(series, attempt, copy) for copy in range(attempt.process.copies))
+    return not (results.has_packed_log(series, attempt) or any(log.exists() and log.stat().st_size for log in logs))

@@ -6,6 +6,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from warpsweep import __version__, units
 from warpsweep.model.study import show_value
+from warpsweep.report.details import printed_nothing
 from warpsweep.report.problems import name_of
 from warpsweep.report.sentences import sentence
 from warpsweep.report.verdicts import explain, show_change, show_interval
@@ -29,5 +30,6 @@ def environment() -> Environment:
         "change": show_change,
         "interval": show_interval,
     }
+    templates.globals["printed_nothing"] = printed_nothing
     templates.globals |= {"name_of": name_of, "show_value": show_value, "explain": explain, "version": __version__}
     return templates

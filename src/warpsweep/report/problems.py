@@ -5,7 +5,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from warpsweep.analysis.dataset import PointOutcome
-from warpsweep.model.run import Status
+from warpsweep.failures import signature
+from warpsweep.model.run import Attempt, Status
+from warpsweep.report.details import log_end
+from warpsweep.units import as_text
 
 _WORST_FIRST: tuple[Status, ...] = ("invalid", "failed", "timeout", "pending", "ok", "infeasible", "skipped")
 _NUMBER = re.compile(r"-?[0-9][0-9.,e+-]*")
@@ -31,6 +34,17 @@ class Problem:
     points: list[PointOutcome] = field(default_factory=list)
 
     @property
+    def cause(self) -> str:
+        """The line of the first point's output that names it."""
+        return cause.line if (cause := self.points[0].cause) else ""
+
+    def what_differs(self, point: PointOutcome) -> str:
+        """What is said of one of its points, unless that is what is said of the first."""
+        if self.cause:
+            return point.cause.line if point.cause and point.cause.line != self.cause else ""
+        return point.reason if point.reason != self.reason and self.title != "stale" else ""
+
+    @property
     def next_step(self) -> str:
         if self.status == "failed" and self.points[0].sweep.tuning:
             return (
@@ -46,16 +60,32 @@ def _is_stale(point: PointOutcome) -> bool:
 
 
 def group_problems(points: Iterable[PointOutcome]) -> list[Problem]:
-    """Where a reason only counts runs or states a figure, the numbers make no new cause."""
     groups: dict[tuple[str, str], Problem] = {}
     for point in (point for point in points if point.status != "ok" or point.unmet):
         # A point that is ok is a problem only by `expect`.
         title: str = "not as expected" if point.status == "ok" else "stale" if _is_stale(point) else point.status
         title = "gap" if point.is_gap else title
         reason = _STALE if title == "stale" else point.reason
-        cause = reason if point.problem or point.status == "skipped" else _NUMBER.sub("", reason)
-        groups.setdefault((title, cause), Problem(point.status, reason, title)).points.append(point)
+        groups.setdefault((title, _key(point, reason)), Problem(point.status, reason, title)).points.append(point)
     return sorted(groups.values(), key=lambda problem: _WORST_FIRST.index(problem.status))
+
+
+def _key(point: PointOutcome, reason: str) -> str:
+    """What points with the same cause have in common."""
+    if point.cause:
+        return signature(point.cause.line)
+    if point.problem and point.status == "failed":
+        return signature(reason) + (_last_words(point, point.problem) if "exited with code" in reason else "")
+    # Where a reason only counts runs or states a figure, the numbers make no new cause.
+    return reason if point.problem or point.status == "skipped" else _NUMBER.sub("", reason)
+
+
+def _last_words(point: PointOutcome, problem: Attempt) -> str:
+    """A program may word its failure in a way of its own. The values of its axes make no new cause."""
+    end = log_end(point, problem)
+    words = re.split(r"([\w.+-]*\w)", end.text.rpartition("\n")[2]) if end else []
+    values = set(map(as_text, point.params.values()))
+    return signature("".join(word for word in words if word not in values))
 
 
 def name_of(point: PointOutcome) -> str:

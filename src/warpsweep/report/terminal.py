@@ -6,7 +6,7 @@ from itertools import islice
 
 from warpsweep.analysis.dataset import PointOutcome, SweepOutcome, describe_counts, with_earlier_series
 from warpsweep.model.run import Event, Run
-from warpsweep.report.details import log_end
+from warpsweep.report.details import log_end, printed_nothing
 from warpsweep.report.problems import group_problems, name_of
 from warpsweep.text import printable
 from warpsweep.units import plural
@@ -23,7 +23,8 @@ def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
 def _log_tail(point: PointOutcome, run: Run | Event | None) -> list[str]:
     if run is None or (found := log_end(point, run)) is None:
         return []
-    lines = [line for line in found.text.splitlines() if line != run.reason][-3:]
+    is_explained = run is point.problem and point.cause
+    lines = [] if is_explained else [line for line in found.text.splitlines() if line != run.reason][-3:]
     root = point.history.results.root
     place = os.path.relpath(root / found.path) if found.path else found.command
     return [*(printable(f"  | {line[:200]}") for line in lines), printable(f"  {place}")]
@@ -85,9 +86,13 @@ def describe_sweeps(sweeps: Sequence[SweepOutcome]) -> str:
             printable(f"{problem.title}: {name_of(problem.points[0])}{more}"),
             printable(f"  {problem.reason}"),
         ]
-        others = (point for point in problem.points if point.reason != problem.reason)
-        lines += [printable(f"  {name_of(point)}: {point.reason}") for point in islice(others, _MOST_CAUSES)]
+        if problem.cause:
+            lines.append(printable(f"  | {problem.cause}"))
+        else:
+            others = (f"  {name_of(point)}: {own}" for point in problem.points if (own := problem.what_differs(point)))
+            lines += map(printable, islice(others, _MOST_CAUSES))
         lines += _log_tail(problem.points[0], problem.points[0].problem)
+        lines += ["  It printed nothing."] * printed_nothing(problem.points[0], problem.points[0].problem)
     if len(problems) > _MOST_CAUSES:
         lines += ["", f"The report has {plural(len(problems) - _MOST_CAUSES, 'further cause')}."]
     return "\n".join(lines + _missing_profiles(sweeps))

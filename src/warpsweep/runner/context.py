@@ -66,6 +66,8 @@ class PointContext:
 class RunContext:
     point: PointContext
     record: Run
+    # Whether the middle of an output that is too long for its log is kept until the run is over.
+    keeps_whole_output: bool = False
     # For each client: the config's `before`, and the program. An observer's `prepare` may replace them.
     befores: list[Launch] = field(default_factory=list)
     programs: list[Launch] = field(default_factory=list)

@@ -101,7 +101,10 @@ class PointRunner:
         run.fingerprint, run.evidence = point.fingerprint, list(point.devices.evidence)
         run.references = list(point.references)
         refuse_contradictions(run.evidence)
-        carry_out(RunContext(self._started or self._start_observers(point), run), self._observers)
+        # Keeping it may slow a client that prints much, so without patterns that waits until a run has failed.
+        has_failed = any(earlier.status == "failed" for earlier in self.history.runs[-1:])
+        keeps_whole_output = self.task.reads_output or bool(run.process.ranks) or has_failed
+        carry_out(RunContext(self._started or self._start_observers(point), run, keeps_whole_output), self._observers)
 
     def _start_observers(self, prepared: PointContext) -> PointContext:
         point = replace(prepared, variables=dict(prepared.variables), values=dict(prepared.values))

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from warpsweep.failures import MOST_LOGS, cause_of
 from warpsweep.masking import mask_output
 from warpsweep.metrics.joining import joined
 from warpsweep.metrics.patterns import match_last
@@ -11,7 +12,7 @@ from warpsweep.model.measurement import WALL_TIME, Measurement
 from warpsweep.model.run import MEASURED_KINDS, Evidence, Run
 from warpsweep.runner import reader
 from warpsweep.runner.context import RunContext
-from warpsweep.runner.errors import failed, raise_reported_status, refuse_contradictions
+from warpsweep.runner.errors import EndedError, failed, raise_reported_status, refuse_contradictions
 from warpsweep.runner.launch.copies import Finished, overflow_file
 from warpsweep.runner.observers.result_files import store_file
 from warpsweep.runner.process.log import whole_output
@@ -47,6 +48,13 @@ def _refuse_failure(run: RunContext, finished: Finished) -> None:
     for number, copy in enumerate(finished.reported):
         if copy.problem:
             raise failed(copy.problem, run.log(number))
+
+
+def record_cause(run: RunContext, ended: EndedError, failed_copy: int) -> None:
+    """Later, a long log lacks its middle, and the first copy's log is replaced by that of the one that failed."""
+    copies = list(dict.fromkeys([failed_copy, *range(run.record.process.copies)]))[:MOST_LOGS]
+    logs = (whole_output(run.log(copy), overflow_file(run, copy)) for copy in copies)
+    run.record.cause = cause_of(ended.status, str(ended), logs)
 
 
 def _add_measurements(run: RunContext, finished: Finished) -> None:

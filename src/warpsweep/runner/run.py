@@ -41,8 +41,12 @@ def carry_out(run: RunContext, observers: Sequence[Observer]) -> None:
             outcome = run.supervise(copies.launches)
         finished = copies.collect(outcome)
         _after_finish(run, observers, finished.outcome)
-        run.refuse_timeout(finished.outcome, detail=finished.unfinished)
-        result.record_result(run, finished)
+        try:
+            run.refuse_timeout(finished.outcome, detail=finished.unfinished)
+            result.record_result(run, finished)
+        except EndedError as ended:
+            result.record_cause(run, ended, finished.outcome.failed_launch)
+            raise
         for observer in observers:
             observer.add_results(run, finished.outcome)
         result.note_unchecked_budget(run.record, run.task)
@@ -88,5 +92,5 @@ def _tidy(run: RunContext) -> None:
     for folder in dict.fromkeys([*(_folder_of(run, client) for client in range(run.task.program.clients)), run.folder]):
         with suppress(OSError):  # It stays if the program has put files there.
             folder.rmdir()
-    for copy in range(run.record.process.copies) if run.task.reads_output else ():
+    for copy in range(run.record.process.copies) if run.keeps_whole_output else ():
         overflow_file(run, copy).unlink(missing_ok=True)

@@ -39,8 +39,9 @@ def masked_point(point: PointRecord) -> PointRecord:
 def masked_record(record: RecordT) -> RecordT:
     if isinstance(record, StopRecord):
         return record
-    update = {
+    update: dict[str, object] = {
         "reason": mask(record.reason),
+        "cause": record.cause and _with_masked(record.cause, "line", "excerpt"),
         "notes": list(map(mask, record.notes)),
         "process": record.process.model_copy(update={"command": masked_argv(record.process.command)}),
         "evidence": [_with_masked(evidence, "label", "detail") for evidence in record.evidence],

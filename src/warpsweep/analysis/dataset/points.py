@@ -8,9 +8,10 @@ from warpsweep.analysis.dataset.expectations import applying, unmet
 from warpsweep.analysis.dataset.series import MetricSeries
 from warpsweep.analysis.dataset.shifts import Shift
 from warpsweep.analysis.dataset.units import has_one_unit
+from warpsweep.failures import MOST_LOGS, cause_of
 from warpsweep.metrics import units
 from warpsweep.model.measurement import FORKED_PREFIX, Measurement
-from warpsweep.model.run import Run, Status, round_of
+from warpsweep.model.run import Cause, Run, Status, round_of
 from warpsweep.model.study import Expectation, StudyPoint, StudySweep, label_of
 from warpsweep.stats import ALPHA, ALPHA_WHEN_STOPPING_EARLY
 from warpsweep.store.folder import Results
@@ -144,6 +145,19 @@ class PointOutcome:
             return " ".join(self.problem.reason.split())
         done, goal = len(self.timed), self.point.goal
         return f"{done} of {f'up to {goal.adaptive.most}' if goal.adaptive else goal.repeats} runs are done."
+
+    @cached_property
+    def cause(self) -> Cause | None:
+        """What the output of the run that went wrong names as the cause."""
+        if (problem := self.problem) is None:
+            return None
+        copies = range(min(problem.process.copies, MOST_LOGS))
+        logs = (self.history.results.read_log(self.point.series, problem, copy) or b"" for copy in copies)
+        return problem.cause or cause_of(problem.status, problem.reason, logs)
+
+    @property
+    def reason_and_cause(self) -> str:
+        return f"{self.reason} {self.cause.line}" if self.cause else self.reason
 
     @cached_property
     def unmet(self) -> list[str]:

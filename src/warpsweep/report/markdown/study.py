@@ -28,7 +28,8 @@ def _sweep(facts: Facts) -> Iterator[str]:
     yield text.bullets([sentence(finding).text for finding in findings_of(facts)])
     yield from _points(facts.views[0])
     problems = [
-        f"{problem.title}: {name_of(first)}{f' and {len(rest):,} more' if rest else ''}. {problem.reason}"
+        f"{problem.title}: {name_of(first)}{f' and {len(rest):,} more' if rest else ''}. "
+        + f"{problem.reason} {problem.cause}".strip()
         for problem in group_problems(point.newer or point for point in sweep.points)
         for first, *rest in [problem.points]
     ]

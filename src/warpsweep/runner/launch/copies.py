@@ -42,7 +42,7 @@ class Clients:
                 launch,
                 argv=wrap(launch.argv, client),
                 environment={**launch.environment, "WARPSWEEP_METRICS": str(file)},
-                overflow=overflow_file(run, client) if run.task.reads_output else None,
+                overflow=overflow_file(run, client) if run.keeps_whole_output else None,
             )
             for client, (launch, file) in enumerate(zip(launches, self._files, strict=True))
         ]
@@ -71,7 +71,7 @@ class LaunchedRanks:
 
     def collect(self, outcome: Outcome) -> Finished:
         run, ranks, numbers = self._run, self._ranks, range(self._run.record.process.copies)
-        overflows = [overflow_file(run, rank) if run.task.reads_output else None for rank in numbers]
+        overflows = [overflow_file(run, rank) if run.keeps_whole_output else None for rank in numbers]
         ranks.gather(list(map(run.log, numbers)), overflows)
         reported = [rank.reported for rank in ranks.each]
         return Finished(*ranks.outcome(outcome), reported, ranks.evidence(), ranks.unfinished)

@@ -58,19 +58,27 @@ class Ranks:
         self._omitted_bytes = 0
 
     def gather(self, logs: Sequence[Path], overflows: Sequence[Path | None]) -> None:
-        """Moves each rank's output to its log. What the launcher has said goes to the end of rank 0's."""
-        for number, target, overflow in zip(self._numbers, logs, overflows, strict=True):
+        """Moves each rank's output to its log. The launcher's follows that of the first to fail, or else rank 0's."""
+        for number in self._numbers:
             lines = [json.loads(line) for line in (self.folder / f"{number}.state").read_text().split("\n")[:-1]]
             facts = {name: value for line in lines for name, value in line.items()}
             reported = read_reported(self.folder / f"{number}.metrics")
             self.each.append(Rank(number, sum("host" in line for line in lines), facts, reported))
+        first = self._first_to_fail
+        for number, target, overflow in zip(self._numbers, logs, overflows, strict=True):
             log = CappedLog(target, overflow)
-            for source in filter(Path.exists, [self.folder / f"{number}.log", *[self.launcher_log] * (number == 0)]):
+            launchers = [self.launcher_log] * (number == (first.number if first else 0))
+            for source in filter(Path.exists, [self.folder / f"{number}.log", *launchers]):
                 with source.open("rb") as file:
                     while chunk := file.read(2**20):
                         log.write(chunk)
             log.close()
             self._omitted_bytes += log.omitted_bytes
+
+    @property
+    def _first_to_fail(self) -> Rank | None:
+        failed = (rank for rank in self.each if "ended" in rank.facts and rank.facts["exit_code"])
+        return min(failed, key=lambda rank: rank.facts["ended"], default=None)
 
     def remove_folder(self) -> None:
         # A rank that could not be ended may still hold a file open.
@@ -87,9 +95,8 @@ class Ranks:
             omitted_bytes=self._omitted_bytes,
             left_running=sum(rank.facts.get("left_running", 0) for rank in ended),
         )
-        if not (failed := [rank for rank in ended if rank.facts["exit_code"]]):
+        if (first := self._first_to_fail) is None:
             return whole, "The launcher"
-        first = min(failed, key=lambda rank: rank.facts["ended"])
         failure = {"exit_code": first.facts["exit_code"], "start_error": first.facts.get("start_error")}
         return replace(whole, failed_launch=first.number, **failure), f"Rank {first.number}"
 
