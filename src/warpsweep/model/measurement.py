@@ -13,6 +13,9 @@ WALL_TIME = "wall_s"
 ENERGY = "energy_j"
 # In a sweep that also has fresh runs, this goes before each metric of a fork that leaves the imports out.
 FORKED_PREFIX = "forked_"
+# Worked out from a run's other metrics where it has clients.
+THROUGHPUT = "runs_per_s"
+TOTAL = "_total"
 TRACE_PREFIX = "nsys."
 COUNTERS_PREFIX = "ncu."
 PROFILERS_PREFIXES = (TRACE_PREFIX, COUNTERS_PREFIX)
@@ -20,11 +23,6 @@ PROFILERS_PREFIXES = (TRACE_PREFIX, COUNTERS_PREFIX)
 
 def is_reserved_metric(name: str) -> bool:
     return name == WALL_TIME or name.startswith(PROFILERS_PREFIXES)
-
-
-def includes_imports(name: str) -> bool:
-    """Whether the metric includes the time of imports. A fork has made them beforehand, so its value is lower."""
-    return name in (WALL_TIME, ENERGY, "runs_per_s", "startup_s") or name.startswith("startup.")
 
 
 class Measurement(BaseModel):

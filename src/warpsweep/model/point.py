@@ -4,6 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from warpsweep import expressions
+from warpsweep.model.measurement import ENERGY, THROUGHPUT, TOTAL, WALL_TIME
 from warpsweep.model.profile import Profiler, Profiling
 from warpsweep.model.wanted import WantedMetric, WantedRows
 from warpsweep.units import Value
@@ -41,6 +43,14 @@ class Goal(BaseModel, frozen=True):
     def patterns(self) -> list[str]:
         """Those whose last match in the output counts."""
         return [metric.pattern for metric in self.metrics if metric.pattern and metric.is_last_match]
+
+    def includes_imports(self, name: str) -> bool:
+        """Whether the metric rests on the time of imports, which a fork has made beforehand."""
+        if name in (WALL_TIME, ENERGY, THROUGHPUT, "startup_s") or name.startswith("startup."):
+            return True
+        formulas = {metric.name: metric.formula for metric in self.metrics}
+        formula = formulas.get(name, formulas.get(name.removesuffix(TOTAL)))
+        return formula is not None and any(map(self.includes_imports, expressions.parse(formula).names))
 
     def runs_under(self, profiler: Profiler) -> int:
         return self.traces if profiler == "nsys" else 1

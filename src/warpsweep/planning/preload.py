@@ -1,10 +1,9 @@
 """Which modules a point's runs have imported before they start."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from warpsweep import templates
 from warpsweep.hardware.selection import Hardware
-from warpsweep.model.measurement import includes_imports
 from warpsweep.planning import python_command
 from warpsweep.planning.points.cases import Case
 from warpsweep.planning.points.grid import Params
@@ -12,11 +11,11 @@ from warpsweep.planning.scripts import is_known
 
 
 def modules_to_preload(
-    case: Case, params: Params, values: Mapping[str, str], hardware: Hardware, metrics: Sequence[str]
+    case: Case, params: Params, values: Mapping[str, str], hardware: Hardware, *, imports_count: bool
 ) -> tuple[str, ...]:
-    """`metrics` are those that the point is judged by."""
+    """`imports_count` where a metric that the point is judged by includes their time."""
     if not case.program.preload:
-        is_fresh = case.workload is None or hardware.ranks or any(map(includes_imports, metrics))
+        is_fresh = case.workload is None or hardware.ranks or imports_count
         return tuple(case.workload.preload(params)) if case.workload and not is_fresh else ()
     if why := _why_not(case, params, values, hardware):
         raise case.place("preload").error(why)

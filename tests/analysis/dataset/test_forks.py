@@ -7,6 +7,7 @@ from support.study import Study
 from warpsweep.analysis.comparisons.folders import compare_studies
 from warpsweep.analysis.dataset import read_outcome
 from warpsweep.analysis.findings import facts_of, findings_of
+from warpsweep.errors import InputError
 from warpsweep.report.sentences import sentence
 
 CONFIG = "sweeps: {a: {command: 'true', repeats: 6, grid: {n: [1, 2]}, baseline: {n: 1}, %s}}"
@@ -55,6 +56,35 @@ def test_two_folders_are_not_compared_in_what_includes_the_imports(study, tmp_pa
     assert [(found.before, found.after) for found in compared.differences] == [(["forks"], ["fresh processes"])]
     asked = compare_studies(forked, fresh, 0.05, ["wall_s"])
     assert (asked.changes, asked.has_regressed) == ([], True)
+
+
+FORMULAS = """metrics: {step_s: {unit: s}, rate: {formula: 1 / wall_s, unit: 1/s}, twice: {formula: 2 * rate, unit: 1/s},
+    rest_s: {formula: 9 - startup_s, unit: s}, steps: {formula: 1 / step_s, unit: 1/s}}"""
+
+
+def test_what_a_formula_derives_from_the_imports_is_not_compared_either(study, tmp_path):
+    (sweep,) = outcome_of(study, lambda n: n == 2, FORMULAS).sweeps
+    fresh, forked = ({own.metric for own in point.metric_series} for point in sweep.points)
+    assert fresh & forked == {"step_s", "steps"}
+    assert {"forked_rate", "forked_twice", "forked_rest_s"} < forked
+    forked, fresh = (
+        outcome_of(Study(tmp_path / str(way), tmp_path), lambda _, way=way: way, FORMULAS) for way in (1, 0)
+    )
+    assert {change.after.metric for change in compare_studies(forked, fresh, 0.05, []).changes} == {"step_s", "steps"}
+    assert compare_studies(forked, fresh, 0.05, ["twice"]).has_regressed
+
+
+def test_a_fork_beside_fresh_runs_is_held_to_its_bounds(study):
+    (sweep,) = outcome_of(study, lambda n: n == 2, "metric: step_s, subject_to: {wall_s: {max: 3}}").sweeps
+    assert [bool(point.broken_bounds) for point in sweep.points] == [True, False]
+
+
+def test_a_search_does_not_rank_forks_against_fresh_runs_by_it(study):
+    config = """sweeps: {a: {cases: {x: {command: python -c 1, preload: [json]}, y: {command: python -c 2}},
+        tune: {over: [case]}, metric: %s, %s}}"""
+    assert study.configure(config % ("steps", FORMULAS)).plan()
+    with pytest.raises(InputError, match="their twice leaves out the imports"):
+        study.configure(config % ("twice", FORMULAS)).plan()
 
 
 @pytest.mark.parametrize(

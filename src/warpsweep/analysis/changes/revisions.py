@@ -10,7 +10,6 @@ from warpsweep.analysis.dataset.rows import row_views
 from warpsweep.model.commits import COMMIT
 from warpsweep.model.machine import Fingerprint
 from warpsweep.model.manifest import Manifest
-from warpsweep.model.measurement import includes_imports
 from warpsweep.model.point import PointRecord
 from warpsweep.model.run import Run
 from warpsweep.model.study import Study, StudyPoint, StudySweep, show_value
@@ -153,7 +152,7 @@ def _revisions(points: list[PointOutcome], metric: str) -> list[Revision]:
         if (runs := [run for run in point.timed if _device(run) == series.device])
     ]
     found.sort(key=lambda revision: revision.started)
-    if includes_imports(metric):
+    if any(point.point.goal.includes_imports(metric) for point in points):
         found = [revision for revision in found if bool(revision.point.preloaded) == bool(found[-1].point.preloaded)]
     return [revision for revision in found if revision.series.unit == found[-1].series.unit][-MOST_REVISIONS:]
 

@@ -12,7 +12,7 @@ from warpsweep.analysis.dataset import MetricSeries, PointOutcome, StudyOutcome
 from warpsweep.analysis.disturbances import disturbances_in_values, disturbances_of
 from warpsweep.metrics.tables.cells import show_row
 from warpsweep.metrics.units import direction
-from warpsweep.model.measurement import FORKED_PREFIX, WALL_TIME, includes_imports
+from warpsweep.model.measurement import FORKED_PREFIX, WALL_TIME
 from warpsweep.model.study import Study, StudyPoint
 from warpsweep.stats.contrast import Contrast, relative_difference
 from warpsweep.store.measurements.observations import printed_units
@@ -184,7 +184,8 @@ def compare_studies(
 
 def _differs_in_imports(then: PointOutcome, now: PointOutcome, metric: str) -> bool:
     ways = {(bool(point.preloaded), point.is_beside_fresh) for point in (then, now)}
-    return len(ways) > 1 and includes_imports(metric.removeprefix(FORKED_PREFIX))
+    name = metric.removeprefix(FORKED_PREFIX)
+    return len(ways) > 1 and any(point.point.goal.includes_imports(name) for point in (then, now))
 
 
 def _has(point: PointOutcome, metric: str) -> bool:

@@ -80,7 +80,11 @@ class PointOutcome:
             if not (bound.unit or has_one_unit(self, bound.metric)):
                 return f"The unit of {bound.metric} differs between runs. Give its bound or the metric a unit."
         medians = (
-            {series.metric: (series.summary.median, series.unit) for series in metric_series if series.device == device}
+            {
+                series.metric.removeprefix(FORKED_PREFIX * self.is_beside_fresh): (series.summary.median, series.unit)
+                for series in metric_series
+                if series.device == device
+            }
             for device in dict.fromkeys(series.device for series in metric_series)
         )
         return next((margin.broken for own in medians if (margin := margin_of(bounds, own)) and margin.broken), "")
@@ -237,7 +241,8 @@ class PointOutcome:
     @cached_property
     def observations(self) -> list[Observation]:
         """One for each run and event, in their order."""
-        return observe(self.history.attempts, self.sweep, self.params, marks_forks=self.is_beside_fresh)
+        goal = self.point.goal if self.is_beside_fresh else None
+        return observe(self.history.attempts, self.sweep, self.params, marks_forks_by=goal)
 
     @cached_property
     def _by_run(self) -> dict[str, Observation]:

@@ -77,8 +77,8 @@ class SweepOutcome:
         found = {series.metric: series.unit for point in self.points for series in point.metric_series}
         timed = [name for name in found if not name.startswith(PROFILERS_PREFIXES)]
         main = [name for name in found if name == self.sweep.metric]
-        own = (name for name in timed if name.removeprefix(FORKED_PREFIX) not in (WALL_TIME, ENERGY))
-        unmarked = (name for name in timed if not name.startswith(FORKED_PREFIX))
+        unmarked = [name for name in timed if not name.startswith(FORKED_PREFIX)]
+        own = (name for name in (*unmarked, *timed) if name.removeprefix(FORKED_PREFIX) not in (WALL_TIME, ENERGY))
         return {name: found[name] for name in (*main, *own, *unmarked, *timed)}
 
     @property

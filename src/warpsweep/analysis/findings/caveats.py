@@ -8,7 +8,7 @@ from warpsweep.analysis.dataset import MetricSeries, PointOutcome
 from warpsweep.analysis.dataset.machines import machine_values
 from warpsweep.analysis.findings.facts import Facts
 from warpsweep.analysis.findings.finding import Finding, Setting
-from warpsweep.model.measurement import WALL_TIME, Measurement, PatternMatch, includes_imports
+from warpsweep.model.measurement import WALL_TIME, Measurement, PatternMatch
 from warpsweep.model.run import Run, Status
 from warpsweep.provenance.comparison import differences
 
@@ -145,7 +145,7 @@ def _forks(facts: Facts) -> list[Caveat]:
     if forked and forked[0].is_beside_fresh:
         return [ForksBesideFresh(tuple(map(facts.setting, forked)))]
     main = facts.views[0].main
-    return [ImportsLeftOut(main, forked[0].preloaded)] if forked and includes_imports(main) else []
+    return [ImportsLeftOut(main, forked[0].preloaded)] if forked and forked[0].point.goal.includes_imports(main) else []
 
 
 def _imports(facts: Facts) -> list[Caveat]:

@@ -12,9 +12,8 @@ from warpsweep.analysis.findings.caveats import has_unchecked_number
 from warpsweep.analysis.samples import Unsettled, unsettled
 from warpsweep.analysis.traces import Traced
 from warpsweep.metrics.formulas import ROW_PREFIX
-from warpsweep.model.measurement import WALL_TIME
+from warpsweep.model.measurement import TOTAL, WALL_TIME
 from warpsweep.model.run import MEASURED_KINDS, SERVICE, Verdict
-from warpsweep.store.measurements.readings import TOTAL
 
 # How many times as long as a timed run a traced one may take.
 _HEAVY_TRACING = 2

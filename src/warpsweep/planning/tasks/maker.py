@@ -90,6 +90,7 @@ class TaskMaker:
         goal = self._goal(point, layers, wanted, metric)
         shown = masked_values({axis: params[axis] for axis in varied if axis in params})
         judged_metrics = [metric or "", *(layers.settings.expect or ()), *self._sweep.subject_to]
+        imports_count = any(map(goal.includes_imports, judged_metrics))
         task = Task(
             series=f"{point.id}/{revision}",
             label=f"{self._name} {label_of(shown, varied)}".strip(),
@@ -104,7 +105,7 @@ class TaskMaker:
             ),
             hardware=hardware,
             program=_program(
-                point, values, launcher, modules_to_preload(case, params, values, hardware, judged_metrics)
+                point, values, launcher, modules_to_preload(case, params, values, hardware, imports_count=imports_count)
             ),
             environment=_environment(setup, checkout, read, placement),
             inputs=inputs,

@@ -3,8 +3,7 @@
 import statistics
 from collections.abc import Callable, Mapping, Sequence
 
-from warpsweep.model.measurement import WALL_TIME, Measurement, Reduction
-from warpsweep.store.measurements.readings import THROUGHPUT, TOTAL
+from warpsweep.model.measurement import THROUGHPUT, TOTAL, WALL_TIME, Measurement, Reduction
 
 _REDUCTIONS: dict[Reduction, Callable[[Sequence[float]], float]] = {
     "max": max,

@@ -13,7 +13,6 @@ from warpsweep.model.measurement import (
     Measurement,
     PatternMatch,
     Reduction,
-    includes_imports,
 )
 from warpsweep.model.point import Goal
 from warpsweep.model.run import MEASURED_KINDS, Event, Run
@@ -41,8 +40,13 @@ class Observation:
 
 
 def observe(
-    attempts: Sequence[Run | Event], sweep: StudySweep, params: Mapping[str, Value], *, marks_forks: bool = False
+    attempts: Sequence[Run | Event],
+    sweep: StudySweep,
+    params: Mapping[str, Value],
+    *,
+    marks_forks_by: Goal | None = None,
 ) -> list[Observation]:
+    """With `marks_forks_by`, those metrics of a fork that leave out its imports get other names."""
     timed = [run for run in attempts if isinstance(run, Run) and run.kind == "timed" and run.status == "ok"]
     observations, count = [], 0
     for run in attempts:
@@ -54,8 +58,9 @@ def observe(
             rows = {row: _joined(run, own, sweep, params) for row, own in _by_row(run).items()}
             if run.kind == "nsys":
                 metrics |= _overhead(run, timed)
-            if marks_forks and run.process.preloaded:
-                metrics = {marked.metric: marked for marked in map(_marked_as_forked, metrics.values())}
+            if marks_forks_by and run.process.preloaded:
+                metrics = _marked_as_forked(metrics, marks_forks_by)
+                rows = {row: _marked_as_forked(own, marks_forks_by) for row, own in rows.items()}
         observations.append(Observation(run, count if is_counted else None, metrics, rows))
     if sweep.tuning and not sweep.commits:
         _lift_single_rows(observations)
@@ -88,10 +93,13 @@ def printed_units(goal: Goal, run: Run) -> dict[str, str]:
     }
 
 
-def _marked_as_forked(metric: Measurement) -> Measurement:
+def _marked_as_forked(metrics: Mapping[str, Measurement], goal: Goal) -> dict[str, Measurement]:
     """Under a name of its own, nothing can compare it with a fresh run's."""
-    name = metric.metric
-    return metric.model_copy(update={"metric": FORKED_PREFIX + name}) if includes_imports(name) else metric
+    marked = (
+        metric.model_copy(update={"metric": FORKED_PREFIX + name}) if goal.includes_imports(name) else metric
+        for name, metric in metrics.items()
+    )
+    return {metric.metric: metric for metric in marked}
 
 
 def _by_row(run: Run) -> dict[RowKey, dict[str, Measurement]]:

@@ -11,15 +11,11 @@ from warpsweep.metrics.formulas import with_formulas
 from warpsweep.metrics.joining import converted, joined
 from warpsweep.metrics.patterns import match_last, no_match
 from warpsweep.metrics.queries import JSON_LINES, Queries, Query, queries_of
-from warpsweep.model.measurement import ENERGY, Answer, Measurement, PatternMatch
+from warpsweep.model.measurement import ENERGY, THROUGHPUT, TOTAL, Answer, Measurement, PatternMatch
 from warpsweep.model.point import Goal
 from warpsweep.model.run import MEASURED_KINDS, Run
 from warpsweep.model.wanted import WantedMetric
 from warpsweep.store.measurements.sources import Sources
-
-# Worked out from a run's other metrics where it has clients.
-THROUGHPUT = "runs_per_s"
-TOTAL = "_total"
 
 Matches = list[PatternMatch | str]
 
