@@ -368,6 +368,25 @@ def test_ranks_and_services_are_watched(study, listener):
     assert states(study) == {"ranks": "stale changed: 1.cfg", "served": "stale changed: model.py, weights7"}
 
 
+@pytest.mark.slow
+def test_ranks_that_their_mpi_cannot_join_are_invalid(study, listener):
+    need_program("mpicc"), need_program("ompi_info")
+    study.write("m.c", "#include <mpi.h>\nint main() { MPI_Init(0, 0); return MPI_Finalize(); }")
+    subprocess.run(["mpicc", "-o", "m", "m.c"], cwd=study.folder, check=True)
+    executable(study, "foreign", '#!/bin/sh\nshift; PMI_RANK=0 "$@" && PMI_RANK=1 "$@"')
+    study.configure("""
+        defaults: {repeats: 1}
+        sweeps:
+          joined: {command: ./m 1, params: {ranks: 2}}
+          alone: {command: ./m 2, params: {ranks: 2}, launcher: './foreign {ranks}'}
+          no-mpi: {command: 'true', params: {ranks: 2}, launcher: './foreign {ranks}'}
+    """)
+    measure(study)
+    found = states(study)
+    assert (found["joined"], found["no-mpi"]) == ("done", "done")
+    assert found["alone"].startswith("invalid The program uses Open MPI, which cannot join")
+
+
 @pytest.mark.parametrize("step", ["command", "before", "build"])
 def test_a_step_that_the_listener_disturbs_runs_again_without_it(study, listener, step):
     executable(

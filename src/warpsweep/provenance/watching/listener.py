@@ -100,6 +100,8 @@ class AccessLog(TypedDict):
     problem: str
     # The listener has kept the program from working as it would have.
     interfered: bool
+    # The names of those by which an MPI library finds its launcher.
+    launcher_variables: list[str]
 
 
 def allow_filtered_threads() -> None:
@@ -257,6 +259,7 @@ class Listener:
             imports_s=dict(self._imports_s),
             problem=self._problem,
             interfered=self._interfered,
+            launcher_variables=[name for name in os.environ if name.startswith(("PMI", "OMPI_COMM_"))],
         )
 
     def _serve(self) -> None:

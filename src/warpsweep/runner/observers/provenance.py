@@ -13,7 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 from types import TracebackType
 
-from warpsweep.model.run import TIMED_KINDS
+from warpsweep.model.run import TIMED_KINDS, Evidence
 from warpsweep.planning import python_command
 from warpsweep.provenance import files
 from warpsweep.provenance.file_use import Command, FileUse
@@ -27,6 +27,7 @@ from warpsweep.runner.environment.builds import subject_of
 from warpsweep.runner.errors import EndedError, RepeatError, refuse_contradictions
 from warpsweep.runner.observers.base import Observer
 from warpsweep.runner.observers.imported_commit import wrong_import
+from warpsweep.runner.observers.unjoined_ranks import unjoined_ranks
 from warpsweep.runner.process import descendants
 from warpsweep.runner.process.supervisor import Launch, Outcome
 
@@ -58,6 +59,7 @@ class ProvenanceObserver(Observer):
         self._access_log_folder: Path | None = None
         self._scan: Scan | None = None
         self._seen = FileUse()
+        self._contradictions: list[Evidence] = []
         self._is_watched = not self._is_recorded and run.record.kind in (*_UNTIMED, *TIMED_KINDS)
         if not self._is_watched:
             return
@@ -126,7 +128,9 @@ class ProvenanceObserver(Observer):
         run.record.manifests = tuple(self._own)
         # A scan only guesses what is imported.
         if run.task.environment.checkout and self._is_watched and not self._scan:
-            run.record.evidence += wrong_import(run, self._seen)
+            self._contradictions += wrong_import(run, self._seen)
+        if self._contradictions:
+            run.record.evidence += self._contradictions
             refuse_contradictions(run.record.evidence)
 
     def _record(self, run: RunContext, outcome: Outcome) -> tuple[str, ...]:
@@ -139,6 +143,8 @@ class ProvenanceObserver(Observer):
             logs = map(run.log, range(run.record.process.copies)) if outcome.failure else ()
             found = self._finished("program") or self._access_logs_of_ranks(run)
             self._take(run, found, list(logs), outcome.timed_out_after_s)
+            if self._access_log_folder and not outcome.failure:
+                self._contradictions = unjoined_ranks(found, run.record.process.ranks or 1)
             if len(found) == 1 and _could_be_forked(run, self._commands[-1]):
                 run.record.process.imports = access_logs.imports_in(found[0])
             is_whole = len(found) >= (run.record.process.ranks or 1) and not (seen.unwatched or outcome.failure)
