@@ -272,6 +272,24 @@ def test_a_file_system_that_the_login_node_lacks_is_not_judged_there(scanned):
     assert scanned.changes() == ["a"]
 
 
+def test_a_new_revision_of_a_hubs_model_is_a_change_and_clearing_the_cache_is_not(listened):
+    model = "home/.cache/huggingface/hub/models--a--b"
+    listened.write({f"{model}/refs/main": "1", f"{model}/snapshots/1/config.json": ""})
+    listened.record(f"cd {model}; cat snapshots/$(cat refs/main)/*")
+    listened.write({f"{model}/refs/main": "2"})
+    assert listened.changes() == [f"{model}/refs/main"]
+    listened.shell("rm -r home/.cache")
+    assert listened.changes() == []
+
+
+def test_many_data_files_do_not_crowd_out_the_settings(listened, monkeypatch):
+    monkeypatch.setattr(recording, "MOST_DATA_FILES", 2)
+    listened.write(dict.fromkeys(("data/1/a.jpg", "data/2/a.jpg", "data/3/a.jpg", "settings.json"), ""))
+    listened.record("cat data/*/* settings.json")
+    listened.write({"settings.json": "1"})
+    assert listened.changes() == ["settings.json"]
+
+
 def test_too_many_data_files_and_odd_names_are_said_to_be_unwatched(listened, monkeypatch):
     monkeypatch.setattr(recording, "MOST_DATA_FILES", 2)
     listened.shell("touch a b c $'\\xff'")

@@ -26,6 +26,8 @@ _UNWATCHED = re.compile(
     r"torchinductor_[^/]*|torch_extensions|[A-Z2-7]{52})(/|$)|\.nb[ic]$|/[0-9a-f]{32,}[^/]*\.cubin$|"
     r"/(pyvenv\.cfg|\.gitconfig|\.netrc|\.Xauthority)$|/\.(ssh|aws|gnupg|docker|kube)/"
 )
+# In a hub's cache, this file holds the revision that a model's or a data set's name stands for.
+HUB_REVISION = re.compile(r"/(models|datasets)--[^/]+/refs/.")
 
 
 class Owner(Enum):
@@ -103,6 +105,8 @@ class Locations:
         folder = path = self.canonical(path)
         while folder != "/" and folder not in self._owners:
             folder = os.path.dirname(folder)
+        if HUB_REVISION.search(path):
+            return Owner.USER
         if _UNWATCHED.search(path.removeprefix(folder.rstrip("/"))):
             return Owner.NOBODY
         return self._owners.get(folder, Owner.USER)

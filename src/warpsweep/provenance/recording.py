@@ -12,7 +12,7 @@ from warpsweep.provenance import files, programs, variables
 from warpsweep.provenance.changes import Outputs
 from warpsweep.provenance.file_use import Command, FileUse
 from warpsweep.provenance.listings import Listings, Matched, Script, scripts_among
-from warpsweep.provenance.locations import CACHE_VARIABLE, Locations, Owner, cache_folders
+from warpsweep.provenance.locations import CACHE_VARIABLE, HUB_REVISION, Locations, Owner, cache_folders
 from warpsweep.provenance.mounts import NODE_ONLY, SHARED, Node
 from warpsweep.provenance.sorting import Inputs, Sorter, Subject
 from warpsweep.provenance.variables import is_storable
@@ -53,7 +53,7 @@ class Recorder:
             used = self._sorter.sort(seen, subject)
         unwatched = set(seen.unwatched)
         if len(used.data) > MOST_DATA_FILES:
-            del used.data[MOST_DATA_FILES:]
+            used.data = sorted(_rarest_first(used.data)[:MOST_DATA_FILES])
             unwatched.add(f"Only {MOST_DATA_FILES:,} of the data files are watched. List their folder under 'files'.")
         if not all(map(is_storable, seen.read)):
             unwatched.add("A file is not watched, since its name holds a secret or is not UTF-8.")
@@ -173,11 +173,11 @@ class Recorder:
         return {path for path in own if not _holds_a_secret(path)}
 
     def _removable(self, paths: Iterable[str], seen: FileUse) -> tuple[str, ...]:
-        """What a run or an earlier `make` has probably written."""
+        """What a run, an earlier `make` or a hub's client has probably written."""
         return tuple(
             self._stored_for_planning(path)
             for path in paths
-            if path in seen.undecided or (path in seen.checked and files.is_compiled(path))
+            if path in seen.undecided or HUB_REVISION.search(path) or (path in seen.checked and files.is_compiled(path))
         )
 
     def _identities(self, paths: Iterable[str], seen: FileUse, *, by_content: bool) -> dict[str, str]:
@@ -241,6 +241,12 @@ class Recorder:
             if value != self._origin.variables.get(name) and name not in subject.overridden
             if not variables.holds_a_secret(given[name])
         }
+
+
+def _rarest_first(paths: list[str]) -> list[str]:
+    """So that a data set's many files do not crowd out the settings and the weights."""
+    suffixes, folders = Counter(os.path.splitext(path)[1] for path in paths), Counter(map(os.path.dirname, paths))
+    return sorted(paths, key=lambda path: (suffixes[os.path.splitext(path)[1]], folders[os.path.dirname(path)]))
 
 
 def _holds_a_secret(path: str) -> bool:
