@@ -58,6 +58,8 @@ class Process(BaseModel):
     """How the program was started, and how it ended."""
 
     command: list[str] = []
+    # Runs the point by hand, with all that surrounds the command. Only a point's first record in each job has it.
+    script: str = ""
     clients: int = 1
     ranks: int | None = None
     exit_code: int | None = None

@@ -2,13 +2,16 @@
 
 import os
 import shlex
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+from warpsweep import templates
 from warpsweep.analysis.dataset import PointOutcome
 from warpsweep.model.machine import Fingerprint, GpuTelemetry
-from warpsweep.model.run import Attempt, Evidence, Run
+from warpsweep.model.run import SERVICE, Attempt, Evidence, Run
 from warpsweep.store.logs import end_of, read_end
-from warpsweep.units import format_size
+from warpsweep.templates import ENV_PREFIX
+from warpsweep.units import as_text, format_size
 
 _MOST_FILES = 8
 
@@ -17,6 +20,9 @@ _MOST_FILES = 8
 class Details:
     point: PointOutcome
     command: str
+    # What the command lacks in order to run the point.
+    command_lacks: list[str]
+    printed_nothing: bool
     evidence: list[Evidence]
     nodes: list[Fingerprint]
     # For each GPU.
@@ -54,13 +60,51 @@ def details_of(point: PointOutcome) -> Details:
     telemetry = list(filter(None, map(_readings, gpus)))
     return Details(
         point,
-        shlex.join(last.process.command),
+        *_command(point, last),
+        printed_nothing(point, last),
         list(evidence.values()),
         list(nodes.values()),
         telemetry,
         files,
         log_command(point) if results.has_packed_log(history.series, last) else "",
     )
+
+
+def _command(point: PointOutcome, last: Attempt) -> tuple[str, list[str]]:
+    """And what it lacks. Where no record has a script, one is put together from what is stored of the point."""
+    scripts = [attempt for attempt in point.history.attempts if attempt.process.script]
+    if scripts:
+        return next((own for own in scripts if own.job == last.job), scripts[-1]).process.script, []
+    if not last.process.command:
+        return "", []
+    record, params = point.history.results.point_record(point.point.series), point.point.params
+    parts, values = record.revision_parts if record else {}, {axis: as_text(value) for axis, value in params.items()}
+    has_shell = "setup" in parts or "pipefail" in last.process.command
+    named = {axis: value for axis, value in values.items() if has_shell and axis.isidentifier()}
+    variables = {axis.removeprefix(ENV_PREFIX): value for axis, value in values.items() if axis.startswith(ENV_PREFIX)}
+    workdir = parts.get("workdir", "")
+    is_known = set(templates.names(workdir)) <= values.keys()
+    lines = [
+        *_export(named),
+        parts.get("setup", ""),
+        *_export(variables),
+        f"cd {shlex.quote(templates.fill(workdir, values))}" if workdir and is_known else "",
+        shlex.join(last.process.command),
+    ]
+    lines = list(filter(None, lines))
+    lacking = {
+        "the working folder": not is_known,
+        "'before'": "before" in parts,
+        "the service": "service" in parts or any(seen.label == SERVICE for seen in last.evidence),
+        "the MPS daemon": values.get("mps", "off") not in ("off", "false"),
+        "the other clients": last.process.clients > 1,
+    }
+    command = "\n".join(["(", *lines, ")"] if lines[1:] else lines)
+    return command, [what for what, is_lacking in lacking.items() if is_lacking]
+
+
+def _export(variables: Mapping[str, str]) -> list[str]:
+    return [f"export {name}={shlex.quote(value)}" for name, value in variables.items()]
 
 
 def _readings(gpu: GpuTelemetry) -> str:
@@ -104,8 +148,8 @@ def _end_of_log(point: PointOutcome, attempt: Attempt) -> LogEnd | None:
 
 def printed_nothing(point: PointOutcome, attempt: Attempt | None) -> bool:
     """Whether its program has run, and there is no output of it."""
-    if not isinstance(attempt, Run) or attempt.cause or not attempt.process.command:
+    if not isinstance(attempt, Run) or not attempt.process.command:
         return False
-    results, series = point.history.results, point.point.series
-    logs = (results.log_path(series, attempt, copy) for copy in range(attempt.process.copies))
-    return not (results.has_packed_log(series, attempt) or any(log.exists() and log.stat().st_size for log in logs))
+    # These outlive a log that has been removed.
+    was_read = attempt.cause or any(not isinstance(match, str) for own in attempt.matches.values() for match in own)
+    return not (was_read or point.history.results.has_output(point.point.series, attempt))

@@ -13,6 +13,7 @@ from warpsweep.runner.context import JobContext, PointContext, RunContext
 from warpsweep.runner.environment.fingerprint import take_fingerprint
 from warpsweep.runner.environment.preparation import prepare_point
 from warpsweep.runner.errors import PAUSED, EndedError, RepeatError, refuse_contradictions
+from warpsweep.runner.launch.script import script_for
 from warpsweep.runner.observers.inputs import refuse_changed_files
 from warpsweep.runner.observers.registry import observers_for
 from warpsweep.runner.run import carry_out
@@ -31,6 +32,8 @@ class PointRunner:
         # The point as its observers have left it. None while they are stopped.
         self._started: PointContext | None = None
         self._to_stop = ExitStack()
+        # None until the point is first started, and empty once a record has it.
+        self._script: str | None = None
 
     @property
     def work(self) -> Work:
@@ -71,6 +74,8 @@ class PointRunner:
                     for copy in range(run.process.copies):
                         self._job.results.log_path(self.task.series, run, copy).unlink(missing_ok=True)
                     continue
+            if self._script:
+                attempt.process.script, self._script = self._script, ""
             attempt.spent_s = self._job.clock.take_spent_s()
             self.history.add(attempt)
             return
@@ -108,10 +113,15 @@ class PointRunner:
 
     def _start_observers(self, prepared: PointContext) -> PointContext:
         point = replace(prepared, variables=dict(prepared.variables), values=dict(prepared.values))
-        for observer in self._observers:
-            self._to_stop.callback(observer.stop)
-            with self._job.clock.spending("service" if self.task.service or self.task.mps else "harness"):
-                observer.start(point)
+        try:
+            for observer in self._observers:
+                self._to_stop.callback(observer.stop)
+                with self._job.clock.spending("service" if self.task.service or self.task.mps else "harness"):
+                    observer.start(point)
+        finally:
+            # Also where the service has failed, which the script then shows. Without its daemon, MPS has no limits yet.
+            if self._script is None and (not self.task.mps or "CUDA_MPS_LOG_DIRECTORY" in point.variables):
+                self._script = script_for(point)
         self._started = point
         return point
 

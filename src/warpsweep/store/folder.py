@@ -208,6 +208,12 @@ class Results:
     def has_packed_log(self, series: str, attempt: Attempt) -> bool:
         return attempt.name in self._index.series(series).packed_logs
 
+    def has_output(self, series: str, attempt: Attempt) -> bool:
+        """Of any of its clients or ranks."""
+        _, places = self._index.series(series).packed_logs.get(attempt.name, (self.points, {}))
+        copies = range(attempt.process.copies)
+        return any(copy in places or self.log_path(series, attempt, copy).exists() for copy in copies)
+
     def read_log(self, series: str, attempt: Attempt, copy: int = 0) -> bytes | None:
         """None where the program printed nothing, or the log has been removed."""
         journal, places = self._index.series(series).packed_logs.get(attempt.name, (self.points, {}))

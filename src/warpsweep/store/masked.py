@@ -43,7 +43,9 @@ def masked_record(record: RecordT) -> RecordT:
         "reason": mask(record.reason),
         "cause": record.cause and _with_masked(record.cause, "line", "excerpt"),
         "notes": list(map(mask, record.notes)),
-        "process": record.process.model_copy(update={"command": masked_argv(record.process.command)}),
+        "process": record.process.model_copy(
+            update={"command": masked_argv(record.process.command), "script": mask(record.process.script)}
+        ),
         "evidence": [_with_masked(evidence, "label", "detail") for evidence in record.evidence],
     }
     if isinstance(record, Run):

@@ -16,8 +16,8 @@ from contextlib import suppress
 from pathlib import Path
 
 # Slurm's come last: under mpirun they describe the launcher's own daemon.
-_RANK = ("OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "PALS_RANKID", "SLURM_PROCID")
-_LOCAL_RANK = ("OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "PALS_LOCAL_RANKID", "SLURM_LOCALID")
+RANK = ("OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "PALS_RANKID", "SLURM_PROCID")
+LOCAL_RANK = ("OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "PALS_LOCAL_RANKID", "SLURM_LOCALID")
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
 # A helper such as `tee` may need a moment to finish after the program has.
 _GRACE_FOR_HELPERS_S = 0.2
@@ -73,7 +73,7 @@ def _leave_nothing_behind() -> None:
 
 def run(folder: Path) -> int:
     job = json.loads((folder / "job").read_text())
-    rank, local_rank, ranks = _number(_RANK) or 0, _number(_LOCAL_RANK), len(job["argv"])
+    rank, local_rank, ranks = _number(RANK) or 0, _number(LOCAL_RANK), len(job["argv"])
     if job["is_torchrun"]:
         rank = _number(("RANK",)) or 0
     if rank >= ranks:
