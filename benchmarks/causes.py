@@ -1,4 +1,4 @@
-"""Whether a trace names the cause that `planted.py` planted, at its size. Exits 1 where a target is missed.
+"""Whether a trace names the cause that `planted.py` planted, at its size. Exits 1 where a threshold is missed.
 
     python benchmarks/causes.py record FOLDER    on a GPU, with nsys, ncu, torch and transformers; about a minute
     python benchmarks/causes.py check FOLDER     anywhere, from FOLDER/traces.tar.xz

@@ -16,7 +16,7 @@ from warpsweep.stats.steps import find_steps
 STUDIES = int(sys.argv[1]) if sys.argv[1:] else 1000
 COMMITS = {"tolerance": 0.01, "most_scatter": 0.02}
 NIGHTS = {"tolerance": 0.05, "most_scatter": 0.05, "has_rounds": False}
-# The last column says whether the targets apply: 90% placed right, and 5% false.
+# The last column says whether the thresholds apply: 90% placed right, and 5% false.
 CASES = [
     ("50 commits, 5 runs, 1% noise", COMMITS, True),
     ("50 commits, 3 runs, 1% noise", COMMITS | {"runs": 3}, True),
@@ -45,7 +45,7 @@ def main():
     print(f"{STUDIES:,} histories each. The step is 5% unless it is named.")
     print(f"{'':36}{'placed right':>14}{'within range':>14}{'false, if flat':>16}")
     is_met = True
-    for name, case, has_targets in CASES:
+    for name, case, has_thresholds in CASES:
         random, count = Random(name), case.get("count", 50)
         right = within = false = 0
         for _ in range(STUDIES):
@@ -54,8 +54,8 @@ def main():
             within += len(found) == 1 and found[0].earliest <= at <= found[0].latest
             false += bool(steps_in(random, count, **case))
         print(f"{name:36}{right / STUDIES:14.1%}{within / STUDIES:14.1%}{false / STUDIES:16.1%}", flush=True)
-        is_met &= not has_targets or (right >= 0.9 * STUDIES and false <= 0.05 * STUDIES)
-    sys.exit(0 if is_met else "A target is missed.")
+        is_met &= not has_thresholds or (right >= 0.9 * STUDIES and false <= 0.05 * STUDIES)
+    sys.exit(0 if is_met else "A threshold is missed.")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The embedding's backward pass against its targets, beside torch and a plain copy. Needs a GPU, CuPy and torch.
+"""The embedding's backward pass beside torch and a plain copy. Needs a GPU, CuPy and torch.
 
 python benchmarks/embedding.py
 """
@@ -26,8 +26,8 @@ REPEATS = 9
 missed = []
 
 
-def judge(what, measured, target, is_met):
-    print(f"  {what}: {measured} (target: {target}){'' if is_met else '  MISSED'}", flush=True)
+def judge(what, measured, threshold, is_met):
+    print(f"  {what}: {measured} (threshold: {threshold}){'' if is_met else '  MISSED'}", flush=True)
     missed.extend([] if is_met else [what])
 
 

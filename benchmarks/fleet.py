@@ -20,7 +20,7 @@ from warpsweep.workloads._fleet import launch
 from warpsweep.workloads._fleet.device import Gpu
 from warpsweep.workloads._fleet.product import Product
 
-TARGET = 0.95
+THRESHOLD = 0.95
 ROUNDS = 3
 # So that neither side starts on a GPU that the other has driven to its power limit.
 REST_S = 0.3
@@ -30,8 +30,8 @@ SIGNS = {"int8": r"[is]8|int8|imma|nvjet_(sm\d+_)?b", "fp8": r"e4m3|nvjet_(sm\d+
 missed = []
 
 
-def judge(what, measured, target, is_met):
-    print(f"{what}: {measured} (target: {target}){'' if is_met else '  MISSED'}", flush=True)
+def judge(what, measured, threshold, is_met):
+    print(f"{what}: {measured} (threshold: {threshold}){'' if is_met else '  MISSED'}", flush=True)
     missed.extend([] if is_met else [what])
 
 
@@ -82,7 +82,7 @@ def compare(what, unit, plain, name, **params):
         ours.append(workload_rate(name, **params))
     share = statistics.median(ours) / statistics.median(theirs)
     own, other = (", ".join(f"{rate:.1f}" for rate in rates) for rates in (ours, theirs))
-    judge(what, f"{own} {unit} against plain torch's {other}: {share:.1%}", f"{TARGET:.0%}", share >= TARGET)
+    judge(what, f"{own} {unit} against plain torch's {other}: {share:.1%}", f"{THRESHOLD:.0%}", share >= THRESHOLD)
 
 
 def show_kernels(precision):

@@ -1,4 +1,4 @@
-"""What the harness itself costs: time, memory, and error in `wall_s`. Exits 1 where a target is missed.
+"""What the harness itself costs: time, memory, and error in `wall_s`. Exits 1 where a threshold is missed.
 
     python benchmarks/harness.py [overhead] [accuracy] [planning] [provenance] [inodes] [scale]
 
@@ -31,7 +31,7 @@ class Cost:
 
 
 def judge(what: str, value: float, unit: str, at_most: float | None = None) -> None:
-    verdict = "" if at_most is None else f"  (target {at_most:g}: {'met' if value <= at_most else 'MISSED'})"
+    verdict = "" if at_most is None else f"  (threshold {at_most:g}: {'met' if value <= at_most else 'MISSED'})"
     print(f"{what:<58}{value:9.3g} {unit}{verdict}" if value < 1000 else f"{what:<58}{value:9.0f} {unit}{verdict}")
     if at_most is not None and value > at_most:
         missed.append(what)

@@ -2,7 +2,7 @@
 
     python benchmarks/load.py FILE [--size 16GiB]
 
-FILE is generated if it does not exist. Exits 1 if a target is missed.
+FILE is generated if it does not exist. Exits 1 if a threshold is missed.
 """
 
 import argparse
@@ -84,7 +84,7 @@ def main():
     size = runs["kvikio"][0]["bytes"]
     gpu_extra, host_extra = (max(run[f"{side}_extra_bytes"] for run in runs["kvikio"]) for side in ("gpu", "host"))
     print(f"\n{runs['kvikio'][0]['tensors']} tensors, {size / 1e9:.1f} GB. Medians of {ROUNDS}, cold once.")
-    targets = [
+    thresholds = [
         (f"warm: {ours:.1f} GB/s, {ours / mmap:.1f}x mmap's {mmap:.2f} (4x)", ours >= 4 * mmap),
         (f"{ours / (raw := max(rates.values())):.0%} of the best raw reads' {raw:.1f} (80%)", ours >= 0.8 * raw),
         (
@@ -94,9 +94,9 @@ def main():
         (f"extra GPU memory: {gpu_extra / 1e6:.0f} MB (10% of the model)", gpu_extra < 0.1 * size),
         (f"extra host memory: {host_extra / 1e6:.0f} MB (1 GB)", host_extra < 1e9),
     ]
-    for text, is_met in targets:
+    for text, is_met in thresholds:
         print("met   " if is_met else "MISSED", text)
-    sys.exit(not all(is_met for _, is_met in targets))
+    sys.exit(not all(is_met for _, is_met in thresholds))
 
 
 if __name__ == "__main__":

@@ -1,9 +1,9 @@
-"""What a run costs as a fork, beside a fresh process. Exits 1 where a target is missed.
+"""What a run costs as a fork, beside a fresh process. Exits 1 where a threshold is missed.
 
     python benchmarks/preload.py [triton] [cpu] [cta] [fleet] [--beside-fresh]
 
 `triton` (the default, about 2 minutes) needs a GPU, torch and Triton. `cpu` is the same with torch alone, and has no
-target. `cta` and `fleet` time those example studies on a GPU, and with --beside-fresh once more as fresh processes.
+threshold. `cta` and `fleet` time those example studies on a GPU, and with --beside-fresh once more as fresh processes.
 """
 
 import json
@@ -53,7 +53,7 @@ missed: list[str] = []
 
 
 def judge(what: str, value: float, unit: str, at_most: float | None = None) -> None:
-    verdict = "" if at_most is None else f"  (target {at_most:g}: {'met' if value <= at_most else 'MISSED'})"
+    verdict = "" if at_most is None else f"  (threshold {at_most:g}: {'met' if value <= at_most else 'MISSED'})"
     print(f"{what:<66}{value:8.2f} {unit}{verdict}", flush=True)
     if at_most is not None and value > at_most:
         missed.append(what)
@@ -91,10 +91,10 @@ def script(folder: Path, text: str, modules: list[str], gpus: int) -> None:
         "repeats": REPEATS,
     }
     (outcome,) = run(folder, {"sweeps": {"a": sweep}})[1].sweeps
-    for case, target in (("fresh", None), ("forked", 1.3 if gpus else None)):
+    for case, threshold in (("fresh", None), ("forked", 1.3 if gpus else None)):
         points = [point for point in outcome.points if point.params["case"] == case]
         runs = [run for point in points for run in point.history.runs]
-        judge(f"{case}: the job's time for each of {len(runs)} runs", show_parts(points) / len(runs), "s", target)
+        judge(f"{case}: the job's time for each of {len(runs)} runs", show_parts(points) / len(runs), "s", threshold)
         judge(f"{case}: median wall_s", statistics.median(run.metrics["wall_s"].value for run in runs), "s")
         judge(f"{case}: the kernel", 1000 * statistics.median(run.metrics["ms"].value for run in runs), "µs")
     ratios = [found.ratio or 0 for found in compare_with_baselines(outcome, ["ms"]) if not found.is_baseline]
@@ -102,7 +102,7 @@ def script(folder: Path, text: str, modules: list[str], gpus: int) -> None:
     judge("the kernel's time, forked against fresh in the same rounds", gap, "%", 1 if gpus else None)
 
 
-def study(folder: Path, name: str, target_s: float, **defaults: object) -> None:
+def study(folder: Path, name: str, threshold_s: float, **defaults: object) -> None:
     config = yaml.safe_load((EXAMPLES / name).read_text())
     # A sweep that is judged by its wall_s runs as fresh processes.
     ways = {"forked": {}} | ({"fresh": {"expect": {"wall_s": {"max": "1h"}}}} if "--beside-fresh" in sys.argv else {})
@@ -112,7 +112,7 @@ def study(folder: Path, name: str, target_s: float, **defaults: object) -> None:
         points = [point for sweep in outcome.sweeps for point in sweep.points if point.timed]
         show_parts(points)
         forked = sum(bool(point.preloaded) for point in points)
-        judge(f"{name}, with {forked} of {len(points)} points forked", seconds, "s", None if settings else target_s)
+        judge(f"{name}, with {forked} of {len(points)} points forked", seconds, "s", None if settings else threshold_s)
 
 
 BENCHMARKS = {

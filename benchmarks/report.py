@@ -1,4 +1,4 @@
-"""What a large report costs to build and to open. Exits 1 where a target is missed.
+"""What a large report costs to build and to open. Exits 1 where a threshold is missed.
 
     python benchmarks/report.py [POINTS ...]
 
@@ -31,7 +31,7 @@ from warpsweep.units import Value
 
 REPEATS = 6
 # By points: seconds to build, MB of the page, MB of memory, and seconds to open.
-TARGETS = {1000: (15, 5, None, None), 10_000: (60, 20, 1000, 3)}
+THRESHOLDS = {1000: (15, 5, None, None), 10_000: (60, 20, 1000, 3)}
 NODE = Fingerprint(
     gpus=[Gpu(index=0, model="generated", uuid="GPU-00000000-0000-0000-0000-000000000000", memory_bytes=2**36)],
     cpus=16,
@@ -100,7 +100,7 @@ def seconds_to_open(page: Path) -> float:
 
 def measure(folder: Path, points: int, rows: int = 0, most_processor_s: float | None = None) -> float:
     """Gives the processor time."""
-    most_s, most_mb, most_memory_mb, most_open_s = TARGETS.get(points * max(1, rows), (None,) * 4)
+    most_s, most_mb, most_memory_mb, most_open_s = THRESHOLDS.get(points * max(1, rows), (None,) * 4)
     # A process of its own: a child's peak memory would start from this one's.
     subprocess.run([sys.executable, __file__, "generate", str(folder), str(points), str(rows)], check=True)
     started = time.perf_counter()
@@ -124,7 +124,7 @@ if __name__ == "__main__":
     if sys.argv[1:2] == ["generate"]:
         generate(Path(sys.argv[2]), int(sys.argv[3]), int(sys.argv[4]))
         sys.exit()
-    for points in map(int, sys.argv[1:] or TARGETS):
+    for points in map(int, sys.argv[1:] or THRESHOLDS):
         with tempfile.TemporaryDirectory() as scratch:
             processor_s = measure(Path(scratch), points)
         if points == 10_000:

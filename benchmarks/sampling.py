@@ -16,7 +16,7 @@ from warpsweep.stats import ALPHA
 from warpsweep.stats.contrast import paired
 
 PAIRS = 150
-TARGET = 0.005
+THRESHOLD = 0.005
 # Short kernels with a wait after each, which any delay in the driver slows down, or long ones.
 WORKER = """
 import sys, time, cupy
@@ -56,7 +56,7 @@ def main():
             scale = statistics.median(times[False]) / INTERVAL_S
             cost, low, high = ((ratio - 1) * scale for ratio in (contrast.ratio, *contrast.interval(ALPHA)))
             print(f"{name}, a sample every {INTERVAL_S} s: {cost:+.2%} ({low:+.2%} to {high:+.2%})")
-            met &= high < TARGET
+            met &= high < THRESHOLD
         worker.stdin.close()
     sys.exit(0 if met else 1)
 

@@ -1,4 +1,4 @@
-"""The sea-ice model's speed and exactness, against its targets. Needs a GPU, Open MPI and mpi4py.
+"""The sea-ice model's speed and exactness. Needs a GPU, Open MPI and mpi4py.
 
 python benchmarks/seaice.py
 """
@@ -28,8 +28,8 @@ EXCHANGE_EVERY = (1, 10, 25, 50)
 missed = []
 
 
-def judge(what, measured, target, is_met):
-    print(f"{what}: {measured} (target: {target}){'' if is_met else '  MISSED'}", flush=True)
+def judge(what, measured, threshold, is_met):
+    print(f"{what}: {measured} (threshold: {threshold}){'' if is_met else '  MISSED'}", flush=True)
     missed.extend([] if is_met else [what])
 
 

@@ -1,4 +1,4 @@
-"""The search's speed, memory and exactness on real proteins, against its targets. Needs a GPU.
+"""The search's speed, memory and exactness on real proteins. Needs a GPU.
 
 python benchmarks/search.py QUERY.fasta.gz DB.fasta.gz
 """
@@ -27,8 +27,8 @@ COPIES = 50
 missed = []
 
 
-def judge(what, measured, target, is_met):
-    print(f"{what}: {measured} (target: {target}){'' if is_met else '  MISSED'}", flush=True)
+def judge(what, measured, threshold, is_met):
+    print(f"{what}: {measured} (threshold: {threshold}){'' if is_met else '  MISSED'}", flush=True)
     missed.extend([] if is_met else [what])
 
 

@@ -1,4 +1,4 @@
-"""What `warpsweep inspect` costs on a trace of 5 million kernels. Exits 1 where a target is missed.
+"""What `warpsweep inspect` costs on a trace of 5 million kernels. Exits 1 where a threshold is missed.
 
     python benchmarks/traces.py [GPUS ...]
 

@@ -100,7 +100,9 @@ def judge(out: Path) -> None:
             f"in the exhaustive table, and {found['ms']:.4f} ms in its own fresh runs"
         )
     share, loss = statistics.median(shares), statistics.median(losses)
-    print(f"median of {len(shares)}: {share:.0%} of the time (target {MOST_TIME:.0%}), {loss:.1%} behind (target 3%)")
+    print(
+        f"median of {len(shares)}: {share:.0%} of the time (threshold {MOST_TIME:.0%}), {loss:.1%} behind (threshold 3%)"
+    )
     sys.exit(share > MOST_TIME or loss > MOST_LOSS)
 
 

@@ -83,10 +83,8 @@ def test_the_example_runs(site, study):
 
 
 def test_the_manual_shows_the_example_as_it_is():
-    shown = re.findall(
-        r"```(?:toml|yaml|python)\n(.*?)```", (ROOT / "docs/reference/plugins.md").read_text(), re.DOTALL
-    )
-    files = ("pyproject.toml", "config.yaml", "warpsweep_example/deflate.py", "warpsweep_example/dd.py")
+    shown = re.findall(r"```python\n(.*?)```", (ROOT / "docs/reference/plugins.md").read_text(), re.DOTALL)
+    files = ("warpsweep_example/dd.py", "warpsweep_example/deflate.py")
     assert shown == [(EXAMPLE / name).read_text() for name in files]
 
 

@@ -56,8 +56,11 @@ class Study:
             return make_plan(Options(Path("config/config.yaml"), self.results, **options), Results(self.results))
 
     def start(self, module, *arguments):
+        return self.start_program(sys.executable, "-m", module, *arguments)
+
+    def start_program(self, *words):
         process = subprocess.Popen(
-            [*self.prefix, sys.executable, "-m", module, *map(str, arguments)],
+            [*self.prefix, *map(str, words)],
             cwd=self.folder,
             env=self.environment,
             stdin=subprocess.DEVNULL,

@@ -1,48 +1,25 @@
-"""What the project ships for users to run: the configs, the tutorial, the image's targets and the Snakefile."""
+"""What the project ships for users to run: the configs, the image's targets and the Snakefile."""
 
-import gzip
 import re
 import shlex
 import shutil
 import subprocess
-import sys
 import tomllib
-from pathlib import Path
 
 import pytest
-from support.repositories import repository
+from support.manual import planner
 from support.study import ROOT
 from support.tools import need_program
 
 from warpsweep.config.file import load_config
-from warpsweep.hardware import selection
-from warpsweep.hardware.inventory import Gpu, Inventory
 from warpsweep.metrics.patterns import match_last
-from warpsweep.planning.placement import sites
 
 EXAMPLES = ROOT / "config/examples"
 
 
 @pytest.fixture
 def plan_all(study, monkeypatch):
-    """Plans every sweep of a config, enabled or not, for a machine with four GPUs."""
-    inventory = Inventory(gpus=[Gpu(index=index, model="NVIDIA H100", uuid=f"GPU-{index}") for index in range(4)])
-    monkeypatch.setattr(sites, "read_inventory", lambda: inventory)
-    monkeypatch.setattr(sites, "_missing_packages", lambda _: None)
-    monkeypatch.setattr(selection, "usable_cpus", lambda: list(range(64)))
-    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
-    shutil.copytree(ROOT / "scripts", study.folder / "scripts")
-
-    def plan(text):
-        if "../solver" in text:
-            repository(study.folder.parent / "solver", [{}] * 21)
-        for name in re.findall(r"\b(?:model|fbgemm)/[\w.]+", text):
-            study.write(name, "A stand-in for the user's own file.")
-        for name in re.findall(r"(?:query|target): ([\w./-]+)", text):
-            study.write(name, "").write_bytes(gzip.compress(b">protein\nMKV\n"))
-        return study.plan(sweeps=list(load_config(study.write("config/config.yaml", text)).config.sweeps))
-
-    return plan
+    return planner(study, monkeypatch)
 
 
 @pytest.mark.parametrize(
@@ -82,24 +59,6 @@ def test_the_pattern_for_fbgemm_takes_the_backward_time_and_not_the_tables():
     line = "INFO:root:{}, B: 512, E: 100000, T: 32, D: 256, L: 20, BW:  900.10 GB/s, T: {}us\n"
     output = line.format("Backward", 2468) + line.format("Forward", 135)
     assert match_last(sweep.metrics["backward_us"].pattern, output).value == 2468
-
-
-@pytest.mark.slow
-def test_the_tutorial_after_its_install(study):
-    page = (ROOT / "docs/first-sweep.md").read_text().partition("## Write a program")[2]
-    (study.folder / "Snakefile").unlink()
-    study.environment["PATH"] = f"{Path(sys.executable).parent}:{study.environment['PATH']}"
-    for language, block in re.findall(r"^```(\w+)\n(.*?)^```", page, re.MULTILINE | re.DOTALL):
-        if language != "sh":
-            study.write(block.split()[1], block)
-            continue
-        done = subprocess.run(["bash", "-ec", block], cwd=study.folder, env=study.environment, capture_output=True)
-        assert done.returncode == 0, done
-    assert b"Measuring 2 of 6 points" in done.stderr
-    sets = study.table(kind="set", metric="lookup_s")
-    assert [(row["size"], row["runs"]) for row in sets] == [("1000", "7"), ("10000", "7"), ("100000", "7")]
-    assert all(row["ci_low"] and row["ratio"] and row["verdict"] for row in sets)
-    assert "lookup_s" in study.report
 
 
 def test_the_container_targets_command_lines(study):

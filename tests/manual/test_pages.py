@@ -1,4 +1,4 @@
-"""Every link in the manual, and every page that the code names, leads somewhere."""
+"""The manual as a whole: its links lead somewhere, and the task pages stay short."""
 
 import re
 
@@ -37,3 +37,15 @@ def test_the_pages_that_code_and_configs_name_exist():
     named = {name for text in texts for name in re.findall(r"\bdocs/[\w/-]+\.md", text)}
     assert named
     assert [name for name in named if not (ROOT / name).exists()] == []
+
+
+def test_the_index_leads_to_every_page():
+    index = ROOT / "docs/README.md"
+    assert set((ROOT / "docs").rglob("*.md")) - {file for _, file, _ in links(index)} == {index}
+
+
+def test_the_readme_and_the_task_pages_stay_short():
+    tasks = (ROOT / "docs/README.md").read_text().partition("## Reference")[0]
+    pages = [ROOT / "README.md", *(ROOT / "docs" / name for name in re.findall(r"\]\((\S+\.md)\)", tasks))]
+    assert len(pages) > 1
+    assert sum(len(page.read_text().split()) for page in pages) <= 8000
