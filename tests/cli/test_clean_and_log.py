@@ -50,6 +50,7 @@ def test_log_finds_a_run_by_id_axes_number_and_kind(study, capfdbinary):
         return capfdbinary.readouterr().out.decode().strip()
 
     assert [log(ids["1"]), log(ids["1"][:5]), log("a", "n=1"), log("n=10")] == ["1.3", "1.3", "1.3", "10.2"]
+    assert log("n=1e1") == "10.2"
     assert [log("n=1", run="2"), log("n=1", run="warmup")] == ["1.2", "1.1"]
     assert len(list(Results(study.results).points.glob(f"{ids['10']}/*/*.log"))) == 2
     for asked, options, cause in [

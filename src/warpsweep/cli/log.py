@@ -10,7 +10,7 @@ from warpsweep.model.study import Study, StudyPoint, show_value
 from warpsweep.store.folder import Results
 from warpsweep.store.history import History
 from warpsweep.text import printable
-from warpsweep.units import as_text, plural
+from warpsweep.units import as_text, parse_number, plain, plural
 
 _MOST_NAMED = 8
 
@@ -60,9 +60,23 @@ def _named(attempts: Sequence[Attempt], run: str | None) -> Attempt | None:
     return by_key.get(run)
 
 
+def _as_stored(word: str) -> str:
+    """A number may be typed as in the config, such as size=1e6."""
+    axis, _, value = word.partition("=")
+    return word if (number := parse_number(value)) is None else f"{axis}={plain(number)}"
+
+
 def _current_point(study: Study, asked: list[str]) -> StudyPoint | None:
     """Each word is the start of an id, a sweep's name, or axis=value."""
     found: dict[str, tuple[str, StudyPoint]] = {}
+    # What is typed exactly wins, since 1.10 and 1.1 may be two values of one axis.
+    typed = {
+        f"{axis}={as_text(value)}"
+        for sweep in study.sweeps
+        for point in sweep.points
+        for axis, value in point.params.items()
+    }
+    asked = [word if word in typed else _as_stored(word) for word in asked]
     for sweep in study.sweeps:
         for point in sweep.points:
             names = {sweep.name, sweep.label(point)}
