@@ -100,9 +100,7 @@ def judge(out: Path) -> None:
             f"in the exhaustive table, and {found['ms']:.4f} ms in its own fresh runs"
         )
     share, loss = statistics.median(shares), statistics.median(losses)
-    print(
-        f"median of {len(shares)}: {share:.0%} of the time (threshold {MOST_TIME:.0%}), {loss:.1%} behind (threshold 3%)"
-    )
+    print(f"median of {len(shares)}: {share:.0%} of the time (at most {MOST_TIME:.0%}), {loss:.1%} behind (at most 3%)")
     sys.exit(share > MOST_TIME or loss > MOST_LOSS)
 
 

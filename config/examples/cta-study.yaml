@@ -1,7 +1,8 @@
 # An embedding's backward pass splits one row's long run over blocks (CTAs).
 #
-# Cost: 10 points, each with a check, a warm-up and 7 short runs, on one GPU with 2 GiB free. 3 minutes on an H200.
-# The report has each length's ratio to 1,024, with its interval and a verdict. docs/reference/workloads.md explains the workload.
+# Cost: 10 points, each with a check, a warm-up and 7 short runs, on one GPU with 2 GiB free.
+# The report has each length's ratio to 1,024, with its interval and a verdict.
+# docs/reference/workloads.md explains the workload.
 
 title: Segment lengths in an embedding's backward pass
 defaults: {repeats: 7, warmup: 1, timeout: 10m}

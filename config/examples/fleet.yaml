@@ -1,7 +1,7 @@
 # Is every GPU sound, and as fast as its peers? docs/reference/fleet.md explains the workloads.
 #   snakemake --profile slurm --configfile config/examples/fleet.yaml
 #
-# Cost, for each GPU: 3 minutes on an H200 for each repeat, and once a minute of load and a memory test.
+# Cost, for each GPU: one short run of each point for each repeat, and once a minute of load and a memory test.
 
 title: Acceptance test of the GPUs
 

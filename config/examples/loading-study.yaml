@@ -1,7 +1,6 @@
 # Which way of loading safetensors is fastest here, cold and warm, and does GPUDirect Storage work?
 #
-# Cost: about 130 loads of 8 GiB, of which a quarter come from the disk. 3 repeats without a warm-up
-# took 7 minutes on an H200 with a disk of 2 GB/s. The generated file stays under results/.
+# Cost: about 130 loads of 8 GiB, of which a quarter come from the disk. The generated file stays under results/.
 # For a real model, set `file` to a .safetensors file, a folder of shards, or their index.
 
 title: Loading model weights

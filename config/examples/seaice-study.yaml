@@ -1,7 +1,7 @@
 # The seaice workload on one rank and on four.
 #   snakemake --profile slurm --configfile config/examples/seaice-study.yaml
 #
-# Cost: 48 runs, of which 6 are traced: 2 minutes on an H200. It needs an MPI library, the mpi extra and nsys.
+# Cost: 48 runs, of which 6 are traced. It needs an MPI library, the mpi extra and nsys.
 
 title: Halo exchanges in a sea-ice model
 

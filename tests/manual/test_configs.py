@@ -1,5 +1,6 @@
 """Every block of YAML in the manual is planned."""
 
+import re
 import textwrap
 
 import pytest
@@ -21,7 +22,8 @@ READERS = {name: block for name, block in BLOCKS.items() if "marks" in yaml.safe
 CONFIGS = {
     name: block for name, block in BLOCKS.items() if name not in READERS and file_name(block) != "with-reader.yaml"
 }
-THE_READERS_FILES = ("images/pytorch-old.sif", "images/pytorch-new.sif", "data/numbers.txt")
+USERS_FILES = ("images/pytorch-old.sif", "images/pytorch-new.sif", "data/numbers.txt")
+USERS_PROGRAM = re.compile(r"command: (?:\./|python )([\w.]+) ")
 
 
 @pytest.mark.slow
@@ -31,8 +33,8 @@ def test_a_config_plans(study, monkeypatch, name):
     if "sweeps" not in (keys := yaml.safe_load(text)):
         words = ["true", *(f"{{{axis}}}" for axis in keys.get("grid", {}))]
         text = f"sweeps:\n  part:\n    command: {' '.join(words)}\n{textwrap.indent(text, '    ')}"
-    for file in THE_READERS_FILES:
-        study.write(file, "A stand-in for the user's own file.")
+    for file in (*USERS_FILES, *USERS_PROGRAM.findall(text)):
+        study.write(file, "# A stand-in for the user's own file.").chmod(0o755)
     if "repo: solver" in text:
         repository(study.folder / "solver", [{"solve.py": ""}] * 16)
     plan = planner(study, monkeypatch)(text)

@@ -41,7 +41,7 @@ def test_a_first_sweep(reader):
     sets = reader.table(kind="set", metric="lookup_s")
     assert [(row["size"], row["runs"]) for row in sets] == [("1000", "7"), ("10000", "7"), ("100000", "7")]
     assert all(row["ci_low"] and row["ratio"] and row["verdict"] for row in sets)
-    assert "lookup_s" in reader.report
+    assert "How much faster is a set than a list?" in reader.report
 
 
 @pytest.mark.slow

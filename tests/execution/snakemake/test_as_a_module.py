@@ -1,5 +1,4 @@
 import gzip
-import re
 import shutil
 import subprocess
 import zipfile
@@ -7,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from snakemake.common.configfile import load_configfile
+from support.manual import follow, script_of
 from support.study import ROOT
 from support.tools import need_program
 
@@ -46,10 +46,8 @@ def deploy(study, tmp_path):
     subprocess.run([*study.prefix, *command], cwd=study.folder, env=study.environment, check=True)
 
 
-def follow_the_page(study, *arguments):
-    for name, text in re.findall(r"`(\S+)`:\n\n```\w+\n(.*?)```", (ROOT / "docs/snakemake.md").read_text(), re.DOTALL):
-        study.write(name, text)
-    study.snakemake(*arguments)
+def follow_the_page(study, options):
+    follow(study, script_of("snakemake.md").replace("--cores 1", options))
     assert study.by("level", "runs") == {"1": "5", "9": "5"}
     packed, (best,) = (study.folder / "numbers.gz").read_bytes(), study.table("sweeps/pack/best.tsv")
     assert gzip.decompress(packed) == (study.folder / "data/numbers.txt").read_bytes()
@@ -59,7 +57,7 @@ def follow_the_page(study, *arguments):
 
 @pytest.mark.slow
 def test_the_documented_workflow_and_its_snakemake_report(study):
-    follow_the_page(study, "--cores", "1")
+    follow_the_page(study, "--cores 1")
     study.snakemake("--report", "report.zip")
     with zipfile.ZipFile(study.folder / "report.zip") as archive:
         held = {archive.read(name) for name in archive.namelist()}
@@ -70,7 +68,7 @@ def test_the_documented_workflow_and_its_snakemake_report(study):
 
 @pytest.mark.cluster
 def test_the_documented_workflow_under_slurm(study, slurm_for_rules):
-    follow_the_page(study, "--profile", "slurm")
+    follow_the_page(study, "--profile slurm")
     assert [job["JobState"] for job in slurm_for_rules.jobs()] == ["COMPLETED"] * 2
 
 
