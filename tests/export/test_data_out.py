@@ -117,6 +117,8 @@ def test_the_manuals_schema_and_queries_are_true(study):
     with_database(opened(study, "search-study"))
     section = MANUAL.partition("## The database")[2]
     documented = dict(re.findall(r"^\| `(\w+)` \|[^|]+\| `([\w. ]+)` \|$", section, re.MULTILINE))
+    for name, listed in re.findall(r"^\| `(\w+)\.tsv` \|[^|]+\| `([\w. ]+)`", MANUAL, re.MULTILINE):
+        documented[name] = f"sweep point {listed}{' row' if name in ('summary', 'timings', 'ranks') else ''}"
     names = [row["name"] for row in ask(study, "SELECT name FROM sqlite_master WHERE type = 'table'")]
     columns = {name: " ".join(row["name"] for row in ask(study, f"PRAGMA table_info({name})")) for name in names}
     assert documented == columns

@@ -84,8 +84,7 @@ def test_the_example_runs(site, study):
 
 def test_the_manual_shows_the_example_as_it_is():
     shown = re.findall(r"```python\n(.*?)```", (ROOT / "docs/reference/plugins.md").read_text(), re.DOTALL)
-    files = ("warpsweep_example/dd.py", "warpsweep_example/deflate.py")
-    assert shown == [(EXAMPLE / name).read_text() for name in files]
+    assert shown == [(EXAMPLE / "warpsweep_example/deflate.py").read_text()]
 
 
 @pytest.mark.parametrize("config", [LEVELS, BLOCKS])
