@@ -205,3 +205,17 @@ def test_another_take_of_the_same_samples_is_no_regression(study, capsys):
     said = capsys.readouterr().out
     assert "1 same" in said
     assert "the definition of t" in said
+
+
+@pytest.mark.parametrize("as_markdown", [False, True])
+@pytest.mark.parametrize(("largest", "shown"), [(1.9, ["+90.0%", "+45.7%"]), (3, ["3.00x", "1.46x"])])
+def test_the_worst_change_is_first_and_all_have_one_form(study, capsys, largest, shown, as_markdown):
+    config = "sweeps: {s: {command: 'true', grid: {n: [1, 2]}, metrics: {t: {unit: s}}}}"
+    side(study, "a", config, lambda _: runs(near(1)))
+    side(study, "b", config, lambda point: runs(near(1.457 if point["n"] == 1 else largest)))
+    with pytest.raises(SystemExit):
+        compare_folders(study.folder / "a", study.folder / "b", "5%", [], None, as_markdown=as_markdown)
+    rows = [line for line in capsys.readouterr().out.splitlines() if re.match(r"(\| )?s n=", line)]
+    changes = [re.findall(r"[-+\d.]+[x%]", row) for row in rows]
+    assert [row[0] for row in changes] == shown
+    assert len({change[-1] for row in changes for change in row}) == 1

@@ -102,7 +102,7 @@ def test_sorting_is_by_value_and_works_by_keyboard(visit):
     page = visit()
     points(page).get_by_role("button", name="n", exact=True).click()
     assert column(page, 1) == ["2", "2", "10", "10", "1k", "1k"]
-    points(page).get_by_role("button", name="wall_s").focus()
+    points(page).get_by_role("button", name="wall time").focus()
     page.keyboard.press("Enter")
     # 20 ms, 1.5 s, 3 min, and the point without a result.
     assert column(page, 1) == ["10", "2", "2", "1k", "1k", "10"]
@@ -123,7 +123,9 @@ def test_filtering_and_the_download_of_what_is_shown(visit):
     assert download.value.suggested_filename == "a-points.tsv"
     rows = list(csv.DictReader(download.value.path().read_text().splitlines(), delimiter="\t"))
     assert [row["mode"] for row in rows] == [LABEL, "'=1+1"]
-    assert [float(rows[0][f"wall_s{end} (s)"]) for end in (" low", "", " high")] == [1.5, 1.5375, 1.575]
+    assert [float(rows[0][f"wall_s{end} (s)"]) for end in (" low", "", " high")] == pytest.approx(
+        [1.5, 1.5375, 1.575], rel=1e-15
+    )
 
 
 def test_a_finding_leads_to_its_plot_and_a_point_to_its_command(visit):

@@ -71,7 +71,7 @@ def test_the_cause_is_shown_wherever_a_failure_is(study, tmp_path):
     for shown in (summary, as_text(comparison)):
         assert "MemoryError: cannot get 2 GiB" in shown
         assert "CUDA error: <b>lost</b>" in shown
-    for page in (study.report, as_page(comparison, "a", "b")):
+    for page in (study.report, as_page(comparison, "a", "b", study.folder)):
         assert "CUDA error: &lt;b&gt;lost&lt;/b&gt;" in page
 
 

@@ -121,7 +121,7 @@ def test_the_search_study_gives_the_crossover_and_each_effect(study):
     shares = real.table("sweeps/slices/scaling.tsv", metric="kernel_s", quantity="share")
     assert [float(row["value"]) for row in shares] == [66 / 132, 32 / 132]
     for point in ("jit=cold", "jit=forced", "server=true", "mps=on", "gpu_memory=108 MiB"):
-        assert f'<td class="value">{point}</td>' in real.report
+        assert f'<td class="prose">{point}</td>' in real.report
     assert (
         "jit=cold is 2.17x as slow as jit=cached in wall_s (1.90x to 2.47x). Most of the gap is in startup.compile_s."
         in real.report
@@ -145,7 +145,7 @@ def test_the_tuning_study_is_set_against_1024_without_a_fitted_line_or_a_repeate
     build_report(Results(study.results))
     rows = study.table(metric="backward_s", dim="256")
     assert [row["verdict"] for row in rows] == ["same", "", "worse", "worse", "worse"]
-    assert "change<small>vs 1024</small>" in study.report
+    assert "The baseline is segment_length=1024." in study.report
     assert "604.9 µs<small>604.7 to 606.1</small>" in study.report
     assert "0.4883 to 0.4883" not in study.report
 

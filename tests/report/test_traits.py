@@ -29,7 +29,7 @@ def test_a_declared_table_has_its_columns_and_the_references_that_apply(study):
     traits = Traits(tables=(table,), reference_exemptions=(ReferenceExemption("network", "source", "local"),))
     (shown,) = declared_tables(with_traits(study, traits, "source: [local, remote]", run).sweep)
     assert [cell.text for cell in shown.head] == ["point", "slowest", "rows/s", "of the network"]
-    assert [[cell.plain for cell in row[1:]] for row in shown.rows] == [["2", "50", ""], ["2", "50", "0.25"]]
+    assert [[cell.plain for cell in row[1:]] for row in shown.rows] == [["2", "50", ""], ["2", "50", "25"]]
 
 
 @pytest.mark.parametrize("is_declared", [False, True])

@@ -67,7 +67,7 @@ def compare_folders(
         print(f"A: {printable(str(before))}\nB: {printable(str(after))}\n\n{as_text(comparison)}")
     sys.stdout.flush()
     with replacing(page) as draft:
-        draft.write_text(as_page(comparison, str(before), str(after)), encoding="utf-8")
+        draft.write_text(as_page(comparison, str(before), str(after), page.parent), encoding="utf-8")
     print(f"Page: {page}", file=sys.stderr if as_markdown else sys.stdout)
     if comparison.has_regressed:
         sys.exit(EXIT_FAILED)

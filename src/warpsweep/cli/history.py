@@ -10,7 +10,7 @@ from warpsweep.analysis.dataset.rows import row_views
 from warpsweep.errors import InputError, suggest
 from warpsweep.report.sentences.changes import revision_change, time_of
 from warpsweep.report.terminal import aligned
-from warpsweep.report.verdicts import show_change
+from warpsweep.report.verdicts import column_notation
 from warpsweep.report.wording import median_of, with_interval, with_unit
 from warpsweep.store.folder import Results
 from warpsweep.text import printable
@@ -48,11 +48,12 @@ def _describe(sweep: str, line: RevisionLine, *, whole: bool) -> Iterator[str]:
     revisions, unit = line.revisions, line.series.unit
     yield printable(f"{f'{sweep} {line.label}'.strip()}: {plural(len(revisions), 'revision')}")
     at = {found.change.step.at: found.change for found in line.changes or ()}
+    notation = column_notation(change.ratio.value for change in at.values())
     rows = [("measured (UTC)", "commit", "runs", line.series.metric, "change")]
     for place, revision in enumerate(revisions):
         if whole or place == 0 or place >= len(revisions) - _LATEST_SHOWN or at.keys() & {place, place + 1}:
             median = with_interval(median_of(revision.series), lambda value: with_unit(value, unit))
-            change = f"{show_change(at[place].ratio.value)} {at[place].verdict or ''}" if place in at else ""
+            change = f"{notation(at[place].ratio.value)} {at[place].verdict or ''}" if place in at else ""
             rows.append((time_of(revision), revision.commit, str(len(revision.series.values)), median, change))
         elif rows[-1][0] != "...":
             rows.append(("...", "", "", "", ""))

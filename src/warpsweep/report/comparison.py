@@ -1,26 +1,34 @@
 """A comparison of two results folders, as text and as a page."""
 
+import os
+import shlex
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain, islice, zip_longest
+from pathlib import Path
 
 from warpsweep.analysis.comparisons.folders import Change, FolderComparison
 from warpsweep.analysis.dataset import PointOutcome
+from warpsweep.analysis.findings.finding import ratio_of
+from warpsweep.report.details import LogEnd, log_end
 from warpsweep.report.html import environment
-from warpsweep.report.problems import name_of
+from warpsweep.report.problems import group_problems, name_of
+from warpsweep.report.tables.comparison import changes_table, differences_table, listed_table
 from warpsweep.report.terminal import aligned
-from warpsweep.report.verdicts import explain, show_change, show_interval
+from warpsweep.report.verdicts import column_notation, explain
 from warpsweep.report.wording import listed, with_unit
 from warpsweep.stats.verdicts import Verdict
 from warpsweep.text import printable
 from warpsweep.units import plural
 
-_MOST_LINES, _MOST_ROWS = 40, 2000
+_MOST_LINES, _MOST_LOGS = 40, 20
 HEAD = ("point", "metric", "A", "B", "change", "95% interval", "verdict", "")
 _WORST_FIRST: tuple[Verdict | None, ...] = ("worse", None, "better", "unclear", "same")
 
 
 def _ordered(comparison: FolderComparison) -> list[Change]:
-    """Large undecided changes follow the regressions, so that a cut table has them."""
+    """The worst first. Large undecided changes follow the regressions, so that a cut table has them."""
     places = {id(change): place for place, change in enumerate(comparison.undecided)}
     return sorted(
         comparison.changes,
@@ -28,6 +36,7 @@ def _ordered(comparison: FolderComparison) -> list[Change]:
             not change.is_regression,
             places.get(id(change), len(places)),
             _WORST_FIRST.index(change.verdict),
+            -change.size,
         ),
     )
 
@@ -77,8 +86,8 @@ def _details(comparison: FolderComparison) -> str:
     if changed := [change for change in comparison.changes if change.is_regression and change.verdict is None]:
         text += f" Changed, with no 'better' to say which way is good: {_named(changed)}."
     if changes := comparison.undecided:
-        factor = f"{1 + comparison.threshold:g}"
-        text += f" {plural(len(changes), 'change')} beyond {factor}x could not be decided: {_named(changes)}."
+        share = f"{100 * comparison.threshold:g}%"
+        text += f" {plural(len(changes), 'change')} beyond {share} could not be decided: {_named(changes)}."
     return text
 
 
@@ -105,11 +114,12 @@ def _listed(values: Sequence[str]) -> str:
 
 def table_rows(comparison: FolderComparison, most: int) -> list[Sequence[str]]:
     rows: list[Sequence[str]] = []
+    notation = column_notation(ratio_of(change).value for change in comparison.changes)
     for change in _ordered(comparison)[:most]:
-        ratio = show_change(change.contrast.ratio, change.interval) if change.contrast else ""
+        ratio = notation(change.contrast.ratio) if change.contrast else ""
         judgement = (
-            show_interval(change.interval),
-            change.verdict or "",
+            " to ".join(map(notation, change.interval or ())),
+            change.verdict or "changed",
             explain(change.verdict, change.contrast, change.runs_needed),
         )
         rows.append((name_of(change.point), change.after.metric, *_medians(change), ratio, *judgement))
@@ -132,7 +142,27 @@ def as_text(comparison: FolderComparison) -> str:
     return "\n".join([*lines, "", caveat(comparison), printable(conclusion(comparison))])
 
 
-def as_page(comparison: FolderComparison, before: str, after: str) -> str:
+def _logs(points: Sequence[PointOutcome], folder: Path) -> list[tuple[PointOutcome, LogEnd]]:
+    """The first of each cause before any other. The links lead from `folder`."""
+    by_cause = [problem.points for problem in group_problems(point for point in points if point.problem)]
+    logs = []
+    for point in islice(filter(None, chain.from_iterable(zip_longest(*by_cause))), _MOST_LOGS):
+        if point.problem and (end := log_end(point, point.problem)):
+            root = point.history.results.root
+            path = end.path and os.path.relpath(root / end.path, folder)
+            logs.append((point, replace(end, path=path, command=f"{end.command} --results {shlex.quote(str(root))}")))
+    return logs
+
+
+def as_page(comparison: FolderComparison, before: str, after: str, folder: Path) -> str:
+    """For a page in `folder`."""
+    lists = [
+        (listed_table(f"points-{number}", title, points), _logs(points, folder))
+        for number, (title, points) in enumerate(point_lists(comparison).items(), start=1)
+    ]
+    # A point that no longer runs is worse than any change.
+    first = 1 if comparison.broken else 0
+    tables = [*lists[:first], (changes_table(_ordered(comparison)), []), *lists[first:]]
     return (
         environment()
         .get_template("compare.html")
@@ -140,8 +170,7 @@ def as_page(comparison: FolderComparison, before: str, after: str) -> str:
             comparison=comparison,
             before=before,
             after=after,
-            changes=_ordered(comparison)[:_MOST_ROWS],
-            lists=point_lists(comparison),
+            tables=[*tables, (differences_table(comparison.differences), [])],
             headline=_headline(comparison),
             details=_details(comparison),
             caveat=caveat(comparison),

@@ -1,16 +1,25 @@
 """The templates, and what they may call. All that they insert is escaped."""
 
 import base64
+import re
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
 from warpsweep import __version__, units
 from warpsweep.model.study import show_value
 from warpsweep.report.details import printed_nothing
 from warpsweep.report.problems import name_of
 from warpsweep.report.sentences import sentence
-from warpsweep.report.verdicts import explain, show_change, show_interval
+from warpsweep.report.tables.extra import extra_columns
 from warpsweep.report.wording import with_unit
+
+_LONGEST_UNBROKEN = 24
+
+
+def _breakable(name: str) -> Markup:
+    """A line may end after a dot or an underscore of a very long name, such as one of ncu's metrics."""
+    return Markup("<wbr>").join(re.split(r"(?<=[._])(?=[^._])", name) if len(name) > _LONGEST_UNBROKEN else [name])
 
 
 def environment() -> Environment:
@@ -21,15 +30,16 @@ def environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     templates.filters |= {
         "base64": lambda content: base64.b64encode(content).decode(),
         "quantity": with_unit,
         "size": units.format_size,
         "counted": units.plural,
         "sentence": sentence,
-        "change": show_change,
-        "interval": show_interval,
+        "extra_columns": extra_columns,
+        "breakable": _breakable,
     }
     templates.globals["printed_nothing"] = printed_nothing
-    templates.globals |= {"name_of": name_of, "show_value": show_value, "explain": explain, "version": __version__}
+    templates.globals |= {"name_of": name_of, "show_value": show_value, "version": __version__}
     return templates

@@ -122,6 +122,7 @@ def _sweep_view(section: Section, anchor: str, share: float) -> dict[str, object
     return {
         "sweep": sweep,
         "anchor": anchor,
+        "labels": outcome.labels,
         "counts": outcome.counts,
         "has_results": bool(outcome.metrics),
         "fixed": _fixed(outcome),

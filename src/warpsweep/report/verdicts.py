@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
+from warpsweep.report.wording import times
 from warpsweep.stats.contrast import Contrast
 from warpsweep.stats.verdicts import MOST_RUNS
 
@@ -14,6 +15,11 @@ def wants_factors(ratios: Iterable[float]) -> bool:
 def notation_for(*ratios: float) -> Callable[[float], str]:
     """One for all that stand together: `+2.4%`, or `3.1x`."""
     return (lambda ratio: f"{ratio:.3g}x") if wants_factors(ratios) else (lambda ratio: f"{ratio - 1:+.1%}")
+
+
+def column_notation(ratios: Iterable[float]) -> Callable[[float], str]:
+    """One for a whole column of changes and their intervals. `ratios` are the changes alone."""
+    return times if wants_factors(ratios) else notation_for()
 
 
 def show_change(ratio: float, interval: tuple[float, float] | None = None) -> str:

@@ -54,7 +54,7 @@ def _points(facts: Facts) -> Iterator[str]:
 
 
 def _priority(rows: Sequence[Sequence[Cell]], number: int) -> tuple[bool, ...]:
-    """A long table keeps its ends, the rows where the verdict changes, and then the regressions."""
+    """A long table keeps each search's winner, its ends, the rows where the verdict changes, and the regressions."""
 
     def words(row: Sequence[Cell]) -> list[str]:
         return [cell.text for cell in row if cell.kind == "status" or cell.text == "baseline"]
@@ -62,7 +62,9 @@ def _priority(rows: Sequence[Sequence[Cell]], number: int) -> tuple[bool, ...]:
     own = words(rows[number])
     is_end = number in (0, len(rows) - 1)
     starts_worse = "worse" in own and not is_end and "worse" not in words(rows[number - 1])
-    return not (is_end or starts_worse), "worse" not in own, "baseline" not in own, "better" not in own
+    notes = [cell.note for cell in rows[number]]
+    is_first = is_end or starts_worse or "winner" in notes
+    return not is_first, "finalist" not in notes, "worse" not in own, "baseline" not in own, "better" not in own
 
 
 def _cell(cell: Cell) -> str:

@@ -13,6 +13,8 @@ from warpsweep.report.tables.profiles import counters_table, ranks_table, step_t
 from warpsweep.report.tables.scaling import scaling_tables
 
 _MOST_VIEWS = 8
+# For the metrics that only the download has. On the largest page, they take about 6 MB.
+_EXTRA_CELLS_A_ROW = 8
 
 
 def tables_for(facts: Facts, links: Mapping[str, str], most_points: int) -> list[Table]:
@@ -41,6 +43,7 @@ def tables_for(facts: Facts, links: Mapping[str, str], most_points: int) -> list
 def _points_and_rows(facts: Facts, links: Mapping[str, str], most: int) -> Iterator[Table]:
     """A finding leads to the table named `points`, which is the one with the main metric."""
     for place, view in enumerate(facts.views[:_MOST_VIEWS]):
-        if table := points_table(view, links, most // min(_MOST_VIEWS, max(1, len(facts.of_rows)))):
+        rows = most // min(_MOST_VIEWS, max(1, len(facts.of_rows)))
+        if table := points_table(view, links, rows, _EXTRA_CELLS_A_ROW * rows):
             title = table.title if view is facts else f"Rows by {', '.join(view.sweep.axes[len(facts.sweep.axes) :])}"
             yield replace(table, name=f"{table.name}-{place}" if place else table.name, title=title)

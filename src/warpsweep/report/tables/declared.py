@@ -4,7 +4,17 @@ from warpsweep.analysis.dataset import MetricSeries, PointOutcome, SweepOutcome
 from warpsweep.analysis.references import references_of
 from warpsweep.model.study import label_of
 from warpsweep.model.traits import Column, DetailTable
-from warpsweep.report.tables.cells import BLANK, Cell, Table, quantity_cell, series_cell, table_of, text_cell
+from warpsweep.report.tables.cells import (
+    BLANK,
+    Cell,
+    Table,
+    point_cell,
+    quantity_cell,
+    series_cell,
+    share_cell,
+    table_of,
+    text_cell,
+)
 from warpsweep.report.tables.points import series_by_device
 
 
@@ -20,15 +30,16 @@ def _table(sweep: SweepOutcome, declared: DetailTable) -> Table:
         if declared.metrics <= by_metric.keys()
     ]
     names = list(dict.fromkeys(name for *_, references in entries for name in references))
+    unit = sweep.metrics.get(declared.headline, "")
     head = [
         *map(text_cell, ("point", declared.evidence or "")),
-        *(Cell(column.heading, plain=sweep.metrics.get(column.metric, "")) for column in declared.columns),
-        Cell(sweep.metrics.get(declared.headline) or declared.headline),
-        *(Cell(f"of the {name}") for name in names),
+        *(Cell(column.heading, unit=sweep.metrics.get(column.metric, "")) for column in declared.columns),
+        Cell(unit or declared.headline, unit=unit, exact=declared.headline * bool(unit)),
+        *(Cell(f"of the {name}", unit="%") for name in names),
     ]
     rows = [
         [
-            text_cell(label_of(point.params, sweep.axes_with_results) or sweep.sweep.name),
+            point_cell(label_of(point.params, sweep.axes_with_results) or sweep.sweep.name, point.params),
             _evidence(point, declared.evidence) if declared.evidence else BLANK,
             *(_statistic(by_metric[column.metric], column) for column in declared.columns),
             series_cell(by_metric[declared.headline]),
@@ -58,5 +69,4 @@ def _statistic(series: MetricSeries, column: Column) -> Cell:
 def _share(series: MetricSeries, reference: float | None) -> Cell:
     if reference is None:
         return BLANK
-    share = series.summary.median / reference
-    return Cell(f"{share:.0%}", f"{reference:.3g} {series.unit}".strip(), plain=f"{share:.4g}")
+    return share_cell(series.summary.median / reference, note=f"{reference:.3g} {series.unit}".strip())

@@ -1,23 +1,39 @@
 """The tables of a fleet: its GPU models, and its GPUs."""
 
-from warpsweep.analysis.comparisons.fleet import FEWEST_GPUS, GPUS_DIFFER_BY
+from warpsweep.analysis.comparisons.fleet import FEWEST_GPUS, GPUS_DIFFER_BY, GpuModel
 from warpsweep.analysis.findings import Facts
-from warpsweep.report.tables.cells import BLANK, Cell, Table, change_cell, metric_head, series_cell, table_of, text_cell
+from warpsweep.analysis.findings.finding import ratio_of
+from warpsweep.report.tables.cells import (
+    BLANK,
+    Cell,
+    Table,
+    metric_head,
+    number_cell,
+    point_cell,
+    series_cell,
+    table_of,
+    text_cell,
+)
+from warpsweep.report.verdicts import column_notation
+from warpsweep.units import Value
 
 _MOST_GPUS = 1000
 
 
 def models_table(facts: Facts) -> Table:
     models, main = facts.fleet.models, facts.main
+    unit = facts.sweep.metrics.get(main, "")
     head = [
         *map(text_cell, ("where", "GPU model")),
         Cell("GPUs" if facts.fleet.has_gpu_axes else "points"),
-        metric_head(main, facts.sweep.metrics.get(main, "")),
-        *map(Cell, ("for each watt", "for each unit of cost")),
+        metric_head(main, unit, facts.sweep.labels),
+        Cell("for each watt", unit=unit and f"{unit} per W"),
+        Cell("for each unit of cost", unit=unit and f"{unit} per unit of cost"),
     ]
     rows = [
         [
-            *map(text_cell, (model.setting, model.name)),
+            point_cell(model.setting, _shared_params(model)),
+            text_cell(model.name),
             Cell(f"{model.gpu_count:,}", plain=str(model.gpu_count)) if facts.fleet.has_gpu_axes else BLANK,
             *map(series_cell, (model.series, model.per_watt, model.per_cost)),
         ]
@@ -34,19 +50,29 @@ def models_table(facts: Facts) -> Table:
     return table_of("models", "GPU models", head, rows, caption)
 
 
+def _shared_params(model: GpuModel) -> dict[str, Value]:
+    first, *rest = (gpu.point.params for gpu in model.members)
+    return {axis: value for axis, value in first.items() if all(params.get(axis) == value for params in rest)}
+
+
 def gpus_table(facts: Facts) -> Table:
     main = facts.main
+    notation = column_notation(ratio_of(comparison).value for comparison in facts.fleet.peer_comparisons)
     head = [
         *map(text_cell, ("GPU", "GPU model", "where")),
-        metric_head(main, facts.sweep.metrics.get(main, "")),
-        *(Cell("against its peers", plain="ratio"), text_cell("verdict")),
+        metric_head(main, facts.sweep.metrics.get(main, ""), facts.sweep.labels),
+        *(Cell("against its peers", unit="ratio"), text_cell("verdict")),
     ]
     rows = [
         [
-            text_cell(comparison.gpu.name, " ".join(gpu.uuid for gpu in comparison.gpu.devices[:1])),
+            point_cell(
+                comparison.gpu.name,
+                comparison.gpu.point.params,
+                " ".join(gpu.uuid for gpu in comparison.gpu.devices[:1]),
+            ),
             *map(text_cell, (comparison.gpu.series.gpu_model, comparison.gpu.setting)),
             series_cell(comparison.gpu.series),
-            change_cell(comparison),
+            number_cell(ratio_of(comparison), notation),
             Cell(comparison.verdict or "", kind="status"),
         ]
         for comparison in facts.fleet.peer_comparisons

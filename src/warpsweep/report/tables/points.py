@@ -1,19 +1,33 @@
 """The table with a row for each point."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import chain, islice, zip_longest
 
 from warpsweep.analysis.comparisons.baseline import BaselineComparison
 from warpsweep.analysis.dataset import MetricSeries, PointOutcome, SweepOutcome
 from warpsweep.analysis.findings import Facts
+from warpsweep.analysis.findings.finding import ratio_of
 from warpsweep.analysis.metric_names import details_among
 from warpsweep.model.commits import COMMIT
 from warpsweep.model.measurement import WALL_TIME
-from warpsweep.model.study import show_value
-from warpsweep.report.tables.cells import BLANK, Cell, Table, change_cell, metric_head, series_cell, table_of, text_cell
+from warpsweep.model.study import label_of
+from warpsweep.report.tables.cells import (
+    BLANK,
+    Cell,
+    Notation,
+    Table,
+    axis_cell,
+    axis_head,
+    metric_head,
+    number_cell,
+    series_cell,
+    table_of,
+    text_cell,
+)
 from warpsweep.report.tables.changes import commit_cell
-from warpsweep.report.verdicts import explain
-from warpsweep.units import as_text, numeric, plural
+from warpsweep.report.verdicts import column_notation, explain
+from warpsweep.units import plural
 
 # What fits across a laptop's screen, beside the status, the runs and the link.
 _MOST_COLUMNS = 9
@@ -31,20 +45,16 @@ def _columns(sweep: SweepOutcome, room: int) -> list[str]:
     return [*[name for name in metrics if name not in aside][: room - 1], *(aside & {WALL_TIME} & set(metrics))]
 
 
-def points_table(facts: Facts, links: Mapping[str, str], most: int) -> Table | None:
-    sweep, metrics = facts.sweep, facts.sweep.metrics
+def points_table(facts: Facts, links: Mapping[str, str], most: int, most_extra_cells: int = 0) -> Table | None:
+    sweep, metrics, labels = facts.sweep, facts.sweep.metrics, facts.sweep.labels
     points = [point for point in sweep.points if point.status != "skipped" or point.metric_series]
     if not metrics:
         return None
-    if sweep.searches:
-        winners = {id(choice.winner.point) for choice in facts.choices if choice.winner}
-        costs = {
-            key: search.last_stage(trial).cost for search in sweep.searches for key, trial in search.trials.items()
-        }
-        points.sort(key=lambda point: (id(point) not in winners, *_rank(point, costs[point.point.id])))
+    shown = _by_group_and_rank(facts, points, most) if sweep.searches else points[:most]
+    groups = sweep.searches[0].search.group if sweep.searches else {}
     axes = [
         axis
-        for axis in sweep.sweep.varied
+        for axis in sorted(sweep.sweep.varied, key=lambda axis: axis not in groups)
         if len({point.point.params.get(axis) for point in points}) > 1 or len(points) == 1
     ]
     against_baseline = {
@@ -52,7 +62,9 @@ def points_table(facts: Facts, links: Mapping[str, str], most: int) -> Table | N
         for comparison in facts.analysis.against_baseline
         if comparison.series.metric == facts.main
     }
-    has_devices = len({series.device for point in points for series in point.metric_series}) > 1
+    notation = column_notation(comparison.ratio or 1 for comparison in against_baseline.values())
+    devices = {device_of(series) for point in points for series in point.metric_series}
+    has_devices = len(devices) > 1
     main, *others = _columns(sweep, _MOST_COLUMNS - len(axes) - 2 * bool(against_baseline) - 2 * has_devices)
 
     def row(point: PointOutcome, metric_series: Mapping[str, MetricSeries]) -> list[Cell]:
@@ -65,37 +77,65 @@ def points_table(facts: Facts, links: Mapping[str, str], most: int) -> Table | N
             *(_axis_cell(point, axis) for axis in axes),
             text_cell(first.gpu_model or "CPU only", first.driver) if first and has_devices else BLANK,
             Cell(status, _below_the_status(facts, point), "status"),
-            Cell(f"{runs:,}", plain=str(runs)),
             series_cell(metric_series.get(main)),
-            *_against_baseline(against_baseline.get(id(metric_series.get(main)))),
+            *_against_baseline(against_baseline.get(id(metric_series.get(main))), notation),
             *(series_cell(metric_series.get(name)) for name in others),
-            Cell(point.point.id, kind="value", link=links.get(point.point.id, "")),
+            Cell(f"{runs:,}", plain=str(runs)),
+            Cell(point.point.id, kind="value id", link=links.get(point.point.id, "")),
         ]
 
+    baseline = _baseline(facts)
     head = [
-        *map(text_cell, (*axes, "ran on", "status")),
-        Cell("runs"),
-        metric_head(main, metrics[main]),
-        *(Cell("change", _against(facts), plain="ratio"), text_cell("verdict")),
-        *(metric_head(name, metrics[name]) for name in others),
-        text_cell("point"),
+        *(axis_head(axis, labels) for axis in axes),
+        *map(text_cell, ("ran on", "status")),
+        metric_head(main, metrics[main], labels),
+        *(Cell("change", "vs baseline", unit="ratio"), text_cell("verdict")),
+        *(metric_head(name, metrics[name], labels) for name in others),
+        *(Cell("runs"), text_cell("point")),
     ]
-    rows = [row(point, metric_series) for point in points[:most] for metric_series in series_by_device(point)]
-    caption = _caption(sweep, len(points), len(others) + 1, has_verdicts=bool(against_baseline))
+    entries = [(point, by_metric) for point in shown for by_metric in series_by_device(point)]
+    unshown = [name for name in metrics if name not in (main, *others)]
+    downloaded = unshown[: most_extra_cells // max(1, len(entries))]
+    extra: dict[Cell, Sequence[Cell] | Cell] = {
+        metric_head(name, metrics[name], labels): [series_cell(by_metric.get(name)) for _, by_metric in entries]
+        for name in downloaded
+    }
+    fixed = (axis for axis in shown[0].params if axis not in axes)
+    extra |= {axis_head(axis, labels): _axis_cell(shown[0], axis) for axis in fixed}
+    extra |= {text_cell("baseline"): text_cell(baseline)} if baseline else {}
+    extra |= {text_cell("ran on"): text_cell(devices.pop())} if len(devices) == 1 else {}
+    caption = _caption(sweep, len(points), baseline, len(downloaded), len(unshown) - len(downloaded))
+    rows = [row(*entry) for entry in entries]
     table = table_of("points", "Points", head, rows, caption, len(rows), ("summary.tsv", "timings.tsv"))
-    return replace(table, left_out=max(0, len(points) - most))
+    return replace(table, left_out=len(points) - len(shown), extra=extra)
 
 
-def _caption(sweep: SweepOutcome, points_shown: int, metrics_shown: int, *, has_verdicts: bool) -> str:
+def _by_group_and_rank(facts: Facts, points: Sequence[PointOutcome], most: int) -> list[PointOutcome]:
+    """Each group's winner, and then its best. Where there are too many, every group keeps its first few."""
+    winners = {id(choice.winner.point) for choice in facts.choices if choice.winner}
+    by_id = {point.point.id: point for point in points}
+    groups = []
+    for search in facts.sweep.searches:
+        costs = {key: search.last_stage(trial).cost for key, trial in search.trials.items() if key in by_id}
+        keys = {key: (id(by_id[key]) not in winners, *_rank(by_id[key], cost)) for key, cost in costs.items()}
+        groups.append(sorted(keys, key=keys.__getitem__))
+    kept = set(islice(filter(None, chain.from_iterable(zip_longest(*groups))), most))
+    return [by_id[key] for group in groups for key in group if key in kept]
+
+
+def _caption(sweep: SweepOutcome, points_shown: int, baseline: str, downloaded: int, only_in_files: int) -> str:
     caption = "Medians; under each is its 95% interval, where there are enough runs."
-    if has_verdicts:
+    if baseline:
         caption += (
-            f' The verdicts allow for all the sweep\'s comparisons; "same" is within {100 * sweep.sweep.tolerance:g}%.'
+            f" The baseline is {baseline}. The verdicts allow for all the sweep's comparisons; "
+            f'"same" is within {100 * sweep.sweep.tolerance:g}%.'
         )
     if skipped := len(sweep.points) - points_shown:
         caption += f" Not listed: {plural(skipped, 'skipped point')}."
-    if more := len(sweep.metrics) - metrics_shown:
-        caption += f" The files have {plural(more, 'more metric')}."
+    if downloaded:
+        caption += f" The download has {plural(downloaded, 'more metric')}."
+    if only_in_files:
+        caption += f" Only the files have {plural(only_in_files, 'further metric')}."
     return caption
 
 
@@ -115,23 +155,17 @@ def _rank(point: PointOutcome, cost: float | None) -> tuple[bool, bool, float]:
     return not point.metric_series, bool(point.broken_bounds), cost or 0
 
 
-def _against(facts: Facts) -> str:
-    """Such as `vs 1024`, or `vs bm=64 bn=32`."""
-    axes = facts.sweep.sweep.baseline_axes
+def _baseline(facts: Facts) -> str:
+    """Such as `bm=64 bn=32`."""
     params = next((comparison.baseline.point.params for comparison in facts.analysis.against_baseline), {})
-    values = [f"{axis}=" * (len(axes) > 1) + show_value(axis, params[axis]) for axis in axes if axis in params]
-    return f"vs {' '.join(values)}" if values else ""
+    return label_of(params, facts.sweep.sweep.baseline_axes)
 
 
 def _axis_cell(point: PointOutcome, axis: str) -> Cell:
-    if (value := point.point.params.get(axis)) is None:
-        return BLANK
-    if axis == COMMIT and (commits := point.sweep.commits):
+    if axis == COMMIT and axis in point.point.params and (commits := point.sweep.commits):
         position = commits.position_of(point.params)
         return commit_cell(commits.listed[position], position)
-    text, number = show_value(axis, value), numeric(value)
-    is_plain = number is None or text == as_text(value) == f"{number:.15g}"
-    return text_cell(text) if is_plain else Cell(text, kind="value", plain=f"{number:.15g}")
+    return axis_cell(axis, point.point.params.get(axis))
 
 
 def series_by_device(point: PointOutcome) -> list[dict[str, MetricSeries]]:
@@ -141,9 +175,10 @@ def series_by_device(point: PointOutcome) -> list[dict[str, MetricSeries]]:
     return list(found.values()) or [{}]
 
 
-def _against_baseline(comparison: BaselineComparison | None) -> list[Cell]:
+def _against_baseline(comparison: BaselineComparison | None, notation: Notation) -> list[Cell]:
     if comparison is None or comparison.is_baseline:
         return [BLANK, text_cell("baseline") if comparison else BLANK]
     apart = "not in the baseline's rounds" if comparison.contrast and not comparison.contrast.is_paired else ""
     why = "; ".join(filter(None, [explain(comparison.verdict, comparison.contrast, comparison.runs_needed), apart]))
-    return [change_cell(comparison) if comparison.contrast else BLANK, Cell(comparison.verdict or "", why, "status")]
+    change = number_cell(ratio_of(comparison), notation) if comparison.contrast else BLANK
+    return [change, Cell(comparison.verdict or "", why, "status")]

@@ -15,6 +15,8 @@ from warpsweep.report.tables.cells import (
     Cell,
     Table,
     metric_head,
+    plain,
+    point_cell,
     prose_cell,
     quantity_cell,
     table_of,
@@ -33,13 +35,16 @@ _PERCENTAGES = {"compute_pct": "compute", "memory_pct": "memory", "dram_pct": "D
 def _longest(seconds: Mapping[str, float], width: int | None = _LONGEST_NAME) -> Cell:
     shown = list(seconds.items())[:_MOST_NAMES]
     names = (name if width is None or len(name) <= width else name[: width - 1] + "…" for name, _ in shown)
-    return Cell("\n".join(f"{name} {amount(s, 's')}" for name, (_, s) in zip(names, shown, strict=True)), kind="list")
+    # A line does not end between a number and its unit.
+    amounts = (amount(each_s, "s").replace(" ", "\N{NO-BREAK SPACE}") for _, each_s in shown)
+    text = "\n".join(map(" ".join, zip(names, amounts, strict=True)))
+    return Cell(text, kind="list", exact="; ".join(f"{name} {plain(each_s)} s" for name, each_s in shown))
 
 
 def traces_table(facts: Facts) -> Table:
     head = [
         text_cell("point"),
-        *(Cell(name, plain="s") for name in ("traced", "GPU busy", "host waits", "copies", "MPI")),
+        *(Cell(name, unit="s") for name in ("traced", "GPU busy", "host waits", "copies", "MPI")),
         *map(text_cell, ("longest kernels", "longest calls", "longest NVTX ranges")),
     ]
     caption = (
@@ -69,9 +74,10 @@ def _trace_row(facts: Facts, trace: Traced) -> list[Cell]:
     names = distinct_names(kernel.name for kernel in trace.run.profile.kernels[:_MOST_NAMES])
     kernels = _longest({names[own.name]: own.total_s for own in trace.run.profile.kernels[:_MOST_NAMES]}, None)
     untimed = f"{plural(trace.untimed_records, 'record')} without times"
+    label = facts.label(trace.point) or trace.point.sweep.name
     no_kernels = "Only CUDA graphs ran." if busy_s else "No kernel ran."
     return [
-        prose_cell(facts.label(trace.point) or trace.point.sweep.name, untimed * bool(trace.untimed_records)),
+        point_cell(label, trace.point.params, untimed * bool(trace.untimed_records)),
         quantity_cell(trace.get("traced_s"), "s", f"overhead {times(overhead)}" if overhead else ""),
         quantity_cell(
             busy_s or None, "s", f"idle {'up to ' * (len(idle) > 1)}{amount(max(idle), 's')}" if idle else ""
@@ -92,25 +98,35 @@ def _trace_row(facts: Facts, trace: Traced) -> list[Cell]:
 def step_tables(facts: Facts) -> list[Table]:
     breakdowns = {facts.label(trace.point): trace.breakdown for trace in facts.traces if trace.breakdown}
     gaps = {facts.label(point): gap for point, gap in gaps_to_baselines(facts)}
-    return [
+    tables = [
         steps_table(breakdowns),
         parts_table(breakdowns),
         kernels_table(breakdowns, _MOST_KERNELS),
         gaps_table(gaps, "Traces against the baseline's", ("baseline", "this point")),
     ]
+    return [_with_params(table, facts) for table in tables]
+
+
+def _with_params(table: Table, facts: Facts) -> Table:
+    """For a table whose rows begin with their points' labels."""
+    params = {facts.label(point): point.params for point in facts.sweep.points if point.profiles}
+    rows = [
+        [point_cell(row[0].text, params[row[0].text]), *row[1:]] if row[0].text in params else row for row in table.rows
+    ]
+    return replace(table, rows=rows)
 
 
 def counters_table(facts: Facts) -> Table:
     profiled = ((point, run.profile.counters) for point in facts.sweep.points for run in point.profiles)
     table = counters_of({facts.label(point): kernels for point, kernels in profiled if kernels}, _MOST_KERNELS)
-    return replace(table, files=["counters.tsv"])
+    return replace(_with_params(table, facts), files=["counters.tsv"])
 
 
 def counters_of(profiles: Mapping[str, Sequence[KernelCounters]], most: int) -> Table:
     """`profiles` are by their labels."""
 
-    def share(value: float | None, below: str = "") -> Cell:
-        return BLANK if value is None else Cell(f"{value:.0f}%", below, plain=f"{value:.7g}")
+    def share(value: float | None, note: str = "") -> Cell:
+        return BLANK if value is None else Cell(f"{value:.0f}%", note, plain=plain(value))
 
     every = [kernel for kernels in profiles.values() for kernel in kernels]
     names = distinct_names(kernel.name for kernel in every)
@@ -137,9 +153,9 @@ def counters_of(profiles: Mapping[str, Sequence[KernelCounters]], most: int) -> 
             )
     head = [
         *map(text_cell, ("point", "kernel")),
-        *(Cell("launches"), Cell("time", plain="s")),
-        *(Cell(name, plain="%") for name in (*_PERCENTAGES.values(), "occupancy")),
-        *(text_cell("limited by"), Cell("registers"), Cell("of its roof", plain="%")),
+        *(Cell("launches"), Cell("time", unit="s")),
+        *(Cell(name, unit="%") for name in (*_PERCENTAGES.values(), "occupancy")),
+        *(text_cell("limited by"), Cell("registers"), Cell("of its roof", unit="%")),
         *map(Cell, metrics),
     ]
     caption = f"The {most} longest kernels of each profile. Compute, memory and DRAM are shares of the GPU's peak."
@@ -157,13 +173,18 @@ def ranks_table(facts: Facts) -> Table:
         columns = [*((medians.get(key, []), key[1]) for key in keys), (traces.get(id(point), []), "s")]
         rows += [
             [
-                text_cell(facts.label(point)),
-                quantity_cell(rank, ""),
+                point_cell(facts.label(point), point.params),
+                text_cell(str(rank)),
                 *(quantity_cell(values[rank], unit) if rank < len(values) else BLANK for values, unit in columns),
             ]
             for rank in range(max(len(values) for values, _ in columns))
         ]
-    head = [text_cell("point"), Cell("rank"), *(metric_head(*key) for key in keys), Cell("traced MPI", plain="s")]
+    head = [
+        text_cell("point"),
+        text_cell("rank"),
+        *(metric_head(*key, facts.sweep.labels) for key in keys),
+        Cell("traced MPI", unit="s"),
+    ]
     return table_of(
         "ranks", "Each rank", head, rows, "Medians of the timed runs. MPI is from the trace.", files=["ranks.tsv"]
     )

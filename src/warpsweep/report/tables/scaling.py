@@ -4,11 +4,24 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from warpsweep.analysis.dataset import SweepOutcome
-from warpsweep.analysis.scaling import Group, Line, Member, Scaling, ScalingRatio, effects, telling_lines
+from warpsweep.analysis.scaling import Group, Line, Scaling, ScalingRatio, effects, telling_lines
 from warpsweep.model.study import label_of
-from warpsweep.report.tables.cells import Cell, Table, number_cell, prose_cell, table_of, text_cell
+from warpsweep.report.tables.cells import (
+    BLANK,
+    Cell,
+    Table,
+    metric_head,
+    name_cell,
+    number_cell,
+    point_cell,
+    prose_cell,
+    share_cell,
+    table_of,
+    text_cell,
+)
 from warpsweep.report.wording import rounded, times, with_unit
 
+_SHARES = ("share", "efficiency")
 _INTERVALS = " Under a figure is its 95% interval."
 
 
@@ -51,28 +64,33 @@ def _percent(value: float) -> str:
 
 class _ScalingTables:
     def __init__(self, sweep: SweepOutcome) -> None:
+        self._labels = sweep.labels
         self._varied = sweep.axes_with_results
         devices = {series.device for point in sweep.points for series in point.metric_series}
         self._names_devices = len(devices) > 1 and not {"mig", "gpu_type", "gpus"} & set(self._varied)
 
     def _where(self, group: Group) -> Cell:
         device = f" on {group.series.gpu_model or 'the CPU'}" if self._names_devices else ""
-        return text_cell((label_of(group.others, self._varied) + device).strip())
+        return point_cell((label_of(group.others, self._varied) + device).strip(), group.others)
 
     def _pair(self, ratio: ScalingRatio) -> list[Cell]:
-        def label(member: Member) -> Cell:
-            return text_cell(label_of(member.point.point.params, [ratio.group.axis]))
-
+        point, reference = (label_of(one.point.params, [ratio.group.axis]) for one in (ratio.member, ratio.reference))
         apart = "" if ratio.is_paired else "not in the same rounds"
-        return [label(ratio.member), replace(label(ratio.reference), below=apart), self._where(ratio.group)]
+        return [point_cell(point, ratio.member.point.params), prose_cell(reference, apart), self._where(ratio.group)]
 
     def lines(self, lines: list[Line]) -> Table:
         head = [
             *map(text_cell, ("metric", "against", "where")),
-            *map(Cell, ("fixed cost", "for each unit", "crossover", "misses by")),
+            *map(Cell, ("fixed cost", "for each unit", "crossover")),
+            Cell("misses by", unit="%"),
         ]
         rows = [
-            [text_cell(line.group.series.metric), text_cell(line.group.axis), self._where(line.group), *_fitted(line)]
+            [
+                name_cell(line.group.series.metric, self._labels),
+                name_cell(line.group.axis, self._labels),
+                self._where(line.group),
+                *_fitted(line),
+            ]
             for line in lines
         ]
         caption = "Below the crossover, the fixed cost outweighs the rest."
@@ -80,13 +98,16 @@ class _ScalingTables:
 
     def comparisons(self, title: str, comparisons: list[ScalingRatio], caption: str) -> Table:
         names = list(comparisons[0].quantities) if comparisons else []
-        head = [*map(text_cell, ("point", "against", "where", "metric")), *map(Cell, names)]
+        head = [*map(text_cell, ("point", "against", "where", "metric"))]
+        head += [Cell(name, unit="%" if name in _SHARES else "ratio") for name in names]
         rows = [
             [
                 *self._pair(ratio),
-                text_cell(ratio.group.series.metric),
+                name_cell(ratio.group.series.metric, self._labels),
                 *(
-                    number_cell(ratio.quantities[name], _percent if name in ("share", "efficiency") else times)
+                    number_cell(ratio.quantities[name], _percent, 100)
+                    if name in _SHARES
+                    else number_cell(ratio.quantities[name], times)
                     for name in names
                 ),
             ]
@@ -100,8 +121,9 @@ class _ScalingTables:
             ratios.setdefault(tuple(self._pair(ratio)), {})[ratio.group.series.metric] = number_cell(
                 ratio.quantities["ratio"], times
             )
-        head = [*map(text_cell, ("point", "against", "where")), *map(Cell, metrics)]
-        rows = [[*pair, *(cells.get(metric, Cell("")) for metric in metrics)] for pair, cells in ratios.items()]
+        head = [*map(text_cell, ("point", "against", "where"))]
+        head += [replace(metric_head(metric, "", self._labels), unit="ratio") for metric in metrics]
+        rows = [[*pair, *(cells.get(metric, BLANK) for metric in metrics)] for pair, cells in ratios.items()]
         caption = "Each interval holds on its own, and is not corrected for the others."
         return _table("Effects", head, rows, caption)
 
@@ -116,13 +138,16 @@ def _fitted(line: Line) -> list[Cell]:
                 f"A fixed cost and a cost for each unit do not fit: the line misses by up to {fit.misfit:.0%}.", span=4
             )
         ]
-    costs = [number_cell(cost, lambda value: with_unit(value, unit)) for cost in (fit.fixed, fit.per_unit)]
-    misfit = Cell(f"{fit.misfit:.1%}", plain=f"{fit.misfit:.4g}")
+    costs = [
+        replace(number_cell(cost, lambda value: with_unit(value, unit)), unit=unit)
+        for cost in (fit.fixed, fit.per_unit)
+    ]
+    misfit = share_cell(fit.misfit, "{:.1%}".format)
     if fit.crossover is None:
         return [*costs, Cell("none", "a cost is not surely above zero"), misfit]
     crossover = number_cell(fit.crossover, rounded)
-    beyond = "" if line.shows_its_crossover else ", outside the measured range"
-    return [*costs, replace(crossover, below=crossover.below + beyond), misfit]
+    beyond = "" if line.shows_its_crossover else "outside the measured range"
+    return [*costs, replace(crossover, note=beyond), misfit]
 
 
 def _table(title: str, head: list[Cell], rows: list[list[Cell]], caption: str) -> Table:

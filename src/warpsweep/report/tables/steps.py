@@ -11,8 +11,10 @@ from warpsweep.report.tables.cells import (
     Cell,
     Table,
     number_cell,
+    plain,
     prose_cell,
     quantity_cell,
+    share_cell,
     table_of,
     text_cell,
 )
@@ -24,7 +26,7 @@ _PHASES = {"start_up": "start-up", "slow_steps": "first steps", "steady": "stead
 
 
 def _share_cell(share: float) -> Cell:
-    return Cell(f"{share:.1%}", plain=f"{100 * share:.7g}")
+    return share_cell(share, "{:.1%}".format)
 
 
 def steps_table(breakdowns: Mapping[str, Breakdown]) -> Table:
@@ -51,7 +53,7 @@ def steps_table(breakdowns: Mapping[str, Breakdown]) -> Table:
     head = [
         text_cell("trace"),
         text_cell("steps from"),
-        *(Cell(name, plain="s") for name in ("step", *_PHASES.values())),
+        *(Cell(name, unit="s") for name in ("step", *_PHASES.values())),
     ]
     caption = "A step lasts until the next begins, so the last one usually counts as after the steps."
     return table_of("steps", "Steps", head, rows, caption)
@@ -72,8 +74,8 @@ def parts_table(breakdowns: Mapping[str, Breakdown]) -> Table:
     head = [
         text_cell("trace"),
         text_cell("part"),
-        Cell("time", plain="s"),
-        Cell("share", plain="%"),
+        Cell("time", unit="s"),
+        Cell("share", unit="%"),
         text_cell("mostly"),
     ]
     caption = "Of one steady step, or of the whole trace where it has no steps. The parts add up."
@@ -96,7 +98,7 @@ def kernels_table(breakdowns: Mapping[str, Breakdown], most: int) -> Table:
             prose_cell(label),
             text_cell(names[kernel.name]),
             prose_cell(kind_of(kernel.name)),
-            Cell(rounded(kernel.count), plain=f"{kernel.count:.7g}"),
+            Cell(rounded(kernel.count), plain=plain(kernel.count)),
             quantity_cell(kernel.seconds, "s"),
             _share_cell(kernel.seconds / breakdown.seconds),
         ]
@@ -106,8 +108,8 @@ def kernels_table(breakdowns: Mapping[str, Breakdown], most: int) -> Table:
     head = [
         *map(text_cell, ("trace", "kernel", "kind")),
         Cell("launches"),
-        Cell("time", plain="s"),
-        Cell("share", plain="%"),
+        Cell("time", unit="s"),
+        Cell("share", unit="%"),
     ]
     caption = (
         f"Up to {most} kernels of a steady step, or of the whole trace. Where kernels overlap, the time goes to the "
@@ -132,10 +134,8 @@ def gaps_table(gaps: Mapping[str, Gap], title: str, sides: tuple[str, str]) -> T
             own.append([prose_cell(title_of(change, names).removeprefix("the ")), *cells])
         if rest:
             change_s = sum(change.seconds.value for change in rest)
-            own.append(
-                [prose_cell(f"{len(rest):,} more"), BLANK, BLANK, Cell(signed(change_s), plain=f"{change_s:.7g}")]
-            )
+            own.append([prose_cell(f"{len(rest):,} more"), BLANK, BLANK, Cell(signed(change_s), plain=plain(change_s))])
         rows += [[prose_cell(label), *row] for row in own]
-    head = [text_cell("point"), text_cell("part"), *(Cell(name, plain="s") for name in (*sides, "change"))]
+    head = [text_cell("point"), text_cell("part"), *(Cell(name, unit="s") for name in (*sides, "change"))]
     caption = "The parts' changes add up to the first row's. From 3 traces on each side, they have 95% intervals."
     return table_of("trace-gaps", title, head, rows, caption)

@@ -3,7 +3,16 @@
 from collections.abc import Sequence
 
 from warpsweep.analysis.time_spent import TimeSpent
-from warpsweep.report.tables.cells import BLANK, Cell, Table, prose_cell, table_of, text_cell
+from warpsweep.report.tables.cells import (
+    BLANK,
+    Cell,
+    Table,
+    plain,
+    prose_cell,
+    share_cell,
+    table_of,
+    text_cell,
+)
 from warpsweep.report.wording import percent
 from warpsweep.units import format_time
 
@@ -30,10 +39,10 @@ def time_table(parts: Sequence[TimeSpent]) -> Table:
     def row(name: str, seconds: float, gpu_seconds: float) -> list[Cell]:
         share = gpu_seconds / gpu_s if gpu_s else seconds / total_s
         on_gpus = _time_cell(gpu_seconds) if gpu_s else BLANK
-        return [prose_cell(name), _time_cell(seconds), on_gpus, Cell(percent(share), plain=f"{share:.4g}")]
+        return [prose_cell(name), _time_cell(seconds), on_gpus, share_cell(share, percent)]
 
     rows = [row(_PARTS[part.part], part.seconds, part.gpu_seconds) for part in parts]
-    head = [text_cell("spent on"), Cell("time", plain="s"), Cell("GPU time", plain="s"), Cell("share")]
+    head = [text_cell("spent on"), Cell("time", unit="s"), Cell("GPU time", unit="s"), Cell("share", unit="%")]
     caption = "Of the runs in this report, without the queue and the start of each job."
     caption += " GPU time counts each GPU that a point had, and the share is of that." * bool(gpu_s)
     return table_of(
@@ -42,4 +51,4 @@ def time_table(parts: Sequence[TimeSpent]) -> Table:
 
 
 def _time_cell(seconds: float) -> Cell:
-    return Cell(format_time(float(f"{seconds:.3g}")), plain=f"{seconds:.7g}")
+    return Cell(format_time(float(f"{seconds:.3g}")), plain=plain(seconds))
