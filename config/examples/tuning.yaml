@@ -3,7 +3,7 @@
 
 title: Three searches
 sweeps:
-  # 40 of 456 settings are screened. Some need more shared memory than the GPU has, which is an answer.
+  # 40 of 456 settings are screened. Some need more shared memory than the GPU has, which is no failure.
   triton-matmul:
     question: Which tiling makes the Triton matrix product fastest?
     command: "{python} scripts/triton_matmul.py {n} {bm} {bn} {bk} {warps} {stages}"

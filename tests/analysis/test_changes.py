@@ -130,7 +130,7 @@ def test_the_history_says_where_a_point_changed_and_what_differed(study):
         "package torch (2.7, then 2.8)",
         "train.py",
     ]
-    assert [finding.label for finding in found(results, ChangeInHistory)] == ["batch=32"]
+    assert [str(finding.where) for finding in found(results, ChangeInHistory)] == ["batch=32"]
     build_report(results)
     assert "package torch (2.7, then 2.8)" in study.report
     assert (study.results / "sweeps/a/history.svg").exists()

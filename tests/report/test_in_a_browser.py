@@ -63,6 +63,19 @@ def visit(browser, reports):
     assert happened == []
 
 
+@pytest.mark.parametrize("name", ["traces", "fleet"])
+def test_the_first_screen_has_the_findings_and_a_plot_and_each_link_arrives(visit, name):
+    page = visit(name, width=1280)
+    for shown in (page.locator(".overview .findings"), page.locator(".overview img")):
+        box = shown.bounding_box()
+        assert box["y"] + box["height"] <= 800
+    links = page.locator("#findings .findings a").all()
+    assert links
+    for link in links:
+        link.click()
+        assert page.locator(link.get_attribute("href")).is_visible()
+
+
 def points(page):
     return page.locator("details.table", has=page.locator("#s1-table-points"))
 
@@ -141,7 +154,7 @@ def test_a_finding_leads_to_its_plot_and_a_point_to_its_command(visit):
 def test_all_can_be_read_without_javascript(visit):
     page = visit("traces", java_script_enabled=False)
     assert page.get_by_role("button").count() == 0
-    assert "exchange_every=15 is the best" in page.locator("#findings").inner_text()
+    assert "The best setting is exchange_every=15" in page.locator("#findings").inner_text()
     assert column(page, 1) == ["1", "5", "15"]
     page.get_by_text("The config", exact=True).press("Enter")
     assert "baseline: {exchange_every: 1}" in page.locator("#provenance").inner_text()

@@ -12,6 +12,7 @@ from support.repositories import repository
 
 from warpsweep.cli.report import exit_if_worse, print_markdown
 from warpsweep.errors import InputError
+from warpsweep.report.build import build_report
 from warpsweep.report.markdown import text
 
 HOSTILE = "<img src=x> | **b** [a](http://x) @someone #12 `c` :tada: $x$ _i_ \\| &amp; ~~s~~"
@@ -50,6 +51,19 @@ def test_any_text_stays_text_in_a_list_and_in_a_table(typed):
         assert not re.search("[@#$]", rendered.outside_code)
 
 
+def test_a_title_a_question_and_labels_stay_text(study, capsysbinary):
+    more = f"question: '{HOSTILE}', labels: {{way=b: '{HOSTILE[:60]}', wall_s: '{HOSTILE[:60]}'}}"
+    results = timed(study, "way: [a, b]", lambda point: {"a": 1, "b": 2}[point["way"]], more)
+    results.save_study(results.study().model_copy(update={"title": HOSTILE}))
+    print_markdown(results)
+    rendered = Rendered(capsysbinary.readouterr().out.decode())
+    assert rendered.text.startswith(f"{HOSTILE}\n{HOSTILE} (a: 2 ok)\n\n{HOSTILE[:60].strip()} raises the ")
+    assert not {"img", "a", "strong", "em", "s"} & set(rendered.tags)
+    build_report(results)
+    assert "<img src=x" not in study.report
+    assert "<h1>&lt;img src=x&gt;" in study.report
+
+
 def pull_request(study, slowdown, repeats=5, noise=0.003):
     hashes, random = repository(study.folder / "solver", [{}, {}], subjects={1: HOSTILE[:70]}), Random(0)
     config = f"""
@@ -70,7 +84,7 @@ def test_a_pull_requests_comment_and_gate(study):
     markdown, _, reason = study.warpsweep("report", "--markdown", "--fail-if-worse", exits=1).rpartition("warpsweep: ")
     assert reason == f"Worse than the baseline: a commit={hashes[1][:8]}.\n"
     rendered = Rendered(markdown)
-    assert re.search(rf"wall_s became (9|10)\.\d% slower .* at commit {hashes[1][:8]}", rendered.text)
+    assert re.search(rf"The wall time rose by (9\.\d|10(\.\d)?)% .* at commit {hashes[1][:8]}", rendered.text)
     for part in ("baseline", "worse", "H100", HOSTILE[:69], "# ``` </details> <script>"):
         assert part in rendered.text
     assert {"img", "script", "a", "strong"}.isdisjoint(rendered.tags)

@@ -122,10 +122,8 @@ def test_the_search_study_gives_the_crossover_and_each_effect(study):
     assert [float(row["value"]) for row in shares] == [66 / 132, 32 / 132]
     for point in ("jit=cold", "jit=forced", "server=true", "mps=on", "gpu_memory=108 MiB"):
         assert f'<td class="prose">{point}</td>' in real.report
-    assert (
-        "jit=cold is 2.17x as slow as jit=cached in wall_s (1.90x to 2.47x). Most of the gap is in startup.compile_s."
-        in real.report
-    )
+    assert 'raises the wall time by a factor of 2.2 <span class="interval">(1.9 to 2.5)</span>' in real.report
+    assert "Most of the gap is in compile time." in real.report
     assert "95% beside kernels" in real.report
 
 

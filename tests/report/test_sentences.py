@@ -2,91 +2,173 @@
 
 import pytest
 from support import planted
-from support.findings import found, sweep_of
-from support.records import real_study
+from support.findings import found, statements, sweep_of
+from support.records import measured, plant, real_study
 
-from warpsweep.analysis.dataset import read_outcome
 from warpsweep.analysis.disturbances import Disturbance
-from warpsweep.analysis.findings import Finding, facts_of, findings_of
+from warpsweep.analysis.estimates import Estimate
+from warpsweep.analysis.findings import Finding
+from warpsweep.analysis.findings.finding import Setting
 from warpsweep.analysis.findings.remarks import Remark
+from warpsweep.model.labels import Labels
 from warpsweep.report.sentences import sentence
+from warpsweep.report.sentences.figures import by_how_much, in_unit
 from warpsweep.report.sentences.remarks import WORDING
+from warpsweep.report.sentences.words import Words, worded
 from warpsweep.report.terminal import describe_sweeps
 from warpsweep.report.verdicts import show_change, show_interval
 
 
+def texts(results):
+    return {name: [statement.sentence.text for statement in own] for name, own in statements(results).items()}
+
+
 def said(folder, name):
-    results = real_study(name, folder)
-    sweeps = read_outcome(results, results.study()).sweeps
-    return {
-        sweep.sweep.name: [sentence(finding).text for finding in findings_of(facts_of(sweep, {}))] for sweep in sweeps
-    }
+    return texts(real_study(name, folder))
 
 
 def test_a_wide_halo_on_a_shared_gpu(tmp_path):
+    best = "the best setting is 50 substeps per exchange. It cuts the step time by a factor of"
+    cause = "compared with 1 substep per exchange. The traces put most of the gap in the NVTX range"
     assert said(tmp_path, "seaice-study")["halo"] == [
-        "With ranks=4, exchange_every=50 is the best: it is 12.1x as fast as exchange_every=1 in step_s "
-        "(11.8x to 12.4x). In their traces, most of the gap is in the NVTX range halo: from 792 ms to 60.5 ms. "
-        "MPI calls fall from 4,514 a rank to 104.",
-        "With exchange_every=50, ranks=4 is 2.57x as slow as ranks=1 in step_s (2.51x to 2.63x). "
-        "The 4 ranks shared 1 GPU, so this is no test of scaling.",
-        "In the trace of ranks=4 exchange_every=1, the host waits 28% of the time. "
+        f'With 4 ranks, {best} 12.1 (11.8 to 12.4), {cause} "halo", which falls from 792 ms to 60.5 ms. '
+        "Each rank's MPI calls fall from 4,514 to 104.",
+        f'With 1 rank, {best} 2.7 (2.5 to 2.9), {cause} "wrap", which falls from 65.4 ms to 2.95 ms.',
+        "With 50 substeps per exchange, 4 ranks raise the step time by a factor of 2.57 (2.51 to 2.63), compared with "
+        "1 rank. The 4 ranks shared 1 GPU, so this is no test of scaling.",
+        "In the trace with 4 ranks and 1 substep per exchange, the host waits for 28% of the time. "
         "The 4 ranks shared 1 GPU, and a trace sees neither the others' work nor the switching between them.",
-        "In the trace of ranks=4 exchange_every=1, 53% of 2.69 s is start-up, before the first kernel.",
-        "With ranks=1, exchange_every=50 is the best: it is 2.71x as fast as exchange_every=1 in step_s "
-        "(2.55x to 2.89x). In their traces, most of the gap is in the NVTX range wrap: from 65.4 ms to 2.95 ms.",
+        "In the trace with 4 ranks and 1 substep per exchange, 53% of the 2.7 s run is start-up, before the first "
+        "kernel.",
     ]
 
 
 def test_a_default_that_no_setting_beats(tmp_path):
     assert said(tmp_path, "cta-study")["cta-tuning"] == [
-        f"With dim={dim}, no setting is shown to be better than segment_length=1024 in backward_s. "
-        f"It ties for best with segment_length=512, which is within 1% of it. segment_length=8192 is {loss}."
-        for dim, loss in ((256, "15.5% slower (15.4% to 15.6%)"), (512, "18.2% slower (18.1% to 18.2%)"))
+        f"With dimension {dim}, no setting beats segment length 1,024 in backward time by more than 1%. "
+        f"It ties with segment length 512. Segment length 8,192 raises the backward time by {loss}."
+        for dim, loss in ((256, "15.5% (15.4% to 15.6%)"), (512, "18.2% (18.1% to 18.2%)"))
     ]
 
 
 def test_a_quick_look_at_one_gpu(tmp_path):
     found = said(tmp_path, "fleet")
     assert all(found.values())
-    assert found["stream"] == ["gb_per_s beyond the cache is 4,080 to 4,320 GB/s over 4 points (one run each)."]
-    assert found["attention"] == ["tflops is 610 to 690 TFLOP/s over 4 points (one run each)."]
-    assert found["matmul-batches"] == [
-        "tflops ranges from 345 TFLOP/s with batch=1 to 718 TFLOP/s with batch=64 (one run each)."
+    assert found["stream"] == [
+        "Beyond the cache, the bandwidth is 4,080 to 4,320 GB/s across 4 settings (one run each)."
     ]
-    assert found["memtest"] == ["tested_bytes is 132 GiB (one run).", "There were no errors."]
+    assert found["attention"] == ["The throughput is 610 to 690 TFLOP/s across 4 settings (one run each)."]
+    assert found["matmul-batches"] == [
+        "With matrix size 1,024, the throughput ranges from 345 TFLOP/s with batch size 1 to 718 TFLOP/s with "
+        "batch size 64 (one run each)."
+    ]
+    assert found["memtest"] == ["The tested memory is 132 GiB (one run).", "There were no errors."]
     assert found["burn"] == [
-        "NVIDIA H200 gives 662 TFLOP/s (one run).",
+        "On the NVIDIA H200, the throughput is 662 TFLOP/s (one run).",
+        "The NVIDIA H200 gives 0.948 TFLOP/s per watt (one run).",
         "There were no errors.",
-        "NVIDIA H200 gives 0.948 TFLOP/s for each watt (one run).",
     ]
 
 
 def test_a_setting_half_as_fast_is_no_tie_just_because_its_runs_are_few(tmp_path):
     found = said(tmp_path, "loading-study")
-    assert found["loaders"][1].endswith("With loader=pread, the runs are too few to tell.")
+    assert found["loaders"][2].endswith("With pread, the runs are too few to tell.")
     assert found["kvikio-threads"][0] == (
-        "No setting is shown to be better than threads=16 task_size=4Mi in gb_per_s. "
-        "threads=8 task_size=8Mi is 26.4% slower (18.8% to 33.2%). "
-        "6 other settings could not be judged, though threads=4 task_size=2Mi looks 1.89x as slow."
+        "No setting is shown to beat 16 threads with a task size of 4 MiB in loading rate. 6 settings could not be "
+        "judged, though 4 threads with a task size of 2 MiB seem to lower the loading rate by 47%. "
+        "8 threads with a task size of 8 MiB lower the loading rate by 26% (19% to 33%)."
     )
 
 
 def test_one_config_with_both_profilers(tmp_path):
     assert said(tmp_path, "profiled")["profiled"][2] == (
-        "In the ncu profile of segment_length=1024, update_short_runs reaches 30% of the peak in compute, and 76% in "
-        "memory. Its occupancy is 39% of a possible 50%, limited by registers."
+        "Under ncu with segment length 1,024, the kernel update_short_runs reaches 76% of the GPU's peak in memory "
+        "throughput, and 30% in compute. Its occupancy is 39% of a possible 50%, limited by registers."
     )
 
 
-def test_a_trace_makes_no_forecast_that_the_timings_refute(tmp_path):
+def test_the_search_study(tmp_path):
     found = said(tmp_path, "search-study")
-    assert "mps=on is 12.8% faster than mps=off" in found["mps-clients"][1]
-    assert found["crossover"][1] == (
-        "In the trace of queries=5k, the host waits 1.48 s, and the GPU is over 99% busy meanwhile: "
-        "it waits for the GPU's work."
+    assert found["crossover"] == [
+        "Start-up and other fixed costs (1.2 s) take longer than the work itself below about 4,000 queries (3,400 to "
+        "4,700). The fixed costs (1.1 to 1.3 s) come from a line fitted to the wall time, and are mostly start-up.",
+        "In the trace with 5,000 queries, the host waits for 1.5 s while the GPU works. "
+        "The GPU is busy for over 99% of those waits.",
+    ]
+    assert found["mps-clients"][1].startswith("With 4 clients, MPS raises the throughput by 13% (10% to 16%).")
+    assert found["slices"][0].endswith("a factor of 3.5 (3.3 to 3.7). Its share alone would cost a factor of 4.1.")
+    # Its crossover is far below the other sweep's, and both of its groups have the same one.
+    (crossover,) = (text for text in found["streaming"] if "fixed costs" in text)
+    assert crossover.startswith("With 1M targets and no GPU memory budget, start-up")
+    assert crossover.endswith("108 MiB, the limit is much the same: about 120 queries (110 to 130).")
+
+
+def test_like_findings_of_two_sweeps_say_how_the_sweeps_differ(tmp_path):
+    found = said(tmp_path, "default-config")
+    assert [text[:30] for text in found["query-scaling"]] == ["With 5,000 targets and 1 GPU, "] * 2
+    assert all(text.startswith("With no GPU and 200 targets, ") for text in found["cpu-scaling"])
+
+
+@pytest.mark.parametrize(("question", "first"), [("Does the tiling matter?", "Tiling b"), ("And fused?", "fused=on")])
+def test_the_axis_that_the_question_names_comes_first(study, question, first):
+    def seconds(point):
+        return {"a": 1, "b": 1.2}[point["tile"]] * {"off": 1, "on": 1.1}[point["fused"]]
+
+    more = f"labels: {{tile: tiling}}, question: '{question}'"
+    results = planted.timed(study, "tile: [a, b], fused: [off, on]", seconds, more)
+    assert f"{first.lower()} raises the wall time" in texts(results)["a"][0].lower()
+
+
+def test_a_broken_bound_has_its_label_and_its_unit(study):
+    more = "metrics: {p99: {unit: ms, label: p99 latency}}, subject_to: {p99: {max: 0.1 s}}"
+    results = plant(
+        study,
+        planted.config("n: [90, 1200]", more, 1),
+        lambda point: [{"metrics": {"p99": measured(point["n"], "ms")}}],
     )
-    assert found["slices"][0].endswith("(3.34x to 3.71x), though its share alone would give 4.12x.")
+    assert "With n=1200, the p99 latency is 1,200 ms, above its bound of 100 ms." in " ".join(texts(results)["a"])
+
+
+@pytest.mark.parametrize(
+    ("label", "value", "words"),
+    [
+        ("queries", 1, "1 query is"),
+        ("queries", 4000, "4,000 queries are"),
+        ("batches", 1, "1 batch is"),
+        ("steps per epoch", 1, "1 step per epoch is"),
+        ("GPUs", 2, "2 GPUs are"),
+        ("loss", 2, "loss 2 is"),
+        ("search radius", 2, "search radius 2 is"),
+        ("elements", 10**8, "100M elements are"),
+        ("fusion", False, "no fusion is"),
+        ("threads", "auto", "threads auto is"),
+        ("", 1000, "n=1k is"),
+    ],
+)
+def test_a_setting_in_words(label, value, words):
+    assert Words(Labels({"n": label}), Setting()).setting_that(Setting((("n", value),)), "is") == words
+
+
+@pytest.mark.parametrize(
+    ("ratio", "words"),
+    [
+        (Estimate(1.128, 1.102, 1.155), "by 13% (10% to 16%)"),
+        (Estimate(0.87, 0.858, 0.881), "by 13% (12% to 14%)"),
+        (Estimate(1.02, 1.00004, 1.04), "by 2.0% (0.004% to 4.0%)"),
+        (Estimate(0.99, 0.97, 1.02), "by 1.0% (-2.0% to 3.0%)"),
+        (Estimate(0.1, 0.08, 0.125), "by a factor of 10 (8.0 to 12)"),
+        (Estimate(2.5, 2.4999, 2.5001), "by a factor of 2.50 (±0.1%)"),
+        (Estimate(1.234), "by 23%"),
+    ],
+)
+def test_a_change_has_few_digits_and_keeps_its_interval(ratio, words):
+    assert by_how_much(ratio) == words
+
+
+def test_a_quantity_has_few_digits_and_keeps_its_interval():
+    assert in_unit(Estimate(0.9777, 0.8599, 1.215), "s") == "980 ms (860 ms to 1.2 s)"
+    assert in_unit(Estimate(0.201, 0.189, 0.205), "ms") == "0.201 ms (0.189 to 0.205 ms)"
+    assert in_unit(Estimate(3420, 3419, 3424), "1/s") == "3,420 per second (±0.2%)"
 
 
 def kinds_of(base):
@@ -96,27 +178,27 @@ def kinds_of(base):
 
 
 def test_every_kind_of_finding_and_remark_is_worded():
-    assert kinds_of(Finding) == set(sentence.registry) - {object}
+    assert kinds_of(Finding) == set(worded.registry) - {object}
     assert kinds_of(Remark) | kinds_of(Disturbance) == set(WORDING)
 
 
 @pytest.mark.parametrize(
     ("repeats", "words"),
     [
-        (1, "has only 50% of the speed of its {} peer in rate, but the runs are too few to be sure."),
-        (6, "is 2.00x as slow as its {} peer in rate (2.00x to 2.00x)."),
+        (1, "may be slow: in rate, it has only 60% of the speed of its {} peer, but the runs are too few to be sure."),
+        (6, "is slower than its {} peer: rate is lower by 40.0% (±0.1%)."),
     ],
 )
-def test_a_gpu_at_half_speed(study, repeats, words):
-    results = planted.rates(study, "gpu_index: [0, 1]", lambda point: 600 - 300 * point["gpu_index"], repeats=repeats)
-    assert sentence(found(results)[0]).text == f"gpu_index=1 {words.format(planted.H100)}"
+def test_a_slow_gpu(study, repeats, words):
+    results = planted.rates(study, "gpu_index: [0, 1]", lambda point: 500 - 200 * point["gpu_index"], repeats=repeats)
+    assert sentence(found(results)[0]).text == f"GPU 1 {words.format(planted.H100)}"
 
 
 def test_the_terminal_has_the_findings(study):
     results = planted.halo(study)
     lines = describe_sweeps([sweep_of(results)]).partition("\na:\n")[2].splitlines()
     assert [line.strip() for line in lines] == [sentence(finding).text for finding in found(results)]
-    assert "most of the gap is in MPI calls: from 2.42 s to 180 ms (3,000 calls a rank to 200)" in lines[0]
+    assert "most of the gap in MPI calls: from 2.42 s to 180 ms (3,000 calls a rank to 200)" in lines[0]
 
 
 def test_an_interval_has_one_notation():

@@ -5,6 +5,7 @@ from warpsweep.analysis.findings import facts_of, findings_of
 from warpsweep.analysis.findings.remarks import remarks_of
 from warpsweep.report.sentences import sentence
 from warpsweep.report.sentences.remarks import remark_text
+from warpsweep.report.statements import statements_of
 
 
 def sweep_of(results, name=None):
@@ -21,6 +22,13 @@ def found(results, kind=object, name=None):
     findings = findings_of(facts(results, name))
     assert all(sentence(finding).text.endswith(".") for finding in findings)
     return [finding for finding in findings if isinstance(finding, kind)]
+
+
+def statements(results):
+    """By sweep, as the report words them."""
+    study = results.study()
+    sweeps = [(sweep, findings_of(facts_of(sweep, study.prices))) for sweep in read_outcome(results, study).sweeps]
+    return {sweep.sweep.name: own for (sweep, _), own in zip(sweeps, statements_of(sweeps), strict=True)}
 
 
 def remarks(results, kind=object, name=None):

@@ -41,7 +41,7 @@ def test_the_planted_cause_comes_first(recorded, name, part, own_cause_ms, own_s
     assert breakdown.parts[part] * 1e3 == pytest.approx(own_cause_ms, rel=0.1)
     assert breakdown.steps.median_s * 1e3 == pytest.approx(own_step_ms, rel=0.03)
     assert breakdown.totals["launches"] == pytest.approx(round(breakdown.totals["launches"]))
-    assert f"a steady step takes {words}" in sentence(first).text
+    assert f"A steady step takes {words}" in sentence(first).text
 
 
 def test_torchs_trace_of_the_model_agrees_with_nsys(recorded):

@@ -97,7 +97,7 @@ def test_each_group_has_its_own_winner_and_starts_from_those_of_the_others(study
     made = simulate(study, bowl)
     assert [choice.winner.point.params for choice in choices(study)] == [{"n": 0, "a": 6}, {"n": 2, "a": 8}]
     assert (2, 6) in of_kind("screen", made)[10:12]
-    assert "One setting for all groups, a=7, would lose 10.0% with n=0 and 10.0% with n=2" in findings(study)
+    assert "must serve all groups, take a=7. In ms, it loses 10% with n=0 and 10% with n=2" in findings(study)
 
 
 @pytest.mark.parametrize("stage", ["confirm", "timed"])
@@ -114,7 +114,7 @@ def test_a_finalist_that_fails_breaks_a_bound_or_disagrees_later_gives_way(study
 
 def test_without_a_winner_the_finding_says_why_and_failures_are_tried_again(study):
     simulate(configure(study, "tune: {}", "subject_to: {ms: {max: 90}}", grid="a: [5, 6]"), bowl)
-    assert "no winner. No setting that was tried keeps the bounds. In the closest, ms is 100, above" in findings(study)
+    assert "no winner. No setting that was tried keeps the bounds. In the closest, ms is 100 ms," in findings(study)
     assert outcome_of(study).why_not_a_success()
     simulate(configure(study, "tune: {}", grid="a: [1, 2]"), lambda _, a: "failed" if a == 1 else "infeasible")
     assert "No setting that was tried runs." in findings(study)
@@ -154,7 +154,7 @@ def test_in_a_grid_a_point_that_breaks_a_bound_or_disagrees_cannot_win(study):
     keys = ("baseline: {a: 4}", "subject_to: {mem: {max: 8}}")
     simulate(configure(study, *keys, grid="a: [1, 3, 4, 5]"), program)
     assert (winner(study), outcome_of(study).why_not_a_success()) == ((3,), None)
-    assert "Outside the bounds, and so not among the best: a=1." in findings(study)
+    assert "1 of 3 settings breaks the bounds, and so cannot be the best: a=1." in findings(study)
     made = simulate(configure(study, *keys, "metrics: {sum: {agree: 1%}}", grid="a: [1, 2, 3, 4, 5]"), program)
     assert {a for _, a in made} == {2, 4}
     assert [point.status for point in outcome_of(study).sweeps[0].points] == ["ok", "invalid", "ok", "ok", "infeasible"]
@@ -205,7 +205,7 @@ def test_a_search_stops_at_units_that_do_not_convert(study):
 def test_each_groups_winner_comes_before_the_remarks_on_all(study):
     simulate(configure(study, "tune: {over: [a], confirm: 1}", grid="n: [0, 1], a: [6, 7]"), bowl)
     text = findings(study)
-    assert text.index("With n=1") < text.index("One setting for all groups")
+    assert text.index("With n=1") < text.index("If one setting must serve all groups")
 
 
 @pytest.mark.slow

@@ -8,6 +8,7 @@ from warpsweep.analysis.changes.revisions import RevisionLine, revision_lines
 from warpsweep.analysis.dataset import read_outcome
 from warpsweep.analysis.dataset.rows import row_views
 from warpsweep.errors import InputError, suggest
+from warpsweep.model.labels import Labels
 from warpsweep.report.sentences.changes import revision_change, time_of
 from warpsweep.report.terminal import aligned
 from warpsweep.report.verdicts import column_notation
@@ -61,4 +62,7 @@ def _describe(sweep: str, line: RevisionLine, *, whole: bool) -> Iterator[str]:
     if line.changes is None:
         yield "  The runs are too few to tell a change from noise."
     else:
-        yield from [printable(f"  {revision_change(change)}") for change in line.changes] or ["  No change is shown."]
+        yield from [
+            printable(f"  {revision_change(change, Labels(line.revisions[-1].point.sweep.labels or {}))}")
+            for change in line.changes
+        ] or ["  No change is shown."]

@@ -1,7 +1,7 @@
 """The words that a report uses for metrics, axes and their values."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from warpsweep.model.measurement import ENERGY, FORKED_PREFIX, WALL_TIME
@@ -39,6 +39,8 @@ class Labels:
     """`given` has a text for a metric's name, an axis's name, or `axis=value`."""
 
     given: Mapping[str, str] = field(default_factory=dict)
+    # The workload's axes whose values are bytes.
+    size_axes: Collection[str] = ()
 
     def get(self, name: str) -> str | None:
         if label := self.given.get(name) or BUILT_IN.get(name):

@@ -58,6 +58,8 @@ class StudySweep(BaseModel):
     question: str = ""
     # Those of the config, its workloads and its readers. None in a study that was stored without labels.
     labels: dict[str, str] | None = None
+    # The workload's axes whose values are bytes.
+    size_axes: list[str] = []
     program: str
     axes: list[str]
     varied: list[str]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from warpsweep.config.axes import CASE, is_own
+from warpsweep.config.axes import CASE, is_own, is_size
 from warpsweep.config.file import ConfigFile
 from warpsweep.config.metrics import MetricSpec
 from warpsweep.config.schema import Sweep
@@ -68,6 +68,7 @@ def describe_sweep(
         config=config_key,
         question=sweep.question or "",
         labels=labels_of(sweep, points, all_axes, place),
+        size_axes=[axis for axis in all_axes if all(is_size(axis, case.own_params) for case in cases)],
         program="\n".join(dict.fromkeys(case.title for case in cases)),
         axes=all_axes,
         varied=varied,

@@ -52,7 +52,9 @@ def build_report(results: Results) -> None:
         findings = findings_of(facts)
         charts = charts_for(facts, findings)
         sections.append(
-            Section(facts, findings, list(map(draw, charts, file_names(charts, partial(_has_foreign_plot, folder)))))
+            Section(
+                facts, findings, charts, list(map(draw, charts, file_names(charts, partial(_has_foreign_plot, folder))))
+            )
         )
         for plot in sections[-1].plots:
             write(folder / f"{plot.file_name}.svg", plot.svg)

@@ -10,11 +10,12 @@ from warpsweep import __version__, units
 from warpsweep.model.study import show_value
 from warpsweep.report.details import printed_nothing
 from warpsweep.report.problems import name_of
-from warpsweep.report.sentences import sentence
 from warpsweep.report.tables.extra import extra_columns
 from warpsweep.report.wording import with_unit
 
 _LONGEST_UNBROKEN = 24
+# An interval in a sentence, such as (8.5 to 12 ms) or (±0.1%). The page sets it more quietly.
+_INTERVAL = re.compile(r"(\((?:±[\d.]+%|[-+]?\d[^()]* to [-+]?\d[^()]*)\))")
 
 
 def _breakable(name: str) -> Markup:
@@ -36,7 +37,7 @@ def environment() -> Environment:
         "quantity": with_unit,
         "size": units.format_size,
         "counted": units.plural,
-        "sentence": sentence,
+        "split_at_intervals": _INTERVAL.split,
         "extra_columns": extra_columns,
         "breakable": _breakable,
     }

@@ -3,21 +3,27 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from typing import Any
 
 from warpsweep.analysis.dataset import PointOutcome, StudyOutcome, SweepOutcome, count_statuses
-from warpsweep.analysis.findings import Facts, Finding, leading
+from warpsweep.analysis.findings import Facts, Finding
+from warpsweep.analysis.findings.contexts import fixed_values
 from warpsweep.analysis.time_spent import time_spent
 from warpsweep.report.details import LogEnd, details_of, log_end, machine_key
 from warpsweep.report.drawing import Plot
 from warpsweep.report.html import environment
+from warpsweep.report.links import link_of
+from warpsweep.report.marks import AnyChart
+from warpsweep.report.overview import Entry, leading_plot, room_for_each
 from warpsweep.report.problems import group_problems
 from warpsweep.report.remarks import ListedRemark, remarks_on
+from warpsweep.report.statements import Statement, leading, statements_of
 from warpsweep.report.tables import tables_for
 from warpsweep.report.tables.cells import Table, prose_cell, table_of, text_cell
 from warpsweep.report.tables.points import device_of
 from warpsweep.report.tables.time_spent import time_table
 from warpsweep.store.folder import Results
-from warpsweep.units import Value, format_size, plural
+from warpsweep.units import format_size, plural
 
 # For the whole page, so that it opens quickly. A sweep gets its share, but no fewer than the last.
 _MOST_ROWS, _MOST_DETAILS, _FEWEST = 10_000, 1500, 100
@@ -28,6 +34,8 @@ _MOST_CAUSES, _MOST_LOGS = 60, 5
 class Section:
     facts: Facts
     findings: list[Finding]
+    charts: list[AnyChart]
+    # One for each chart.
     plots: list[Plot]
 
 
@@ -51,11 +59,17 @@ def render_page(results: Results, outcome: StudyOutcome, sections: Sequence[Sect
             warnings.setdefault(remark.text, StudyWarning(remark.kind, remark.text)).places.append(
                 (sweep.sweep.name, remark)
             )
+    statements = statements_of([(section.facts.sweep, section.findings) for section in sections])
+    answered = sum(map(bool, statements))
     views = [
-        _sweep_view(section, f"s{number}", len(section.facts.sweep.points) / max(1, len(points)))
-        | {"remarks": own, "leading": leading(section.findings, len(sections))}
-        for number, (section, own) in enumerate(zip(sections, remarks, strict=True), start=1)
+        _sweep_view(section, f"s{number}", len(section.facts.sweep.points) / max(1, len(points)), own)
+        for number, (section, own) in enumerate(zip(sections, statements, strict=True), start=1)
     ]
+    for view, own_remarks in zip(views, remarks, strict=True):
+        first = leading(view["findings"], room_for_each(answered))
+        further = [entry for entry in view["findings"] if not any(entry is other for other in first)]
+        view |= {"remarks": own_remarks, "leading": first, "further": further}
+    lead = leading_plot([(view["leading"], view["plots"]) for view in views])
     return (
         environment()
         .get_template("report.html")
@@ -72,6 +86,8 @@ def render_page(results: Results, outcome: StudyOutcome, sections: Sequence[Sect
             warnings=list(warnings.values()),
             trace_logs=list(filter(None, (_failed_profile(sweep) for sweep in outcome.sweeps))),
             sweeps=views,
+            answered=answered,
+            lead=lead and {"view": views[lead[0]], "plot": lead[1]},
             machines=_machines(points),
             time_spent=time_table(time_spent(points)),
             key=id,
@@ -94,17 +110,17 @@ def _devices(points: Sequence[PointOutcome]) -> list[str]:
     return list(dict.fromkeys(device_of(series) for point in points for series in point.metric_series))
 
 
-def _fixed(outcome: SweepOutcome) -> dict[str, Value]:
-    """The values that all points with a result have."""
-    first, *rest = (
-        [point.point.params for point in outcome.points if point.metric_series]
-        or [point.params for point in outcome.sweep.points]
-        or [{}]
-    )
-    return {axis: value for axis, value in first.items() if all(params.get(axis) == value for params in rest)}
+def _entry(statement: Statement, section: Section, anchor: str, tables: Sequence[Table]) -> Entry:
+    link, plot = link_of(statement, section.charts, [table.name for table in tables]), None
+    if link is None:
+        return Entry(statement.finding, statement.sentence, "", "", None)
+    if isinstance(link.target, int):
+        plot = section.plots[link.target]
+    place = f"plot-{plot.file_name}" if plot else f"table-{link.target}" if link.kind == "table" else link.kind
+    return Entry(statement.finding, statement.sentence, link.kind, f"{anchor}-{place}", plot)
 
 
-def _sweep_view(section: Section, anchor: str, share: float) -> dict[str, object]:
+def _sweep_view(section: Section, anchor: str, share: float, statements: Sequence[Statement]) -> dict[str, Any]:
     outcome = section.facts.sweep
     sweep = outcome.sweep
     tried = [
@@ -115,20 +131,15 @@ def _sweep_view(section: Section, anchor: str, share: float) -> dict[str, object
     detailed = tried[: max(_FEWEST, int(share * _MOST_DETAILS))]
     links = {point.point.id: f"#{anchor}-{point.point.id}" for point in detailed}
     tables = tables_for(section.facts, links, max(_FEWEST, round(share * _MOST_ROWS)))
-    # A finding leads to its plot, or else to its table.
-    targets = {"evidence": ("evidence", f"{anchor}-evidence")}
-    targets |= {table.name: ("table", f"{anchor}-table-{table.name}") for table in tables}
-    targets |= {plot.name: ("plot", f"{anchor}-plot-{plot.file_name}") for plot in section.plots}
     return {
         "sweep": sweep,
         "anchor": anchor,
         "labels": outcome.labels,
         "counts": outcome.counts,
         "has_results": bool(outcome.metrics),
-        "fixed": _fixed(outcome),
+        "fixed": fixed_values(outcome),
         "devices": _devices(outcome.points),
-        "findings": section.findings,
-        "targets": targets,
+        "findings": [_entry(statement, section, anchor, tables) for statement in statements],
         "plots": section.plots,
         "tables": tables,
         "details": list(map(details_of, detailed)),

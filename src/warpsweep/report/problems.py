@@ -20,7 +20,7 @@ _NEXT_STEPS = {
     "pending": "Wait for the run, or start it again: it goes on where it stopped.",
     "stale": "Run again to measure it anew. 'warpsweep plan' says what has changed. The old runs stay on disk.",
     "not as expected": "Unless a warning below explains it, look at the hardware, or at the limits in 'expect'.",
-    "infeasible": "Nothing: this is an answer. To try it again, run with --config retry=all.",
+    "infeasible": "Nothing: the config expects some settings not to run. To try it again, run with --config retry=all.",
     "skipped": "Run these where the hardware and the programs are, or leave them out with 'exclude'.",
 }
 _STALE = "It was measured before its program, inputs or site changed, so those runs do not count."

@@ -12,6 +12,8 @@ from warpsweep.text import printable
 from warpsweep.units import plural
 
 _MOST_CAUSES = 8
+# A terminal has room for about this many findings.
+_ON_A_SCREEN = 12
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
@@ -56,15 +58,18 @@ def describe_findings(sweeps: Sequence[SweepOutcome]) -> list[str]:
     if not measured:
         return []
     # Imported late: they need NumPy, and most commands need only this module's helpers.
-    from warpsweep.analysis.findings import facts_of, findings_of, leading
-    from warpsweep.report.sentences import sentence
+    from warpsweep.analysis.findings import facts_of, findings_of
+    from warpsweep.report.statements import leading, statements_of
 
     first = measured[0]
     study = (first.searches[0].results if first.searches else first.points[0].history.results).study()
+    found = [(sweep, findings_of(facts_of(sweep, study.prices))) for sweep in measured]
+    most = _ON_A_SCREEN if len(study.sweeps) == 1 else max(2, min(3, _ON_A_SCREEN // len(study.sweeps)))
     lines = []
-    for sweep in measured:
-        if findings := leading(findings_of(facts_of(sweep, study.prices)), len(study.sweeps)):
-            lines += ["", f"{sweep.sweep.name}:", *(f"  {sentence(finding).text}" for finding in findings)]
+    for sweep, statements in zip(measured, statements_of(found), strict=True):
+        if statements:
+            lines += ["", f"{sweep.sweep.name}: {sweep.sweep.question}".strip()]
+            lines += [f"  {statement.sentence.text}" for statement in leading(statements, most)]
     return list(map(printable, lines))
 
 

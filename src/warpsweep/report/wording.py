@@ -39,18 +39,15 @@ def percent(share: float) -> str:
     return "over 99%" if 0.995 <= share < 1 else "under 1%" if 0 < share <= 0.005 else f"{share:.0%}"
 
 
-def rounded(value: float) -> str:
-    return format_number(float(f"{value:.3g}"))
+def rounded(value: float, digits: int = 3) -> str:
+    return format_number(float(f"{value:.{digits}g}"))
 
 
-def amount(value: float, unit: str) -> str:
+def amount(value: float, unit: str, digits: int = 3) -> str:
     if unit in ("s", "B"):
-        return re.sub(
-            r"^[0-9.]+(?= )",
-            lambda found: rounded(float(found[0])),
-            show_quantity(float(f"{value:.3g}") if unit == "s" else value, unit),
-        )
-    return f"{rounded(value)} {unit}".strip()
+        shown = show_quantity(float(f"{value:.{digits}g}") if unit == "s" and abs(value) < 1 else value, unit)
+        return re.sub(r"^-?[0-9.]+(?= )", lambda found: rounded(float(found[0]), digits), shown)
+    return f"{rounded(value, digits)} {unit}".strip()
 
 
 def span(low: str, high: str) -> str:
@@ -72,11 +69,6 @@ def median_of(series: MetricSeries) -> Estimate:
 def with_unit(value: float, unit: str) -> str:
     """With more digits than `amount`."""
     return show_quantity(value, unit) + ("" if unit in ("", "s", "B") else f" {unit}")
-
-
-def extent(values: Sequence[float], unit: str) -> str:
-    low, high = amount(min(values), unit), amount(max(values), unit)
-    return low if low == high else span(low, high)
 
 
 def listed(names: Sequence[object], most: int = 3) -> str:

@@ -44,5 +44,5 @@ def _margin(bound: Expectation, median: tuple[float, str] | None) -> Margin:
     )
     if excess <= 0:
         return Margin(excess)
-    shown = format_beside(value, limit)
-    return Margin(excess, f"{bound.metric} is {shown}, {word} its bound of {f'{limit:g} {unit}'.strip()}.")
+    shown, bound_shown = (f"{number} {unit}".strip() for number in (format_beside(value, limit), f"{limit:g}"))
+    return Margin(excess, f"{bound.metric} is {shown}, {word} its bound of {bound_shown}.")

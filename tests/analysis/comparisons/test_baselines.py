@@ -1,5 +1,7 @@
 """Real runs of a script whose metric is planted: `cost`, drifting by 3% a round, with `noise` of its own."""
 
+import re
+
 import numpy as np
 import pytest
 from support.records import plant
@@ -41,8 +43,9 @@ def test_verdicts_see_through_drift_and_a_new_point_brings_its_baseline(study):
     assert 0.978 < low < ratio < high < 0.982
     assert set(column(study, "paired").values()) == {"", "true"}
     for text in (output, study.report):
-        assert f"cost=980 is the best: it is {1 / ratio - 1:.1%} faster than cost=1k in t" in text
-        assert "cost=980 ties with cost=981." in text
+        (cut,) = re.findall(r"The best setting is cost=980\. It cuts t by ([\d.]+)% ", text)
+        assert float(cut) == pytest.approx(100 * (1 - ratio), abs=0.051)
+        assert ", compared with cost=1k. It ties with cost=981." in text
     assert "t drifted from run to run" in study.report
 
     (study.folder / "count-900-0.001").write_text("7")

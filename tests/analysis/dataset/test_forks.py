@@ -46,7 +46,7 @@ def test_in_one_sweep_only_the_programs_own_metrics_are_compared(study):
 
 def test_a_main_metric_without_its_imports_is_said_to_be(study):
     (sweep,) = outcome_of(study, lambda _: True, "metric: wall_s").sweeps
-    assert said(sweep)[-1] == "wall_s leaves out the import of torch: the runs are forks."
+    assert said(sweep)[-1] == "The wall time leaves out the import of torch: the runs are forks."
 
 
 def test_two_folders_are_not_compared_in_what_includes_the_imports(study, tmp_path):

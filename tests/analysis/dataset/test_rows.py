@@ -59,7 +59,7 @@ def test_rows_are_in_every_table_with_their_verdicts_and_fits(study):
     summary = warpsweep.load(study.results).summary
     assert (summary["size"].dtype, sorted(summary["size"].dropna().unique())) == ("Int64", list(SIZES))
     assert "t against size" in study.report
-    assert "With size=1k, kind=copy is" in study.report
+    assert "With size=1k, kind=copy cuts t by" in study.report
 
 
 def test_holm_counts_the_rows(study):

@@ -6,13 +6,13 @@ from support.planted import config
 from support.records import STUDIES, plant
 
 from warpsweep.analysis.dataset import read_outcome
-from warpsweep.analysis.findings import leading
 from warpsweep.analysis.findings.caveats import Caveat, CorrectedRuns, EarlierRuns, LastMatchUsed, UntimedRecords
-from warpsweep.analysis.findings.finding import Finding
+from warpsweep.analysis.findings.finding import Finding, Setting
 from warpsweep.analysis.findings.remarks import UncheckedStoredRuns
 from warpsweep.analysis.findings.traces.profiles import LargestPart
 from warpsweep.metrics.patterns import match_last
 from warpsweep.report.sentences import sentence
+from warpsweep.report.statements import Statement, leading
 from warpsweep.report.tables.points import points_table
 from warpsweep.report.tables.profiles import traces_table
 from warpsweep.report.terminal import describe_sweeps
@@ -28,8 +28,8 @@ def test_a_pattern_that_matched_several_values_says_which_it_used(study, output,
 
 
 def test_a_caveat_is_never_cut():
-    caveat = EarlierRuns(("n=1",), ("failed",))
-    assert leading([*[Finding()] * 6, caveat], sweeps=20)[2:] == [caveat]
+    caveat = Statement(EarlierRuns((Setting(),), ("failed",)), None)
+    assert leading([*[Statement(Finding(), None)] * 6, caveat], most=2)[2:] == [caveat]
 
 
 @pytest.mark.parametrize(("rest", "hides_gpu_work"), [("unknown", True), ("host", False)])
@@ -70,6 +70,6 @@ def test_earlier_runs_are_marked_in_the_report_and_the_terminal(study):
     point.earlier_series, point.series = point.series, f"{point.series}.2"
     results.save_study(stored)
     (caveat,) = found(results, Caveat)
-    assert caveat == EarlierRuns(("n=2",), ("pending",))
+    assert caveat == EarlierRuns((Setting((("n", 2),)),), ("pending",))
     assert [bool(row[1].below) for row in points_table(facts(results), {}, 10).rows] == [False, True]
     assert sentence(caveat).text in describe_sweeps(read_outcome(results, stored, shows_earlier_series=False).sweeps)

@@ -4,6 +4,7 @@ from support.planted import config, rates
 from support.records import plant
 
 from warpsweep.analysis.findings.checks import Discovery, ErrorCount
+from warpsweep.analysis.findings.finding import Setting
 from warpsweep.model.run import Evidence
 
 
@@ -18,7 +19,7 @@ def test_evidence_that_no_axis_claims_is_a_finding(study):
     assert found(results, Discovery) == [Discovery("path: POSIX", ("AUTO used POSIX reads, not GDS.",))]
 
 
-@pytest.mark.parametrize(("counts", "failing"), [([0, 3], ("n=1",)), ([0, None], ())])
+@pytest.mark.parametrize(("counts", "failing"), [([0, 3], (Setting((("n", 1),)),)), ([0, None], ())])
 def test_a_count_of_errors(study, counts, failing):
     def rate(point):
         return None if counts[point["n"]] is None else 1

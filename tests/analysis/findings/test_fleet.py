@@ -4,6 +4,7 @@ from support.findings import facts, found
 from support.planted import H100, H200, rates
 
 from warpsweep.analysis.findings.checks import Expectations
+from warpsweep.analysis.findings.finding import Setting
 from warpsweep.analysis.findings.fleet import BestModel, DeadGpus, ModelRange, NoSlowGpu, SlowGpus, SuspectGpus
 
 
@@ -14,7 +15,7 @@ def speeds(comparisons):
 @pytest.mark.parametrize("repeats", [6, 3])
 def test_a_fleets_slow_gpu_is_named(study, repeats):
     expectations, finding, *_ = found(planted.fleet(study, {("n2", 1): 0.85}, repeats=repeats))
-    assert expectations == Expectations(checked=16, failing=("node=n2 gpu_index=1",))
+    assert expectations == Expectations(checked=16, failing=(Setting((("node", "n2"), ("gpu_index", 1))),))
     assert speeds(finding.slow) == {"node=n2 gpu_index=1": pytest.approx(0.85, abs=0.015)}
     assert (finding.slow[0].peers, finding.suspects) == (7, ())
 
@@ -50,4 +51,4 @@ def test_no_rate_for_each_watt_where_the_energy_is_mostly_start_up(study):
 
 def test_a_gpu_that_gives_nothing_is_named_and_there_is_no_all_clear(study):
     results = rates(study, "gpu_index: [0, 1, 2]", lambda point: 100 * (point["gpu_index"] != 1))
-    assert found(results, DeadGpus | NoSlowGpu) == [DeadGpus("rate", ("gpu_index=1",))]
+    assert found(results, DeadGpus | NoSlowGpu) == [DeadGpus("rate", (Setting((("gpu_index", 1),)),))]

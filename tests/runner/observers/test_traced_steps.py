@@ -1,6 +1,7 @@
 """From a config to the cause of a gap. Without a GPU, stand-ins for nsys and ncu hand over made-up traces."""
 
 import json
+import re
 import sys
 
 import pytest
@@ -63,7 +64,7 @@ def test_more_repeats_add_traces_which_give_the_gap_intervals(study, traced):
 def test_a_winner_is_explained_and_ncu_follows_its_trace(study, traced):
     traced(profile={"ncu": {"metrics": "lts__t_bytes"}, "nsys": {}}, tune={"budget": 2})
     assert "-800 µs in the kernel gemm" in study.report
-    assert "gemm reaches 80% of the peak in compute" in study.report
+    assert re.search(r"gemm reaches \d+% of the GPU&#39;s peak in memory throughput, and 80% in compute", study.report)
     assert "from its steady state" in study.report
     flags = dict(line.split("=", 1) for line in study.lines("flags") if line.startswith("--") and "=" in line)
     assert (flags["--kernel-name"], flags["--launch-count"]) == ("regex:^(_Zgemm|_Zsoftmax|_Zupdate)$", "9")

@@ -35,10 +35,11 @@ def unmet(expectation: Expectation, status: str, medians: list[tuple[float, str]
         median = _in_unit_of_limit(measured, own_unit, expectation.unit) if expectation.unit else measured
         if median is None:
             return f"{wanted}, but the metric {f'is in {own_unit}' if own_unit else 'has no unit'}."
+        shown_in = unit or f" {own_unit}".rstrip()
         if expectation.min is not None and median < expectation.min:
-            return f"{wanted}, but it is {format_beside(median, expectation.min)}{unit}."
+            return f"{wanted}, but it is {format_beside(median, expectation.min)}{shown_in}."
         if expectation.max is not None and median > expectation.max:
-            return f"{wanted}, but it is {format_beside(median, expectation.max)}{unit}."
+            return f"{wanted}, but it is {format_beside(median, expectation.max)}{shown_in}."
     return None
 
 

@@ -9,6 +9,7 @@ from typing import get_args
 
 from warpsweep.analysis.dataset.points import PointOutcome
 from warpsweep.analysis.metric_names import details_among
+from warpsweep.config.axes import is_size
 from warpsweep.metrics.formulas import ROW_PREFIX
 from warpsweep.metrics.units import direction
 from warpsweep.model.labels import Labels
@@ -50,10 +51,11 @@ class SweepOutcome:
     def labels(self) -> Labels:
         """`labels.heading(name)` titles a plot's axis or a column, and `labels.of(name)` stands within a sentence."""
         if self.sweep.labels is not None:
-            return Labels(self.sweep.labels)
+            return Labels(self.sweep.labels, self.sweep.size_axes)
         # Stored without labels, so those of a workload that is installed stand in.
         with suppress(PluginError):
-            return Labels(WORKLOADS.get(self.sweep.program).value.labels)
+            workload = WORKLOADS.get(self.sweep.program).value
+            return Labels(workload.labels, [axis for axis in self.axes if is_size(axis, workload.params)])
         return Labels()
 
     @cached_property

@@ -4,6 +4,7 @@ Each kind of finding is a frozen dataclass beside its rule. report/sentences/ wo
 docs/reference/report.md lists them.
 """
 
+import re
 from itertools import zip_longest
 
 from warpsweep.analysis.findings import (
@@ -22,15 +23,21 @@ from warpsweep.analysis.findings.facts import Analysis, Facts, analyse, facts_of
 from warpsweep.analysis.findings.finding import Finding
 from warpsweep.analysis.findings.traces import causes, counters, profiles, ranks, steps
 
-__all__ = ["Analysis", "Facts", "Finding", "analyse", "facts_of", "findings_of", "leading"]
+__all__ = ["Analysis", "Facts", "Finding", "analyse", "facts_of", "findings_of", "is_urgent"]
 
 _MOST_PER_RULE, _MOST = 4, 6
-# The first screen has room for about this many.
-_ON_A_SCREEN = 12
+_ASKS_FOR_THE_BEST = re.compile(r"\b(?:which|best|fastest|highest|lowest|how fast)\b", re.IGNORECASE)
+_ALWAYS_ASKED = (
+    baselines.GroupFinding,
+    baselines.FrequentWinner,
+    baselines.NoGroupGains,
+    changes.ChangeAtCommit,
+    searches.SearchFinding,
+)
 
 
 def findings_of(facts: Facts) -> list[Finding]:
-    """Each rule's first finding, then each rule's second, and so on. The caveats follow."""
+    """There is room for each rule's first finding, then for each rule's second, and so on. The caveats follow."""
     main = facts.views[0]
     at_commits = changes.at_commits(main)
     # Along commits, the other rules would only say the same, without the order.
@@ -51,10 +58,28 @@ def findings_of(facts: Facts) -> list[Finding]:
         counters.longest_kernel(facts),
     ]
     rounds = zip_longest(*(found[:_MOST_PER_RULE] for found in by_rule))
-    kept = [finding for round_ in rounds for finding in round_ if finding][:_MOST]
-    # Each group's answer comes before the remarks on all groups.
+    chosen = set([id(finding) for round_ in rounds for finding in round_ if finding][:_MOST])
+    # A rule's findings stand together, so that it is plain how they differ.
+    kept = [finding for found in by_rule for finding in found if id(finding) in chosen]
+    # Each group's winner comes before the remarks on all groups.
     kept.sort(key=lambda finding: isinstance(finding, searches.CommonSetting | searches.AxesThatMatter))
+    kept.sort(key=lambda finding: not _is_asked(facts, finding))
     return kept + caveats_of(facts)
+
+
+def _is_asked(facts: Facts, finding: Finding) -> bool:
+    """Whether the sweep's question names the axis that the finding is about. The config itself asks for some."""
+    match finding:
+        case scaling.AlongAxis():
+            about = [finding.axis]
+        case axes.AxisEffect() | axes.NoAxisEffect():
+            about = [axis for axis, _ in finding.difference.subject.values]
+        case best.BestPoint():
+            return _ASKS_FOR_THE_BEST.search(facts.sweep.sweep.question) is not None
+        case _:
+            return bool(facts.sweep.sweep.question) and isinstance(finding, _ALWAYS_ASKED)
+    names = (re.escape(name) for axis in about for name in (axis, facts.sweep.labels.of(axis)))
+    return re.search(rf"\b(?:{'|'.join(names)})s?\b", facts.sweep.sweep.question, re.IGNORECASE) is not None
 
 
 def _on_the_metrics(facts: Facts) -> list[list[Finding]]:
@@ -64,13 +89,17 @@ def _on_the_metrics(facts: Facts) -> list[list[Finding]]:
         return [searches.winners(facts), searches.common_setting(facts), searches.axes_that_matter(facts)]
     models, choice = fleet.models(facts), best.best_choice(facts)
     point = [finding for finding in best.best_point(facts) if all(finding.points != other.points for other in choice)]
+    effects = axes.effects_of_axes(facts)
+    # Unless that is asked, that the first value is the best says less than what each of the others costs.
+    references = [effect.reference for effect in effects if isinstance(effect, axes.AxisEffect)]
+    is_first = any(isinstance(finding, best.BestPoint) and finding.best.setting in references for finding in choice)
+    is_plain = is_first and facts.sweep.sweep.question and not _ASKS_FOR_THE_BEST.search(facts.sweep.sweep.question)
     by_rule = [
         frontier.unbeaten(facts),
         fleet.slow_gpus(facts),
         models,
         baselines.against_baseline(facts),
-        choice,
-        axes.effects_of_axes(facts),
+        *((effects, choice) if is_plain else (choice, effects)),
         causes.trade_offs(facts),
         scaling.speedups(facts),
         scaling.slices(facts),
@@ -101,7 +130,11 @@ def _is_aside(facts: Facts, finding: Finding) -> bool:
     return isinstance(finding, causes.TradeOff)
 
 
-def leading(findings: list[Finding], sweeps: int) -> list[Finding]:
-    """The findings that open the report, and end a run in the terminal."""
-    most = len(findings) if sweeps == 1 else max(2, min(3, _ON_A_SCREEN // sweeps))
-    return [finding for place, finding in enumerate(findings) if place < most or isinstance(finding, Caveat)]
+def is_urgent(finding: Finding) -> bool:
+    """Whether a reader must see it, however little room there is: a caveat, or bad news."""
+    match finding:
+        case checks.Expectations() | checks.ErrorCount():
+            return bool(finding.failing)
+        case changes.ChangeAtCommit() | changes.ChangeInHistory():
+            return finding.change.change.verdict == "worse"
+    return isinstance(finding, Caveat | fleet.DeadGpus | fleet.SlowGpus | fleet.SuspectGpus | searches.NoWinner)

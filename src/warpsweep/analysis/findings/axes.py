@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from warpsweep.analysis.comparisons.family import Comparison, compare_pairs
 from warpsweep.analysis.comparisons.fleet import GPU_AXES
+from warpsweep.analysis.dataset import PointOutcome
 from warpsweep.analysis.estimates import Estimate
 from warpsweep.analysis.findings.facts import Facts
 from warpsweep.analysis.findings.finding import Difference, Finding, Setting, is_narrow, ratio_of
@@ -55,6 +56,10 @@ class _Effect:
     def sides(self) -> tuple[Setting, ...]:
         members = (self.member, self.group.members[0])
         return tuple(Setting.of(member.point.point.params, [self.group.axis]) for member in members)
+
+    @property
+    def points(self) -> tuple[PointOutcome, ...]:
+        return self.group.members[0].point, self.member.point
 
     @property
     def metric(self) -> str:
@@ -131,9 +136,10 @@ def _of_effects(facts: Facts, effects: list[_Effect]) -> tuple[float, Finding] |
         return None
     differing = differing or [effect for effect in effects if effect.comparison.differs]
     if not differing:
-        return 0, NoAxisEffect(own[0].where(facts), own[0].difference, own[0].sides[1], len(own))
+        first = own[0]
+        return 0, NoAxisEffect(first.where(facts), first.difference, first.sides[1], len(own), points=first.points)
     largest = max(differing, key=lambda effect: effect.comparison.gap)
-    pair = (largest.group.members[0].point, largest.member.point)
+    pair = largest.points
     slow_then_fast = {"better": pair, "worse": pair[::-1]}.get(largest.comparison.verdict or "", ())
     others = [effect for effect in effects if effect.metric == largest.metric and effect is not largest]
     return largest.comparison.gap, AxisEffect(
@@ -143,7 +149,7 @@ def _of_effects(facts: Facts, effects: list[_Effect]) -> tuple[float, Finding] |
         cause=cause_of_gap(facts, slow_then_fast, largest.metric),
         groups=len(others) + 1,
         other_group=_most_unlike(facts, largest, others) if others else None,
-        points=slow_then_fast,
+        points=slow_then_fast or pair,
     )
 
 

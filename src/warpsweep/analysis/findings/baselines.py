@@ -190,7 +190,9 @@ def _of_group(facts: Facts, group: _Group, lacking: int) -> tuple[float, GroupFi
         return 0, SameAsBaseline(tolerance, **common)
     if better := _with_verdict(group, "better"):
         return 0, BeatsBaseline(_difference(better[0], axes), **common)
-    worst = _farthest(_with_verdict(group, "worse"), axes)
+    losers = [comparison for comparison in _with_verdict(group, "worse") if comparison.contrast]
+    worst = _farthest(losers, axes)
+    common["points"] = (winner.baseline, *(own.point for own in losers if worst and own.series is worst.series))
     return 0, NoneBeatsBaseline(worst, _rank(group, axes, tolerance) if worst and can_rank else None, **common)
 
 

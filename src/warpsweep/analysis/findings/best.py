@@ -136,6 +136,7 @@ def plain_results(facts: Facts) -> list[Finding]:
         only = Setting.of(least.point.params, facts.sweep.sweep.varied) if len(facts.sweep.points) > 1 else None
         return [OnlyResult(_result(facts, least, low), only, **common)]
     if 0 <= _WIDE * low.summary.median <= high.summary.median > 0:
+        common["points"] = (least, most)
         return [WideRange(_result(facts, least, low), _result(facts, most, high), all_series, **common)]
     # A program's own metric is worth knowing as it is, but its wall time is not.
     if facts.main == WALL_TIME:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from warpsweep.analysis.dataset import MetricSeries, PointOutcome
 from warpsweep.analysis.dataset.machines import machine_values
-from warpsweep.analysis.findings.facts import Facts
+from warpsweep.analysis.findings.facts import Facts, name_in_sweep
 from warpsweep.analysis.findings.finding import Finding, Setting
 from warpsweep.model.measurement import WALL_TIME, Measurement, PatternMatch
 from warpsweep.model.run import Run, Status
@@ -24,7 +24,7 @@ class Caveat(Finding):
 class EarlierRuns(Caveat):
     """These points show an earlier series, since their latest attempt has no complete result."""
 
-    labels: tuple[str, ...]
+    settings: tuple[Setting, ...]
     latest: tuple[Status, ...]
 
 
@@ -32,7 +32,7 @@ class EarlierRuns(Caveat):
 class UnseenChange(Caveat):
     """These points' later runs surely differ from their earlier ones. The other fields are the first point's."""
 
-    labels: tuple[str, ...]
+    settings: tuple[Setting, ...]
     before: MetricSeries
     after: MetricSeries
     # In the two sides' manifests and fingerprints.
@@ -125,14 +125,16 @@ def _unseen_changes(facts: Facts) -> list[Caveat]:
         for name in old
         if old[name] and new[name] and old[name] != new[name]
     )
-    labels = tuple(point.label or point.sweep.name for point, _ in shifted)
-    return [UnseenChange(labels, shift.before, shift.after, (*differences(old_manifests, new_manifests), *of_machines))]
+    settings = tuple(name_in_sweep(point) for point, _ in shifted)
+    return [
+        UnseenChange(settings, shift.before, shift.after, (*differences(old_manifests, new_manifests), *of_machines))
+    ]
 
 
 def _earlier_runs(facts: Facts) -> list[Caveat]:
     latest = [point.newer for point in facts.sweep.points if point.newer]
-    labels = tuple(point.label or point.sweep.name for point in latest)
-    return [EarlierRuns(labels, tuple(dict.fromkeys(point.status for point in latest)))] if latest else []
+    settings = tuple(name_in_sweep(point) for point in latest)
+    return [EarlierRuns(settings, tuple(dict.fromkeys(point.status for point in latest)))] if latest else []
 
 
 def _unchecked_agreement(facts: Facts) -> list[Caveat]:

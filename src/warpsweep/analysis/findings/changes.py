@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from warpsweep.analysis.changes.commits import CommitChange, CommitLine
 from warpsweep.analysis.changes.revisions import RevisionChange
-from warpsweep.analysis.findings.facts import Facts
+from warpsweep.analysis.findings.facts import Facts, name_in_sweep
 from warpsweep.analysis.findings.finding import Finding, Setting
 from warpsweep.model.commits import COMMIT, Commit
 
@@ -35,7 +35,7 @@ class NoChange(Finding):
 
 @dataclass(frozen=True)
 class ChangeInHistory(Finding):
-    label: str
+    where: Setting
     change: RevisionChange
     # The number of other points whose level has changed too.
     elsewhere: int
@@ -78,4 +78,4 @@ def in_history(facts: Facts) -> list[Finding]:
         (pair for pair in latest if pair[1].at.runs[0].invocation == newest),
         key=lambda pair: abs(pair[1].change.step.contrast.log_ratio),
     )
-    return [ChangeInHistory(line.label, change, len(latest) - 1)]
+    return [ChangeInHistory(name_in_sweep(line.revisions[-1].point), change, len(latest) - 1)]

@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 
-from warpsweep.analysis.dataset import PointOutcome
-from warpsweep.analysis.findings.facts import Facts
-from warpsweep.analysis.findings.finding import Finding
+from warpsweep.analysis.findings.facts import Facts, name_in_sweep
+from warpsweep.analysis.findings.finding import Finding, Setting
 
 # warpsweep's own labels, which it checks whether or not the config has the axis.
 _OWN_LABELS = ("gpus", "mig", "mps", "ranks", "cpus", "cache", "gpu_type", "gpu_memory")
@@ -14,7 +13,7 @@ _ERRORS = "errors"
 @dataclass(frozen=True)
 class Expectations(Finding):
     checked: int
-    failing: tuple[str, ...]
+    failing: tuple[Setting, ...]
 
 
 @dataclass(frozen=True)
@@ -32,14 +31,14 @@ class ErrorCount(Finding):
 
     total: int
     clean: int
-    failing: tuple[str, ...]
+    failing: tuple[Setting, ...]
 
 
 def expectations(facts: Facts) -> list[Finding]:
     checked = [point for point in facts.sweep.points if point.point.expect]
     if not checked or any(point.status == "pending" for point in checked):
         return []
-    return [Expectations(len(checked), tuple(_name(point) for point in checked if point.unmet))]
+    return [Expectations(len(checked), tuple(name_in_sweep(point) for point in checked if point.unmet))]
 
 
 def discoveries(facts: Facts) -> list[Finding]:
@@ -70,10 +69,6 @@ def errors(facts: Facts) -> list[Finding]:
             ]
         )
     ]
-    failing = tuple(_name(point) for point, most in counts if most > 0)
+    failing = tuple(name_in_sweep(point) for point, most in counts if most > 0)
     clean = sum(point.status == "ok" and most <= 0 for point, most in counts)
     return [ErrorCount(len(points), clean, failing)] if failing or clean else []
-
-
-def _name(point: PointOutcome) -> str:
-    return point.label or point.sweep.name

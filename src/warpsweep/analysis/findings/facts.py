@@ -117,6 +117,11 @@ class Facts:
         return Setting.of(params, axes, series.gpu_model if self._names_models else "")
 
 
+def name_in_sweep(point: PointOutcome) -> Setting:
+    """What tells the point from all others, also from those without a result."""
+    return Setting.of(point.params, point.sweep.varied)
+
+
 def facts_of(sweep: SweepOutcome, prices: Mapping[str, float], analysis: Analysis | None = None) -> Facts:
     """Without an analysis of every metric, only the metrics that findings are about get one."""
     analysis = analysis or analyse(sweep, only_key_metrics=True)

@@ -33,6 +33,14 @@ class Setting:
     def of(cls, params: Mapping[str, Value], axes: Iterable[str], gpu_model: str = "") -> "Setting":
         return cls(tuple((axis, params[axis]) for axis in axes if axis in params), gpu_model)
 
+    def within(self, context: "Setting") -> "Setting":
+        return Setting(tuple(dict((*context.values, *self.values)).items()), self.gpu_model)
+
+    def without(self, other: "Setting") -> "Setting":
+        """Only the values in which it differs from the other, if it has any such."""
+        own = tuple(pair for pair in self.values if pair not in other.values)
+        return Setting(own or self.values, self.gpu_model)
+
     def __bool__(self) -> bool:
         return bool(self.values or self.gpu_model)
 

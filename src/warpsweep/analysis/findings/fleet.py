@@ -1,14 +1,22 @@
 """Findings on a fleet: its slow GPUs, and its GPU models."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from warpsweep.analysis.comparisons.family import compare_pairs
-from warpsweep.analysis.comparisons.fleet import FEWEST_GPUS, STILL_SUSPECT, GpuModel, PeerComparison, once_each
+from warpsweep.analysis.comparisons.fleet import (
+    FEWEST_GPUS,
+    GPU_AXES,
+    STILL_SUSPECT,
+    FleetGpu,
+    GpuModel,
+    PeerComparison,
+    once_each,
+)
 from warpsweep.analysis.dataset import MetricSeries
 from warpsweep.analysis.estimates import Estimate
 from warpsweep.analysis.findings.facts import Facts, fits_in_cache
-from warpsweep.analysis.findings.finding import Finding, ratio_of
+from warpsweep.analysis.findings.finding import Finding, Setting, ratio_of
 from warpsweep.metrics.units import direction
 from warpsweep.stats.contrast import FEWEST_RUNS
 
@@ -23,13 +31,14 @@ class DeadGpus(Finding):
     """Their metric was zero or less in a run, so no ratio can compare them."""
 
     metric: str
-    names: tuple[str, ...]
+    gpus: tuple[Setting, ...]
 
 
 @dataclass(frozen=True)
 class SlowGpus(Finding):
     """Each list has the slowest first."""
 
+    where: Setting
     slow: tuple[PeerComparison, ...]
     suspects: tuple[PeerComparison, ...]
 
@@ -38,6 +47,7 @@ class SlowGpus(Finding):
 class SuspectGpus(Finding):
     """They lie far behind their peers, but no test confirms it."""
 
+    where: Setting
     suspects: tuple[PeerComparison, ...]
     # Whether the first has enough runs, but all with one value.
     is_constant: bool
@@ -52,6 +62,7 @@ class NoSlowGpu(Finding):
 @dataclass(frozen=True, kw_only=True)
 class ModelFinding(Finding):
     model: GpuModel
+    where: Setting = field(default_factory=Setting)
     per: Per = None
     fits_in_cache: bool = False
 
@@ -73,7 +84,7 @@ class BestModel(ModelFinding):
 
 
 def slow_gpus(facts: Facts) -> list[Finding]:
-    if dead := tuple(dict.fromkeys(gpu.name for gpu in facts.fleet.dead)):
+    if dead := tuple(dict.fromkeys(Setting.of(gpu.point.params, GPU_AXES) for gpu in facts.fleet.dead)):
         return [DeadGpus(facts.main, dead), *_slow(facts)]
     return _slow(facts) or _none_slow(facts)
 
@@ -91,11 +102,17 @@ def _slow(facts: Facts) -> list[Finding]:
         and (comparison.speed <= limit or (comparison.has_few_runs and comparison.is_suspect(gap)))
     )
     if slow:
-        return [SlowGpus(tuple(slow), tuple(suspects))]
+        return [SlowGpus(_where(facts, slow[0].gpu), tuple(slow), tuple(suspects))]
     if not suspects:
         return []
     values = suspects[0].gpu.series.values
-    return [SuspectGpus(tuple(suspects), is_constant=len(values) >= FEWEST_RUNS and len(set(values)) == 1)]
+    is_constant = len(values) >= FEWEST_RUNS and len(set(values)) == 1
+    return [SuspectGpus(_where(facts, suspects[0].gpu), tuple(suspects), is_constant)]
+
+
+def _where(facts: Facts, gpu: FleetGpu) -> Setting:
+    axes = (axis for axis in facts.sweep.axes_with_results if axis not in (*GPU_AXES, "gpu_type"))
+    return Setting.of(gpu.point.params, axes)
 
 
 def _none_slow(facts: Facts) -> list[Finding]:
@@ -124,14 +141,14 @@ def models(facts: Facts) -> list[Finding]:
         _leader(facts, [(model, model.per_watt) for model in group if model.per_watt], "watt"),
         _leader(facts, [(model, model.per_cost) for model in group if model.per_cost], "cost"),
     ]
-    return list(filter(None, found))
+    return [replace(finding, where=_where(facts, group[0].members[0])) for finding in found if finding]
 
 
 def _is_cached(model: GpuModel) -> bool:
     return bool(fits_in_cache(model.members[0].point, model.series))
 
 
-def _fastest(facts: Facts, group: list[GpuModel]) -> Finding | None:
+def _fastest(facts: Facts, group: list[GpuModel]) -> ModelFinding | None:
     first, is_cached = group[0], _is_cached(group[0])
     if len(group) > 1:
         ratio = _sure_lead(facts, [model.series for model in group])
@@ -141,7 +158,7 @@ def _fastest(facts: Facts, group: list[GpuModel]) -> Finding | None:
     return ModelResult(first.series, model=first, fits_in_cache=is_cached)
 
 
-def _leader(facts: Facts, rates: list[tuple[GpuModel, MetricSeries]], per: Per) -> Finding | None:
+def _leader(facts: Facts, rates: list[tuple[GpuModel, MetricSeries]], per: Per) -> ModelFinding | None:
     if not rates:
         return None
     ranked = sorted(rates, key=lambda pair: -pair[1].summary.median)

@@ -1,6 +1,6 @@
 """Findings on how a cost grows with the work, and falls with the workers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from warpsweep.analysis.dataset import MetricSeries
@@ -34,6 +34,8 @@ class Crossover(AlongAxis):
     crossover: Estimate
     # The program's own time that is most of the fixed cost.
     mostly: str | None
+    # That of another group of points, whose interval overlaps this one's.
+    alike: "Crossover | None" = None
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,20 @@ def fixed_costs(facts: Facts) -> list[Finding]:
     found = (
         _of_line(facts, line) for name in facts.sweep.key_metrics for line in lines if line.group.series.metric == name
     )
-    return list(islice(filter(None, found), _MOST_LINES))
+    match kept := list(islice(filter(None, found), _MOST_LINES)):
+        case [Crossover() as first, Crossover() as second] if _are_alike(first, second):
+            return [replace(first, alike=second, points=first.points + second.points)]
+    return kept
+
+
+def _are_alike(first: Crossover, second: Crossover) -> bool:
+    def overlap(one: Estimate, other: Estimate) -> bool:
+        return (one.low or one.value) <= (other.high or other.value) and (other.low or other.value) <= (
+            one.high or one.value
+        )
+
+    is_along_one = (first.axis, first.series.metric) == (second.axis, second.series.metric)
+    return is_along_one and overlap(first.crossover, second.crossover) and overlap(first.fixed, second.fixed)
 
 
 def _of_line(facts: Facts, line: Line) -> Finding | None:
@@ -89,13 +104,14 @@ def _of_line(facts: Facts, line: Line) -> Finding | None:
     if (fit.per_unit.low or 0) * (max(xs) - min(xs)) < _LEAST_GROWTH * fit.fixed.value:
         return None
     along = facts.where(group.others, group.series), group.axis, group.series
+    points = tuple(member.point for member in group.members)
     if fit.crossover and line.shows_its_crossover:
-        return Crossover(*along, fit.fixed, fit.crossover, _own_time_like(facts, line, fit.fixed))
+        return Crossover(*along, fit.fixed, fit.crossover, _own_time_like(facts, line, fit.fixed), points=points)
     if group.series.metric != facts.main:
         return None
     if fit.crossover and fit.crossover.value > max(xs):
-        return MostlyFixedCost(*along, fit.fixed, max(xs), _own_time_like(facts, line, fit.fixed))
-    return CostPerUnit(*along, fit.per_unit)
+        return MostlyFixedCost(*along, fit.fixed, max(xs), _own_time_like(facts, line, fit.fixed), points=points)
+    return CostPerUnit(*along, fit.per_unit, points=points)
 
 
 def _own_time_like(facts: Facts, line: Line, fixed: Estimate) -> str | None:

@@ -43,6 +43,8 @@ class LargestValue(SearchFinding):
     # The next larger candidate, and why it is out. Empty where there is none.
     next_one: Setting
     why_not_next: str
+    # The metric whose bound that one breaks, if that is why.
+    limited_by: str
 
 
 @dataclass(frozen=True)
@@ -97,9 +99,9 @@ def _of_choice(facts: Facts, choice: Choice) -> Finding:
         ids = {point_id for point_id, trial in search.trials.items() if trial.candidate == number}
         above = next((point for point in facts.sweep.points if point.point.id in ids), None)
         next_one = Setting.of(above.params, over) if above else Setting()
-        return LargestValue(
-            best, is_bounded, next_one, (above.broken_bounds or above.reason) if above else "", **common
-        )
+        why = (above.broken_bounds or above.reason) if above else ""
+        bounded = (bound.metric for bound in search.sweep.subject_to if why.startswith(f"{bound.metric} is "))
+        return LargestValue(best, is_bounded, next_one, why, next(bounded, ""), **common)
     compared = choice.against_baseline
     # The fresh runs say more of the baseline than the finalists' rounds do.
     others = (tie for tie in choice.ties if not (compared and compared.baseline.key == tie.point.key))

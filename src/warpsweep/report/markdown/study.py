@@ -8,7 +8,7 @@ from warpsweep.model.study import Study
 from warpsweep.report.markdown import text
 from warpsweep.report.problems import group_problems, name_of
 from warpsweep.report.remarks import remarks_on
-from warpsweep.report.sentences import sentence
+from warpsweep.report.statements import Statement, statements_of
 from warpsweep.report.tables.cells import Cell
 from warpsweep.report.tables.points import points_table
 from warpsweep.units import plural
@@ -19,13 +19,20 @@ _MOST_POINTS_READ = 10_000
 
 def study_as_markdown(study: Study, sweeps: Sequence[Facts]) -> str:
     ending = machines_and_config(study, [facts.sweep for facts in sweeps])
-    return text.document([block for facts in sweeps for block in _sweep(facts)], ending)
+    found = statements_of([(facts.sweep, findings_of(facts)) for facts in sweeps])
+    blocks = [block for facts, statements in zip(sweeps, found, strict=True) for block in _sweep(facts, statements)]
+    return text.document([f"## {text.inline(study.title)}" * bool(study.title), *blocks], ending)
 
 
-def _sweep(facts: Facts) -> Iterator[str]:
+def _sweep(facts: Facts, statements: Sequence[Statement]) -> Iterator[str]:
     sweep = facts.sweep
-    yield f"### {text.inline(sweep.sweep.name)} ({describe_counts(sweep.counts)})"
-    yield text.bullets([sentence(finding).text for finding in findings_of(facts)])
+    name, question, counts = (
+        text.inline(sweep.sweep.name),
+        text.inline(sweep.sweep.question),
+        describe_counts(sweep.counts),
+    )
+    yield f"### {question} ({name}: {counts})" if question else f"### {name} ({counts})"
+    yield text.bullets([statement.sentence.text for statement in statements])
     yield from _points(facts.views[0])
     problems = [
         f"{problem.title}: {name_of(first)}{f' and {len(rest):,} more' if rest else ''}. "

@@ -1,37 +1,40 @@
 """Sentences on one value of an axis against another."""
 
-from warpsweep.analysis.dataset import MetricSeries
 from warpsweep.analysis.findings.axes import AxisEffect, NoAxisEffect, OtherGroup
 from warpsweep.analysis.findings.finding import is_narrow
-from warpsweep.report.sentences.phrases import Sentence, compared, opening, sentence, tolerance_of
+from warpsweep.report.sentences.figures import by_how_much, tolerance_of
 from warpsweep.report.sentences.traces.causes import on_cause
+from warpsweep.report.sentences.words import Sentence, Words, worded
 from warpsweep.report.verdicts import show_interval
 
 
-@sentence.register
-def _axis_effect(finding: AxisEffect) -> Sentence:
+@worded.register
+def _axis_effect(finding: AxisEffect, words: Words) -> Sentence:
     difference, series = finding.difference, finding.difference.series
-    text = opening(finding.where, f"{difference.subject} {compared(difference.ratio, series, finding.reference)}.")
-    text += on_cause(finding.cause)
-    text += f" That gap is the largest of {finding.groups:,} settings." * (finding.groups > 3)
+    claim = f"{words.effect(difference, finding.reference)}."
+    claim += f" That is the largest gap among {finding.groups:,} settings." * (finding.groups > 3)
+    # Alone, the largest gap would mislead.
     if other := finding.other_group:
-        text += f" With {other.where}, {_in_other_group(other, series)}."
-    return Sentence(text, series.metric)
+        claim += f" With {words.condition(other.where)}, {_in_other_group(other)}."
+    group = f"With {words.condition(finding.where)}" if other else ""
+    return words.sentence(claim, series.metric, where=finding.where, detail=on_cause(finding.cause, words, group))
 
 
-def _in_other_group(other: OtherGroup, series: MetricSeries) -> str:
+def _in_other_group(other: OtherGroup) -> str:
     if other.within is not None:
-        return f"they are within {tolerance_of(other.within)}"
+        return f"the two are within {tolerance_of(other.within)}"
     if other.differs:
-        return f"it {compared(other.ratio, series)}"
+        return f"it {'rises' if other.ratio.value >= 1 else 'falls'} {by_how_much(other.ratio)}"
     # A wide interval may hide a large difference.
     return "no difference is shown" if is_narrow(other.ratio) else "the runs are too few to tell"
 
 
-@sentence.register
-def _no_axis_effect(finding: NoAxisEffect) -> Sentence:
-    ratio, metric = finding.difference.ratio, finding.difference.series.metric
-    text = f"{finding.difference.subject} is not shown to differ from {finding.reference} in {metric}"
+@worded.register
+def _no_axis_effect(finding: NoAxisEffect, words: Words) -> Sentence:
+    subject, ratio, metric = finding.difference.subject, finding.difference.ratio, finding.difference.series.metric
+    claim = f"{words.setting_that(subject, 'makes')} no clear difference to {words.metric(metric)}"
+    against = words.compared_with(finding.reference, subject)
     if finding.groups > 1:
-        return Sentence(f"{text}, in the {finding.groups:,} settings that have intervals.", metric)
-    return Sentence(opening(finding.where, f"{text} ({show_interval((ratio.low or 1, ratio.high or 1))})."), metric)
+        return words.sentence(f"{claim}{against}, in the {finding.groups:,} settings that have intervals.", metric)
+    interval = show_interval((ratio.low or 1, ratio.high or 1))
+    return words.sentence(f"{claim} ({interval}){against}.", metric, where=finding.where)

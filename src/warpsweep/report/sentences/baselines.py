@@ -11,101 +11,122 @@ from warpsweep.analysis.findings.baselines import (
     OtherDevice,
     SameAsBaseline,
 )
-from warpsweep.report.sentences.phrases import Sentence, compared, on_rivals, opening, sentence, tolerance_of
+from warpsweep.analysis.findings.finding import Difference, Setting
+from warpsweep.report.sentences.figures import quantity, tolerance_of
 from warpsweep.report.sentences.traces.causes import on_cause
-from warpsweep.report.wording import amount, listed
+from warpsweep.report.sentences.words import Sentence, Words, worded
 from warpsweep.units import plural
 
 _PLOT, _UNNAMED = "change", "the baseline"
 
 
-@sentence.register
-def _beats_baseline(finding: BeatsBaseline) -> Sentence:
+def what_it_gains(gain: Difference, baseline: Setting, words: Words) -> str:
+    """`cuts the step time by 13% (10% to 16%), compared with 1`, for a setting that has been named."""
+    against = words.compared_with(baseline or _UNNAMED, gain.subject)
+    return f"{words.moves(gain.ratio, gain.series)} {words.change(gain.ratio, gain.series)}{against}"
+
+
+@worded.register
+def _beats_baseline(finding: BeatsBaseline, words: Words) -> Sentence:
     gain = finding.gain
-    is_best = f" is the best{_among(finding)}: it" if finding.is_best else ""
-    text = f"{gain.subject}{is_best} {compared(gain.ratio, gain.series, finding.baseline or _UNNAMED)}."
-    return _of_group(finding, text + on_cause(finding.cause) + on_rivals(gain.subject, finding.rivals))
+    if finding.is_best:
+        claim = f"the best {_of_those(finding) or 'setting'} is {words.setting(gain.subject)}. "
+        claim += f"It {what_it_gains(gain, finding.baseline, words)}."
+    else:
+        claim = f"{words.effect(gain, finding.baseline or _UNNAMED)}."
+    claim += words.on_rivals(gain.subject, finding.rivals)
+    return _of_group(finding, words, claim, on_cause(finding.cause, words))
 
 
-@sentence.register
-def _same_as_baseline(finding: SameAsBaseline) -> Sentence:
-    settings = f"each{_among(finding)}" if finding.among else "every setting"
-    within = f"within {tolerance_of(finding.tolerance)} of {finding.baseline or _UNNAMED}"
-    return _of_group(finding, f"{finding.metric} stays {within} in {settings}.")
-
-
-@sentence.register
-def _none_beats_baseline(finding: NoneBeatsBaseline) -> Sentence:
-    worst, rank = finding.worst, finding.rank
-    text = (
-        f"{'no' if any(finding.where) else 'No'} setting{_among(finding)} is shown to be better than "
-        f"{finding.baseline or _UNNAMED} in {finding.metric}."
+@worded.register
+def _same_as_baseline(finding: SameAsBaseline, words: Words) -> Sentence:
+    claim = (
+        f"{_none(finding)} moves {words.metric(finding.metric)} by more than "
+        f"{tolerance_of(finding.tolerance)}, compared with {words.setting(finding.baseline) or _UNNAMED}."
     )
-    text += _on_rank(rank) if rank else ""
-    text += f" {worst.subject} {compared(worst.ratio, worst.series)}." if worst else ""
-    return _of_group(finding, text + (_on_undecided(rank) if rank else ""))
+    return _of_group(finding, words, claim)
 
 
-@sentence.register
-def _frequent_winner(finding: FrequentWinner) -> Sentence:
-    gain = finding.gain
-    text = (
-        f"{gain.subject} leads, and surely beats the baseline, in {finding.wins:,} of {finding.groups:,} groups. "
-        f"With {finding.where}{', a typical one' * (finding.wins > 2)}, it "
-        f"{compared(gain.ratio, gain.series, finding.baseline or _UNNAMED)}."
+@worded.register
+def _none_beats_baseline(finding: NoneBeatsBaseline, words: Words) -> Sentence:
+    worst, rank, baseline = finding.worst, finding.rank, words.setting(finding.baseline) or _UNNAMED
+    is_sure = rank is not None and not (rank.close or rank.undecided)
+    claim = f"{_none(finding)} {'beats' if is_sure else 'is shown to beat'} {baseline}"
+    if worst and not rank:
+        loss = words.effect(worst, finding.baseline or _UNNAMED)
+        return _of_group(finding, words, f"{loss}.", f"{words.start(claim)}.")
+    claim += f" in {words.name(finding.metric)}"
+    claim += f" by more than {tolerance_of(rank.tolerance)}." if rank and is_sure and rank.same else "."
+    if worst and rank:
+        loss = f" {words.start(words.effect(worst))}."
+        return _of_group(finding, words, claim + _on_undecided(rank, words), _on_rank(rank, words) + loss)
+    return _of_group(finding, words, claim)
+
+
+@worded.register
+def _frequent_winner(finding: FrequentWinner, words: Words) -> Sentence:
+    gain, typical = finding.gain, ", a typical group" * (finding.wins > 2)
+    claim = (
+        f"{words.setting(gain.subject)} is the best setting in {finding.wins:,} of {finding.groups:,} groups, and "
+        f"surely beats the baseline there. With {words.condition(finding.where)}{typical}, "
+        f"it {what_it_gains(gain, finding.baseline, words)}."
     )
-    text += _on_device(finding.other_device) + on_cause(finding.cause)
-    return Sentence(text + _left_out(finding.without_result), _PLOT)
+    claim += _on_device(finding.other_device, words) + _left_out(finding.without_result)
+    return words.sentence(claim, _PLOT, detail=on_cause(finding.cause, words))
 
 
-@sentence.register
-def _no_group_gains(finding: NoGroupGains) -> Sentence:
-    text = (
-        f"In none of {finding.groups:,} groups is a setting shown to be better than "
-        f"{finding.baseline or _UNNAMED} in {finding.metric}."
+@worded.register
+def _no_group_gains(finding: NoGroupGains, words: Words) -> Sentence:
+    claim = (
+        f"no setting is shown to beat {words.setting(finding.baseline) or _UNNAMED} in {words.name(finding.metric)}, "
+        f"in any of the {finding.groups:,} groups."
     )
-    return Sentence(text + _left_out(finding.without_result), _PLOT)
+    return words.sentence(claim + _left_out(finding.without_result), _PLOT)
 
 
-def _of_group(finding: GroupFinding, text: str) -> Sentence:
+def _of_group(finding: GroupFinding, words: Words, claim: str, detail: str = "") -> Sentence:
     if unranked := finding.unranked:
-        median = amount(unranked.series.summary.median, unranked.series.unit)
-        text += f" {unranked.setting} has a better median, {median}, but no ratio: a value is not above zero."
-    return Sentence(opening(listed(finding.where), text + _on_device(finding.other_device)), _PLOT)
+        median = quantity(unranked.series.summary.median, unranked.series.unit)
+        claim += f" {words.start(words.setting_that(unranked.setting, 'has'))} a better median, {median}, "
+        claim += "but no ratio: a value is not above zero."
+    return words.sentence(claim + _on_device(finding.other_device, words), _PLOT, where=finding.where, detail=detail)
 
 
-def _among(finding: GroupFinding) -> str:
-    return f" of the {finding.among:,} that have a result" if finding.among else ""
+def _of_those(finding: GroupFinding) -> str:
+    return f"of the {finding.among:,} settings that have a result" if finding.among else ""
+
+
+def _none(finding: GroupFinding) -> str:
+    return f"none {_of_those(finding)}" if finding.among else "no setting"
 
 
 def _left_out(count: int) -> str:
     return f" That leaves out {plural(count, 'point')} with no result to compare." if count else ""
 
 
-def _on_device(other: OtherDevice | None) -> str:
+def _on_device(other: OtherDevice | None, words: Words) -> str:
     if other is None:
         return ""
     return (
-        f" But {listed(other.settings)} ran on {other.device}, and the baseline on {other.baseline_device}: "
+        f" But {words.several(other.settings)} ran on {other.device}, and the baseline on {other.baseline_device}: "
         "that may be the cause."
     )
 
 
-def _on_rank(rank: BaselineRank) -> str:
-    within = f"within {tolerance_of(rank.tolerance)}"
-    if rank.close or rank.undecided:
-        text = f" It is {within} of {listed(rank.same)}." if rank.same else ""
-        return text + (f" It is not shown to differ from {listed(rank.close)}." if rank.close else "")
-    if not rank.same:
-        return " It is the best."
-    return f" It ties for best with {listed(rank.same)}, which {'is' if len(rank.same) == 1 else 'are'} {within} of it."
+def _on_rank(rank: BaselineRank, words: Words) -> str:
+    # Otherwise the claim has the tolerance.
+    within = f", to within {tolerance_of(rank.tolerance)}" * bool(rank.close or rank.undecided)
+    text = f"It ties with {words.several(rank.same)}{within}." if rank.same else ""
+    return text + (f" It is not shown to differ from {words.several(rank.close)}." if rank.close else "")
 
 
-def _on_undecided(rank: BaselineRank) -> str:
+def _on_undecided(rank: BaselineRank, words: Words) -> str:
     if not rank.undecided:
         return ""
-    text = f" {plural(rank.undecided, 'other setting')} could not be judged"
+    text = f" {plural(rank.undecided, 'setting')} could not be judged"
     if (farthest := rank.farthest_undecided) is None:
         return f"{text}."
-    looks = compared(Estimate(farthest.ratio.value), farthest.series, verb="looks")
-    return f"{text}, though {farthest.subject} {looks}."
+    ratio = Estimate(farthest.ratio.value)
+    verb = words.moves(ratio, farthest.series).removesuffix("s")
+    seems = words.setting_that(farthest.subject, "seems")
+    return f"{text}, though {seems} to {verb} {words.change(ratio, farthest.series)}."

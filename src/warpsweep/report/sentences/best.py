@@ -1,55 +1,57 @@
 """Sentences on the best point, and on the plain range of a sweep's results."""
 
 from warpsweep.analysis.findings.best import BestPoint, Headline, NarrowRange, OnlyResult, WideRange
-from warpsweep.report.sentences.phrases import IN_THE_CACHE, Sentence, on_rivals, opening, runs_behind, sentence, stated
-from warpsweep.report.wording import amount, extent, listed
+from warpsweep.analysis.findings.finding import Setting
+from warpsweep.report.sentences.figures import extent, quantity, runs_behind, stated
+from warpsweep.report.sentences.words import IN_THE_CACHE, Sentence, Words, worded
+from warpsweep.report.wording import listed
 from warpsweep.units import plural
 
 
-@sentence.register
-def _best_point(finding: BestPoint) -> Sentence:
-    among = (
-        f", of the {finding.among:,}{' there' * finding.is_beyond_cache} that have a result" if finding.among else ""
-    )
-    text = (
-        f"{_metric(finding)} is {'highest' if finding.is_highest else 'lowest'} with {finding.best.setting}{among}: "
-        f"{stated(finding.best.series)}.{on_rivals('It', finding.rivals, 2)}"
-    )
-    return _headline(finding, opening(finding.where, text))
+@worded.register
+def _best_point(finding: BestPoint, words: Words) -> Sentence:
+    best, there = finding.best, " beyond the cache" * finding.is_beyond_cache
+    subject = _subject(finding, words, "is")
+    if finding.among:
+        subject = (
+            f"of the {finding.among:,} settings{there} that have a result, {words.metric_that(finding.metric, 'is')}"
+        )
+    end = "highest" if finding.is_highest else "lowest"
+    claim = f"{subject} {end} with {words.condition(best.setting)}: {stated(best.series)}."
+    return _headline(finding, words, claim + words.on_rivals(best.setting, finding.rivals, 2), finding.where)
 
 
-@sentence.register
-def _only_result(finding: OnlyResult) -> Sentence:
-    text = f"{_metric(finding)} is {stated(finding.result.series)}"
+@worded.register
+def _only_result(finding: OnlyResult, words: Words) -> Sentence:
+    claim = f"{_subject(finding, words, 'is')} {stated(finding.result.series)}"
     if finding.is_beyond_cache:
-        return _headline(finding, f"{text}, with {finding.result.setting}.")
-    return _headline(finding, f"{text}. Only {finding.only} has a result." if finding.only else f"{text}.")
+        return _headline(finding, words, f"{claim}, with {words.condition(finding.result.setting)}.")
+    return _headline(finding, words, f"{claim}.{' No other setting has a result.' * bool(finding.only)}", finding.only)
 
 
-@sentence.register
-def _wide_range(finding: WideRange) -> Sentence:
+@worded.register
+def _wide_range(finding: WideRange, words: Words) -> Sentence:
     low, high = (
-        f"{amount(end.series.summary.median, end.series.unit)} with {end.setting or 'the CPU'}"
+        f"{quantity(end.series.summary.median, end.series.unit)} with {words.condition(end.setting) or 'the CPU'}"
         for end in (finding.lowest, finding.highest)
     )
-    runs = runs_behind(finding.series)
-    subject = f"{_metric(finding)} ranges" if runs else f"The medians of {_metric(finding)} range"
-    return _headline(finding, f"{subject} from {low} to {high}{runs}.")
+    comma, runs = "," * (" and " in low), runs_behind(finding.series) or " (medians)"
+    claim = f"{_subject(finding, words, 'ranges')} from {low}{comma} to {high}{runs}."
+    return _headline(finding, words, claim)
 
 
-@sentence.register
-def _narrow_range(finding: NarrowRange) -> Sentence:
-    medians = extent([series.summary.median for series in finding.series], finding.series[0].unit)
+@worded.register
+def _narrow_range(finding: NarrowRange, words: Words) -> Sentence:
     models = list(dict.fromkeys(series.gpu_model or "the CPU" for series in finding.series))
-    over = plural(finding.point_count, "row" if finding.counts_rows else "point") + f" on {listed(models)}" * (
-        len(models) > 1
-    )
-    return _headline(finding, f"{_metric(finding)} is {medians} over {over}{runs_behind(finding.series)}.")
+    over = plural(finding.point_count, "row" if finding.counts_rows else "setting")
+    over += f" on {listed(models)}" * (len(models) > 1)
+    claim = f"{_subject(finding, words, 'is')} {extent(finding.series)} across {over}{runs_behind(finding.series)}."
+    return _headline(finding, words, claim)
 
 
-def _metric(finding: Headline) -> str:
-    return finding.metric + " beyond the cache" * finding.is_beyond_cache
+def _subject(finding: Headline, words: Words, verb: str) -> str:
+    return "beyond the cache, " * finding.is_beyond_cache + words.metric_that(finding.metric, verb)
 
 
-def _headline(finding: Headline, text: str) -> Sentence:
-    return Sentence(text + IN_THE_CACHE * finding.fits_in_cache, finding.metric)
+def _headline(finding: Headline, words: Words, claim: str, where: Setting | None = None) -> Sentence:
+    return words.sentence(claim + IN_THE_CACHE * finding.fits_in_cache, finding.metric, where=where or ())

@@ -2,9 +2,14 @@
 
 from warpsweep.analysis.changes.commits import CommitChange
 from warpsweep.analysis.changes.revisions import Revision, RevisionChange
+from warpsweep.analysis.dataset import MetricSeries
+from warpsweep.analysis.estimates import Estimate
 from warpsweep.analysis.findings.changes import ChangeAtCommit, ChangeInHistory, FurtherChanges, NoChange
+from warpsweep.analysis.findings.finding import Setting
 from warpsweep.model.commits import Commit
-from warpsweep.report.sentences.phrases import Sentence, compared, opening, sentence
+from warpsweep.model.labels import Labels
+from warpsweep.report.sentences.figures import by_how_much
+from warpsweep.report.sentences.words import Sentence, Words, worded
 from warpsweep.report.wording import listed
 from warpsweep.units import plural
 
@@ -25,35 +30,43 @@ def commit_range(change: CommitChange) -> str:
     return f"{change.after.short}..{change.until.short}"
 
 
-@sentence.register
-def _at_commit(finding: ChangeAtCommit) -> Sentence:
-    change, series = finding.change, finding.change.at.series
-    text = f"{series.metric} {compared(change.change.ratio, series, verb='became')}"
+def _moved(series: MetricSeries, ratio: Estimate, words: Words) -> str:
+    return f"{words.metric(series.metric)} {'rose' if ratio.value >= 1 else 'fell'} {by_how_much(ratio)}"
+
+
+@worded.register
+def _at_commit(finding: ChangeAtCommit, words: Words) -> Sentence:
+    change, detail = finding.change, ""
+    claim = _moved(change.at.series, change.change.ratio, words)
     if change.suspects == 1:
-        text += f" at commit {_named(change.at.commit)}."
+        claim += f" at commit {_named(change.at.commit)}."
     elif change.suspects is None:
-        text += f" between {change.after.short} and {_named(change.until)}."
+        claim += f" between {change.after.short} and {_named(change.until)}."
     else:
-        text += f" at one of the {change.suspects:,} commits of {commit_range(change)}."
+        claim += f" at one of the {change.suspects:,} commits of {commit_range(change)}."
         if change.gaps:
-            text += f" There is no result for {listed([commit.short for commit in change.gaps])}."
-        text += f" It first shows at {_named(change.at.commit)}."
+            detail += f" There is no result for {listed([commit.short for commit in change.gaps])}."
+        detail += f" It first shows at {_named(change.at.commit)}."
     if finding.elsewhere:
-        text += f" It changed there with {plural(finding.elsewhere, 'other setting')} too."
-    return Sentence(opening(finding.where, text), "commits")
+        detail += f" It changed there with {plural(finding.elsewhere, 'other setting')} too."
+    return words.sentence(claim, "commits", where=finding.where, detail=detail)
 
 
-@sentence.register
-def _further_changes(finding: FurtherChanges) -> Sentence:
-    return Sentence(f"changes.tsv has the changes at {plural(finding.commit_count, 'more commit')}.", "changes")
+@worded.register
+def _further_changes(finding: FurtherChanges, words: Words) -> Sentence:
+    claim = f"there are changes at {plural(finding.commit_count, 'more commit')}."
+    return words.sentence(claim, "changes", detail="changes.tsv has them all.")
 
 
-@sentence.register
-def _no_change(finding: NoChange) -> Sentence:
-    commits = f"from {finding.first.short} to {finding.last.short}"
+@worded.register
+def _no_change(finding: NoChange, words: Words) -> Sentence:
+    commits, metric = f"from {finding.first.short} to {finding.last.short}", finding.metric
     if not finding.is_tested:
-        return Sentence(f"The runs are too few to tell whether {finding.metric} changed {commits}.", "commits")
-    return Sentence(f"No change in {finding.metric} is shown {commits}, over {finding.measured:,} commits.", "commits")
+        return words.sentence(
+            f"the runs are too few to tell whether {words.metric(metric)} changed {commits}.", "commits"
+        )
+    claim = f"{words.metric_that(metric, 'shows')} no change over the {finding.measured:,} commits measured {commits}."
+    return words.sentence(claim, "commits")
 
 
 def time_of(revision: Revision) -> str:
@@ -64,17 +77,19 @@ def what_differed(change: RevisionChange) -> str:
     return listed(change.differences, _MOST_DIFFERENCES) or "nothing that was recorded"
 
 
-def revision_change(change: RevisionChange) -> str:
-    series, step = change.at.series, change.change.step
-    when = f"on {time_of(change.at)}"
+def _between_revisions(change: RevisionChange, words: Words, where: Setting, more: str = "") -> Sentence:
+    step, when = change.change.step, f"on {time_of(change.at)}"
     if step.earliest != step.latest:
         when = f"between {time_of(change.after)} and {time_of(change.until)}"
-    how = compared(change.change.ratio, series, verb="became")
-    return f"{series.metric} {how} {when} UTC. What differed: {what_differed(change)}."
+    claim = f"{_moved(change.at.series, change.change.ratio, words)} {when} UTC."
+    return words.sentence(claim, "history", where=where, detail=f"What differed: {what_differed(change)}.{more}")
 
 
-@sentence.register
-def _in_history(finding: ChangeInHistory) -> Sentence:
-    text = opening(finding.label, revision_change(finding.change))
-    more = f" The history of {plural(finding.elsewhere, 'other point')} has a change too."
-    return Sentence(text + more * bool(finding.elsewhere), "history")
+def revision_change(change: RevisionChange, labels: Labels) -> str:
+    return _between_revisions(change, Words(labels, Setting()), Setting()).text
+
+
+@worded.register
+def _in_history(finding: ChangeInHistory, words: Words) -> Sentence:
+    more = f" {plural(finding.elsewhere, 'other point')} changed between revisions too." * bool(finding.elsewhere)
+    return _between_revisions(finding.change, words, finding.where, more)

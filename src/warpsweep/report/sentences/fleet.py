@@ -1,6 +1,6 @@
 """Sentences on a fleet's slow GPUs, and on its GPU models."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from warpsweep.analysis.comparisons.fleet import FEWEST_GPUS, PeerComparison
 from warpsweep.analysis.findings.finding import ratio_of
@@ -14,48 +14,64 @@ from warpsweep.analysis.findings.fleet import (
     SlowGpus,
     SuspectGpus,
 )
-from warpsweep.report.sentences.phrases import IN_THE_CACHE, Sentence, compared, opening, runs_behind, sentence, stated
-from warpsweep.report.wording import amount, extent, listed, percent, times, with_interval
-from warpsweep.units import plural
+from warpsweep.report.sentences.figures import by_how_much, extent, factor, figure, quantity, runs_behind, stated
+from warpsweep.report.sentences.words import IN_THE_CACHE, Sentence, Words, worded
+from warpsweep.report.wording import listed, percent
+from warpsweep.units import Value, plural
 
 _PLOT = "cards"
-_PER = {None: "", "watt": " for each watt", "cost": " for each unit of cost"}
+_PER = {None: "", "watt": " per watt", "cost": " per unit of cost"}
 
 
-@sentence.register
-def _dead_gpus(finding: DeadGpus) -> Sentence:
-    text = f"{finding.metric} was zero or less in a run of {listed(finding.names)}"
-    return Sentence(f"{text}, which cannot be compared with the other GPUs.", "points")
+def _gpu(params: Mapping[str, Value]) -> str:
+    """`GPU 3 on n1`"""
+    if "gpu_index" not in params:
+        return f"node {params['node']}"
+    return f"GPU {params['gpu_index']}" + (f" on {params['node']}" if "node" in params else "")
 
 
-@sentence.register
-def _slow_gpus(finding: SlowGpus) -> Sentence:
+def _name(comparison: PeerComparison) -> str:
+    return _gpu(comparison.gpu.point.params)
+
+
+@worded.register
+def _dead_gpus(finding: DeadGpus, words: Words) -> Sentence:
+    names = listed([_gpu(dict(gpu.values)) for gpu in finding.gpus])
+    claim = f"{words.metric_that(finding.metric, 'was')} zero or less in a run on {names}"
+    return words.sentence(f"{claim}, which cannot be compared with the other GPUs.", "points")
+
+
+@worded.register
+def _slow_gpus(finding: SlowGpus, words: Words) -> Sentence:
     first, *rest = finding.slow
-    text = f"{first.gpu.name} {compared(ratio_of(first), first.gpu.series, _peers(first))}."
+    ratio = ratio_of(first)
+    claim = f"{_name(first)} is slower than {_peers(first)}: {words.metric_that(first.gpu.series.metric, 'is')} "
+    claim += f"{'higher' if ratio.value > 1 else 'lower'} {by_how_much(ratio)}."
     if rest:
-        text += f" Also slow: {listed([f'{other.gpu.name} ({1 - other.speed:.0%})' for other in rest], 4)}."
-    return Sentence(opening(first.gpu.setting, text + _on_suspects(finding.suspects)), _PLOT)
+        claim += f" Also slow: {listed(_with_speeds(rest), 4)}."
+    return words.sentence(claim + _on_suspects(finding.suspects), _PLOT, where=finding.where)
 
 
-@sentence.register
-def _suspect_gpus(finding: SuspectGpus) -> Sentence:
+@worded.register
+def _suspect_gpus(finding: SuspectGpus, words: Words) -> Sentence:
     first, *rest = finding.suspects
-    text = (
-        f"{first.gpu.name} has only {percent(first.speed)} of the speed of {_peers(first)} in "
-        f"{first.gpu.series.metric}, but the runs "
+    claim = (
+        f"{_name(first)} may be slow: in {words.name(first.gpu.series.metric)}, it has only {percent(first.speed)} of "
+        f"the speed of {_peers(first)}, but the runs "
         f"{'never vary, so it is not' if finding.is_constant else 'are too few to be'} sure."
     )
-    return Sentence(opening(first.gpu.setting, text + _on_suspects(rest)), _PLOT)
+    return words.sentence(claim + _on_suspects(rest), _PLOT, where=finding.where)
 
 
-@sentence.register
-def _no_slow_gpu(finding: NoSlowGpu) -> Sentence:
-    gpu = finding.slowest.gpu
-    text = (
-        f"None of {plural(finding.gpu_count, 'GPU')} is shown to be slower than its peers in {gpu.series.metric}. "
-        f"The slowest, {gpu.name}, has {finding.slowest.speed:.1%} of their speed."
+@worded.register
+def _no_slow_gpu(finding: NoSlowGpu, words: Words) -> Sentence:
+    slowest = finding.slowest
+    claim = (
+        f"none of the {plural(finding.gpu_count, 'GPU')} is shown to be slower than its peers in "
+        f"{words.name(slowest.gpu.series.metric)}. "
+        f"The slowest, {_name(slowest)}, has {slowest.speed:.1%} of their speed."
     )
-    return Sentence(text, _PLOT)
+    return words.sentence(claim, _PLOT)
 
 
 def _peers(comparison: PeerComparison) -> str:
@@ -63,39 +79,46 @@ def _peers(comparison: PeerComparison) -> str:
     return f"its {comparison.peers:,} {model} peers" if comparison.peers > 1 else f"its {model} peer"
 
 
+def _with_speeds(comparisons: Sequence[PeerComparison]) -> list[str]:
+    return [f"{_name(other)} ({percent(other.speed)} of its peers' speed)" for other in comparisons]
+
+
 def _on_suspects(suspects: Sequence[PeerComparison]) -> str:
-    names = [f"{suspect.gpu.name} ({percent(suspect.speed)} of the speed)" for suspect in suspects]
-    return f" Perhaps slow too: {listed(names)}." if names else ""
+    return f" Perhaps slow too: {listed(_with_speeds(suspects))}." if suspects else ""
 
 
-@sentence.register
-def _model_result(finding: ModelResult) -> Sentence:
+@worded.register
+def _model_result(finding: ModelResult, words: Words) -> Sentence:
     series, count, per = finding.series, finding.model.gpu_count, _PER[finding.per]
     if series.summary.ci_low is not None:
         value = f"{stated(series)}{per}{f', over {count:,} GPUs' * (count > 1)}"
     else:
         behind = f" ({count} GPUs)" if count >= FEWEST_GPUS else runs_behind([series])
-        value = f"{amount(series.summary.median, series.unit)}{per}{behind}"
-    return _of_model(finding, f"{finding.model.name} gives {value}.")
+        value = f"{quantity(series.summary.median, series.unit)}{per}{behind}"
+    name, is_metric = finding.model.name, words.metric_that(finding.model.series.metric, "is")
+    claim = f"the {name} gives {value}." if finding.per else f"on the {name}, {is_metric} {value}."
+    return _of_model(finding, words, claim)
 
 
-@sentence.register
-def _model_range(finding: ModelRange) -> Sentence:
+@worded.register
+def _model_range(finding: ModelRange, words: Words) -> Sentence:
     model = finding.model
     all_series = [gpu.series for gpu in model.members]
-    medians = extent([series.summary.median for series in all_series], model.series.unit)
-    return _of_model(finding, f"{model.gpu_count} GPUs of {model.name} give {medians}{runs_behind(all_series)}.")
+    claim = f"on the {model.gpu_count} {model.name} GPUs, {words.metric_that(model.series.metric, 'is')} "
+    return _of_model(finding, words, f"{claim}{extent(all_series)}{runs_behind(all_series)}.")
 
 
-@sentence.register
-def _best_model(finding: BestModel) -> Sentence:
-    model, other = finding.model, finding.runner_up.name
+@worded.register
+def _best_model(finding: BestModel, words: Words) -> Sentence:
+    model, other, ratio = finding.model, finding.runner_up.name, finding.ratio
     if finding.per is None:
-        return _of_model(finding, f"{model.name} {compared(finding.ratio, model.series, other)}.")
-    ratio = with_interval(finding.ratio, times)
-    return _of_model(finding, f"{model.name} gives {ratio} the {model.series.metric} of {other}{_PER[finding.per]}.")
+        claim = f"the {model.name} is the best model. It {words.moves(ratio, model.series)} "
+        return _of_model(finding, words, f"{claim}{words.change(ratio, model.series)}, compared with the {other}.")
+    value, interval = figure(ratio, factor)
+    claim = f"{_PER[finding.per].strip()}, the {model.name} gives {value} the {words.name(model.series.metric)} "
+    return _of_model(finding, words, f"{claim}of the {other}{interval}.")
 
 
-def _of_model(finding: ModelFinding, text: str) -> Sentence:
+def _of_model(finding: ModelFinding, words: Words, claim: str) -> Sentence:
     plot = f"per-{finding.per}" if finding.per else "models"
-    return Sentence(opening(finding.model.setting, text + IN_THE_CACHE * finding.fits_in_cache), plot)
+    return words.sentence(claim + IN_THE_CACHE * finding.fits_in_cache, plot, where=finding.where)

@@ -2,22 +2,24 @@
 
 from warpsweep.analysis.findings.frontier import Unbeaten
 from warpsweep.analysis.frontier import Position
-from warpsweep.report.sentences.phrases import Sentence, sentence
-from warpsweep.report.wording import amount
+from warpsweep.report.sentences.figures import quantity
+from warpsweep.report.sentences.words import Sentence, Words, worded
 
 
-@sentence.register
-def _unbeaten(finding: Unbeaten) -> Sentence:
+@worded.register
+def _unbeaten(finding: Unbeaten, words: Words) -> Sentence:
     (first, start), (last, end) = finding.positions[0], finding.positions[-1]
-    both = f"both {start.x.metric} and {start.y.metric}"
+    x, y = words.name(start.x.metric), words.name(start.y.metric)
     if start is end:
-        return Sentence(f"{first} has the best median of {both}: {_place(start)}.", "frontier")
-    return Sentence(
-        f"{len(finding.positions):,} of {finding.total:,} points are beaten by no other in {both}: "
-        f"from {first} ({_place(start)}) to {last} ({_place(end)}).",
-        "frontier",
+        claim = f"{words.setting_that(first, 'has')} the best median of both {x} and {y}: {_place(start)}."
+        return words.sentence(claim, "frontier")
+    claim = (
+        f"{len(finding.positions):,} of {finding.total:,} settings trade {x} against {y}, and no other beats them in "
+        f"both. They range from {words.setting(first)} ({_place(start)}) "
+        f"to {words.beside(last, first)} ({_place(end)})."
     )
+    return words.sentence(claim, "frontier")
 
 
 def _place(position: Position) -> str:
-    return " at ".join(amount(series.summary.median, series.unit) for series in (position.x, position.y))
+    return " at ".join(quantity(series.summary.median, series.unit) for series in (position.x, position.y))

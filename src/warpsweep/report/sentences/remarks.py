@@ -5,7 +5,7 @@ from typing import Any
 
 from warpsweep.analysis import disturbances
 from warpsweep.analysis.findings import remarks
-from warpsweep.report.sentences.phrases import tolerance_of
+from warpsweep.report.sentences.figures import tolerance_of
 from warpsweep.report.wording import listed
 
 _ADVICE_FOR_THROTTLING = {

@@ -1,7 +1,6 @@
 """Sentences on fixed costs, speed-ups and slices of a GPU."""
 
-from warpsweep.analysis.estimates import Estimate
-from warpsweep.analysis.findings.finding import inverse
+from warpsweep.analysis.findings.finding import Difference, inverse
 from warpsweep.analysis.findings.scaling import (
     AlongAxis,
     CostPerUnit,
@@ -10,66 +9,96 @@ from warpsweep.analysis.findings.scaling import (
     SliceSlowdown,
     Speedup,
 )
-from warpsweep.report.sentences.phrases import Sentence, capitalised_opening, compared, opening, sentence
+from warpsweep.model.measurement import WALL_TIME
+from warpsweep.report.sentences import grammar
+from warpsweep.report.sentences.figures import by_how_much, factor, figure, in_unit, quantity
 from warpsweep.report.sentences.traces.profiles import on_sharing
-from warpsweep.report.wording import amount, percent, rounded, times, with_interval
+from warpsweep.report.sentences.words import Sentence, Words, worded
+from warpsweep.report.wording import percent, rounded
 
 _FULL = 1.05
 
 
-@sentence.register
-def _crossover(finding: Crossover) -> Sentence:
-    below = f"below about {finding.axis}={with_interval(finding.crossover, rounded)}"
-    return _on_fixed_cost(finding, f"outweighs the rest of {finding.series.metric} {below}")
+def _of_the_axis(finding: AlongAxis, words: Words, value: float, digits: int = 3) -> str:
+    return quantity(value, "B", digits) if words.is_size(finding.axis) else rounded(value, digits)
 
 
-@sentence.register
-def _mostly_fixed_cost(finding: MostlyFixedCost) -> Sentence:
-    even_at = f"even at {finding.axis}={rounded(finding.largest_x)}"
-    return _on_fixed_cost(finding, f"is most of {finding.series.metric}, {even_at}")
+def _fixed_costs(finding: Crossover | MostlyFixedCost, words: Words) -> str:
+    cost, _ = figure(finding.fixed, lambda value, digits: quantity(value, finding.series.unit, digits))
+    return f"{f'{words.name(finding.mostly)} and other ' if finding.mostly else 'the '}fixed costs ({cost})"
 
 
-@sentence.register
-def _cost_per_unit(finding: CostPerUnit) -> Sentence:
-    metric = finding.series.metric
-    text = f"{metric} grows by {_cost(finding, finding.per_unit)} for each unit of {finding.axis}."
-    return Sentence(opening(finding.where, text), metric)
+def _on_the_fit(finding: Crossover | MostlyFixedCost, words: Words) -> str:
+    _, interval = figure(finding.fixed, lambda value, digits: quantity(value, finding.series.unit, digits))
+    text = f"The fixed costs{interval} come from a line fitted to {words.metric(finding.series.metric)}"
+    return text + (f", and are mostly {words.name(finding.mostly)}." if finding.mostly else ".")
 
 
-@sentence.register
-def _speedup(finding: Speedup) -> Sentence:
-    speedup, series, fewest = finding.speedup, finding.series, finding.fewest
-    if finding.is_weak_scaling:
-        said = f"does {with_interval(speedup, times)} as much work in a given time as {fewest}"
-    elif finding.differs:
-        said = compared(speedup if series.better == "higher" else inverse(speedup), series, fewest)
-    else:
-        said = f"is not shown to be faster than {fewest} in {series.metric}, at {with_interval(speedup, times)}"
-    if finding.sharing:
-        text = f"{finding.most} {said}. {on_sharing(finding.sharing)}, so this is no test of scaling."
-    else:
-        text = f"{finding.most} {said}: {percent(finding.efficiency or 0)} efficiency."
-    return Sentence(opening(finding.where, text), f"speedup-{finding.axis}")
+def _about(finding: Crossover, words: Words) -> str:
+    """`about 4,000 queries (3,400 to 4,700)`"""
+    value, interval = figure(finding.crossover, lambda value, digits: _of_the_axis(finding, words, value, digits))
+    if (label := words.labels.get(finding.axis)) and not words.counts(finding.axis):
+        return f"{grammar.with_article(label)} of about {value}{interval}"
+    return f"about {words.at(finding.axis, value)}{interval}"
 
 
-@sentence.register
-def _slice_slowdown(finding: SliceSlowdown) -> Sentence:
-    ratio = inverse(finding.slowdown) if finding.series.better == "higher" else finding.slowdown
-    text = (
-        f"{finding.setting} has {percent(finding.share)} of the GPU, and {compared(ratio, finding.series, 'the whole')}"
+@worded.register
+def _crossover(finding: Crossover, words: Words) -> Sentence:
+    metric, detail = finding.series.metric, _on_the_fit(finding, words)
+    outweigh = "take longer than the work itself" if metric == WALL_TIME else f"are most of {words.metric(metric)}"
+    claim = f"{_fixed_costs(finding, words)} {outweigh} below {_about(finding, words)}."
+    if alike := finding.alike:
+        detail += f" With {words.condition(alike.where)}, the limit is much the same: {_about(alike, words)}."
+    return words.sentence(claim, metric, where=finding.where, detail=detail)
+
+
+@worded.register
+def _mostly_fixed_cost(finding: MostlyFixedCost, words: Words) -> Sentence:
+    metric, largest = finding.series.metric, words.at(finding.axis, _of_the_axis(finding, words, finding.largest_x))
+    claim = f"{_fixed_costs(finding, words)} are most of {words.metric(metric)}, even with {largest}."
+    return words.sentence(claim, metric, where=finding.where, detail=_on_the_fit(finding, words))
+
+
+@worded.register
+def _cost_per_unit(finding: CostPerUnit, words: Words) -> Sentence:
+    series, name = finding.series, words.name(finding.axis)
+    each = (
+        grammar.singular(name)
+        if words.counts(finding.axis)
+        else f"{'byte' if words.is_size(finding.axis) else 'unit'} of {name}"
     )
+    claim = f"each {each} adds {in_unit(finding.per_unit, series.unit)} to {words.metric(series.metric)}."
+    return words.sentence(claim, series.metric, where=finding.where)
+
+
+@worded.register
+def _speedup(finding: Speedup, words: Words) -> Sentence:
+    speedup, series, most = finding.speedup, finding.series, finding.most
+    fewest, (value, interval) = words.beside(finding.fewest, most), figure(speedup, factor)
+    if finding.is_weak_scaling:
+        claim = f"{words.setting_that(most, 'does')} {value} as much work in a given time as {fewest}{interval}"
+    elif finding.differs:
+        ratio = speedup if series.better == "higher" else inverse(speedup)
+        claim = words.effect(Difference(most, ratio, series), finding.fewest)
+    else:
+        claim = f"{words.setting_that(most, 'is')} not shown to be faster than {fewest} in "
+        claim += f"{words.name(series.metric)}. The speed-up is {value}{interval}"
+    if finding.sharing:
+        claim += f". {on_sharing(finding.sharing)}, so this is no test of scaling."
+    else:
+        claim += f". That is {percent(finding.efficiency or 0)} of the ideal speed-up."
+    return words.sentence(claim, f"speedup-{finding.axis}", where=finding.where)
+
+
+@worded.register
+def _slice_slowdown(finding: SliceSlowdown, words: Words) -> Sentence:
+    series = finding.series
+    ratio = inverse(finding.slowdown) if series.better == "higher" else finding.slowdown
+    moves = words.metric_that(series.metric, "rises" if ratio.value >= 1 else "falls")
+    claim = f"on {percent(finding.share)} of the GPU ({words.setting(finding.setting)}), {moves} {by_how_much(ratio)}."
     # Start-up, or work that does not fill the whole GPU, would pass for an efficiency above 100%.
     if finding.efficiency > _FULL:
-        text += f", though its share alone would give {times(1 / finding.share)}."
+        detail = f"Its share alone would cost a factor of {rounded(1 / finding.share, 2)}."
     else:
-        text += f": {percent(finding.efficiency)} efficiency."
-    return Sentence(opening(finding.where, text), f"slowdown-{finding.axis}")
-
-
-def _on_fixed_cost(finding: Crossover | MostlyFixedCost, predicate: str) -> Sentence:
-    text = capitalised_opening(finding.where, f"a fixed cost of {_cost(finding, finding.fixed)} {predicate}.")
-    return Sentence(text + (f" Most of it is {finding.mostly}." if finding.mostly else ""), finding.series.metric)
-
-
-def _cost(finding: AlongAxis, cost: Estimate) -> str:
-    return with_interval(cost, lambda value: amount(value, finding.series.unit))
+        detail = f"The slice works at {percent(finding.efficiency)} of the speed that its share promises."
+    return words.sentence(claim, f"slowdown-{finding.axis}", where=finding.where, detail=detail)

@@ -1,5 +1,7 @@
 """Sentences on a search, and on the bounds of `subject_to`."""
 
+import re
+
 from warpsweep.analysis.findings.searches import (
     AxesThatMatter,
     BrokenBounds,
@@ -9,38 +11,65 @@ from warpsweep.analysis.findings.searches import (
     SearchFinding,
     Winner,
 )
-from warpsweep.report.sentences.phrases import Sentence, capitalised_opening, compared, on_rivals, sentence, stated
+from warpsweep.report.sentences.baselines import what_it_gains
+from warpsweep.report.sentences.figures import factor, share, stated
 from warpsweep.report.sentences.traces.causes import on_cause
-from warpsweep.report.wording import listed, percent, times
+from warpsweep.report.sentences.words import Sentence, Words, worded
+from warpsweep.report.verdicts import wants_factors
+from warpsweep.report.wording import listed, percent
 from warpsweep.units import plural
 
 _MOST_GROUPS = 6
+# The metric's name in a reason such as "p99_ms is 104 ms, above its bound of 100 ms."
+_BOUNDED_METRIC = re.compile(r"(?<!\S)(\S+) is (?=[^,]*(?:,\d[^,]*)*, (?:above|below) its bound)")
 
 
-@sentence.register
-def _winner(finding: Winner) -> Sentence:
-    series, which = finding.best.series, "the best setting found" + " within the bounds" * finding.is_bounded
-    setting = f"the baseline, {finding.best.setting}" if finding.is_baseline else finding.best.setting
-    text = f"{which} is {setting}: {series.metric} is {stated(series)} in fresh runs."
+@worded.register
+def _winner(finding: Winner, words: Words) -> Sentence:
+    best, series = finding.best.setting, finding.best.series
+    claim = f"the best setting found{' within the bounds' * finding.is_bounded} is "
+    claim += f"{'the baseline, ' * finding.is_baseline}{words.setting(best)}."
     if gain := finding.gain:
-        text += f" It {compared(gain.ratio, series, f'the baseline {finding.baseline}')}"
-        text += "." if finding.is_sure else ", which may be noise."
-    text += on_cause(finding.cause) + on_rivals("It", finding.rivals)
-    return Sentence(capitalised_opening(finding.where, text) + _seen(finding), "finalists")
+        claim += f" It {what_it_gains(gain, finding.baseline, words)}{', which may be noise' * (not finding.is_sure)}."
+    claim += f" In fresh runs, {words.metric_that(series.metric, 'is')} {stated(series)}."
+    claim += words.on_rivals(best, finding.rivals)
+    return words.sentence(
+        claim, "finalists", where=finding.where, detail=on_cause(finding.cause, words) + _seen(finding)
+    )
 
 
-@sentence.register
-def _largest(finding: LargestValue) -> Sentence:
-    series, keeps = finding.best.series, " and keeps the bounds" * finding.is_bounded
-    text = f"the largest value that runs{keeps} is {finding.best.setting}: {series.metric} is {stated(series)}."
-    text += f" At {finding.next_one}: {finding.why_not_next}" if finding.next_one else " The grid has no larger one."
-    return Sentence(capitalised_opening(finding.where, text) + _seen(finding), series.metric)
+@worded.register
+def _largest(finding: LargestValue, words: Words) -> Sentence:
+    best, series = finding.best.setting, finding.best.series
+    claim = (
+        f"the largest setting that {'keeps the bounds' if finding.is_bounded else 'runs'} is {words.setting(best)}. "
+    )
+    claim += f"There, {words.metric_that(series.metric, 'is')} {stated(series)}."
+    if finding.next_one:
+        detail = f"With {words.condition(finding.next_one)}{_because(finding.why_not_next, words)}"
+    else:
+        claim, detail = f"{claim} The grid has no larger one.", ""
+    return words.sentence(
+        claim, finding.limited_by or series.metric, where=finding.where, detail=detail + _seen(finding)
+    )
 
 
-@sentence.register
-def _no_winner(finding: NoWinner) -> Sentence:
-    text = f"there is no winner{'' if finding.is_finished else ' yet'}. {finding.why}"
-    return Sentence(capitalised_opening(finding.where, text) + _seen(finding), "points")
+def _because(reason: str, words: Words) -> str:
+    """A broken bound continues the sentence. Any other reason is quoted whole."""
+    if not _BOUNDED_METRIC.match(reason):
+        return f": {reason}"
+
+    def in_words(found: re.Match[str]) -> str:
+        text = f"{words.metric_that(found[1], 'is')} "
+        return words.start(text) if found.start() else text
+
+    return f", {_BOUNDED_METRIC.sub(in_words, reason)}"
+
+
+@worded.register
+def _no_winner(finding: NoWinner, words: Words) -> Sentence:
+    claim = f"there is no winner{'' if finding.is_finished else ' yet'}. {finding.why}"
+    return words.sentence(claim, "points", where=finding.where, detail=_seen(finding))
 
 
 def _seen(finding: SearchFinding) -> str:
@@ -48,36 +77,43 @@ def _seen(finding: SearchFinding) -> str:
         return ""
     if finding.tried == finding.candidates:
         return " Every candidate was tried."
-    share = percent(finding.tried / finding.candidates)
-    return f" The search has tried {finding.tried:,} of {plural(finding.candidates, 'candidate')} ({share})."
+    tried = percent(finding.tried / finding.candidates)
+    return f" The search has tried {finding.tried:,} of {plural(finding.candidates, 'candidate')} ({tried})."
 
 
-@sentence.register
-def _common_setting(finding: CommonSetting) -> Sentence:
+@worded.register
+def _common_setting(finding: CommonSetting, words: Words) -> Sentence:
     worst_first = sorted(finding.losses, key=lambda pair: -pair[1])
-    losses = [f"{f'{loss:.1%}' if loss else 'nothing'} with {group}" for group, loss in worst_first]
-    return Sentence(
-        f"One setting for all groups, {finding.setting}, would lose {listed(losses, _MOST_GROUPS)} "
-        f"in {finding.metric}. It is the best of the {finding.among:,} that all have tried, some by a single run.",
-        "points",
+    losses = [f"{share(loss) if loss else 'nothing'} with {words.condition(group)}" for group, loss in worst_first]
+    claim = (
+        f"if one setting must serve all groups, take {words.setting(finding.setting)}. "
+        f"In {words.name(finding.metric)}, it loses {listed(losses, _MOST_GROUPS)}. "
+        f"It is the best of the {finding.among:,} that all groups have tried, some by a single run."
     )
+    return words.sentence(claim, "points")
 
 
-@sentence.register
-def _axes_that_matter(finding: AxesThatMatter) -> Sentence:
+@worded.register
+def _axes_that_matter(finding: AxesThatMatter, words: Words) -> Sentence:
+    def size(ratio: float) -> str:
+        return factor(ratio) if wants_factors([ratio]) else share(ratio - 1)
+
     first, *rest = finding.weights
-    others = listed([f"{weight.axis} by {times(weight.factor)}" for weight in rest], 4)
-    return Sentence(
-        f"In screening, a change of {first.axis} alone typically moved {finding.metric} by {times(first.factor)}; "
-        f"{others}.",
-        "axes",
+    others = listed([f"{words.name(weight.axis)} ({size(weight.factor)})" for weight in rest], 4)
+    claim = (
+        f"{words.metric_that(finding.metric, 'depends')} most on {words.metric(first.axis)}. In the search's single "
+        f"runs, changing only that typically made a difference of {size(first.factor)}."
     )
+    return words.sentence(claim, "axes", detail=f"Next {'come' if rest[1:] else 'comes'} {others}.")
 
 
-@sentence.register
-def _broken_bounds(finding: BrokenBounds) -> Sentence:
-    if len(finding.settings) == finding.among:
-        return Sentence(
-            f"No point keeps the bounds, so none is the best. In the first, {finding.first_reason}", "points"
-        )
-    return Sentence(f"Outside the bounds, and so not among the best: {listed(finding.settings)}.", "points")
+@worded.register
+def _broken_bounds(finding: BrokenBounds, words: Words) -> Sentence:
+    first, count = finding.settings[0], len(finding.settings)
+    detail = f"{f'With {words.condition(first)}' if first else 'In the first'}{_because(finding.first_reason, words)}"
+    if count == finding.among:
+        return words.sentence("no setting keeps the bounds, so none is the best.", "points", detail=detail)
+    claim = f"{count:,} of {finding.among:,} settings {'breaks' if count == 1 else 'break'} the bounds"
+    return words.sentence(
+        f"{claim}, and so cannot be the best: {words.several(finding.settings)}.", "points", detail=detail
+    )

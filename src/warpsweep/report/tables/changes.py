@@ -46,7 +46,7 @@ def commit_changes_table(facts: Facts) -> Table:
     head = [*map(text_cell, ("commit", "with", "metric")), Cell("change", unit="ratio")]
     head += map(text_cell, ("verdict", "the cause is in"))
     caption = "A change compares the commits from there to the next change with those since the one before."
-    return table_of("changes", "Changes", head, rows, caption, files=("changes.tsv",))
+    return table_of("changes", "Changes at commits", head, rows, caption, files=("changes.tsv",))
 
 
 def history_table(facts: Facts) -> Table:
@@ -66,4 +66,4 @@ def history_table(facts: Facts) -> Table:
     head = [*map(text_cell, ("since (UTC)", "point", "metric")), Cell("change", unit="ratio")]
     head += map(text_cell, ("verdict", "what differed"))
     caption = "Revisions were not interleaved, so only changes above 5% count. 'warpsweep history' lists all revisions."
-    return table_of("history", "Changes in the history", head, rows, caption)
+    return table_of("history", "Changes between revisions", head, rows, caption)

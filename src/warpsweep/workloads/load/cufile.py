@@ -69,12 +69,18 @@ def judge_path(mode: str, posix_bytes: int, cufile_bytes: int, counters: Counter
     if not (posix_bytes or cufile_bytes):
         return Evidence("path: unknown", "unverified", "kvikio has counted no read.")
     if not cufile_bytes:
-        return Evidence.of("path: POSIX", mode != "OFF", f"{mode} used kvikio's POSIX reads, not GDS.")
+        return Evidence.of(
+            "path: POSIX", mode != "OFF", f"Compatibility mode {mode} used kvikio's POSIX reads, not GDS."
+        )
     if mode == "ON":
         return Evidence.of("path: cuFile", False, "ON should keep to kvikio's POSIX reads, but cuFile was used.")
     if posix_bytes:
         share = f"{posix_bytes / (posix_bytes + cufile_bytes):.0%}"
-        return Evidence.of("path: mixed", mode != "OFF", f"{mode} used kvikio's POSIX reads for {share} of the bytes.")
+        return Evidence.of(
+            "path: mixed",
+            mode != "OFF",
+            f"Compatibility mode {mode} used kvikio's POSIX reads for {share} of the bytes.",
+        )
     if counters and counters.by_fallback:
         how_far = "" if counters.by_fallback >= counters.reads else " for some of its reads"
         detail = f"{mode} used cuFile, which fell back to POSIX{how_far}. That is not GDS."

@@ -2,8 +2,7 @@
 
 from warpsweep.analysis.findings.traces.counters import LongestKernel
 from warpsweep.model.profile import Coverage, Roofline
-from warpsweep.report.sentences.phrases import Sentence, sentence
-from warpsweep.report.sentences.traces.profiles import in_the_trace
+from warpsweep.report.sentences.words import Sentence, Words, worded
 from warpsweep.report.wording import listed, percent, rounded
 from warpsweep.traces.kernel_names import distinct_names
 
@@ -14,18 +13,20 @@ _KERNELS = {
 }
 
 
-@sentence.register
-def _longest_kernel(finding: LongestKernel) -> Sentence:
+@worded.register
+def _longest_kernel(finding: LongestKernel, words: Words) -> Sentence:
     kernel, seen = finding.kernel, finding.kernel.percentages
-    text = (
-        f"{in_the_trace(finding.setting, 'ncu profile')}, {distinct_names([kernel.name])[kernel.name]} reaches "
-        f"{seen['compute_pct']:.0f}% of the peak in compute, and {seen['memory_pct']:.0f}% in memory."
+    claim = (
+        f"the kernel {distinct_names([kernel.name])[kernel.name]} reaches {seen['memory_pct']:.0f}% of the GPU's peak "
+        f"in memory throughput, and {seen['compute_pct']:.0f}% in compute."
     )
+    detail = ""
     if {"occupancy_pct", "occupancy_possible_pct"} <= seen.keys():
-        text += f" Its occupancy is {seen['occupancy_pct']:.0f}% of a possible {seen['occupancy_possible_pct']:.0f}%"
-        text += f", limited by {listed(kernel.limited_by).replace('_', ' ')}." if kernel.limited_by else "."
-    text += _on_roofline(kernel.roofline) if kernel.roofline else ""
-    return Sentence(text + (_on_coverage(finding.coverage, finding.launches) if finding.coverage else ""), "counters")
+        detail += f" Its occupancy is {seen['occupancy_pct']:.0f}% of a possible {seen['occupancy_possible_pct']:.0f}%"
+        detail += f", limited by {listed(kernel.limited_by).replace('_', ' ')}." if kernel.limited_by else "."
+    detail += _on_roofline(kernel.roofline) if kernel.roofline else ""
+    detail += _on_coverage(finding.coverage, finding.launches) if finding.coverage else ""
+    return words.sentence(claim, "counters", where=finding.setting, detail=detail, source="under ncu")
 
 
 def _on_roofline(roofline: Roofline) -> str:

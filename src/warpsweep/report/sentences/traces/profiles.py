@@ -2,14 +2,15 @@
 
 from warpsweep.analysis.findings.finding import Setting
 from warpsweep.analysis.findings.traces.profiles import HostWaits, LargestPart, Part, Sharing
-from warpsweep.report.sentences.phrases import Sentence, sentence
+from warpsweep.report.sentences.words import Sentence, Words, worded
 from warpsweep.report.wording import PARTS, amount, percent
 from warpsweep.traces.kernel_names import distinct_names
 from warpsweep.units import plural
 
 
-def in_the_trace(setting: Setting, noun: str = "trace") -> str:
-    return f"In the {noun} of {setting}" if setting else f"In the {noun}"
+def of_a_trace(words: Words, setting: Setting, claim: str, shown_in: str, detail: str = "") -> Sentence:
+    """A trace is one run, and has no interval, so the claim says where it is from."""
+    return words.sentence(claim, shown_in, where=setting, detail=detail, source="in the trace")
 
 
 def part_name(part: Part) -> str:
@@ -20,25 +21,27 @@ def on_sharing(sharing: Sharing) -> str:
     return f"The {sharing.processes:,} {sharing.axis} shared {plural(sharing.gpus, 'GPU')}"
 
 
-@sentence.register
-def _host_waits(finding: HostWaits) -> Sentence:
-    how_long = f"{percent(finding.share)} of the time" if finding.share else amount(finding.seconds, "s")
-    text, busy = f"{in_the_trace(finding.setting)}, the host waits {how_long}", percent(finding.busy_share)
+@worded.register
+def _host_waits(finding: HostWaits, words: Words) -> Sentence:
+    how_long = f"{percent(finding.share)} of the time" if finding.share else amount(finding.seconds, "s", 2)
+    claim, busy, detail = f"the host waits for {how_long}", percent(finding.busy_share), ""
     if finding.is_busy:
-        text += f", and the GPU is {busy} busy meanwhile: it waits for the GPU's work."
+        claim, detail = f"{claim} while the GPU works.", f"The GPU is busy for {busy} of those waits."
     elif finding.sharing:
-        text += f". {on_sharing(finding.sharing)}, and a trace sees neither the others' work "
-        text += "nor the switching between them."
+        claim += f". {on_sharing(finding.sharing)}, and a trace sees neither the others' work "
+        claim += "nor the switching between them."
     else:
-        text += f", and its work on the GPU fills only {busy} of those waits."
-    return Sentence(text, "trace-parts" if finding.has_breakdown else "traces")
+        claim += f", and its work on the GPU fills only {busy} of those waits."
+    return of_a_trace(words, finding.setting, claim, "traces", detail)
 
 
-@sentence.register
-def _largest_part(finding: LargestPart) -> Sentence:
-    what = f"goes to {part_name(finding.part)}" if finding.part else "is start-up, before the first kernel"
-    text = f"{in_the_trace(finding.setting)}, {percent(finding.share)} of {amount(finding.traced_s, 's')} {what}."
+@worded.register
+def _largest_part(finding: LargestPart, words: Words) -> Sentence:
+    size, detail = f"{percent(finding.share)} of the {amount(finding.traced_s, 's', 2)} run", ""
+    if finding.part is None:
+        claim = f"{size} is start-up, before the first kernel."
+        return of_a_trace(words, finding.setting, claim, "timeline")
     if finding.longest_kernel:
         name, share = finding.longest_kernel
-        text += f" {distinct_names([name])[name]} takes {percent(share)} of their time."
-    return Sentence(text, "trace-parts")
+        detail = f"{distinct_names([name])[name]} takes {percent(share)} of their time."
+    return of_a_trace(words, finding.setting, f"{size} goes to {part_name(finding.part)}.", "trace-parts", detail)

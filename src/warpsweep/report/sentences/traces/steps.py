@@ -1,11 +1,11 @@
 """Sentences on one trace's breakdown, with the usual remedy for each cause."""
 
-from warpsweep.analysis.findings.finding import Setting
 from warpsweep.analysis.findings.traces.steps import Balance, Communication, KernelTime, LargestCause, OutsideSteps
 from warpsweep.model.breakdown import Breakdown, NoSteps, Steps
-from warpsweep.report.sentences.phrases import Sentence, sentence
-from warpsweep.report.sentences.traces.profiles import in_the_trace
-from warpsweep.report.wording import amount, listed, percent, rounded, times
+from warpsweep.report.sentences.figures import factor
+from warpsweep.report.sentences.traces.profiles import of_a_trace
+from warpsweep.report.sentences.words import Sentence, Words, worded
+from warpsweep.report.wording import amount, listed, percent, rounded
 from warpsweep.traces.kernel_names import distinct_names
 from warpsweep.units import plural
 
@@ -15,41 +15,44 @@ NO_STEPS: dict[NoSteps, str] = {
     "varying": "the steps vary in length",
 }
 _TRACING = " Tracing slows each call, so the gain without it is less."
-# What happens, and the usual remedy.
+# What happens in a share of the time, and the usual remedy.
 _CAUSES = {
     "host": (
-        "the GPU is idle while the host does work of its own",
+        "the GPU is idle for {} while the host does work of its own",
         "overlap that work with the GPU's, as a data loader does with workers that prefetch.",
     ),
     "launch": (
-        "the GPU is idle because the host launches too slowly",
+        "the GPU is idle for {} because the host launches too slowly",
         f"launch fewer and larger kernels, by fusing them or by replaying a CUDA graph.{_TRACING}",
     ),
     "synchronisation": (
-        "the GPU is idle because the host waits for it before launching more",
+        "the GPU is idle for {} because the host waits for it before launching more",
         f"synchronise less often, and leave results on the GPU until they are needed.{_TRACING}",
     ),
     "pageable": (
-        "goes to copies of pageable memory",
+        "{} goes to copies of pageable memory",
         "pin the host's memory, and copy on a second stream while kernels run.",
     ),
-    "copies": ("goes to copies and memsets beside no kernel", "copy less, or on a second stream while kernels run."),
-    "allocation": ("the GPU is idle while the host allocates or frees memory", "reuse buffers, or use a memory pool."),
+    "copies": ("{} goes to copies and memsets beside no kernel", "copy less, or on a second stream while kernels run."),
+    "allocation": (
+        "the GPU is idle for {} while the host allocates or frees memory",
+        "reuse buffers, or use a memory pool.",
+    ),
     "loading": (
-        "the GPU is idle while the host compiles or loads modules",
+        "the GPU is idle for {} while the host compiles or loads modules",
         "build for this GPU's architecture beforehand, and keep what has been loaded.",
     ),
-    "mpi": ("the GPU is idle while the host is in MPI", "send fewer messages, or overlap them with kernels."),
+    "mpi": ("the GPU is idle for {} while the host is in MPI", "send fewer messages, or overlap them with kernels."),
     "communication": (
-        "goes to NCCL's kernels beside no other",
+        "{} goes to NCCL's kernels beside no other",
         "overlap communication with kernels, or send less. A rank that waits for another looks the same.",
     ),
     "queued": (
-        "the GPU has not started work that was already launched",
+        "for {}, the GPU has not started work that was already launched",
         "fuse short kernels, or remove waits between streams. Another process on the GPU looks the same.",
     ),
-    "start_up": ("is start-up, before the first kernel", "give each process more work, or keep it running."),
-    "exit": ("comes after the GPU's last work", "look at what the program writes or frees at its end."),
+    "start_up": ("{} is start-up, before the first kernel", "give each process more work, or keep it running."),
+    "exit": ("{} comes after the GPU's last work", "look at what the program writes or frees at its end."),
 }
 
 
@@ -62,24 +65,28 @@ def _averaged(steps: Steps) -> str:
     )
 
 
-def _opening(setting: Setting, breakdown: Breakdown) -> str:
-    where = in_the_trace(setting) + ("" if breakdown.gpu is None else f", on GPU {breakdown.gpu}")
+def _whole(breakdown: Breakdown) -> str:
+    return ("each step" if breakdown.steps else "the run") + (
+        "" if breakdown.gpu is None else f" on GPU {breakdown.gpu}"
+    )
+
+
+def _basis(breakdown: Breakdown) -> str:
     whole = amount(breakdown.seconds, "s")
     if steps := breakdown.steps:
-        return f"{where}, a steady step takes {whole} ({_averaged(steps)})."
-    return f"{where}, {NO_STEPS[breakdown.why_no_steps or 'none']}, so this is about the whole {whole}."
+        return f"A steady step takes {whole} ({_averaged(steps)})."
+    return f"{NO_STEPS[breakdown.why_no_steps or 'none'].capitalize()}, so this is about the whole {whole}."
 
 
-@sentence.register
-def _largest_cause(finding: LargestCause) -> Sentence:
+@worded.register
+def _largest_cause(finding: LargestCause, words: Words) -> Sentence:
     breakdown, (what, remedy) = finding.breakdown, _CAUSES[finding.part]
-    size = f"{amount(finding.seconds, 's')} ({percent(finding.seconds / breakdown.seconds)})"
-    text = f"{_opening(finding.setting, breakdown)} "
-    text += f"For {size}, {what}" if what.startswith("the GPU") else f"Of that, {size} {what}"
-    text += f"{_evidence(finding)}."
+    size = f"{percent(finding.seconds / breakdown.seconds)} of {_whole(breakdown)} ({amount(finding.seconds, 's')})"
+    detail = _basis(breakdown)
     if speedup := finding.best_speedup:
-        text += f" Without that, {'a step' if breakdown.steps else 'it'} would be at most {times(speedup)} as fast."
-    return Sentence(f"{text} The usual remedy is to {remedy}", "step-parts")
+        detail += f" Without that part, it would be at most {factor(speedup, 3)} as fast."
+    claim = f"{what.format(size)}{_evidence(finding)}."
+    return of_a_trace(words, finding.setting, claim, "step-parts", f"{detail} The usual remedy is to {remedy}")
 
 
 def _evidence(finding: LargestCause) -> str:
@@ -99,62 +106,54 @@ def _evidence(finding: LargestCause) -> str:
     return f", mostly in {longest.name}" if is_a_call else ""
 
 
-@sentence.register
-def _kernel_time(finding: KernelTime) -> Sentence:
+@worded.register
+def _kernel_time(finding: KernelTime, words: Words) -> Sentence:
     breakdown, kernels = finding.breakdown, finding.breakdown.kernels
-    whole, kernels_s = "a step" if breakdown.steps else "the time", breakdown.parts.get("kernels", 0)
-    share = percent(kernels_s / breakdown.seconds)
-    if not finding.is_the_cause:
-        text = f"{in_the_trace(finding.setting)}, kernels run for {share} of {whole}."
-    else:
-        text = f"{_opening(finding.setting, breakdown)} Kernels keep the GPU busy for {share} of it"
-        text += ", and no other part takes a tenth." if "idle" not in breakdown.parts else "."
-        text += " Only faster or fewer kernels can gain much." * (kernels_s >= 0.9 * breakdown.seconds)
+    kernels_s, detail = breakdown.parts.get("kernels", 0), ""
+    claim = f"kernels keep the GPU busy for {percent(kernels_s / breakdown.seconds)} of {_whole(breakdown)}"
+    claim += ", and no other part takes a tenth." if finding.is_the_cause and "idle" not in breakdown.parts else "."
+    if finding.is_the_cause:
+        claim += " Only faster or fewer kernels can gain much." * (kernels_s >= 0.9 * breakdown.seconds)
+        detail = _basis(breakdown)
     if kernels_s:
         name = distinct_names(kernel.name for kernel in kernels)[kernels[0].name]
-        text += f" The longest, {name}, takes {percent(kernels[0].seconds / kernels_s)} of their time."
+        detail += f" The longest kernel, {name}, takes {percent(kernels[0].seconds / kernels_s)} of the kernels' time."
     if any(kind not in ("other", "graphs") and share >= 0.05 for kind, share in finding.kinds):
         kinds = [f"{percent(share)} {kind}" for kind, share in finding.kinds if share >= 0.05]
-        text += f" By their names, they are {listed(kinds, len(kinds))}."
-    return Sentence(text, "step-kernels")
+        detail += f" By their names, they are {listed(kinds, len(kinds))}."
+    return of_a_trace(words, finding.setting, claim, "step-parts" if finding.is_the_cause else "step-kernels", detail)
 
 
-@sentence.register
-def _communication(finding: Communication) -> Sentence:
-    text = (
-        f"{in_the_trace(finding.setting)}, NCCL's kernels run for {amount(finding.seconds, 's')}"
-        f"{' a step' * finding.is_of_a_step}, and other kernels hide {percent(finding.hidden_share)} of that."
+@worded.register
+def _communication(finding: Communication, words: Words) -> Sentence:
+    claim = (
+        f"other kernels hide {percent(finding.hidden_share)} of NCCL's communication, which takes "
+        f"{amount(finding.seconds, 's')}{' a step' * finding.is_of_a_step}."
     )
-    return Sentence(text, "step-parts")
+    return of_a_trace(words, finding.setting, claim, "step-parts")
 
 
-@sentence.register
-def _outside_steps(finding: OutsideSteps) -> Sentence:
+@worded.register
+def _outside_steps(finding: OutsideSteps, words: Words) -> Sentence:
     steps, phases = finding.steps, finding.steps.phases_s
     traced_s = sum(phases.values())
     titles = {
-        "start_up": "start-up",
-        "slow_steps": "the first step" if steps.slow_count == 1 else f"the first {steps.slow_count:,} steps",
-        "exit": "what follows the steps",
+        "start_up": "start-up takes",
+        "slow_steps": "the first step takes" if steps.slow_count == 1 else f"the first {steps.slow_count:,} steps take",
+        "exit": "what follows the steps takes",
     }
-    shown = [phase for phase in titles if phases[phase] >= 0.01 * traced_s]
-    others = [f"{titles[phase]} takes {amount(phases[phase], 's')}" for phase in shown]
-    others = [text.replace("steps takes", "steps take") if text.startswith("the first") else text for text in others]
-    text = (
-        f"{in_the_trace(finding.setting)}, the steady steps are only {percent(phases['steady'] / traced_s)} of "
-        f"{amount(traced_s, 's')}: {listed(others)}."
-    )
-    return Sentence(text, "timeline")
+    others = [f"{titles[phase]} {amount(phases[phase], 's')}" for phase in titles if phases[phase] >= 0.01 * traced_s]
+    claim = f"the steady steps are only {percent(phases['steady'] / traced_s)} of the {amount(traced_s, 's')} run."
+    return of_a_trace(words, finding.setting, claim, "timeline", f"{words.start(listed(others))}." if others else "")
 
 
-@sentence.register
-def _balance(finding: Balance) -> Sentence:
+@worded.register
+def _balance(finding: Balance, words: Words) -> Sentence:
     shares = " to ".join(dict.fromkeys(map(percent, finding.shares)))
     if slowest := finding.slowest:
-        text = (
-            f"{slowest.name} is the slowest, and the rest wait for it: it communicates for "
-            f"{percent(slowest.communicating_share)} of the time, and they for {shares}."
-        )
+        claim = f"{slowest.name} is the slowest, and the rest wait for it."
+        detail = f"It communicates for {percent(slowest.communicating_share)} of the time, and they for {shares}."
     else:
-        text = f"no single rank of the {finding.count:,} holds up the rest: they communicate for {shares} of the time."
-    return Sentence(f"{in_the_trace(finding.setting, 'traces')}, {text}", "mpi-ranks")
+        claim = f"no single rank of the {finding.count:,} holds up the rest."
+        detail = f"They communicate for {shares} of the time."
+    return words.sentence(claim, "mpi-ranks", where=finding.setting, detail=detail, source="in the traces")

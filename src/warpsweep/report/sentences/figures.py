@@ -1,0 +1,88 @@
+"""A finding's numbers, with no more digits than their intervals support."""
+
+import math
+from collections.abc import Callable, Sequence
+
+from warpsweep.analysis.dataset import MetricSeries
+from warpsweep.analysis.estimates import Estimate
+from warpsweep.analysis.findings.finding import inverse
+from warpsweep.report.verdicts import wants_factors
+from warpsweep.report.wording import amount, median_of, rounded, span
+
+_FEWEST_DIGITS, _MOST_DIGITS = 2, 3
+_Show = Callable[[float, int], str]
+
+
+def figure(estimate: Estimate, show: _Show) -> tuple[str, str]:
+    """The value, and its interval as ` (8.5 to 12)`. They get a third digit only where two would read alike."""
+    if estimate.low is None or estimate.high is None:
+        return show(estimate.value, _MOST_DIGITS), ""
+    for digits in (_FEWEST_DIGITS, _MOST_DIGITS):
+        low, value, high = (show(number, digits) for number in (estimate.low, estimate.value, estimate.high))
+        if low != value != high:
+            break
+    if low != high or not estimate.value:
+        return value, f" ({span(low, high)})"
+    reach = max(estimate.high - estimate.value, estimate.value - estimate.low) / abs(estimate.value)
+    # Rounded up, so that it never claims too much.
+    return value, f" (±{math.ceil(round(1000 * reach, 6)) / 10:g}%)"
+
+
+def quantity(value: float, unit: str, digits: int = _MOST_DIGITS) -> str:
+    return amount(value, "per second" if unit == "1/s" else unit, digits)
+
+
+def in_unit(estimate: Estimate, unit: str) -> str:
+    return "".join(figure(estimate, lambda value, digits: quantity(value, unit, digits)))
+
+
+def _plain(value: float, digits: int) -> str:
+    """With its trailing zeros, so that the ends of an interval look alike."""
+    return f"{value:#.{digits}g}".rstrip(".") if 0.1 <= abs(value) < 10**digits - 0.5 else rounded(value, digits)
+
+
+def factor(value: float, digits: int = _FEWEST_DIGITS) -> str:
+    return f"{_plain(value, digits)}x"
+
+
+def share(value: float, digits: int = _FEWEST_DIGITS) -> str:
+    return f"{_plain(100 * value, digits)}%"
+
+
+def tolerance_of(tolerance: float) -> str:
+    return f"{100 * tolerance:g}%"
+
+
+def by_how_much(ratio: Estimate) -> str:
+    """`by 13% (10% to 16%)`, or `by a factor of 2.2 (1.9 to 2.5)`. The verb before it gives the direction."""
+    is_factor, is_up = wants_factors([ratio.value]), ratio.value >= 1
+    size = (ratio if is_up else inverse(ratio)) if is_factor else _change(ratio, 1 if is_up else -1)
+    show = _plain if is_factor else share
+    value, interval = figure(size, show) if size.low is not None else (show(size.value, _FEWEST_DIGITS), "")
+    return f"by {'a factor of ' * is_factor}{value}{interval}"
+
+
+def _change(ratio: Estimate, sign: int) -> Estimate:
+    ends = sorted(sign * (end - 1) for end in (ratio.low, ratio.high) if end is not None)
+    return Estimate(sign * (ratio.value - 1), *ends)
+
+
+def runs_behind(all_series: Sequence[MetricSeries]) -> str:
+    """` (one run each)`, where that is too few for intervals."""
+    if all(series.summary.ci_low is not None for series in all_series):
+        return ""
+    fewest, most = (end(series.summary.runs for series in all_series) for end in (min, max))
+    runs = "one run" if most == 1 else f"{most} runs" if fewest == most else f"{fewest} to {most} runs"
+    return f" ({runs}{' each' * (len(all_series) > 1)})"
+
+
+def stated(series: MetricSeries) -> str:
+    """The median, with its interval or else its count of runs."""
+    return in_unit(median_of(series), series.unit) + runs_behind([series])
+
+
+def extent(all_series: Sequence[MetricSeries]) -> str:
+    """Of their medians."""
+    medians = [series.summary.median for series in all_series]
+    low, high = (quantity(end(medians), all_series[0].unit) for end in (min, max))
+    return low if low == high else span(low, high)

@@ -1,0 +1,35 @@
+"""A study's findings with their sentences, for the page, the terminal and Markdown."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from warpsweep.analysis.dataset import SweepOutcome
+from warpsweep.analysis.findings import Finding, is_urgent
+from warpsweep.analysis.findings.contexts import contexts_of
+from warpsweep.report.sentences import Sentence, sentence
+
+
+@dataclass(frozen=True)
+class Statement:
+    finding: Finding
+    sentence: Sentence
+
+
+def statements_of(sweeps: Sequence[tuple[SweepOutcome, Sequence[Finding]]]) -> list[list[Statement]]:
+    """The sweeps are worded together, so that like findings say how their sweeps differ."""
+    return [
+        [
+            Statement(finding, sentence(finding, sweep.labels, context))
+            for finding, context in zip(findings, contexts, strict=True)
+        ]
+        for (sweep, findings), contexts in zip(sweeps, contexts_of(sweeps), strict=True)
+    ]
+
+
+_StatementT = TypeVar("_StatementT", bound=Statement)
+
+
+def leading(statements: Sequence[_StatementT], most: int) -> list[_StatementT]:
+    """The first few, and all that a reader must not miss."""
+    return [statement for place, statement in enumerate(statements) if place < most or is_urgent(statement.finding)]
