@@ -45,7 +45,8 @@ def rounded(value: float, digits: int = 3) -> str:
 
 def amount(value: float, unit: str, digits: int = 3) -> str:
     if unit in ("s", "B"):
-        shown = show_quantity(float(f"{value:.{digits}g}") if unit == "s" and abs(value) < 1 else value, unit)
+        # Minutes and hours are rounded only after they are converted.
+        shown = show_quantity(float(f"{value:.{digits}g}") if unit == "s" and abs(value) < 120 else value, unit)
         return re.sub(r"^-?[0-9.]+(?= )", lambda found: rounded(float(found[0]), digits), shown)
     return f"{rounded(value, digits)} {unit}".strip()
 
