@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from warpsweep.metrics import searching
+from warpsweep.metrics.matching import searching
 from warpsweep.metrics.patterns import CUT_MARK, cut_notice, match_last, no_match, search
 from warpsweep.text import readable
 
@@ -242,8 +242,23 @@ def spellings(rng):
     yield f"{number:.2f}".replace(".", ","), rounded, False
     yield grouped.translate(str.maketrans(",.", ".,")), rounded, False
     small = round(rng.uniform(1, 999), 1)
-    for suffix, factor in (("k", 1e3), ("M", 1e6), ("G", 1e9)):
+    for suffix, factor in (("k", 1e3), ("M", 1e6), ("G", 1e9), (" thousand", 1e3), (" million", 1e6), ("bn", 1e9)):
         yield f"{small}{suffix}", small * factor, False
+    power = rng.randrange(-9, 10)
+    raised = str(power).translate(
+        str.maketrans("-0123456789", "\u207b\u2070\u00b9\u00b2\u00b3\u2074\u2075\u2076\u2077\u2078\u2079")
+    )
+    for spelling in (f" x 10^{power}", f"*10**{power}", f"\u00d710^({power})", f"\u00b710{raised}"):
+        yield f"{small}{spelling}", small * 10.0**power, False
+    for typed in ("np.float64({})", "tensor({}, device='cuda:0')", "Array([{}], dtype=float32)"):
+        yield typed.format(number), number, False
+    # No value is right for a bound.
+    for bound in ("<", ">", "< ", ">= "):
+        yield f"{bound}{small}", math.nan, False
+    above, below = rng.randrange(1, 99), rng.randrange(2, 9)
+    yield f"{above}/{below}", above / below, False
+    yield f"{below}^{above}", below**above, False
+    yield rng.choice(["failed", "N/A", "-", "OOM"]), math.nan, False
     hours, minutes, seconds = rng.randrange(30), rng.randrange(60), rng.randrange(6000) / 100
     yield f"{minutes}m{seconds}s", minutes * 60 + seconds, False
     yield f"{minutes}:{seconds:05.2f}", minutes * 60 + seconds, False
@@ -258,7 +273,7 @@ def test_no_naive_pattern_misreads_a_random_number(group, around):
     pattern = around.format(group)
     if pattern == r"score.*(\S+)":
         pattern += " points"
-    for _ in range(8):
+    for _ in range(5):
         for printed, value, is_plain in spellings(rng):
             found = read(pattern, f"score: 77 points\nstep 2 score: {printed} points\n")
             if isinstance(found, str):

@@ -2,10 +2,12 @@
 
 import re
 
-from warpsweep.metrics.capture import Capture, number_span
-from warpsweep.metrics.numbers import ANY_NUMBER, NO_VALUE, NOT_FINITE, OVERFLOW
-from warpsweep.metrics.other_units import refuse_other_units
-from warpsweep.metrics.searching import (
+from warpsweep.metrics.matching.capture import Capture, number_span
+from warpsweep.metrics.matching.gaps import gaps_like
+from warpsweep.metrics.matching.labels import Headings
+from warpsweep.metrics.matching.numbers import ANY_NUMBER, ANY_TYPED, FRACTION_OR_POWER, NO_VALUE, NOT_FINITE, OVERFLOW
+from warpsweep.metrics.matching.other_units import refuse_other_units
+from warpsweep.metrics.matching.searching import (
     Match,
     Pattern,
     compile_pattern,
@@ -21,7 +23,9 @@ CUT_MARK = re.compile(r" \[warpsweep: about [0-9,]+ bytes of output are left out
 _CUT_START = " [warpsweep: about "
 NO_NUMBER = re.compile(f"{NOT_FINITE}|{NO_VALUE}|{OVERFLOW}")
 # 59.0s is worded as 1m1.0s is, whose s is part of the number.
-_ANY_VALUE = re.compile(rf"(?:{NO_NUMBER.pattern}|{ANY_NUMBER})(?: ?s(?:ecs?|econds?)?\b)?|\s")
+_ANY_VALUE = re.compile(
+    rf"(?:{NO_NUMBER.pattern}|{ANY_TYPED}|{FRACTION_OR_POWER}|{ANY_NUMBER})(?: ?s(?:ecs?|econds?)?\b)?|\s"
+)
 
 
 def no_match(pattern: str) -> str:
@@ -72,13 +76,18 @@ def _match_last(pattern: Pattern, output: str) -> PatternMatch | None:
     cut = CUT_MARK.match(output, max(0, output.rfind(_CUT_START)))
     if cut and max(last.start(), number_span(last)[0]) < cut.end():
         raise ValueError("the log lacks its middle, and the last match may have been there")
-    found = Capture(last).read()
+    capture = Capture(last)
+    found, span = capture.read(), capture.number_span
+    if gap := next(gaps_like(last, span, max(last.end(), span[1])), None):
+        raise ValueError(f"{gap.problem}, and an earlier match would hide that")
     refuse_other_units(matches[-1:], last.end())
     if matches:
         matches += first_matches(pattern.exact, pattern.literal, output, matches[0].start())
     # Reading a match costs far more than comparing its surroundings.
     distinct = {output[max(0, match.start() - 20) : match.end() + 20]: match for match in matches if match is not last}
-    return found.model_copy(update={"has_other_values": any(_differs(match, found) for match in distinct.values())})
+    has_other_values = any(_differs(match, found) for match in distinct.values())
+    unit = found.unit or Headings(output).unit_above(*span)
+    return found.model_copy(update={"unit": unit, "has_other_values": has_other_values})
 
 
 def _missed_match(pattern: Pattern, output: str, last: Match | None) -> Match | None:

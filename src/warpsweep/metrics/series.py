@@ -55,8 +55,10 @@ def taken(take: str, values: Sequence[float]) -> float:
 
 def printed_unit(samples: Sequence[Sample]) -> str:
     """The first one. It stands in where a metric declares none, so that 900 us and 1.1 ms are never mixed."""
-    printed = (sample.unit for sample in samples if isinstance(sample, Number))
-    return next((unit for unit in printed if unit and not unit.startswith(units.SUFFIX_MARK)), "")
+    printed = dict.fromkeys(sample.unit for sample in samples if isinstance(sample, Number))
+    labelled = [name for name in dict.fromkeys(map(units.name_of, printed)) if units.is_known(name)]
+    # A unit from a label is the metric's only where the labels differ.
+    return next(filter(units.is_unmarked, filter(None, printed)), labelled[0] if labelled[1:] else "")
 
 
 def measurement_of(

@@ -10,6 +10,12 @@ from warpsweep.model.measurement import Better, PatternMatch
 
 # Starts the unit of a match such as 512M, which has a suffix and no unit. Its value already includes the suffix.
 SUFFIX_MARK = "*"
+# Of 7B parameters.
+BILLIONS = f"{SUFFIX_MARK}B"
+# Starts a unit that a label or a heading gives in brackets.
+LABEL_MARK = "("
+# Starts a likely unit, such as that of time_ms or of 1500 MS. It counts only for a metric of its kind.
+HINT_MARK = "~"
 DECIMAL = {"k": 10**3, "K": 10**3, "M": 10**6, "G": 10**9, "T": 10**12, "P": 10**15}
 BINARY = {f"{letter}i": 1024 ** ("KMGTP".index(letter.upper()) + 1) for letter in DECIMAL}
 PREFIXES = {"": 1, **DECIMAL, **BINARY}
@@ -19,9 +25,10 @@ _SECONDS = {
     name: Fraction(seconds)
     for names, seconds in (
         ("ps picosecond picoseconds", "1e-12"),
-        ("ns nsec nsecs nanos nanosecond nanoseconds", "1e-9"),
-        ("us \u00b5s \u03bcs usec usecs \u00b5sec \u03bcsec micros microsec microsecond microseconds", "1e-6"),
-        ("ms msec msecs millis millisec millisecs millisecond milliseconds", "1e-3"),
+        ("ns nsec nsecs nsecond nseconds nanos nanosec nanosecs nanosecond nanoseconds", "1e-9"),
+        ("us \u00b5s \u03bcs usec usecs \u00b5sec \u03bcsec \u00b5secs \u03bcsecs usecond useconds", "1e-6"),
+        ("micros microsec microsecs microsecond microseconds", "1e-6"),
+        ("ms msec msecs msecond mseconds millis millisec millisecs millisecond milliseconds", "1e-3"),
         ("s sec secs second seconds", "1"),
         ("min mins minute minutes", "60"),
         ("h hr hrs hour hours", "3600"),
@@ -34,7 +41,12 @@ _SHORT_FOR |= dict.fromkeys(("FLOPS", "FLOPs", "Flops", "flops"), "FLOP/s")
 _RATE_NAMES = {"fps": "frame/s", "qps": "query/s", "rps": "request/s", "tps": "/s", "iops": "IO/s"}
 _RATE_NAMES |= {f"{prefix.lower()}flops": f"{prefix}FLOP/s" for prefix in "MGTP"}
 _LONG_PREFIXES = {"kilo": "k", "mega": "M", "giga": "G", "tera": "T", "kibi": "Ki", "mebi": "Mi", "gibi": "Gi"}
-_COUNT_NAMES = {"thousand": "k", "million": "M", "billion": "G"}
+COUNT_NAMES = {"thousand": "k", "million": "M", "billion": "G", "trillion": "T"}
+_RATE_NAMES |= {f"{prefix.lower()}hz": f"{prefix}/s" for prefix in ("", "k", "M", "G")}
+# Spellings whose case leaves no doubt.
+_ANY_CASE = re.compile(r"(?i:([kmgtp])(flops?|bytes?|bits?))|([kmgtp])(ib)|([KMGTP])(IB)")
+# These may be bits or bytes, in powers of 1000 or of 1024.
+_LOOSE_SIZE = re.compile(r"(?i)([kmgt])b(ps|/s|/sec|/second)?")
 _SAME_NOUN = {"img": "image", "msg": "message", "querie": "query", "pkt": "packet"}
 _QUANTITY = re.compile(r"([+-]?(?:[0-9]+(?:_[0-9]+)*\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?)( *)(.*)")
 
@@ -62,6 +74,17 @@ _PREFIXED = {
     for name in names.split()
     for prefix in PREFIXES
 }
+_SMALL = {"m": Fraction("1e-3"), **dict.fromkeys("u\u00b5\u03bc", Fraction("1e-6"))}
+_PREFIXED |= {
+    prefix + name: _Unit(kind, Fraction(factor) * scale, prefix)
+    for names, kind, factor in (
+        ("W watt watts Watt Watts", "power", 1),
+        ("J joule joules Joule Joules", "energy", 1),
+        ("Wh", "energy", 3600),
+    )
+    for name in names.split()
+    for prefix, scale in {"": 1, **DECIMAL, **_SMALL}.items()
+}
 # Outside a rate, programs write Mb for megabytes as often as for megabits. So it converts to neither.
 _BITS_OR_BYTES = {f"{prefix}b": _Unit("bits or bytes", Fraction(PREFIXES[prefix]), prefix) for prefix in DECIMAL}
 
@@ -71,6 +94,11 @@ def _amount(name: str) -> _Unit | None:
         return _Unit(_TIME, seconds)
     if prefix := _LONG_PREFIXES.get(name[:4].lower()):
         name = prefix + name[4:]
+    elif name not in _PREFIXED and (spelling := _ANY_CASE.fullmatch(name)):
+        prefix, rest = filter(None, spelling.groups())
+        name = prefix.upper() + ("iB" if rest.lower() == "ib" else rest.lower())
+    elif name.lower().startswith("milli"):
+        name = "m" + name[5:]
     return _PREFIXED.get(name) or _BITS_OR_BYTES.get(name)
 
 
@@ -103,7 +131,7 @@ def _abbreviated_rate(name: str) -> _Unit | None:
     for short, spelled in _SHORT_FOR.items():
         if name.endswith(short) and (prefix := name.removesuffix(short)) in PREFIXES:
             return _parse(prefix + spelled)
-    return _parse(_RATE_NAMES[name.lower()]) if name.lower() in _RATE_NAMES else None
+    return _parse(_RATE_NAMES[name.lower()]) if name.lower() in _RATE_NAMES and name != "mHz" else None
 
 
 def _declared(unit: str) -> _Unit | None:
@@ -112,6 +140,8 @@ def _declared(unit: str) -> _Unit | None:
     capitals = re.sub(r"^[kmgtp]i?(?:b|flops?)\b", lambda name: name[0].upper().replace("I", "i"), first)
     if unit == first != capitals:
         return _parse(capitals)
+    if first.lower() in COUNT_NAMES and (rate := _parse(COUNT_NAMES[first.lower()] + unit[len(first) + 1 :])):
+        return rate
     return _parse(unit) or _parse(re.sub(r"^([kKMGT]) ", r"\1", unit)) or _parse(first) or _parse(first.lower())
 
 
@@ -150,6 +180,23 @@ def _scale(value: float, ratio: Fraction) -> float:
 
 def is_known(unit: str) -> bool:
     return _parse(unit) is not None
+
+
+def may_be_unit(word: str) -> bool:
+    """Also in a spelling that only the metric's own unit can confirm."""
+    return is_known(word) or _LOOSE_SIZE.fullmatch(word) is not None or (word.lower() in _SECONDS and word != "H")
+
+
+def is_unmarked(printed: str) -> bool:
+    return not printed.startswith((SUFFIX_MARK, LABEL_MARK, HINT_MARK))
+
+
+def name_of(printed: str) -> str:
+    """A match's unit without its mark, and with one spelling for each unit of time. A suffix has none."""
+    name = printed.lstrip(LABEL_MARK + HINT_MARK)
+    if seconds := _SECONDS.get(name.lower()):
+        return next(short for short, own in _SECONDS.items() if own == seconds)
+    return "" if name.startswith(SUFFIX_MARK) else name
 
 
 def is_time(unit: str) -> bool:
@@ -194,10 +241,14 @@ def in_unit(match: PatternMatch, unit: str) -> tuple[float, float | None]:
     """The match's value and resolution in the unit that its metric declares."""
     if not unit or not match.unit or match.unit == unit:
         return match.value, match.resolution
-    if match.unit.startswith(SUFFIX_MARK):
+    if match.unit == BILLIONS:
+        ratio = Fraction(1, DECIMAL["G"]) if unit.partition(" ")[0] == "B" else _suffix_ratio("G", unit)
+    elif match.unit.startswith(SUFFIX_MARK):
         ratio = _suffix_ratio(match.unit.removeprefix(SUFFIX_MARK), unit)
-    else:
+    elif is_unmarked(match.unit):
         ratio = _printed_ratio(match.unit, unit)
+    else:
+        ratio = _labelled_ratio(name_of(match.unit), unit, is_sure=match.unit.startswith(LABEL_MARK))
     return _scale(match.value, ratio), match.resolution and _scale(match.resolution, ratio)
 
 
@@ -215,9 +266,41 @@ def _may_have_prefix(noun: str) -> bool:
     return noun[:1] in DECIMAL and not noun.lower().startswith(("tok", "key", "kernel", "message", "trans", "task"))
 
 
+def _labelled_ratio(printed: str, unit: str, *, is_sure: bool) -> Fraction:
+    """A label says less than a unit after the number does, so the metric's unit may be any word."""
+    source, target = _parse(printed), _declared(unit)
+    if target is None:
+        return Fraction(1)
+    if (loose := _LOOSE_SIZE.fullmatch(printed)) and (printed.islower() or not source):
+        return _loose_ratio(loose, unit, target)
+    if printed == "min" and not is_sure and target.kind == _TIME and target.factor != 60:
+        if target.factor < 1:
+            return Fraction(1)
+        raise ValueError(f"its label has 'min', which may be minutes or a minimum, and its unit is '{unit}'")
+    # "Bandwidth (GB)" and "FLOPs" are loose about the second.
+    if source is None or (source.kind == target.kind and source.is_rate != target.is_rate):
+        return Fraction(1)
+    if not is_sure and (source.kind, source.is_rate) != (target.kind, target.is_rate):
+        return Fraction(1)
+    return _printed_ratio(printed, unit)
+
+
+def _loose_ratio(printed: re.Match[str], unit: str, target: _Unit) -> Fraction:
+    """For mb, gbps and the like. With the same prefix, the metric's unit says what the program means."""
+    prefix, is_rate = printed[1].upper(), bool(printed[2])
+    if target.kind != _SIZE or is_rate != target.is_rate or target.prefix[:1].upper() == prefix:
+        return Fraction(1)
+    if is_rate or target.prefix in BINARY:
+        raise ValueError(f"the output gives it in {printed[0]}, whose worth in '{unit}' is ambiguous")
+    return DECIMAL[prefix] / target.factor
+
+
 def _printed_ratio(printed: str, unit: str) -> Fraction:
     source, target = _parse(printed), _declared(unit)
     ratio = None
+    loose = _LOOSE_SIZE.fullmatch(printed)
+    if loose and source and target and (source.kind, target.kind, target.is_rate) == (_COUNT, _SIZE, True):
+        return _loose_ratio(loose, unit, target)
     if source and target:
         ratio = _ratio(source, target) or _renamed_ratio(source, target)
     elif source and source.kind == _COUNT and source.factor == 1 and not _may_have_prefix(source.noun):
@@ -245,7 +328,7 @@ def _suffix_ratio(suffix: str, unit: str) -> Fraction:
     """The M of 512M may repeat the prefix of the metric's unit, as in MB. Then it must not count twice."""
     target = _declared(unit)
     first = unit.partition(" ")[0]
-    prefix = _COUNT_NAMES.get(first.lower().removesuffix("s"), first if first in PREFIXES else "")
+    prefix = COUNT_NAMES.get(first.lower().removesuffix("s"), first if first in PREFIXES else "")
     prefix = target.prefix if target and target.prefix else prefix
     is_size = target is not None and target.kind == _SIZE and not target.is_rate
     if is_size and suffix in DECIMAL and prefix in BINARY:

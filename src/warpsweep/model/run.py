@@ -22,6 +22,9 @@ Verdict = Literal["verified", "unverified", "contradicted"]
 TIMED_KINDS = ("screen", "confirm", "timed")
 MEASURED_KINDS = ("warmup", *TIMED_KINDS)
 
+# Raised whenever the same output may give another number, or none.
+READING_VERSION = 1
+
 # The label of a service's evidence.
 SERVICE = "the service"
 
@@ -124,6 +127,8 @@ class Run(Attempt):
     profile: Profile = Field(default_factory=lambda: NO_PROFILE)
     # Format 1 accepted part of a number, and a run without a declared metric. Such runs are checked when read.
     is_format_1: bool = False
+    # The READING_VERSION of its matches and answers. Those of an older one are read again.
+    reading_version: int = 0
 
     @property
     def metrics(self) -> dict[str, Measurement]:
@@ -135,6 +140,10 @@ class Run(Attempt):
         """What is stored beside it: a log for each client or rank, and then its result files."""
         stored = sum(isinstance(slot, int) for slots in self.files.values() for slot in slots)
         return range(self.process.copies + stored)
+
+    @property
+    def has_old_readings(self) -> bool:
+        return self.reading_version < READING_VERSION
 
     @property
     def is_profiled(self) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import regex
 
-from warpsweep.metrics.capture import Capture
+from warpsweep.metrics.matching.capture import Capture
 from warpsweep.metrics.series import MOST_KEPT, MOST_SAMPLES, Number, Sample, measurement_of, printed_unit
 from warpsweep.model.measurement import Measurement, is_reserved_metric
 from warpsweep.model.wanted import WantedMetric
@@ -82,7 +82,7 @@ def measurements_of(rows: Iterable[Row], metrics: Mapping[str, WantedMetric]) ->
             raise ValueError(f"warpsweep measures '{name}' itself. Choose another name")
         metric = metrics.get(name) or WantedMetric(name=name)
         if not metric.unit:
-            unit = next(filter(None, (printed_unit(samples) for _, samples in column.values())), "")
+            unit = printed_unit([sample for _, samples in column.values() for sample in samples])
             metric = metric.model_copy(update={"unit": unit})
         for labels, samples in column.values():
             try:

@@ -8,9 +8,10 @@ from itertools import islice
 
 from warpsweep.errors import suggest
 from warpsweep.metrics import units
-from warpsweep.metrics.numbers import NOT_FINITE
+from warpsweep.metrics.matching.gaps import FAILURE
+from warpsweep.metrics.matching.numbers import NOT_FINITE
 from warpsweep.metrics.patterns import NO_NUMBER, all_matches, refuse_cut
-from warpsweep.metrics.tables.cells import is_blank
+from warpsweep.metrics.tables.cells import PLAIN, is_blank
 from warpsweep.text import quoted
 
 _DELIMITERS = ",;\t|"
@@ -154,10 +155,19 @@ def printed_records(header: str, text: str) -> Iterator[Record]:
             if has_begun and not cells:
                 break
             numbers = sum(bool(re.match(r"[-+]?\.?[0-9]", cell) or NO_NUMBER.fullmatch(cell)) for cell in cells)
-            if not numbers or cells[0].startswith("#"):
+            if not cells or cells[0].startswith("#"):
                 continue
-            if len(cells) in layouts and 2 * (numbers + sum(map(is_blank, cells))) >= len(cells):
+            if numbers and len(cells) in layouts and 2 * (numbers + sum(map(is_blank, cells))) >= len(cells):
                 has_begun = True
                 yield dict(zip(_unique(layouts[len(cells)]), cells, strict=True))
             elif numbers == len(cells):
                 raise ValueError(f"the line {quoted(line)} does not fit the header {quoted(first)}")
+            elif _is_a_failed_row(cells, max(layouts)):
+                raise ValueError(f"the row {quoted(line)} has a failure in the place of its numbers")
+
+
+def _is_a_failed_row(cells: list[str], columns: int) -> bool:
+    """Unlike a message between the rows, it starts with a number, or has only a label before the failure."""
+    if PLAIN.fullmatch(cells[0]):
+        return FAILURE.search(" ".join(cells[: columns + 3])) is not None
+    return 1 < len(cells) <= columns and any(found[0] == cells[-1] for found in FAILURE.finditer(" ".join(cells)))

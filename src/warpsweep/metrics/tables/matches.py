@@ -1,17 +1,19 @@
 """Rows and series from all of a pattern's matches."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
 import regex
 
-from warpsweep.metrics.capture import Capture
-from warpsweep.metrics.numbers import unit_at
-from warpsweep.metrics.other_units import refuse_other_units
+from warpsweep.metrics.matching.capture import Capture
+from warpsweep.metrics.matching.gaps import failed_row, gaps_like
+from warpsweep.metrics.matching.labels import Headings
+from warpsweep.metrics.matching.numbers import ANY_TYPED, unit_at
+from warpsweep.metrics.matching.other_units import refuse_other_units
+from warpsweep.metrics.matching.searching import Match, compile_pattern, shorten_runs, time_limit, too_slow, widened
 from warpsweep.metrics.patterns import NO_NUMBER, no_match, refuse_cut, wording
-from warpsweep.metrics.searching import Match, compile_pattern, shorten_runs, time_limit, too_slow, widened
 from warpsweep.metrics.series import MOST_SAMPLES, Number, Sample
 from warpsweep.metrics.tables.cells import PLAIN, Row, is_blank, label_in, plain_number
 from warpsweep.units import Value
@@ -22,6 +24,10 @@ _ZEROS = str.maketrans("123456789", "0" * 9)
 # Whether these join two numbers depends on their digits, as in 1:30 and 1:75.
 _JOINED_DIGITS = re.compile(r"0[:,]0")
 _CONTEXT = 40
+# Enough to hold the label that names a number's unit.
+_CONTEXT_BEFORE = 200
+# Unlike an integer, which may be a count, it is a value wherever the pattern's label stands before it.
+_UNUSUAL_NUMBER = re.compile(rf"-?[0-9.]+[eE][-+][0-9]+|-[0-9]+\.[0-9]+|{ANY_TYPED}")
 _FAILURE = re.compile(r"(?i)fail|err|oom|time-?out|abort|crash|kill")
 
 
@@ -32,16 +38,17 @@ def groups_of(pattern: str) -> list[str]:
 class _Numbers:
     """Reads each group's whole number. Matches that differ only in their digits are examined once."""
 
-    def __init__(self) -> None:
+    def __init__(self, text: str) -> None:
+        self._headings = Headings(text)
         self._known: dict[tuple[int | str, str, int, int], tuple[int, int, str]] = {}
 
     def read(self, match: Match, group: int | str, span: tuple[int, int]) -> Sample:
         text, (start, end) = match.string, span
-        left = max(0, start - _CONTEXT, text.rfind("\n", max(0, start - _CONTEXT), start) + 1)
+        left = max(0, start - _CONTEXT_BEFORE, text.rfind("\n", max(0, start - _CONTEXT_BEFORE), start) + 1)
         shape = (text[left:end] + text[end : end + _CONTEXT].partition("\n")[0]).translate(_ZEROS)
         key = (group, shape, start - left, end - left)
         if (known := self._known.get(key)) and (plain := PLAIN.fullmatch(text, left + known[0], left + known[1])):
-            return plain_number(plain, known[2])
+            return plain_number(plain, known[2] or self._headings.unit_above(*plain.span()))
         capture = Capture(match, group, span)
         try:
             found = capture.read()
@@ -51,7 +58,7 @@ class _Numbers:
         is_inside = first >= 0 and last < len(shape) + (len(shape) - (end - left) < _CONTEXT)
         if is_inside and not _JOINED_DIGITS.search(shape, max(0, first - 2), last + 2):
             self._known[key] = (first, last, found.unit)
-        return Number(found.value, found.unit, found.resolution)
+        return Number(found.value, found.unit or self._headings.unit_above(*capture.number_span), found.resolution)
 
 
 def _all(compiled: regex.Pattern[str], pattern: str, text: str) -> list[Match]:
@@ -79,10 +86,16 @@ def _matches(pattern: str, groups: Sequence[int | str], text: str, labels: Seque
             before = matches[max(0, bisect_right(starts, match.end() - 1) - 1)]
             overlaps = before.start() < match.end() and match.start() < before.end()
             is_missed = not overlaps or any(NO_NUMBER.fullmatch(match[group] or "") for group in groups)
-            if is_missed and _is_like(match, groups, wordings):
+            if is_missed and ((compiled.has_label and _is_unusual(match, groups)) or _is_like(match, groups, wordings)):
                 by_start[before.start() if overlaps else match.start()] = match
         matches = [by_start[start] for start in sorted(by_start)]
+    elif wider and compiled.has_label and compiled.literal in text:
+        matches = [match for match in _all(wider, pattern, text) if _is_unusual(match, groups)]
     return _without_headings(matches)
+
+
+def _is_unusual(match: Match, groups: Sequence[int | str]) -> bool:
+    return any(_UNUSUAL_NUMBER.fullmatch(match[group] or "") for group in groups)
 
 
 def _is_like(match: Match, groups: Sequence[int | str], wordings: set[str]) -> bool:
@@ -98,22 +111,38 @@ def _without_headings(matches: list[Match]) -> list[Match]:
         texts = [text.strip() for text in match.groups() or match[:1] if text]
         if any(re.match(r"\W*[0-9]", text) or NO_NUMBER.fullmatch(text) or _FAILURE.match(text) for text in texts):
             break
+        if Capture(match).is_typed:
+            break
         headings.add(match[0].strip())
     return [match for match in matches if match[0].strip() not in headings] if headings else matches
 
 
 def samples_of(pattern: str, text: str) -> list[Sample]:
-    group, numbers = min(1, compile_pattern(pattern).exact.groups), _Numbers()
+    group = min(1, compile_pattern(pattern).exact.groups)
     if not (matches := _matches(pattern, [group], text)):
         raise ValueError(no_match(pattern))
-    return [numbers.read(match, group, match.span(group)) for match in matches]
+    numbers = _Numbers(matches[0].string)
+    samples = {match.start(group): numbers.read(match, group, match.span(group)) for match in matches}
+    model = next((match for match in reversed(matches) if not isinstance(samples[match.start(group)], str)), None)
+    if model is None:
+        return list(samples.values())
+    starts, gaps = list(samples), {}
+    for gap in gaps_like(model, Capture(model).number_span, 0, starts[0]):
+        following = bisect_left(starts, gap.position)
+        if following == len(starts) or model.string[gap.position : starts[following]].strip(" \t<(["):
+            gaps[gap.position] = gap.problem
+    return [sample for _, sample in sorted((samples | gaps).items())]
 
 
 def rows_of(pattern: str, axes: Sequence[tuple[str, str]], text: str) -> Iterator[Row]:
     """Each named group that is no axis is a metric."""
     metrics = [group for group in groups_of(pattern) if group not in {source for _, source in axes}]
-    numbers = _Numbers()
-    found = _matches(pattern, metrics, text, [group for _, group in axes])
+    groups = [group for _, group in axes]
+    if not (found := _matches(pattern, metrics, text, groups)):
+        return
+    if gap := failed_row(found, metrics, [group for group in groups if group in groups_of(pattern)]):
+        raise ValueError(gap.problem)
+    numbers = _Numbers(found[0].string)
     for axis, group in axes:
         _refuse_several_units(found, group, axis)
     for match in found:

@@ -1,5 +1,6 @@
 """Gives the measurements that a config or a reader asks for in one text. Each raises ValueError with the cause."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, reduce
@@ -7,6 +8,7 @@ from itertools import islice
 from typing import Any
 
 from warpsweep.errors import full_stop
+from warpsweep.metrics.matching.labels import is_statistic, unit_in_name
 from warpsweep.metrics.patterns import match_last, no_match
 from warpsweep.metrics.series import MOST_SAMPLES, Number, Sample, measurement_of
 from warpsweep.metrics.tables import columns, documents, matches
@@ -16,6 +18,7 @@ from warpsweep.model.measurement import Measurement
 from warpsweep.model.wanted import WantedMetric, WantedRows
 
 LARGEST_FILE = 64 * 2**20
+_PATH = re.compile(r'(?:[\w.]|\[[-0-9*]*\]|"[^".]*")+')
 
 
 class NotFoundError(ValueError):
@@ -91,7 +94,16 @@ def _in_json(key: str, item: Any, *, reads_unit_field: bool = True) -> list[Samp
     path, _, name = key.rpartition(".")
     owner = reduce(lambda node, step: node.get(step) if isinstance(node, dict) else None, path.split("."), item)
     unit = unit_beside(name, owner if path else item) if reads_unit_field else ""
+    unit = unit or _unit_in_key(key)
     return [_or_in(unit, number_in(cell)) for cell in (found if isinstance(found, list) else [found])] or None
+
+
+def _unit_in_key(key: str) -> str:
+    """Of `stats.time_ms` or `latency_ms.p99`. A key that computes or chooses says nothing about its result."""
+    if not _PATH.fullmatch(key):
+        return ""
+    *parents, name = re.sub(r"\[[-0-9*]*\]", "", key).split(".")
+    return unit_in_name(name) or (unit_in_name(parents[-1]) if parents and is_statistic(name) else "")
 
 
 def _or_in(unit: str, sample: Sample) -> Sample:
@@ -108,7 +120,8 @@ def _in_column(key: str, record: columns.Record, *, reads_unit_field: bool = Tru
     if heading is None or is_blank(record[heading]):
         return None
     number = number_in(columns.without_repeated_unit(record[heading], heading))
-    return [_or_in(columns.unit_of(heading) or (unit_beside(heading, record) if reads_unit_field else ""), number)]
+    unit = columns.unit_of(heading) or (unit_beside(heading, record) if reads_unit_field else "")
+    return [_or_in(unit or unit_in_name(heading), number)]
 
 
 def read_rows(

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from warpsweep.metrics.joining import in_unit
-from warpsweep.metrics.units import SUFFIX_MARK, is_known
+from warpsweep.metrics.units import is_known, name_of
 from warpsweep.model.measurement import (
     FORKED_PREFIX,
     TRACE_PREFIX,
@@ -83,13 +83,13 @@ def _lift_single_rows(observations: Sequence[Observation]) -> None:
 
 
 def printed_units(goal: Goal, run: Run) -> dict[str, str]:
-    """For each pattern's metric that has no `unit`: the one that followed its number, if any."""
+    """For each pattern's metric that has no `unit`: the one that was printed with its number, if any."""
     return {
-        metric.name: match.unit
+        metric.name: name_of(match.unit)
         for metric in goal.metrics
         if metric.pattern and not metric.unit
         for match in run.matches.get(metric.pattern, ())
-        if isinstance(match, PatternMatch) and match.unit and not match.unit.startswith(SUFFIX_MARK)
+        if isinstance(match, PatternMatch) and name_of(match.unit)
     }
 
 

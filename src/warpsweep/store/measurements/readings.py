@@ -134,7 +134,7 @@ def _from_matches(run: Run, metric: WantedMetric, matches: Matches) -> Measureme
     absent, has_ranks = no_match(metric.pattern or ""), bool(run.process.ranks)
     # Every client must print it, but often only one rank does.
     given = {copy: match for copy, match in enumerate(matches) if match != absent or not has_ranks} or {0: absent}
-    printed_units = {match.unit for match in given.values() if not isinstance(match, str)}
+    printed_units = {units.name_of(match.unit) for match in given.values() if not isinstance(match, str)}
     if not metric.unit and len(printed_units) > 1:
         listed = " and ".join(sorted(unit or "no unit" for unit in printed_units))
         raise _NoMetricError(f"No metric '{metric.name}': the program's copies print it in {listed}. Give it a 'unit'.")

@@ -5,8 +5,10 @@ from functools import cached_property
 
 from warpsweep.masking import mask
 from warpsweep.metrics import units
-from warpsweep.metrics.numbers import Printed, numbers_in, unit_at
-from warpsweep.metrics.searching import Match, time_limit
+from warpsweep.metrics.matching.labels import unit_around
+from warpsweep.metrics.matching.numbers import TYPED, Printed, numbers_in, unit_at
+from warpsweep.metrics.matching.qualifiers import qualifiers
+from warpsweep.metrics.matching.searching import Match, time_limit
 from warpsweep.model.measurement import PatternMatch
 
 # How far a number and its unit may reach beyond the captured text. The largest float has 309 digits.
@@ -22,6 +24,9 @@ _WINDOWS_NOT_FINITE = re.compile(r"\.#(?:INF|IND|QNAN|SNAN)")
 _END_OF_A_NAME = re.compile(r"(?<=[^\W\d])[0-9]+[,_]")
 _HEXADECIMAL = re.compile(r"\b0[xX][0-9a-fA-F]+(?:\.[0-9a-fA-F]*)?(?:[pP][-+]?[0-9]+)?\b")
 _MEMORY_WORD = re.compile(r" (?:(?:huge ?)?page|block|sector|byte)", re.IGNORECASE)
+# There, the B of 7B is a billion.
+_COUNT_BEFORE = re.compile(r"(?i)(?:param(?:eter)?s|tokens)[\s:=]*$")
+_COUNT_AFTER = re.compile(r"(?i)B (?:param|tokens)")
 
 
 def number_span(match: Match) -> tuple[int, int]:
@@ -57,7 +62,12 @@ class Capture:
     @property
     def number_span(self) -> tuple[int, int]:
         """In the searched text."""
-        return self._offset + self._number.start, self._offset + self._number.end
+        start, end = typed.span() if (typed := self._typed()) else (self._number.start, self._number.end)
+        return self._offset + start, self._offset + end
+
+    @property
+    def is_typed(self) -> bool:
+        return self._typed() is not None
 
     def whole_text(self) -> str:
         """For a label, which keeps its spelling. Commas and colons beside it separate labels."""
@@ -68,21 +78,65 @@ class Capture:
         return self.text if is_joined else number.text
 
     def read(self) -> PatternMatch:
+        if typed := self._typed():
+            return self._read_typed(typed)
         number = self._number
         value, resolution = number.read()
         unit, unit_end = ("s", number.end) if number.is_duration else unit_at(self.line, number.end)
+        if not unit and len(rest := self.line[number.end : self.end].strip()) > 1 and units.may_be_unit(rest):
+            unit_end = self.end
         if not self._holds_only(number.start, unit_end) or _WINDOWS_NOT_FINITE.match(self.line, number.end):
             raise self._no_number()
         self._check_commas(number, unit)
-        if suffix := number.parts.get("suffix"):
+        for qualifier in qualifiers(self.line, number.start, number.end, has_unit=bool(unit)):
+            if not self._spells_out(qualifier.position, qualifier.position + 1, "#"):
+                raise ValueError(qualifier.problem)
+        if unit == "B" and self._is_in_billions(number):
+            return PatternMatch(value=float(f"{value:f}e9"), unit=units.BILLIONS, resolution=resolution * 1e9)
+        around = "" if unit else unit_around(self.line, number.start, number.end)
+        if suffix := number.suffix:
             if suffix in "KMG" and number.text[:-1].isdecimal() and _MEMORY_WORD.match(self.line, number.end):
                 raise ValueError(f"'{number.text}' is ambiguous: its {suffix} may be a power of 1000 or of 1024")
-            unit = unit or units.SUFFIX_MARK + suffix
+            # The M of "size (MB): 512M" repeats the label's.
+            is_repeated = around[1:2].upper() == suffix[0].upper() and not units.is_time(units.name_of(around))
+            is_labelled = around.startswith(units.LABEL_MARK) or units.is_time(units.name_of(around))
+            unit = unit or (around if is_labelled and not is_repeated else units.SUFFIX_MARK + suffix)
         elif not unit and (letter := self.line[number.end : number.end + 1]) in units.DECIMAL:
             # The pattern spells out the k of "1.5k it/s", so that belongs to the unit.
             following, _ = unit_at(self.line, number.end + 1) if self.line[number.end + 1 :][:1] == " " else ("", 0)
             unit = letter + following if following and units.is_known(letter + following) else ""
+        return PatternMatch(value=value, unit=unit or around, resolution=resolution)
+
+    def _typed(self) -> re.Match[str] | None:
+        """The np.float64(0.25) or tensor(0.25, device='cuda:0') that the group touches, unless it aims at a part."""
+        for typed in TYPED.finditer(self.line) if "(" in self.line else ():
+            if typed.start() < self.end and self.start < typed.end():
+                is_inside = typed.start() < self.start and self.end < typed.end()
+                if is_inside and self.line[self.start - 1] in "([ " and "=" not in self.text:
+                    return None
+                return None if is_inside and self._spells_out(self.start - 1, self.start, "#") else typed
+        return None
+
+    def _read_typed(self, typed: re.Match[str]) -> PatternMatch:
+        number = next(numbers_in(self.line, *typed.span("number")), None) if typed["number"] else None
+        if number is None or number.text != typed["number"].removesuffix("."):
+            raise ValueError(f"'{mask(typed[0])[:60]}' is not one finite number")
+        unit, end = unit_at(self.line, typed.end())
+        if not self._holds_only(typed.start(), end):
+            raise self._no_number()
+        value, resolution = number.read()
+        unit = unit or unit_around(self.line, typed.start(), typed.end())
         return PatternMatch(value=value, unit=unit, resolution=resolution)
+
+    def _is_in_billions(self, number: Printed) -> bool:
+        is_a_count = _COUNT_AFTER.match(self.line, number.end) or _COUNT_BEFORE.search(self.line, 0, number.start)
+        touches = self.line.startswith("B", number.end)
+        return bool(is_a_count) and touches and not self._spells_out(number.end, number.end + 1, "M")
+
+    def _spells_out(self, start: int, end: int, other: str) -> bool:
+        """Whether the pattern asks for this text outside its group, so that `other` cannot stand in its place."""
+        is_outside = end <= self.start or start >= self.end
+        return is_outside and not self._matches_with(start, end, other)
 
     def _holds_only(self, start: int, end: int) -> bool:
         """Whether the rest of the captured text leaves no doubt that this part of it is meant."""
@@ -151,6 +205,9 @@ class Capture:
         character, rest = self.line[position], self.line[position : number.end]
         if character.isdecimal():
             return False
+        if position == self.end and rest == number.parts.get("suffix") and rest.startswith(" "):
+            other = "billion" if number.suffix == "M" else "million"
+            return self._spells_out(position + 1, number.end, other)
         if position == self.end:
             is_last_unit = number.is_duration and not re.search("[0-9]", rest)
             if is_last_unit or rest.startswith(number.parts.get("exponent", "\n")):

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
@@ -26,8 +27,16 @@ _MANTISSA = (
 )
 # Fortran leaves the letter out of an exponent with three digits.
 _LONG_FRACTION = "|".join(rf"(?<=\b[0-9]\.[0-9]{{{digits}}})" for digits in range(4, 18))
-_EXPONENT = rf"[eEdD]{SIGN}?[0-9]+| ?[x*\u00d7] ?10\^{SIGN}?[0-9]+|(?:{_LONG_FRACTION})[-+][1-3][0-9]{{2}}(?![0-9.])"
-_SUFFIX = r"(?:[kKMGT]|[KMGT]i)(?!\w)"
+_TIMES_TEN = r" ?[xX*\u00d7\u00b7\u22c5] ?10"
+_POWER_OF_TEN = (
+    rf"{_TIMES_TEN}(?:(?:\^|\*\*)(?:{SIGN}?[0-9]+|[({{]{SIGN}?[0-9]+[)}}])"
+    r"|[\u207a\u207b]?[\u2070\u00b9\u00b2\u00b3\u2074-\u2079]+)"
+)
+_EXPONENT = (
+    rf"[eEdD]{SIGN}?[0-9]+| [eE]{SIGN}[0-9]+\b|{_POWER_OF_TEN}|(?:{_LONG_FRACTION})[-+][1-3][0-9]{{2}}(?![0-9.])"
+)
+SCALES = {**units.COUNT_NAMES, "mln": "M", "mio": "M", "bn": "G"}
+_SUFFIX = rf"(?:[kKMGT]|[KMGT]i| ?(?i:(?:{'|'.join(SCALES)})s?))(?!\w)"
 _AMOUNT = r"[0-9]+(?:[.,][0-9]+)?"
 _DAYS, _HOURS = r"[0-9]+(?:d| ?days?)", r"[0-9]+(?: ?h| ?hrs?| ?hours?)"
 _MINUTES, _SECONDS = r"[0-9]+(?:m| ?mins?| ?minutes?)", rf"{_AMOUNT}(?: ?s| ?secs?| ?seconds?)"
@@ -47,6 +56,12 @@ _CLOCK = (
 _DURATION_WITHOUT_LAST_UNIT = rf"(?:(?:{_DAYS}|{_HOURS}|{_MINUTES}){_AND}){{1,3}}{_AMOUNT}"
 # Without groups, so that it can stand inside a user's pattern.
 ANY_NUMBER = rf"{SIGN}?(?:{_DURATION}|{_DURATION_WITHOUT_LAST_UNIT}|{_CLOCK}|{_MANTISSA}(?:{_EXPONENT})?(?:{_SUFFIX})?)"
+FRACTION_OR_POWER = r"[0-9]+(?:/|\^|\*\*)[0-9]+"
+# How NumPy, PyTorch, JAX, TensorFlow and Python show a number with its type.
+TYPE_NAME = r"(?:(?:np|numpy)\.(?:float|u?int|longdouble)[0-9]*|(?:tf\.)?[tT]ensor|(?:Device)?[aA]rray|Decimal)\("
+_TYPED_END = r"'?\]*(?:, ?\w+=(?:[^(),\n]|\(\)){1,60}){0,5}\)"
+ANY_TYPED = rf"{TYPE_NAME}[\[' ]*[-+.\w]{{1,40}}{_TYPED_END}"
+TYPED = re.compile(rf"\b{TYPE_NAME}(?:[\[' ]*(?P<number>[-+.\w]{{1,40}}){_TYPED_END}|(?:[^()]|\([^()]*\))*\)?)")
 
 _SIGNED = rf"(?P<sign>(?<![^\W_])(?<![-+%])(?<!\+/){SIGN})?"
 _DECIMAL = rf"(?P<mantissa>{_MANTISSA})(?P<exponent>{_EXPONENT})?(?P<suffix>{_SUFFIX})?"
@@ -56,9 +71,7 @@ _DURATION_PART = re.compile(rf"({_AMOUNT}) ?(ms|[dhms])")
 _PART_SECONDS: dict[str, int | Decimal] = {"d": 86400, "h": 3600, "m": 60, "s": 1, "ms": Decimal("0.001")}
 _STATISTIC = re.compile(r"(?i)\b(?:max|avg|mean|median)\b")
 # As in (1.5 +/- 0.1)e-3 and 1.5(1)e-3.
-_SHARED_EXPONENT = re.compile(
-    rf"(?: ?(?:\u00b1|\+/?-) ?|\()[0-9.]+\)(?:[eE]{SIGN}?[0-9]+| ?[x*\u00d7] ?10\^{SIGN}?[0-9]+)"
-)
+_SHARED_EXPONENT = re.compile(rf"(?: ?(?:\u00b1|\+/?-) ?|\()[0-9.]+\)(?:[eE]{SIGN}?[0-9]+|{_POWER_OF_TEN})")
 # As in PT1M2.5S, which Java prints.
 _ISO_DURATION = re.compile(r"\bP(?:[0-9]+DT|T[0-9]+[HM])(?:[0-9.]+[HMS])+\b")
 
@@ -77,7 +90,7 @@ _UNIT = re.compile(
     r"(?![\w=/]|-\w)(?(bracket)[)\]])"
 )
 # In "avg 5 min 3" and "loss 5 tokens/s: 3", the word labels the next number.
-_LABEL = re.compile(r" +(?:[Mm]in\b\.?\s*[:=]?|(?:[hB]|\w+/\w+) ?[:=]) *-?[0-9]")
+_LABEL = re.compile(r" +(?:[Mm]in\b\.?\s*[:=]?|(?:[hBJW]|\w+/\w+) ?[:=]) *-?[0-9]")
 
 
 @dataclass(frozen=True)
@@ -96,6 +109,12 @@ class Printed:
     @property
     def is_duration(self) -> bool:
         return "duration" in self.parts or "clock" in self.parts
+
+    @property
+    def suffix(self) -> str:
+        """The M of "1.5M" and of "1.5 million"."""
+        printed = self.parts.get("suffix", "")
+        return SCALES.get(printed.strip().lower().removesuffix("s"), printed)
 
     @property
     def is_list(self) -> bool:
@@ -135,11 +154,12 @@ class Printed:
                 f"{self.text.replace(',', '.')}. Print it without the comma"
             )
         digits = mantissa.replace(",", ".") if self.has_decimal_comma else _without_groups(mantissa)
-        exponent = re.sub(r"^.*\^|^[eEdD]", "", self.parts.get("exponent", "0"))
+        exponent = re.sub(rf"^{_TIMES_TEN}|[ eEdD^*(){{}}]", "", self.parts.get("exponent", "0"))
+        exponent = unicodedata.normalize("NFKC", exponent)
         if digits is None or len(exponent) > 5:
             raise ValueError(f"'{self.text[:60]}' is not a finite number")
         number = Decimal(f"{digits}e{re.sub(r'[^-+0-9]', '-', exponent)}")
-        factor = units.PREFIXES[self.parts.get("suffix", "")]
+        factor = units.PREFIXES[self.suffix]
         return number * factor if factor > 1 else number, _last_digit(number) * factor
 
     def _seconds(self) -> tuple[Decimal, Decimal]:

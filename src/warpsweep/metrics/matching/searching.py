@@ -8,7 +8,7 @@ from itertools import islice
 
 import regex
 
-from warpsweep.metrics.numbers import ANY_NUMBER, NO_VALUE, NOT_FINITE, OVERFLOW
+from warpsweep.metrics.matching.numbers import ANY_NUMBER, ANY_TYPED, FRACTION_OR_POWER, NO_VALUE, NOT_FINITE, OVERFLOW
 
 Match = regex.Match[str]
 # A search may take this much processor time, and more in a long text.
@@ -118,7 +118,8 @@ def _tokens(pattern: str) -> tuple[str, list[str]]:
 def _other_values(flags: str, group: str) -> str:
     takes_numbers = any(regex.fullmatch(flags + group, sample, timeout=_LIMIT_S) for sample in _SAMPLE_NUMBERS)
     # A number starts where a run of digits does, which also keeps the search linear.
-    return rf"(?-ix:{NOT_FINITE}|{NO_VALUE}|{OVERFLOW}" + (rf"|(?<![0-9]){ANY_NUMBER})" if takes_numbers else ")")
+    numbers = rf"|{ANY_TYPED}|(?<![0-9])(?:{FRACTION_OR_POWER}|{ANY_NUMBER})" if takes_numbers else ""
+    return rf"(?-ix:{NOT_FINITE}|{NO_VALUE}|{OVERFLOW}{numbers})"
 
 
 @lru_cache(maxsize=256)

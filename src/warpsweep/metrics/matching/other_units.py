@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import regex
 
 from warpsweep.metrics import units
-from warpsweep.metrics.searching import Match, time_limit
+from warpsweep.metrics.matching.searching import Match, time_limit
 from warpsweep.text import quoted
 
 _WORD = r"[^\W\d_]++(?:/[^\W\d_]++)*+"
