@@ -17,6 +17,8 @@ LONGEST_LINE = 2**22
 # Room for a message that lists a large cluster's partitions or accounts.
 _LONGEST_MESSAGE = 2000
 _KEPT_OF_EACH_END = 300
+_WIDEST_TERMINAL = 300
+_CURSOR_MOVE = re.compile(r"\x1b\[([0-9]{0,4})(?:;[0-9]*)?([A-H])")
 _ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|[()][A-Z0-9])")
 
 
@@ -30,8 +32,15 @@ def open_text(path: Path) -> TextIO:
 
 def readable(raw: bytes) -> str:
     """The output as text, without colours, and with each redraw of a progress bar on its own line."""
-    text = without_escapes(raw.decode(errors="replace")).replace("\r\n", "\n").replace("\r", "\n")
+    text = raw.decode(errors="replace")
+    text = _CURSOR_MOVE.sub(_as_plain_move, text) if "\x1b" in text else text
+    text = without_escapes(text).replace("\r\n", "\n").replace("\r", "\n")
     return "\n".join(map(_after_backspaces, text.split("\n"))) if "\b" in text else text
+
+
+def _as_plain_move(move: re.Match[str]) -> str:
+    """What is printed after a move of the cursor does not go on from what was printed before it."""
+    return {"C": " ", "D": "\b" * min(int(move[1] or 1), _WIDEST_TERMINAL)}.get(move[2], "\r")
 
 
 def _after_backspaces(line: str) -> str:

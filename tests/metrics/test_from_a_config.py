@@ -6,6 +6,8 @@ import pytest
 
 from warpsweep.analysis.dataset import read_outcome
 from warpsweep.errors import InputError
+from warpsweep.model.measurement import Answer, Measurement, PatternMatch
+from warpsweep.model.run import Run
 from warpsweep.store.folder import Results
 
 ONCE = "defaults: {repeats: 1, warmup: 0}\nsweeps:\n"
@@ -140,3 +142,54 @@ def test_take_sees_all_of_a_long_log_and_a_later_one_says_what_is_cut(study):
 def test_mistakes_are_refused_before_any_run(study, metrics, message):
     with pytest.raises(InputError, match=message):
         study.configure(f"sweeps: {{a: {{command: 'true', metrics: {metrics}}}}}").plan()
+
+
+def test_runs_of_an_older_reading_are_corrected_or_marked_and_not_measured_again(study):
+    sweeps = {
+        "label": r"{command: 'echo time_ms=12', metrics: {t: {pattern: '=(\S+)', unit: s}}}",
+        "series": r"{command: 'echo t=2 million', metrics: {t: {pattern: '=(\S+)', take: max}}}",
+        "gap": r"{command: 'echo t=1 t=failed', metrics: {t: 't=([0-9]+)'}}",
+    }
+    study.configure(ONCE + "".join(f"  {name}: {sweep}\n" for name, sweep in sweeps.items())).measure(exits=1)
+    results = Results(study.results)
+    for sweep in results.study().sweeps:
+        series = sweep.points[0].series
+        for run in (record for record in results.records(series) if isinstance(record, Run)):
+            matches = {pattern: [PatternMatch(value=1, resolution=1)] for pattern in run.matches}
+            answers = {key: [Answer(measurements=[Measurement(metric="t", value=2)])] for key in run.answers}
+            results.add_record(
+                series, run.model_copy(update={"matches": matches, "answers": answers, "reading_version": 0})
+            )
+    assert not study.plan().batches
+    study.measure(exits=1)
+    assert (values(study, "label", "t"), values(study, "series", "t")) == ({None: 0.012}, {None: 2e6})
+    (gap,) = study.table(sweep="gap")
+    assert (gap["status"], "t=failed" in gap["reason"]) == ("invalid", True)
+
+
+@pytest.mark.parametrize(
+    ("printed", "limit", "reason"),
+    [
+        ("t=900 ms", "500", "Expected t of at most 500 ms, but it is 900 ms."),
+        ("t=2.7 s", "500ms", "Expected t of at most 500 ms, but it is 2,700 ms."),
+        ("t=400 ms t=2.7 s", "500", "unit differs between runs"),
+    ],
+)
+def test_a_limit_on_a_pattern_without_a_unit(study, printed, limit, reason):
+    sweep = rf"{{command: echo {printed}, metrics: {{t: 't=(\S+)'}}, expect: {{t: {{max: {limit}}}}}}}"
+    study.configure(f"{ONCE}  a: {sweep}").measure(exits=1)
+    assert reason in study.table(metric="t")[0]["reason"]
+
+
+@pytest.mark.parametrize(
+    ("choice", "cause"), [("tune: {}", "in ms and in s"), ("baseline: {n: 1}", "keeps the bounds")]
+)
+def test_a_bare_bound_is_refused_once_an_edit_has_changed_a_series_unit(study, choice, cause):
+    metrics = r"metrics: {t: {pattern: 't=(\S+)', take: median}}, subject_to: {t: {max: 500}}"
+    study.configure(f"{ONCE}  a: {{command: 'head -{{n}} t', grid: {{n: [1, 2]}}, {metrics}, {choice}}}")
+    study.write("t", "t=400 ms")
+    study.measure()
+    study.write("t", "t=2.7 s")
+    study.measure(exits=1 if "tune" in choice else 0)
+    (best,) = study.table("sweeps/a/best.tsv")
+    assert (best["median"], cause in best["reason"]) == ("", True)

@@ -56,7 +56,7 @@ def test_a_line_without_its_number_is_not_passed_over(pattern, text, take):
         (TIME, "time: 1.5\nend time: Wed Dec 30"),
         (TIME, "time: 1.5\ntime: error bars are one sigma"),
         (T, "t=1.5\nlimit=none dt=auto result=failed"),
-        (r"epoch ([\d.]+)", "epoch 1.5\nepoch checkpoint"),
+        (r"epoch ([\d.]+)", "epoch 1.5\nepoch checkpoint\nepoch - summary"),
         (r"took ([\d.]+)", "took 1.5\ntook - as expected - long"),
         (r"([\d.]+) GB/s", "INFO: 1.5 GB/s\nINFO: bye\nINFO: failed to remove a file\nINFO: "),
         (r"Test ([\d.]+)", "Test 1.5\nTest error: 0.01\nTest failed: 0"),
@@ -102,6 +102,12 @@ def test_other_lines_are_no_failed_rows(line, keys):
 @pytest.mark.parametrize(
     ("pattern", "text", "value"),
     [
+        (T, "t=10.5\nt= 9.5", 9.5),
+        (r"loss: (\d+)", "step 1 loss: 10\nstep 2 loss:  9", 9),
+        (r"([\d.]+)$", " 1.2340E+00-5.6780E-01", -0.5678),
+        (T, "t=1s 200ms 30us", 1.20003),
+        (T, "t=12ms 345us 678ns", 0.012345678),
+        (T, "t=1 m 2 s", 62),
         (T, "t=1.5 million", 1.5e6),
         (r"t=(\S+)", "t=2 Billion rows", 2e9),
         (r"([\d.]+) rows", "9 rows\n1.5 million rows", 1.5e6),
@@ -153,6 +159,7 @@ def test_the_value(pattern, text, value, take):
         (r"(\d+) s", "took 1/2 s", "may be a fraction"),
         (T, "t=1\u00bd", "only a part"),
         (T, "t=2^10", "only a part"),
+        (T, "t=1.5+2j", "only a part"),
         (r"(\d+) items", "10**6 items", "only a part"),
         (LAZY, "time p99: 1.5", "the name 'p99'"),
         (r"time.*([\d.]+)", "time 1.5 ms on H100", "the name 'H100'"),
@@ -184,6 +191,13 @@ def test_what_is_no_value(pattern, text, cause):
         (r"^\| 8 \| (\S+)", "| size | time (ms) |\n|---|---|\n| 4 | 6 |\n| 8 | 12 |", "s", 0.012),
         (r"^8,(\S+)", "size,time_ms\n8,12.5", "s", 0.0125),
         *((T, f"t=1500 {unit}", "s", 1.5) for unit in ("MS", "mS", "msec", "Msec", "mseconds")),
+        *((T, f"t=12{rest}", "s", 0.012) for rest in (" milli-seconds", " ms/full_step", "-15 ms", " +- 2% ms")),
+        *((r"Duration\D+(\d+)", f"Duration{cells}", "s", 0.012) for cells in ("   msecond   12", " | 12 | ms |")),
+        (r'"t": (\d+)', '{"t": 12, "unit": "ms"}', "s", 0.012),
+        (r": ([\d.]+)", "Zeit (ms): 12,5", "s", 0.0125),
+        (r"(\d+)maxres", "(0avgtext+0avgdata 2048maxresident)k", "MiB", 2),
+        (T, "t=1500 MLUPS", "GLUPS", 1.5),
+        (T, "t=250 W", "w", 250),
         (T, "t=2 S", "ms", 2000),
         (T, "t=1500 mb", "GB", 1.5),
         (T, "t=1500 mb", "MiB", 1500),
@@ -233,6 +247,11 @@ def test_a_unit_elsewhere_or_in_another_spelling(pattern, text, unit, value, tak
 def test_a_unit_that_contradicts_the_metrics(text, unit, cause):
     with pytest.raises(ValueError, match=cause):
         metric(text, pattern=r": (\S+)", unit=unit)
+
+
+def test_padded_rows_are_kept():
+    found = rows("n= 8 t= 9.5\nn=16 t=19.5\nn=32 t= 7.5", pattern=r"n=(?P<size>\d+) t=(?P<t>[\d.]+)")
+    assert found == {("t", 8): 9.5, ("t", 16): 19.5, ("t", 32): 7.5}
 
 
 def test_units_in_keys_and_headings():

@@ -42,6 +42,9 @@ def read(pattern, output):
         (r"(\d+) s", "took .5 s", 0.5, "s"),
         (r"v=([\d.]+),", "v=1,250.5, w=2", 1250.5, ""),
         (r"bw=(\d+)", "bw=10\b\b20\b\b30\b\b\n", 30, ""),
+        (r"bw=(\d+)", "bw=10\x1b[2D20", 20, ""),
+        (r"bw=(\d+)", "bw=12\x1b[2K\x1b[1G5 files", 12, ""),
+        (r"bw=(\d+)", "bw=12\x1b[8C5", 12, ""),
         (r"[\d.]+(?= s)", "took 9.5e-05 s", 9.5e-5, "s"),
         # Suffixes.
         (r"rate: ([\d.]+)", "rate: 1.5k it/s", 1500, "it/s"),

@@ -2,6 +2,7 @@
 
 import re
 
+from warpsweep.metrics import units
 from warpsweep.metrics.matching.capture import Capture, number_span
 from warpsweep.metrics.matching.gaps import gaps_like
 from warpsweep.metrics.matching.labels import Headings
@@ -37,8 +38,12 @@ def cut_notice(omitted_bytes: int) -> str:
     return f"{_CUT_START}{omitted_bytes:,} bytes of output are left out here]"
 
 
+def is_cut(text: str) -> bool:
+    return _CUT_START in text and CUT_MARK.search(text) is not None
+
+
 def refuse_cut(text: str) -> None:
-    if _CUT_START in text and CUT_MARK.search(text):
+    if is_cut(text):
         raise ValueError("the log lacks its middle, and this needs all of the output")
 
 
@@ -85,9 +90,15 @@ def _match_last(pattern: Pattern, output: str) -> PatternMatch | None:
         matches += first_matches(pattern.exact, pattern.literal, output, matches[0].start())
     # Reading a match costs far more than comparing its surroundings.
     distinct = {output[max(0, match.start() - 20) : match.end() + 20]: match for match in matches if match is not last}
-    has_other_values = any(_differs(match, found) for match in distinct.values())
-    unit = found.unit or Headings(output).unit_above(*span)
-    return found.model_copy(update={"unit": unit, "has_other_values": has_other_values})
+    others = {(other.value, other.unit) for other in map(_readable, distinct.values()) if other}
+    own, names = units.name_of(found.unit), sorted({units.name_of(unit) for _, unit in others})
+    return PatternMatch(
+        value=found.value,
+        unit=found.unit or Headings(output).unit_above(*span),
+        resolution=found.resolution,
+        has_other_values=bool(others - {(found.value, found.unit)}),
+        other_unit=next((name for name in names if units.convert(1, name, own) not in (None, 1)), ""),
+    )
 
 
 def _missed_match(pattern: Pattern, output: str, last: Match | None) -> Match | None:
@@ -123,9 +134,8 @@ def wording(capture: Capture) -> str:
     return _ANY_VALUE.sub("", capture.line)
 
 
-def _differs(match: Match, found: PatternMatch) -> bool:
+def _readable(match: Match) -> PatternMatch | None:
     try:
-        other = Capture(match).read()
+        return Capture(match).read()
     except ValueError:  # A heading that the pattern matches is no other value.
-        return False
-    return (other.value, other.unit) != (found.value, found.unit)
+        return None

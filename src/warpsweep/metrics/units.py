@@ -37,8 +37,9 @@ _SECONDS = {
     for name in names.split()
 }
 _SHORT_FOR = {"Hz": "/s", "bps": "bit/s", "Bps": "B/s", "OPS": "op/s", "IOPS": "IO/s"}
+_SHORT_FOR |= dict.fromkeys(("LUPS", "CUPS", "UPS"), "update/s")
 _SHORT_FOR |= dict.fromkeys(("FLOPS", "FLOPs", "Flops", "flops"), "FLOP/s")
-_RATE_NAMES = {"fps": "frame/s", "qps": "query/s", "rps": "request/s", "tps": "/s", "iops": "IO/s"}
+_RATE_NAMES = {"fps": "frame/s", "qps": "query/s", "rps": "request/s", "tps": "/s", "iops": "IO/s", "gops": "Gop/s"}
 _RATE_NAMES |= {f"{prefix.lower()}flops": f"{prefix}FLOP/s" for prefix in "MGTP"}
 _LONG_PREFIXES = {"kilo": "k", "mega": "M", "giga": "G", "tera": "T", "kibi": "Ki", "mebi": "Mi", "gibi": "Gi"}
 COUNT_NAMES = {"thousand": "k", "million": "M", "billion": "G", "trillion": "T"}
@@ -74,17 +75,20 @@ _PREFIXED = {
     for name in names.split()
     for prefix in PREFIXES
 }
-_SMALL = {"m": Fraction("1e-3"), **dict.fromkeys("u\u00b5\u03bc", Fraction("1e-6"))}
+_SI_PREFIXES = {prefix: Fraction(factor) for prefix, factor in {"": 1, **DECIMAL}.items()}
+_SI_PREFIXES |= {"m": Fraction("1e-3"), **dict.fromkeys("u\u00b5\u03bc", Fraction("1e-6"))}
 _PREFIXED |= {
     prefix + name: _Unit(kind, Fraction(factor) * scale, prefix)
     for names, kind, factor in (
         ("W watt watts Watt Watts", "power", 1),
         ("J joule joules Joule Joules", "energy", 1),
         ("Wh", "energy", 3600),
+        ("V volt volts", "voltage", 1),
     )
     for name in names.split()
-    for prefix, scale in {"": 1, **DECIMAL, **_SMALL}.items()
+    for prefix, scale in _SI_PREFIXES.items()
 }
+_PREFIXED |= {name.lower(): _PREFIXED[name] for name in ("kW", "kJ", "Wh", "kWh")}
 # Outside a rate, programs write Mb for megabytes as often as for megabits. So it converts to neither.
 _BITS_OR_BYTES = {f"{prefix}b": _Unit("bits or bytes", Fraction(PREFIXES[prefix]), prefix) for prefix in DECIMAL}
 
@@ -138,6 +142,7 @@ def _declared(unit: str) -> _Unit | None:
     """A config's unit is a label too, so it may be in any case and have words after it: `gb/s`, `ms (median)`."""
     first = unit.partition(" ")[0]
     capitals = re.sub(r"^[kmgtp]i?(?:b|flops?)\b", lambda name: name[0].upper().replace("I", "i"), first)
+    capitals = re.sub(r"^(m?)([wjv])$", lambda name: name[1] + name[2].upper(), capitals)
     if unit == first != capitals:
         return _parse(capitals)
     if first.lower() in COUNT_NAMES and (rate := _parse(COUNT_NAMES[first.lower()] + unit[len(first) + 1 :])):
@@ -299,7 +304,8 @@ def _printed_ratio(printed: str, unit: str) -> Fraction:
     source, target = _parse(printed), _declared(unit)
     ratio = None
     loose = _LOOSE_SIZE.fullmatch(printed)
-    if loose and source and target and (source.kind, target.kind, target.is_rate) == (_COUNT, _SIZE, True):
+    is_unclear = source and (source.kind == _COUNT or printed == "kb")
+    if loose and is_unclear and target and (target.kind, target.is_rate) == (_SIZE, bool(loose[2])):
         return _loose_ratio(loose, unit, target)
     if source and target:
         ratio = _ratio(source, target) or _renamed_ratio(source, target)

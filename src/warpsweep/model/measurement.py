@@ -69,6 +69,8 @@ class PatternMatch(BaseModel, frozen=True):
     resolution: float | None = None
     # Whether earlier matches had other values.
     has_other_values: bool = False
+    # The unit of an earlier match, where that shows that the program picks its unit.
+    other_unit: str = ""
 
 
 class Reference(BaseModel):

@@ -8,7 +8,17 @@ from warpsweep.metrics.infeasible import note_if_infeasible
 from warpsweep.model.job import Task
 from warpsweep.model.point import Adaptive
 from warpsweep.model.profile import NO_PROFILE, Profile
-from warpsweep.model.run import TIMED_KINDS, Attempt, Event, Process, Run, RunKind, StopRecord, new_record_name
+from warpsweep.model.run import (
+    READING_VERSION,
+    TIMED_KINDS,
+    Attempt,
+    Event,
+    Process,
+    Run,
+    RunKind,
+    StopRecord,
+    new_record_name,
+)
 from warpsweep.runner.context import JobContext, PointContext, RunContext
 from warpsweep.runner.environment.fingerprint import take_fingerprint
 from warpsweep.runner.environment.preparation import prepare_point
@@ -94,6 +104,7 @@ class PointRunner:
             invocation=spec.invocation,
             job=spec.id,
             round=round_number,
+            reading_version=READING_VERSION,
             conditions=task.conditions,
             process=Process(clients=task.program.clients, ranks=task.hardware.ranks),
             notes=[note] if note else [],

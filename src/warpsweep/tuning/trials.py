@@ -13,7 +13,7 @@ from warpsweep.model.run import Event, Round, Run, round_of, sequence_of
 from warpsweep.model.study import StudyPoint, StudySweep
 from warpsweep.store.folder import Results
 from warpsweep.store.history import History
-from warpsweep.store.measurements.observations import Observation, observe, printed_units
+from warpsweep.store.measurements.observations import Observation, observe, printed_units, units_over_revisions
 from warpsweep.tuning.bounds import Margin, margin_of
 from warpsweep.tuning.units import CommonUnits, ReportedUnit
 
@@ -54,6 +54,12 @@ class Stage:
             printed = printed_units(self.point.goal, run)
             for name, metric in (item for metrics in (seen.metrics, *seen.rows.values()) for item in metrics.items()):
                 found.setdefault(name, set()).add(ReportedUnit(printed.get(name, metric.unit), name not in printed))
+        # A bound without a unit was not meant for the 2.7 s that 400 ms have become.
+        declared = {metric.name for metric in self.point.goal.metrics if metric.unit}
+        for name in {bound.metric for bound in self.sweep.subject_to if not bound.unit} & (found.keys() - declared):
+            earlier = units_over_revisions(self.history.results, self.point, name)
+            others = earlier - {unit.name for unit in found[name]}
+            found[name] |= {ReportedUnit(unit, converts=False) for unit in others if len(earlier) > 1}
         return found
 
     @cached_property
@@ -85,7 +91,8 @@ class Stage:
 
     @cached_property
     def margin(self) -> Margin | None:
-        medians = {name: (self.median(name), self.unit(name)) for name in self._metrics}
+        printed = printed_units(self.point.goal, self.runs[-1]) if self.runs else {}
+        medians = {name: (self.median(name), self.unit(name) or printed.get(name, "")) for name in self._metrics}
         return margin_of(self.sweep.subject_to, medians) if self.runs else None
 
     @property

@@ -9,13 +9,13 @@ from warpsweep.analysis.comparisons.family import Comparison, compare_pairs, unp
 from warpsweep.analysis.comparisons.folder_differences import Difference, differences_between
 from warpsweep.analysis.comparisons.folder_matching import Listed, listed_in, matched_pairs, unmatched
 from warpsweep.analysis.dataset import MetricSeries, PointOutcome, StudyOutcome
+from warpsweep.analysis.dataset.units import unit_of
 from warpsweep.analysis.disturbances import disturbances_in_values, disturbances_of
 from warpsweep.metrics.tables.cells import show_row
 from warpsweep.metrics.units import direction
 from warpsweep.model.measurement import FORKED_PREFIX, WALL_TIME
 from warpsweep.model.study import Study, StudyPoint
 from warpsweep.stats.contrast import Contrast, relative_difference
-from warpsweep.store.measurements.observations import printed_units
 
 # A gate does not pass a result that looks this many times as bad, even where no test is sure of it.
 _GROSS = 2
@@ -207,11 +207,7 @@ def _in_one_unit(
     then: PointOutcome, before: MetricSeries, now: PointOutcome, after: MetricSeries
 ) -> tuple[MetricSeries, MetricSeries] | None:
     """A metric without a unit is in the one that its program printed: 900ms must not pass for more than 2.7s."""
-    old, new = (
-        series.unit
-        or next((printed_units(point.point.goal, run).get(series.metric, "") for run in point.timed[-1:]), "")
-        for point, series in ((then, before), (now, after))
-    )
+    old, new = unit_of(then, before), unit_of(now, after)
     if before.unit == after.unit and (old == new or not (old and new)):
         return before, after
     converted = replace(before, unit=old).in_unit(new)

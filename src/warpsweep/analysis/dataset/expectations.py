@@ -20,7 +20,8 @@ def applying(expect: Iterable[Expectation], row: Mapping[str, Value], metrics: C
 def unmet(expectation: Expectation, status: str, medians: list[tuple[float, str]], *, has_one_unit: bool) -> str | None:
     """Why the point fails it. `medians` are the metric's with their units, one for each GPU model and driver."""
     limits = {"at least": expectation.min, "at most": expectation.max}
-    unit = f" {expectation.unit}".rstrip()
+    # A bare limit is in the metric's unit.
+    unit = f" {expectation.unit or (medians[0][1] if medians and has_one_unit else '')}".rstrip()
     bounds = " and ".join(f"{side} {limit:g}{unit}" for side, limit in limits.items() if limit is not None)
     wanted = f"Expected {expectation.metric} of {bounds}"
     if expectation.rows:

@@ -7,7 +7,7 @@ from functools import cached_property
 from warpsweep.analysis.dataset.expectations import applying, unmet
 from warpsweep.analysis.dataset.series import MetricSeries
 from warpsweep.analysis.dataset.shifts import Shift
-from warpsweep.analysis.dataset.units import has_one_unit
+from warpsweep.analysis.dataset.units import has_one_unit, unit_of
 from warpsweep.failures import MOST_LOGS, cause_of
 from warpsweep.metrics import units
 from warpsweep.model.measurement import FORKED_PREFIX, Measurement
@@ -81,7 +81,10 @@ class PointOutcome:
                 return f"The unit of {bound.metric} differs between runs. Give its bound or the metric a unit."
         medians = (
             {
-                series.metric.removeprefix(FORKED_PREFIX * self.is_beside_fresh): (series.summary.median, series.unit)
+                series.metric.removeprefix(FORKED_PREFIX * self.is_beside_fresh): (
+                    series.summary.median,
+                    unit_of(self, series),
+                )
                 for series in metric_series
                 if series.device == device
             }
@@ -187,7 +190,7 @@ class PointOutcome:
                 expectation,
                 self.status,
                 [
-                    (own.summary.median, own.unit)
+                    (own.summary.median, unit_of(self, own))
                     for own in metric_series
                     if own.metric in (expectation.metric, FORKED_PREFIX + expectation.metric)
                 ],

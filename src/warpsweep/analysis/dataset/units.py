@@ -10,10 +10,11 @@ from warpsweep.metrics.joining import in_unit
 from warpsweep.metrics.units import convert
 from warpsweep.model.measurement import Measurement
 from warpsweep.model.run import TIMED_KINDS, Run
-from warpsweep.store.measurements.observations import printed_units
+from warpsweep.store.measurements.observations import printed_units, units_over_revisions
 
 if TYPE_CHECKING:
     from warpsweep.analysis.dataset.points import PointOutcome
+    from warpsweep.analysis.dataset.series import MetricSeries
 
 
 def unify_units(points: Sequence[PointOutcome]) -> None:
@@ -51,13 +52,14 @@ def has_one_unit(point: PointOutcome, metric: str) -> bool:
     """Also over the point's revisions: a limit of 500 was not meant for the 2.7 s that 400 ms have become."""
     if any(wanted.name == metric and wanted.unit for wanted in point.point.goal.metrics):
         return metric not in point.varying_units
-    results, found = point.history.results, set[str]()
-    for series in results.all_series(point.point.id):
-        good = (run for run in reversed(results.records(series)) if isinstance(run, Run) and run.status == "ok")
-        if run := next((run for run in good if run.kind in TIMED_KINDS), None):
-            found.add(printed_units(point.point.goal, run).get(metric, ""))
-            found.update(own.unit for own in run.measurements if own.metric == metric)
-    return metric not in point.varying_units and len(found - {""}) < 2
+    found = units_over_revisions(point.history.results, point.point, metric)
+    return metric not in point.varying_units and len(found) < 2
+
+
+def unit_of(point: PointOutcome, series: MetricSeries) -> str:
+    """A metric without a unit is in the one that its program printed."""
+    printed = (printed_units(point.point.goal, run).get(series.metric, "") for run in point.timed[-1:])
+    return series.unit or next(printed, "")
 
 
 def _with_several(names_and_units: Iterable[tuple[str, str]]) -> set[str]:

@@ -87,13 +87,13 @@ class Capture:
             unit_end = self.end
         if not self._holds_only(number.start, unit_end) or _WINDOWS_NOT_FINITE.match(self.line, number.end):
             raise self._no_number()
-        self._check_commas(number, unit)
+        around = "" if unit else unit_around(self.line, number.start, number.end)
+        self._check_commas(number, unit or around)
         for qualifier in qualifiers(self.line, number.start, number.end, has_unit=bool(unit)):
             if not self._spells_out(qualifier.position, qualifier.position + 1, "#"):
                 raise ValueError(qualifier.problem)
         if unit == "B" and self._is_in_billions(number):
             return PatternMatch(value=float(f"{value:f}e9"), unit=units.BILLIONS, resolution=resolution * 1e9)
-        around = "" if unit else unit_around(self.line, number.start, number.end)
         if suffix := number.suffix:
             if suffix in "KMG" and number.text[:-1].isdecimal() and _MEMORY_WORD.match(self.line, number.end):
                 raise ValueError(f"'{number.text}' is ambiguous: its {suffix} may be a power of 1000 or of 1024")

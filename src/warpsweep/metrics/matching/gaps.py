@@ -22,7 +22,8 @@ FAILURE = re.compile(
 )
 _ABSENT = re.compile(
     rf"(?:{NO_VALUE}|(?i:nil|unknown|undef(?:ined)?|missing|skip(?:ped)?|unavailable|unsupported|tbd"
-    r"|not (?:available|applicable|supported|measured|run))\b|[-\u2013\u2014]{1,3}|\?+)"
+    r"|not (?:available|applicable|supported|measured|run))\b"
+    r"|(?:[-\u2013\u2014]{1,3}|\?+)(?! +[^\W\d_]{3,}(?![\w/=])))"
     # Prose may start with such a word too.
     r"(?! *[^\W\d_]+ [^\W\d_])(?![\w.>-])"
 )
@@ -117,7 +118,9 @@ class _Place:
         if self._words_after and _WORD.findall(rest) == self._words_after:
             return True
         word, _, others = rest.strip().partition(" ")
-        is_heading = units.is_known(word.strip("()[].")) or _SUCCESS.fullmatch(word) or not _WORD.search(word)
+        is_heading = (
+            units.is_known(word.strip("()[].")) or _SUCCESS.fullmatch(word) or not _WORD.search(word) or "=" in word
+        )
         same = (self._words_after, _WORD.findall(self._after))
         return not is_heading and (not others or (_WORD.findall(others) in same and bool(_WORD.search(others))))
 

@@ -27,11 +27,15 @@ _OF_TIME = re.compile(r"(?i)(?:time|elapsed|latency|duration|wall|total|avg|mean
 # These are more often a variable, a statistic or the quantity's own name.
 _NO_UNIT = re.compile(r"(?i).|min|second|day|flops?|ops")
 
-_REST_OF_A_LIST = re.compile(
-    r"(?: ?/ ?-?[0-9][0-9.]*)+|(?: ?(?:\u00b1|\+/?-) ?| ?\()[0-9.]+\)|(?:,? +-?[0-9][0-9.]*)*[)\]]"
-    r"| (?i:cpu|wall|wall[- ]?clock|elapsed|total)(?= )"
+# What may stand between a number and its unit: the rest of a list or a range, an error, or the kind of time.
+_BETWEEN = re.compile(
+    r"(?: ?/ ?-?[0-9][0-9.]*)+|[-\u2013][0-9.]+|(?: ?(?:\u00b1|\+/?-) ?| ?\()[0-9.]+(?:e-?[0-9]+)?%?\)?"
+    r"|(?:,? +-?[0-9][0-9.]*)*[)\]]| (?i:cpu|wall|wall[- ]?clock|elapsed|total)(?= )"
 )
-_NEXT_WORD = re.compile(r" ?([^\W\d_]+)(?![\w/-]| ?[:=])")
+_NEXT_WORD = re.compile(r" ?((?:(?:milli|micro|nano)[- ])?[^\W\d_]+)(?![\w-]| ?[:=])")
+# In a cell or a JSON field of its own.
+_NEXT_CELL = re.compile(rf'(?:[ \t|,;]+|, ?"(?:time_)?units?": ?")({_NAME})(?:["\s]*(?:[|;}}]|$)|",|,\S)')
+_CELL_BEFORE = re.compile(rf"[^\d\s.](?:\s{{2,}}|\s*\|\s*)({_NAME})[\s|]+$")
 _SPACED_PREFIX = re.compile(rf" (?:([kKMGT])|((?i:{'|'.join(SCALES)})))(?= )")
 
 _CELL = re.compile(r"[^\s|,;]+")
@@ -87,15 +91,23 @@ def _in_brackets(unit: str, label: str) -> str:
 
 def unit_around(line: str, start: int, end: int) -> str:
     """The marked unit of a number that no known unit follows."""
-    if (word := _NEXT_WORD.match(line, end)) and not units.is_known(word[1]) and units.may_be_unit(word[1]):
-        return units.HINT_MARK + word[1]
+    if line.startswith("maxresident", end):
+        return units.HINT_MARK + "KiB"
+    word = _NEXT_WORD.match(line, end)
+    # A known one that was not taken labels the next number, unless an unknown divisor follows it.
+    is_free = word and (line.startswith("/", word.end()) or not units.is_known(word[1]))
+    if word and is_free and units.may_be_unit(name := re.sub("[- ]", "", word[1])):
+        return units.HINT_MARK + name
     if prefix := _SPACED_PREFIX.match(line, end):
         rate = (prefix[1] or SCALES[prefix[2].lower()]) + (following := unit_at(line, prefix.end())[0])
         if "/" in following and units.is_known(rate):
             return units.HINT_MARK + rate
-    if (rest := _REST_OF_A_LIST.match(line, end)) and (unit := unit_at(line, rest.end())[0]):
+    if (rest := _BETWEEN.match(line, end)) and (unit := unit_at(line, rest.end())[0]):
         return units.HINT_MARK + unit
     before = line[max(0, start - _LONGEST_LABEL) : start]
+    cell = _NEXT_CELL.match(line, end) or _CELL_BEFORE.search(before)
+    if cell and units.is_known(cell[1]) and (cell[1] == "s" or not _NO_UNIT.fullmatch(cell[1])):
+        return units.HINT_MARK + cell[1]
     # The other numbers of "min/avg/max (ms): 1/2/3" share the label.
     before = re.sub(r"(?<![\w.])(?:[0-9.]+ ?/ ?)+$", "", before)
     label = before.rstrip(_SEPARATOR)

@@ -39,14 +39,16 @@ SCALES = {**units.COUNT_NAMES, "mln": "M", "mio": "M", "bn": "G"}
 _SUFFIX = rf"(?:[kKMGT]|[KMGT]i| ?(?i:(?:{'|'.join(SCALES)})s?))(?!\w)"
 _AMOUNT = r"[0-9]+(?:[.,][0-9]+)?"
 _DAYS, _HOURS = r"[0-9]+(?:d| ?days?)", r"[0-9]+(?: ?h| ?hrs?| ?hours?)"
-_MINUTES, _SECONDS = r"[0-9]+(?:m| ?mins?| ?minutes?)", rf"{_AMOUNT}(?: ?s| ?secs?| ?seconds?)"
+_MINUTES, _SECONDS = r"[0-9]+(?:m| m(?= [0-9.]+ s\b)| ?mins?| ?minutes?)", rf"{_AMOUNT}(?: ?s| ?secs?| ?seconds?)"
 # Keras prints "12s 120ms/step", which is two numbers.
 _MILLISECONDS = r" ?[0-9]{1,3}ms(?!/)"
+_BELOW_MILLISECONDS = r"(?: ?[0-9]{1,3}[u\u00b5]s(?!/))(?: ?[0-9]{1,3}ns(?!/))?"
 _AND = r"(?:,? (?:and )?|:)?"
 _DURATION = (
     rf"(?:{_DAYS}{_AND}{_HOURS}(?:{_AND}{_MINUTES})?(?:{_AND}{_SECONDS})?"
     rf"|{_HOURS}(?:{_AND}{_MINUTES}(?:{_AND}{_SECONDS})?|{_AND}{_SECONDS})"
-    rf"|{_MINUTES}{_AND}{_SECONDS}|[0-9]+s(?={_MILLISECONDS}))(?:{_MILLISECONDS})?(?![^\W_])"
+    rf"|{_MINUTES}{_AND}{_SECONDS}|[0-9]+s(?={_MILLISECONDS})|[0-9]+ms(?={_BELOW_MILLISECONDS}))"
+    rf"(?:{_MILLISECONDS})?(?:(?<=ms){_BELOW_MILLISECONDS})?(?![^\W_])"
 )
 _CLOCK = (
     r"(?:[0-9]+(?:-| days?,? )(?=[0-9]+:[0-9]+:))?[0-9]+(?::[0-5][0-9]){1,2}(?:\.[0-9]+|,[0-9]+(?![0-9,.]))?"
@@ -63,12 +65,14 @@ _TYPED_END = r"'?\]*(?:, ?\w+=(?:[^(),\n]|\(\)){1,60}){0,5}\)"
 ANY_TYPED = rf"{TYPE_NAME}[\[' ]*[-+.\w]{{1,40}}{_TYPED_END}"
 TYPED = re.compile(rf"\b{TYPE_NAME}(?:[\[' ]*(?P<number>[-+.\w]{{1,40}}){_TYPED_END}|(?:[^()]|\([^()]*\))*\)?)")
 
-_SIGNED = rf"(?P<sign>(?<![^\W_])(?<![-+%])(?<!\+/){SIGN})?"
+# Fortran's fields touch where the second is negative: 1.2340E+00-5.6780E-01.
+_SIGNED = rf"(?P<sign>(?:(?<![^\W_])(?<![-+%])(?<!\+/)|(?<=[0-9]{{3}}[ED][-+][0-9]{{2}})){SIGN})?"
 _DECIMAL = rf"(?P<mantissa>{_MANTISSA})(?P<exponent>{_EXPONENT})?(?P<suffix>{_SUFFIX})?"
 _NUMBER = re.compile(_SIGNED + _DECIMAL)
 _NUMBER_OR_TIME = re.compile(rf"{_SIGNED}(?:(?<!\w)(?:(?P<duration>{_DURATION})|(?P<clock>{_CLOCK}))|{_DECIMAL})")
-_DURATION_PART = re.compile(rf"({_AMOUNT}) ?(ms|[dhms])")
+_DURATION_PART = re.compile(rf"({_AMOUNT}) ?([mnu\u00b5]s|[dhms])")
 _PART_SECONDS: dict[str, int | Decimal] = {"d": 86400, "h": 3600, "m": 60, "s": 1, "ms": Decimal("0.001")}
+_PART_SECONDS |= {"us": Decimal("1e-6"), "\u00b5s": Decimal("1e-6"), "ns": Decimal("1e-9")}
 _STATISTIC = re.compile(r"(?i)\b(?:max|avg|mean|median)\b")
 # As in (1.5 +/- 0.1)e-3 and 1.5(1)e-3.
 _SHARED_EXPONENT = re.compile(rf"(?: ?(?:\u00b1|\+/?-) ?|\()[0-9.]+\)(?:[eE]{SIGN}?[0-9]+|{_POWER_OF_TEN})")

@@ -20,6 +20,7 @@ _COUNT_AFTER = re.compile(rf"(?i) ?(?:{_COUNTED}(?:e?s|ations?)?\b(?! ?[:=])|\([
 _BASE = re.compile(r"(?<![\w.])[0-9]+(\^|\*\*)[({]?-?$")
 # Also raised digits, and fractions in one character.
 _POWER = re.compile(r"(?:\^|\*\*)[({]?-?[0-9]+[)}]?|[\u2070-\u207b\u00b9\u00b2\u00b3\u00bc-\u00be\u2150-\u215e]+")
+_IMAGINARY = re.compile(r"[-+][0-9.]+(?:e[-+][0-9]+)?[ij]\b")
 _NAME = re.compile(r"[^\W\d_]\w*(?<=[^\W\d_])(?<!\bx)$")
 
 
@@ -39,7 +40,7 @@ def qualifiers(line: str, start: int, end: int, *, has_unit: bool) -> Iterator[Q
         yield Qualifier(reach + bound.start(bound.lastindex or 0), problem)
     if base := _BASE.search(before):
         yield Qualifier(reach + base.start(1), f"'{text}' is only a part of '{base[0]}{text}'")
-    if power := _POWER.match(after):
+    if power := _POWER.match(after) or _IMAGINARY.match(after):
         yield Qualifier(end, f"'{text}' is only a part of '{text}{power[0]}'")
     if not text.lstrip("-").isdecimal():
         return

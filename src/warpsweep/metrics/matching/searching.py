@@ -115,10 +115,12 @@ def _tokens(pattern: str) -> tuple[str, list[str]]:
     return flags, [token for token in tokens if not _FLAGS.fullmatch(token)]
 
 
-def _other_values(flags: str, group: str) -> str:
+def _other_values(flags: str, group: str, *, may_be_padded: bool) -> str:
     takes_numbers = any(regex.fullmatch(flags + group, sample, timeout=_LIMIT_S) for sample in _SAMPLE_NUMBERS)
+    # "t=%4.1f" prints t=10.5, and then t= 9.5.
+    padding = r"(?:(?<=\S[ \t]?)[ \t]++)?" * may_be_padded
     # A number starts where a run of digits does, which also keeps the search linear.
-    numbers = rf"|{ANY_TYPED}|(?<![0-9])(?:{FRACTION_OR_POWER}|{ANY_NUMBER})" if takes_numbers else ""
+    numbers = rf"|{ANY_TYPED}|{padding}(?<![0-9])(?:{FRACTION_OR_POWER}|{ANY_NUMBER})" if takes_numbers else ""
     return rf"(?-ix:{NOT_FINITE}|{NO_VALUE}|{OVERFLOW}{numbers})"
 
 
@@ -129,7 +131,9 @@ def widened(pattern: str, groups: tuple[str, ...]) -> regex.Pattern[str] | None:
     guard = _start_guard(tokens)
     spans = [(i, _closing(tokens, i)) for i, token in enumerate(tokens) if token[4:-1] in groups and _opens(token)]
     try:
-        others = [_other_values(flags, "".join(tokens[start + 1 : end])) for start, end in spans]
+        others = [
+            _other_values(flags, "".join(tokens[start + 1 : end]), may_be_padded=start > 0) for start, end in spans
+        ]
         for (_, end), other in zip(spans, others, strict=True):
             tokens[end] = f"|{other})"
         return regex.compile(flags + guard + "".join(tokens), regex.MULTILINE)
@@ -147,7 +151,7 @@ def compile_pattern(pattern: str) -> Pattern:
     start, end = _number_span(tokens)
     before, group, after = "".join(tokens[:start]), "".join(tokens[start:end]), "".join(tokens[end:])
     try:
-        others = _other_values(flags, group)
+        others = _other_values(flags, group, may_be_padded=start > 1)
         guard = _start_guard(tokens)
         guarded_group = f"{guard}{group}" if start <= 1 else group
         widened = regex.compile(

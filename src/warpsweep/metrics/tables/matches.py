@@ -27,7 +27,7 @@ _CONTEXT = 40
 # Enough to hold the label that names a number's unit.
 _CONTEXT_BEFORE = 200
 # Unlike an integer, which may be a count, it is a value wherever the pattern's label stands before it.
-_UNUSUAL_NUMBER = re.compile(rf"-?[0-9.]+[eE][-+][0-9]+|-[0-9]+\.[0-9]+|{ANY_TYPED}")
+_UNUSUAL_NUMBER = re.compile(rf" *-?[0-9.]+[eE][-+][0-9]+|[ -]+[0-9]+\.[0-9]+|{ANY_TYPED}")
 _FAILURE = re.compile(r"(?i)fail|err|oom|time-?out|abort|crash|kill")
 
 

@@ -15,8 +15,9 @@ from warpsweep.model.measurement import (
     Reduction,
 )
 from warpsweep.model.point import Goal
-from warpsweep.model.run import MEASURED_KINDS, Event, Run
-from warpsweep.model.study import DeclaredMetric, StudySweep
+from warpsweep.model.run import MEASURED_KINDS, TIMED_KINDS, Event, Run
+from warpsweep.model.study import DeclaredMetric, StudyPoint, StudySweep
+from warpsweep.store.folder import Results
 from warpsweep.store.measurements.joining import over_clients, over_ranks
 from warpsweep.units import Value
 
@@ -91,6 +92,22 @@ def printed_units(goal: Goal, run: Run) -> dict[str, str]:
         for match in run.matches.get(metric.pattern, ())
         if isinstance(match, PatternMatch) and name_of(match.unit)
     }
+
+
+def units_over_revisions(results: Results, point: StudyPoint, metric: str) -> set[str]:
+    """Each unit that the last good run of one of the point's revisions has given the metric."""
+    found = set[str]()
+    patterns = [wanted.pattern for wanted in point.goal.metrics if wanted.name == metric and wanted.pattern]
+    for series in results.all_series(point.id):
+        good = (run for run in reversed(results.records(series)) if isinstance(run, Run) and run.status == "ok")
+        if run := next((run for run in good if run.kind in TIMED_KINDS), None):
+            matches = (match for pattern in patterns for match in run.matches.get(pattern, ()))
+            found.update(
+                unit for own in matches if isinstance(own, PatternMatch) for unit in (own.unit, own.other_unit)
+            )
+            answered = (own for answers in run.answers.values() for answer in answers for own in answer.measurements)
+            found.update(own.unit for own in (*run.measurements, *answered) if own.metric == metric)
+    return set(map(name_of, found)) - {""}
 
 
 def _marked_as_forked(metrics: Mapping[str, Measurement], goal: Goal) -> dict[str, Measurement]:

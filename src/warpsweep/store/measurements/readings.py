@@ -32,13 +32,24 @@ def with_metrics(run: Run, goal: Goal, sources: Sources) -> Run:
     try:
         measurements = _measurements(run, goal, matches, sources)
     except _NoMetricError as error:
-        if run.is_format_1:
+        if run.is_format_1 or _was_misread(run, goal, sources):
             # Not `failed`, which would have it measured again.
             return run.model_copy(
                 update={"status": "invalid", "reason": f"The stored run has no sound result. {error}"}
             )
         return run.model_copy(update={"status": "failed", "reason": str(error)})
     return run.model_copy(update={"measurements": measurements, "matches": run.matches | matches})
+
+
+def _was_misread(run: Run, goal: Goal, sources: Sources) -> bool:
+    """Whether an older way of reading gave the run all of its metrics."""
+    if not run.has_old_readings or not all(pattern in run.matches for pattern in goal.patterns):
+        return False
+    try:
+        _measurements(run, goal, run.matches, sources.as_stored())
+    except _NoMetricError:
+        return False
+    return True
 
 
 def with_readings(run: Run, goal: Goal, sources: Sources) -> Run:
@@ -125,7 +136,10 @@ def _is_optional(name: str, own: set[str]) -> bool:
 
 def _matches_of(run: Run, pattern: str, sources: Sources) -> Matches:
     stored = run.matches.get(pattern)
-    if stored is not None and not (run.is_format_1 and any(sources.outputs)):
+    # Format 2 has read all of the output, of which a long log lacks the middle.
+    if stored is not None and not (
+        any(sources.outputs) if run.is_format_1 else run.has_old_readings and sources.is_whole()
+    ):
         return stored
     return [match_last(pattern, output or "") for output in sources.outputs]
 

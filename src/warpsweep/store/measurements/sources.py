@@ -7,10 +7,11 @@ import webencodings
 
 from warpsweep import templates
 from warpsweep.masking import mask_output
+from warpsweep.metrics.patterns import is_cut
 from warpsweep.metrics.queries import Query
 from warpsweep.metrics.tables.reading import LARGEST_FILE, Source
 from warpsweep.model.measurement import Answer
-from warpsweep.model.run import Run
+from warpsweep.model.run import READING_VERSION, Run
 from warpsweep.store.folder import Results
 from warpsweep.text import readable
 from warpsweep.units import format_size
@@ -60,10 +61,21 @@ class Sources:
 
     def answers(self, query: Query) -> list[Answer]:
         """For each client or rank. Ranks share their files."""
-        if (stored := self._run.answers.get(query.key)) is not None:
+        stored = self._run.answers.get(query.key)
+        if stored is not None and not (self._run.has_old_readings and self.is_whole(query.file)):
             return stored
         sources = self._file(query.file) if query.file else [Source(output or "") for output in self.outputs]
         return [Answer(problem=source) if isinstance(source, str) else query.answer(source) for source in sources]
+
+    def is_whole(self, file: str | None = None) -> bool:
+        """Whether all of the file, or of the output, is still there."""
+        if file:
+            return not any(isinstance(source, str) for source in self._file(file))
+        return any(self.outputs) and not any(is_cut(output or "") for output in self.outputs)
+
+    def as_stored(self) -> "Sources":
+        """Gives the stored answers, however old."""
+        return Sources(self._results, self._series, self._run.model_copy(update={"reading_version": READING_VERSION}))
 
     def _file(self, file: str) -> list[Source | str]:
         if file not in self._files:
