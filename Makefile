@@ -27,7 +27,7 @@ IN_VENV := PATH="$$PWD/$(BIN):$$PATH"
 # Each run is a new Python, which would compile warpsweep again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run setup test-setup test test-cluster lint lock schema
+.PHONY: run setup test-setup test test-slow test-cluster lint lock schema
 
 run: setup
 	$(IN_VENV) $(BIN)/python -m warpsweep run
@@ -48,11 +48,12 @@ test-setup: setup
 test: test-setup
 	$(IN_VENV) $(BIN)/python -m pytest --numprocesses=auto --maxprocesses=8 -m 'not cluster and not slow'
 
-CLUSTER_TESTS := cluster
+test-slow: test-setup
+	$(IN_VENV) $(BIN)/python -m pytest --numprocesses=auto --maxprocesses=8 -m 'slow and not cluster'
+
 # The cluster's tests mostly wait for Slurm, so they get more workers than cores.
 test-cluster: test-setup
-	$(IN_VENV) $(BIN)/python -m pytest --numprocesses=5 -m '$(CLUSTER_TESTS)'
-	$(IN_VENV) $(BIN)/python -m pytest --numprocesses=auto --maxprocesses=8 -m 'slow and not cluster'
+	$(IN_VENV) $(BIN)/python -m pytest --numprocesses=5 -m cluster
 
 lint: setup
 	$(INSTALL) --editable '.[lint]'

@@ -153,10 +153,8 @@ AccountingStorageTRES=gres/gpu
             for folder in scratch.parents:
                 if folder.is_relative_to(os.environ["PYTEST_DEBUG_TEMPROOT"]):
                     folder.chmod(0o755)
-            for folder in (scratch, study.folder):
-                os.chown(folder, USER.pw_uid, USER.pw_gid)
+            study.user = USER
             study.environment |= {"HOME": str(scratch), "USER": USER.pw_name, "LOGNAME": USER.pw_name}
-            study.prefix = ["setpriv", f"--reuid={USER.pw_uid}", f"--regid={USER.pw_gid}", "--clear-groups"]
 
     def _stand_in_gpus(self):
         for node, types in self.gres.items():

@@ -35,6 +35,7 @@ class Study:
         self.results = folder / "results"
         self.started = []
         self.prefix = []
+        self.user = None
         folder.mkdir(parents=True, exist_ok=True)
         # Its own TMPDIR gives each test its own machine lock.
         self.environment = os.environ | {"TMPDIR": str(scratch)}
@@ -55,12 +56,21 @@ class Study:
         with chdir(self.folder):
             return make_plan(Options(Path("config/config.yaml"), self.results, **options), Results(self.results))
 
+    def as_user(self):
+        """The words before a command. An ordinary user first gets the files that the test has written as root."""
+        if not self.user:
+            return self.prefix
+        ids = f"{self.user.pw_uid}:{self.user.pw_gid}"
+        # It fails for a file that a running job has just removed.
+        subprocess.run(["chown", "-Rhf", "--from=root", ids, self.folder.parent], check=False)
+        return ["setpriv", f"--reuid={self.user.pw_uid}", f"--regid={self.user.pw_gid}", "--clear-groups"]
+
     def start(self, module, *arguments):
         return self.start_program(sys.executable, "-m", module, *arguments)
 
     def start_program(self, *words):
         process = subprocess.Popen(
-            [*self.prefix, *map(str, words)],
+            [*self.as_user(), *map(str, words)],
             cwd=self.folder,
             env=self.environment,
             stdin=subprocess.DEVNULL,

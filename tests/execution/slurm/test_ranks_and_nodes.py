@@ -66,6 +66,8 @@ def test_ranks_end_together_and_the_cache_is_set_on_every_node(study, slurm):
     with tempfile.NamedTemporaryFile(dir="/var/tmp") as file:
         file.write(os.urandom(2**20))
         file.flush()
+        if study.user:
+            os.chown(file.name, study.user.pw_uid, study.user.pw_gid)
         study.configure(f"""
             defaults: {{repeats: 1, warmup: 0}}
             sweeps:

@@ -43,7 +43,7 @@ def deploy(study, tmp_path):
         subprocess.run(["git", *words.split()], cwd=hosted, env=study.environment, check=True)
     (study.folder / "Snakefile").unlink()
     command = [need_program("snakedeploy"), "deploy-workflow", hosted.as_uri(), ".", "--branch", "main"]
-    subprocess.run([*study.prefix, *command], cwd=study.folder, env=study.environment, check=True)
+    subprocess.run([*study.as_user(), *command], cwd=study.folder, env=study.environment, check=True)
 
 
 def follow_the_page(study, options):
