@@ -9,7 +9,7 @@ from warpsweep.analysis.disturbances import Disturbance
 from warpsweep.analysis.estimates import Estimate
 from warpsweep.analysis.findings import Finding
 from warpsweep.analysis.findings.finding import Setting
-from warpsweep.analysis.findings.remarks import Remark
+from warpsweep.analysis.findings.remarks import Disturbed, Remark
 from warpsweep.model.labels import Labels
 from warpsweep.report.sentences import sentence
 from warpsweep.report.sentences.figures import by_how_much, in_unit
@@ -62,6 +62,7 @@ def test_a_quick_look_at_one_gpu(tmp_path):
         "With matrix size 1,024, the throughput ranges from 345 TFLOP/s with batch size 1 to 718 TFLOP/s with "
         "batch size 64 (one run each)."
     ]
+    assert found["matmul"][0].endswith("FP32 to 1,450 TFLOP/s with FP8, both with matrix size 8,192 (one run each).")
     assert found["memtest"] == ["The tested memory is 132 GiB (one run).", "There were no errors."]
     assert found["burn"] == [
         "On the NVIDIA H200, the throughput is 662 TFLOP/s (one run).",
@@ -74,8 +75,8 @@ def test_a_setting_half_as_fast_is_no_tie_just_because_its_runs_are_few(tmp_path
     found = said(tmp_path, "loading-study")
     assert found["loaders"][2].endswith("With pread, the runs are too few to tell.")
     assert found["kvikio-threads"][0] == (
-        "No setting is shown to beat 16 threads with a task size of 4 MiB in loading rate. 6 settings could not be "
-        "judged, though 4 threads with a task size of 2 MiB seem to lower the loading rate by 47%. "
+        "No setting is shown to beat 16 threads with a task size of 4 MiB in loading rate. The runs leave 6 settings "
+        "undecided, though 4 threads with a task size of 2 MiB seem to lower the loading rate by 47%. "
         "8 threads with a task size of 8 MiB lower the loading rate by 26% (19% to 33%)."
     )
 
@@ -91,7 +92,7 @@ def test_the_search_study(tmp_path):
     found = said(tmp_path, "search-study")
     assert found["crossover"] == [
         "Start-up and other fixed costs (1.2 s) take longer than the work itself below about 4,000 queries (3,400 to "
-        "4,700). The fixed costs (1.1 to 1.3 s) come from a line fitted to the wall time, and are mostly start-up.",
+        "4,700). That figure (1.1 to 1.3 s) comes from a line fitted to the wall time, and is mostly start-up.",
         "In the trace with 5,000 queries, the host waits for 1.5 s while the GPU works. "
         "The GPU is busy for over 99% of those waits.",
     ]
@@ -105,8 +106,9 @@ def test_the_search_study(tmp_path):
 
 def test_like_findings_of_two_sweeps_say_how_the_sweeps_differ(tmp_path):
     found = said(tmp_path, "default-config")
-    assert [text[:30] for text in found["query-scaling"]] == ["With 5,000 targets and 1 GPU, "] * 2
-    assert all(text.startswith("With no GPU and 200 targets, ") for text in found["cpu-scaling"])
+    assert found["query-scaling"][0].startswith("With 5,000 targets and 1 GPU, the search rate is highest")
+    assert found["cpu-scaling"][0].startswith("With no GPU and 200 targets, the search rate is highest")
+    assert found["cpu-scaling"][1].startswith("Start-up")
 
 
 @pytest.mark.parametrize(("question", "first"), [("Does the tiling matter?", "Tiling b"), ("And fused?", "fused=on")])
@@ -179,7 +181,7 @@ def kinds_of(base):
 
 def test_every_kind_of_finding_and_remark_is_worded():
     assert kinds_of(Finding) == set(worded.registry) - {object}
-    assert kinds_of(Remark) | kinds_of(Disturbance) == set(WORDING)
+    assert kinds_of(Remark) | kinds_of(Disturbance) == {*WORDING, Disturbed}
 
 
 @pytest.mark.parametrize(
@@ -192,6 +194,12 @@ def test_every_kind_of_finding_and_remark_is_worded():
 def test_a_slow_gpu(study, repeats, words):
     results = planted.rates(study, "gpu_index: [0, 1]", lambda point: 500 - 200 * point["gpu_index"], repeats=repeats)
     assert sentence(found(results)[0]).text == f"GPU 1 {words.format(planted.H100)}"
+
+
+def test_a_gpu_of_a_fleet_is_named_with_its_node(study):
+    expected, slow, *_ = texts(planted.fleet(study, {("n2", 1): 0.8}))["burn"]
+    assert expected == "1 of 16 points misses the expected limits: GPU 1 on n2."
+    assert slow.startswith(f"GPU 1 on n2 is slower than its 7 {planted.H100} peers: the throughput is lower by 20.")
 
 
 def test_the_terminal_has_the_findings(study):

@@ -87,7 +87,7 @@ def render_page(results: Results, outcome: StudyOutcome, sections: Sequence[Sect
             trace_logs=list(filter(None, (_failed_profile(sweep) for sweep in outcome.sweeps))),
             sweeps=views,
             answered=answered,
-            lead=lead and {"view": views[lead[0]], "plot": lead[1]},
+            lead=lead and {"place": lead[0], "view": views[lead[0]], "plot": lead[1]},
             machines=_machines(points),
             time_spent=time_table(time_spent(points)),
             key=id,

@@ -34,7 +34,7 @@ def remarks_on(sweep: SweepOutcome) -> list[ListedRemark]:
         if counts[is_harmless] <= _MOST_OF_EACH:
             named = points if len(points) < measured or any(point.key[1] for point in points) else []
             labels = [label_of(point.params, axes) for point in named]
-            listed.append(ListedRemark(remark.kind, remark_text(remark), labels))
+            listed.append(ListedRemark(remark.kind, remark_text(remark, sweep.labels), labels))
     if (more := counts[False] - _MOST_OF_EACH) > 0:
         listed.append(ListedRemark("warning", f"There are {more:,} more warnings. The points' records have them.", []))
     return listed

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import TypeVar
 
 from warpsweep.analysis.dataset import SweepOutcome
@@ -18,13 +19,14 @@ class Statement:
 
 def statements_of(sweeps: Sequence[tuple[SweepOutcome, Sequence[Finding]]]) -> list[list[Statement]]:
     """The sweeps are worded together, so that like findings say how their sweeps differ."""
-    return [
-        [
-            Statement(finding, sentence(finding, sweep.labels, context))
-            for finding, context in zip(findings, contexts, strict=True)
-        ]
-        for (sweep, findings), contexts in zip(sweeps, contexts_of(sweeps), strict=True)
-    ]
+    worded = []
+    for (sweep, findings), contexts in zip(sweeps, contexts_of(sweeps), strict=True):
+        # What the finding before has just said is not said again.
+        news = [None if context == before else context for before, context in pairwise([None, *contexts])]
+        worded.append(
+            [Statement(own, sentence(own, sweep.labels, new)) for own, new in zip(findings, news, strict=True)]
+        )
+    return worded
 
 
 _StatementT = TypeVar("_StatementT", bound=Statement)

@@ -131,10 +131,10 @@ def _is_aside(facts: Facts, finding: Finding) -> bool:
 
 
 def is_urgent(finding: Finding) -> bool:
-    """Whether a reader must see it, however little room there is: a caveat, or bad news."""
+    """Whether a reader must see it, however little room there is: a caveat, a check's outcome, or bad news."""
     match finding:
         case checks.Expectations() | checks.ErrorCount():
-            return bool(finding.failing)
+            return True
         case changes.ChangeAtCommit() | changes.ChangeInHistory():
             return finding.change.change.verdict == "worse"
     return isinstance(finding, Caveat | fleet.DeadGpus | fleet.SlowGpus | fleet.SuspectGpus | searches.NoWinner)

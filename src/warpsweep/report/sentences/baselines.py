@@ -97,7 +97,7 @@ def _of_those(finding: GroupFinding) -> str:
 
 
 def _none(finding: GroupFinding) -> str:
-    return f"none {_of_those(finding)}" if finding.among else "no setting"
+    return f"{'neither' if finding.among == 2 else 'none'} {_of_those(finding)}" if finding.among else "no setting"
 
 
 def _left_out(count: int) -> str:
@@ -123,7 +123,7 @@ def _on_rank(rank: BaselineRank, words: Words) -> str:
 def _on_undecided(rank: BaselineRank, words: Words) -> str:
     if not rank.undecided:
         return ""
-    text = f" {plural(rank.undecided, 'setting')} could not be judged"
+    text = f" The runs leave {plural(rank.undecided, 'setting')} undecided"
     if (farthest := rank.farthest_undecided) is None:
         return f"{text}."
     ratio = Estimate(farthest.ratio.value)

@@ -31,12 +31,16 @@ def _only_result(finding: OnlyResult, words: Words) -> Sentence:
 
 @worded.register
 def _wide_range(finding: WideRange, words: Words) -> Sentence:
+    lowest, highest = finding.lowest, finding.highest
     low, high = (
-        f"{quantity(end.series.summary.median, end.series.unit)} with {words.condition(end.setting) or 'the CPU'}"
-        for end in (finding.lowest, finding.highest)
+        f"{quantity(end.series.summary.median, end.series.unit)} with "
+        f"{words.condition(end.setting.without(other.setting)) or 'the CPU'}"
+        for end, other in ((lowest, highest), (highest, lowest))
     )
+    shared = Setting(tuple(pair for pair in lowest.setting.values if pair in highest.setting.values))
+    both = f", both with {words.condition(shared)}" * (0 < len(shared.values) < len(lowest.setting.values))
     comma, runs = "," * (" and " in low), runs_behind(finding.series) or " (medians)"
-    claim = f"{_subject(finding, words, 'ranges')} from {low}{comma} to {high}{runs}."
+    claim = f"{_subject(finding, words, 'ranges')} from {low}{comma} to {high}{both}{runs}."
     return _headline(finding, words, claim)
 
 

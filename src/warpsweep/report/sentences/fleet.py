@@ -1,9 +1,9 @@
 """Sentences on a fleet's slow GPUs, and on its GPU models."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
-from warpsweep.analysis.comparisons.fleet import FEWEST_GPUS, PeerComparison
-from warpsweep.analysis.findings.finding import ratio_of
+from warpsweep.analysis.comparisons.fleet import FEWEST_GPUS, GPU_AXES, PeerComparison
+from warpsweep.analysis.findings.finding import Setting, ratio_of
 from warpsweep.analysis.findings.fleet import (
     BestModel,
     DeadGpus,
@@ -17,26 +17,19 @@ from warpsweep.analysis.findings.fleet import (
 from warpsweep.report.sentences.figures import by_how_much, extent, factor, figure, quantity, runs_behind, stated
 from warpsweep.report.sentences.words import IN_THE_CACHE, Sentence, Words, worded
 from warpsweep.report.wording import listed, percent
-from warpsweep.units import Value, plural
+from warpsweep.units import plural
 
 _PLOT = "cards"
 _PER = {None: "", "watt": " per watt", "cost": " per unit of cost"}
 
 
-def _gpu(params: Mapping[str, Value]) -> str:
-    """`GPU 3 on n1`"""
-    if "gpu_index" not in params:
-        return f"node {params['node']}"
-    return f"GPU {params['gpu_index']}" + (f" on {params['node']}" if "node" in params else "")
-
-
-def _name(comparison: PeerComparison) -> str:
-    return _gpu(comparison.gpu.point.params)
+def _name(comparison: PeerComparison, words: Words) -> str:
+    return words.setting(Setting.of(comparison.gpu.point.params, GPU_AXES))
 
 
 @worded.register
 def _dead_gpus(finding: DeadGpus, words: Words) -> Sentence:
-    names = listed([_gpu(dict(gpu.values)) for gpu in finding.gpus])
+    names = words.several(finding.gpus)
     claim = f"{words.metric_that(finding.metric, 'was')} zero or less in a run on {names}"
     return words.sentence(f"{claim}, which cannot be compared with the other GPUs.", "points")
 
@@ -45,31 +38,31 @@ def _dead_gpus(finding: DeadGpus, words: Words) -> Sentence:
 def _slow_gpus(finding: SlowGpus, words: Words) -> Sentence:
     first, *rest = finding.slow
     ratio = ratio_of(first)
-    claim = f"{_name(first)} is slower than {_peers(first)}: {words.metric_that(first.gpu.series.metric, 'is')} "
+    claim = f"{_name(first, words)} is slower than {_peers(first)}: {words.metric_that(first.gpu.series.metric, 'is')} "
     claim += f"{'higher' if ratio.value > 1 else 'lower'} {by_how_much(ratio)}."
     if rest:
-        claim += f" Also slow: {listed(_with_speeds(rest), 4)}."
-    return words.sentence(claim + _on_suspects(finding.suspects), _PLOT, where=finding.where)
+        claim += f" Also slow: {listed(_with_speeds(rest, words), 4)}."
+    return words.sentence(claim + _on_suspects(finding.suspects, words), _PLOT, where=finding.where)
 
 
 @worded.register
 def _suspect_gpus(finding: SuspectGpus, words: Words) -> Sentence:
     first, *rest = finding.suspects
     claim = (
-        f"{_name(first)} may be slow: in {words.name(first.gpu.series.metric)}, it has only {percent(first.speed)} of "
-        f"the speed of {_peers(first)}, but the runs "
+        f"{_name(first, words)} may be slow: in {words.name(first.gpu.series.metric)}, it has only "
+        f"{percent(first.speed)} of the speed of {_peers(first)}, but the runs "
         f"{'never vary, so it is not' if finding.is_constant else 'are too few to be'} sure."
     )
-    return words.sentence(claim + _on_suspects(rest), _PLOT, where=finding.where)
+    return words.sentence(claim + _on_suspects(rest, words), _PLOT, where=finding.where)
 
 
 @worded.register
 def _no_slow_gpu(finding: NoSlowGpu, words: Words) -> Sentence:
     slowest = finding.slowest
     claim = (
-        f"none of the {plural(finding.gpu_count, 'GPU')} is shown to be slower than its peers in "
-        f"{words.name(slowest.gpu.series.metric)}. "
-        f"The slowest, {_name(slowest)}, has {slowest.speed:.1%} of their speed."
+        f"{'neither' if finding.gpu_count == 2 else 'none'} of the {plural(finding.gpu_count, 'GPU')} is shown to be "
+        f"slower than its peers in {words.name(slowest.gpu.series.metric)}. "
+        f"The slowest, {_name(slowest, words)}, has {slowest.speed:.1%} of their speed."
     )
     return words.sentence(claim, _PLOT)
 
@@ -79,12 +72,12 @@ def _peers(comparison: PeerComparison) -> str:
     return f"its {comparison.peers:,} {model} peers" if comparison.peers > 1 else f"its {model} peer"
 
 
-def _with_speeds(comparisons: Sequence[PeerComparison]) -> list[str]:
-    return [f"{_name(other)} ({percent(other.speed)} of its peers' speed)" for other in comparisons]
+def _with_speeds(comparisons: Sequence[PeerComparison], words: Words) -> list[str]:
+    return [f"{_name(other, words)} ({percent(other.speed)} of its peers' speed)" for other in comparisons]
 
 
-def _on_suspects(suspects: Sequence[PeerComparison]) -> str:
-    return f" Perhaps slow too: {listed(_with_speeds(suspects))}." if suspects else ""
+def _on_suspects(suspects: Sequence[PeerComparison], words: Words) -> str:
+    return f" Perhaps slow too: {listed(_with_speeds(suspects, words))}." if suspects else ""
 
 
 @worded.register

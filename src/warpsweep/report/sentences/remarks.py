@@ -5,7 +5,10 @@ from typing import Any
 
 from warpsweep.analysis import disturbances
 from warpsweep.analysis.findings import remarks
+from warpsweep.analysis.findings.finding import Setting
+from warpsweep.model.labels import Labels
 from warpsweep.report.sentences.figures import tolerance_of
+from warpsweep.report.sentences.words import Words
 from warpsweep.report.wording import listed
 
 _ADVICE_FOR_THROTTLING = {
@@ -21,9 +24,16 @@ _UNSETTLED = {
 }
 
 
-def remark_text(remark: remarks.Remark | disturbances.Disturbance) -> str:
-    wording = WORDING[type(remark)]
-    return wording.format_map(vars(remark)) if isinstance(wording, str) else wording(remark)
+def remark_text(remark: remarks.Remark | disturbances.Disturbance, labels: Labels | None = None) -> str:
+    if isinstance(remark, remarks.Disturbed):
+        return remark_text(remark.disturbance, labels)
+    wording, words = WORDING[type(remark)], Words(labels or Labels(), Setting())
+    metric = words.metric(getattr(remark, "metric", ""))
+    if isinstance(remark, remarks.NotSettled):
+        return f"{_UNSETTLED[remark.how].format(metric)} {wording}"
+    if isinstance(wording, str):
+        return wording.format_map(vars(remark) | {"the_metric": metric})
+    return wording(remark)
 
 
 def _throttled(sign: disturbances.Throttled) -> str:
@@ -54,7 +64,7 @@ def _precision_not_reached(remark: remarks.PrecisionNotReached) -> str:
     return f"The runs reached {limit} before the precision of {tolerance_of(remark.precision)}."
 
 
-# A text is filled in with the remark's fields.
+# A text is filled in with the remark's fields, and with its metric in words.
 WORDING: dict[type, str | Callable[[Any], str]] = {
     remarks.ProgramNote: "{text}",
     remarks.ProfilerNote: "{text}",
@@ -65,7 +75,7 @@ WORDING: dict[type, str | Callable[[Any], str]] = {
     remarks.SeveralClients: _several_clients,
     remarks.Forked: lambda remark: (
         f"Each run is a fork of a process that has imported {listed(remark.modules, 5)}. "
-        "wall_s, energy_j and start-up times leave those imports out."
+        "The wall time, the energy and start-up times leave those imports out."
     ),
     remarks.FirstClientTraced: "Of several clients, the first is traced.",
     remarks.NotInterleaved: "A point with a service takes its runs in a row, not in rounds with the others.",
@@ -77,9 +87,7 @@ WORDING: dict[type, str | Callable[[Any], str]] = {
     remarks.MissingAxis: "The config names '{name}', but it is no axis, and no run has reported it.",
     remarks.NoBaselineRow: "No run has the baseline of {row_count:,} of the rows, so they have no verdict.",
     remarks.RowLacksRuns: "Some runs lack a row, or one of its metrics, so it has fewer runs than its point.",
-    remarks.NotSettled: lambda remark: (
-        f"{_UNSETTLED[remark.how].format(remark.metric)} If that is a warm-up, raise 'skip', and take more steps."
-    ),
+    remarks.NotSettled: "If that is a warm-up, raise 'skip', and take more steps.",
     remarks.OtherUnit: lambda remark: (
         f"Some runs give {remark.metric} {f'in {remark.unit}' if remark.unit else 'with no unit'}, unlike most. "
         "They are in summary.tsv, and in no comparison or plot. Give the metric a 'unit' if they convert."
@@ -101,21 +109,20 @@ WORDING: dict[type, str | Callable[[Any], str]] = {
     remarks.DifferentNotes: "A point's runs differ in their notes. If its program has changed, use --forceall.",
     remarks.SomeRunsFailed: "Some runs went wrong, and do not count; timings.tsv has them.",
     remarks.PrecisionNotReached: _precision_not_reached,
-    remarks.Disturbed: lambda remark: remark_text(remark.disturbance),
     disturbances.Throttled: _throttled,
     disturbances.OtherGpuProcess: (
         "Another process was on the GPU. Measure again when it is free, or with 'exclusive: true'."
     ),
     disturbances.BusyCpus: "Other work kept much of the machine's CPUs busy. Use an idle one, or 'exclusive: true'.",
     disturbances.BadFirstRun: (
-        "The first run's {metric} was much worse than the rest, as when a cache fills. Raise 'warmup'."
+        "In the first run, {the_metric} was much worse than in the rest, as when a cache fills. Raise 'warmup'."
     ),
     disturbances.Outliers: (
-        "Some runs' {metric} lies far from the rest. They still count: medians resist that, but intervals widen. "
+        "Some runs lie far from the rest in {the_metric}. They still count, and widen the intervals. "
         "Look at timings.tsv, and add repeats."
     ),
     disturbances.Drift: (
-        "{metric} drifted from run to run. Points in the same rounds share that; compare no others with this one. "
-        "If the machine was warming up, raise 'warmup'."
+        "There is a drift in {the_metric} from run to run. Points in the same rounds share that; compare no others "
+        "with this one. If the machine was warming up, raise 'warmup'."
     ),
 }

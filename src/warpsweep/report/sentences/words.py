@@ -50,7 +50,9 @@ class Words:
             conditions = self.condition(groups[0].within(self._context))
         else:
             conditions = ", and ".join(filter(None, [self.condition(self._context), self.any_of(groups)]))
-        opening = f"{source}{f' with {conditions}' * bool(conditions)}".strip()
+        is_a_model = len(groups) == 1 and conditions == groups[0].gpu_model
+        joint = "on the" if is_a_model else "with"
+        opening = f"{source}{f' {joint} {conditions}' * bool(conditions)}".strip()
         return Sentence(capitalised(f"{opening}, {claim}") if opening else self.start(claim), detail.strip(), shown_in)
 
     def start(self, text: str) -> str:
@@ -112,9 +114,13 @@ class Words:
 
     def _parts(self, setting: Setting) -> list[str]:
         """The values without a label come last, as one part: `bm=128 bn=64`."""
-        named = [self._value(*pair) for pair in setting.values if self._is_named(*pair)]
+        values = dict(setting.values)
+        named = {axis: self._value(axis, value) for axis, value in values.items() if self._is_named(axis, value)}
+        if "gpu_index" in values and "node" in values:
+            named["gpu_index"] += f" on {values['node']}"
+            del named["node"]
         bare = " ".join(self._value(*pair) for pair in setting.values if not self._is_named(*pair))
-        return list(filter(None, [*named, bare]))
+        return list(filter(None, [*named.values(), bare]))
 
     def condition(self, setting: Setting) -> str:
         """What follows "with": `4 ranks and a cold cache`."""
@@ -140,7 +146,9 @@ class Words:
         """For a setting that follows another. Of the same one axis, its number is enough, unless that is a count."""
         if len(setting.values) == len(named.values) == 1 and setting.gpu_model == named.gpu_model:
             (axis, value), (named_axis, named_value) = *setting.values, *named.values
-            has_own_words = self.labels.of_value(axis, value) or self.labels.of_value(axis, named_value)
+            has_own_words = (
+                axis == "gpu_index" or self.labels.of_value(axis, value) or self.labels.of_value(axis, named_value)
+            )
             if (
                 axis == named_axis
                 and type(value) is int
