@@ -193,3 +193,12 @@ def test_a_bare_bound_is_refused_once_an_edit_has_changed_a_series_unit(study, c
     study.measure(exits=1 if "tune" in choice else 0)
     (best,) = study.table("sweeps/a/best.tsv")
     assert (best["median"], cause in best["reason"]) == ("", True)
+
+
+def test_series_whose_labels_give_different_units_are_not_compared(study):
+    metrics = r"metrics: {t: {pattern: '=(\S+)', take: median, better: lower}}"
+    grid = "grid: {said: ['time[ms]=900', 'time[s]=1.2']}, expect: {t: {max: 1000}}"
+    study.configure(f"{ONCE}  a: {{command: 'echo {{said}}', {grid}, {metrics}}}").measure(exits=1)
+    table = study.table(metric="t")
+    assert [(float(row["median"]), row["unit"]) for row in table] == [(900, "ms"), (1.2, "s")]
+    assert all("unit differs between runs" in row["reason"] or "no run" in row["reason"] for row in table)

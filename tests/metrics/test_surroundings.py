@@ -259,6 +259,8 @@ def test_units_in_keys_and_headings():
     assert metric('{"stats": {"time_ms": 12}}', key="stats.time_ms", unit="s").value == 0.012
     assert metric('{"latency_ms": {"p99": 12}}', key="latency_ms.p99", unit="s").value == 0.012
     assert metric("n,time_ms\n1,12", key="time_ms", file="a.csv", unit="s").value == 0.012
+    assert metric("n,TIME (MS)\n1,12", key="time", file="a.csv", unit="s").value == 0.012
+    assert metric("n,bw_Gbps\n1,80", key="bw_Gbps", file="a.csv", unit="GB/s").value == 10
     tables = "size  time (us)\n4  500\n8  900\n\nsize  time (ms)\n9  100\n"
     assert rows(tables, pattern=TABLE, metrics=in_s) == {("t", 4): 0.0005, ("t", 8): 0.0009, ("t", 9): 0.1}
     assert rows(tables, pattern=TABLE) == {("t", 4): 500, ("t", 8): 900, ("t", 9): 100_000}

@@ -84,6 +84,7 @@ def measurement_of(
         metric=metric.name,
         value=value,
         unit=unit,
+        label_unit="" if unit else _label_unit(samples),
         better=metric.better,
         row=row or {},
         samples=tuple(values[::step]) if len(values) > 1 else (),
@@ -91,6 +92,10 @@ def measurement_of(
         skipped=math.ceil(skipped / step),
         resolution=min(numbers[skipped:], key=lambda number: abs(number[0] - value))[1],
     )
+
+
+def _label_unit(samples: Sequence[Sample]) -> str:
+    return units.name_of(next((sample.unit for sample in samples if isinstance(sample, Number) and sample.unit), ""))
 
 
 def _in_unit(number: Number, unit: str) -> tuple[float, float | None]:

@@ -43,6 +43,8 @@ class Measurement(BaseModel):
     each: tuple[float, ...] = ()
     # The place value of the last printed digit, in `unit`. None where the number was not read from text.
     resolution: float | None = None
+    # The unit in the label or the heading of its samples, where it has no `unit`.
+    label_unit: str = ""
 
     @property
     def key(self) -> tuple[str, frozenset[tuple[str, Value]]]:

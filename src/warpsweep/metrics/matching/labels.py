@@ -61,14 +61,18 @@ def unit_in_name(name: str, *, takes_words: bool = True) -> str:
         is_taken = "/" not in unit and _AFTER_A_NUMBER.search(name, 0, word.start())
         if not is_taken and (is_sure or (takes_words and not _NO_UNIT.fullmatch(unit))) and units.may_be_unit(unit):
             return units.HINT_MARK + unit
-    *others, last = _NAME_PARTS.split(name.rpartition(" ")[2].lower() if "_" in name else name.rpartition(" ")[2])
-    if others[1:] and others[-1].lower() == "per":
+    *others, last = _NAME_PARTS.split(name.rpartition(" ")[2])
+    # The capitals of bw_Gbps are the unit's own, and those of TIME_MS and sizeMb are not.
+    if others and name.endswith(f"_{last}") and not last.isupper() and not last.islower() and units.is_known(last):
+        return units.HINT_MARK + last
+    others, last = [part.lower() for part in others], last.lower()
+    if others[1:] and others[-1] == "per":
         last = f"{others[-2]}/{last}"
     elif others and last in ("s", "sec") and (others[-1].endswith("s") or units.may_be_unit(others[-1])):
         last = f"{others[-1]}/s"
     elif not others or (last != "s" and _NO_UNIT.fullmatch(last)):
         return ""
-    return units.HINT_MARK + last.lower() if units.may_be_unit(last.lower()) else ""
+    return units.HINT_MARK + last if units.may_be_unit(last) else ""
 
 
 def is_statistic(name: str) -> bool:

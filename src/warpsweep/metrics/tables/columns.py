@@ -33,7 +33,7 @@ Record = dict[str, str]
 
 def _name_and_unit(heading: str) -> tuple[str, str]:
     match = _WITH_UNIT.fullmatch(heading)
-    return (match[1], match[2]) if match and units.is_known(match[2]) else (heading, "")
+    return (match[1], match[2]) if match and units.may_be_unit(match[2]) else (heading, "")
 
 
 def column_of(key: str, headings: Collection[str]) -> str | None:
@@ -58,7 +58,8 @@ def is_numeric(cell: str) -> bool:
 
 
 def unit_of(heading: str) -> str:
-    return _name_and_unit(heading)[1]
+    unit = _name_and_unit(heading)[1]
+    return unit if units.is_known(unit) else ""
 
 
 def without_repeated_unit(cell: str, heading: str) -> str:

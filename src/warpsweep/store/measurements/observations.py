@@ -84,8 +84,8 @@ def _lift_single_rows(observations: Sequence[Observation]) -> None:
 
 
 def printed_units(goal: Goal, run: Run) -> dict[str, str]:
-    """For each pattern's metric that has no `unit`: the one that was printed with its number, if any."""
-    return {
+    """For each metric that has no `unit`: the one that was printed with its number, if any."""
+    return {own.metric: own.label_unit for own in run.measurements if own.label_unit and not own.unit} | {
         metric.name: name_of(match.unit)
         for metric in goal.metrics
         if metric.pattern and not metric.unit
@@ -106,7 +106,7 @@ def units_over_revisions(results: Results, point: StudyPoint, metric: str) -> se
                 unit for own in matches if isinstance(own, PatternMatch) for unit in (own.unit, own.other_unit)
             )
             answered = (own for answers in run.answers.values() for answer in answers for own in answer.measurements)
-            found.update(own.unit for own in (*run.measurements, *answered) if own.metric == metric)
+            found.update(own.unit or own.label_unit for own in (*run.measurements, *answered) if own.metric == metric)
     return set(map(name_of, found)) - {""}
 
 
