@@ -1,5 +1,7 @@
 """Each finding leads to a plot that has its figure, or else to a table that has its points."""
 
+import re
+
 import pytest
 from support import planted
 from support.findings import facts, statements
@@ -84,12 +86,13 @@ def check(finding, chart):
     if isinstance(chart, str):
         assert IN_TABLES.get(type(finding).__name__) == chart, finding
     elif isinstance(finding, profiles.LargestPart) and finding.part is None:
-        assert str(finding.setting) in chart.panels
+        shown = [re.findall(r"(?:=|: )(\w+)", panel) for panel in chart.panels]
+        assert [str(value) for _, value in finding.setting.values] in shown
     elif isinstance(finding, profiles.LargestPart):
         assert PARTS[finding.part.name] in {mark.line for mark in chart.marks}
     elif isinstance(finding, searches.Winner):
         # The plot has the rounds that chose it, and the sentence has its fresh runs.
-        assert min(chart.marks, key=lambda mark: mark.value).x_label == str(finding.best.setting)
+        assert min(chart.marks, key=lambda mark: mark.value).x_label == f"{finding.best.setting} (winner)"
     else:
         for value in claimed(finding, chart):
             assert pytest.approx(value) in [mark.value for mark in chart.marks], (finding, chart.name)

@@ -108,7 +108,7 @@ def test_the_records_of_each_real_study_give_a_report(study, name):
 def test_the_real_study_shows_start_up_and_kernel_time_against_the_query_count(study):
     real = reported(study, "real-proteins")
     (times,) = [chart for chart in charts(Results(real.results)) if chart.name == "times"]
-    for metric in ("startup_s", "kernel_s"):
+    for metric in ("start-up", "kernel time"):
         assert [mark.x for mark in times.marks if mark.line == metric] == [100, 1000, 10_000, 100_000]
     assert "score_tiles" in {row["kernel_name"] for row in real.table("sweeps/query-scaling/kernels.tsv")}
     assert "cache: cold is verified" in real.report
@@ -154,8 +154,8 @@ def test_loaders_are_coloured_by_cache_and_large_changes_are_factors(study):
     rates, change = shown["loaders"]
     assert [name for name, _ in rates.references] == ["link", "disk"]
     ratios = {(mark.x_label, mark.line): round(mark.value, 1) for mark in change.marks}
-    assert ratios["loader=kvikio gds_compat=ON", "cache=warm"] == 10.9
-    assert ratios["loader=mmap", "cache=cold"] == change.level == 1
+    assert ratios["kvikio, compatibility mode: ON", "warm cache"] == 10.9
+    assert ratios["mmap", "cold cache"] == change.level == 1
 
 
 def test_a_flag_and_a_single_number_get_no_plot_and_an_error_no_fitted_line(study):

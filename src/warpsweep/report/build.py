@@ -10,7 +10,9 @@ from warpsweep.export.best import write_best
 from warpsweep.export.files import write_tables
 from warpsweep.export.tables import all_tables_of
 from warpsweep.report.charts import charts_for, file_names
-from warpsweep.report.drawing import draw
+from warpsweep.report.charts.names import source_of
+from warpsweep.report.drawing import draw_all
+from warpsweep.report.drawing.palette import Palette
 from warpsweep.report.page import Section, render_page
 from warpsweep.report.stamp import Stamp, digest_of, read_stamp
 from warpsweep.store.files import replacing, save
@@ -43,7 +45,7 @@ def build_report(results: Results) -> None:
     analyses = {sweep.sweep.name: analyse(sweep) for sweep in outcome.sweeps}
     tables = list(map(all_tables_of, analyses.values()))
     write_tables(outcome.sweeps, tables, lambda name: listed(results.root / name))
-    sections = []
+    sections, palette = [], Palette()
     for sweep, own in zip(outcome.sweeps, tables, strict=True):
         folder = results.root / "sweeps" / sweep.sweep.name
         facts = facts_of(sweep, study.prices, analyses[sweep.sweep.name])
@@ -51,11 +53,8 @@ def build_report(results: Results) -> None:
             write_best(sweep, choices, own["summary"], listed(folder / "best.tsv"), listed(folder / "best.json"))
         findings = findings_of(facts)
         charts = charts_for(facts, findings)
-        sections.append(
-            Section(
-                facts, findings, charts, list(map(draw, charts, file_names(charts, partial(_has_foreign_plot, folder))))
-            )
-        )
+        plots = draw_all(charts, file_names(charts, partial(_has_foreign_plot, folder)), source_of(sweep), palette)
+        sections.append(Section(facts, findings, charts, plots))
         for plot in sections[-1].plots:
             write(folder / f"{plot.file_name}.svg", plot.svg)
             write(folder / f"{plot.file_name}.pdf", plot.pdf)

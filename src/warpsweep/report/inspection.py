@@ -84,7 +84,9 @@ def of_gap(title: str, gap: Gap, traces: Mapping[str, Trace]) -> Section:
 def as_page(title: str, sections: Sequence[Section]) -> str:
     """It links to no other file, and names no folder."""
     # matplotlib takes a second to import, and the terminal's summary does not need it.
-    from warpsweep.report.drawing import draw
+    from warpsweep.report.drawing import draw_all
+    from warpsweep.report.drawing.palette import Palette
 
-    drawn = [(section, [draw(chart, chart.name) for chart in section.charts]) for section in sections]
+    palette = Palette()
+    drawn = [(own, draw_all(own.charts, [chart.name for chart in own.charts], own.title, palette)) for own in sections]
     return environment().get_template("inspection.html").render(title=title, sections=drawn)

@@ -70,6 +70,10 @@ class Chart:
     caption: str = ""
     # Its x is a place in a sequence, such as of commits. These are the places where the level changes, with labels.
     steps: Mapping[int, str] | None = None
+    # As a legend would name it. A plot's only series takes the colour that this has in the others.
+    metric: str = ""
+    # A value holds until the next one.
+    is_stepped: bool = False
 
 
 @dataclass(frozen=True)
@@ -104,7 +108,9 @@ def limited(
 
 
 class Quantity(NamedTuple):
+    # As a legend would name it, and as an axis's title.
     metric: str
+    heading: str
     unit: str
 
 

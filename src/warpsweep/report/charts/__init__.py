@@ -52,12 +52,10 @@ def charts_for(facts: Facts, findings: Sequence[Finding] = ()) -> list[AnyChart]
 
 
 def _of_view(facts: Facts, wanted: Sequence[str], named: Collection[Key]) -> list[Chart]:
-    sweep, points = facts.sweep, [point for point in facts.sweep.points if point.metric_series]
-    charts = search_charts(facts, points) if sweep.searches else fleet_charts(facts)
+    sweep = facts.sweep
+    charts = search_charts(facts) if sweep.searches else fleet_charts(facts)
     if not (sweep.searches or facts.compares_commits or (facts.fleet.has_gpu_axes and charts)):
-        charts += _of_the_grid(
-            facts, Layout(points, sweep.sweep.x, len(sweep.points) - len(points), named), wanted, named
-        )
+        charts += _of_the_grid(facts, Layout(sweep, sweep.sweep.x, named), wanted, named)
     return list(filter(_has_several_values, [*commit_charts(facts), *charts]))
 
 

@@ -4,6 +4,8 @@ from warpsweep.analysis.dataset import MetricSeries
 from warpsweep.analysis.findings import Facts
 from warpsweep.metrics.units import direction
 from warpsweep.model.commits import COMMIT
+from warpsweep.model.labels import Labels
+from warpsweep.report.charts.names import setting_name, which_is_better
 from warpsweep.report.marks import Chart, Mark, within_limits
 
 
@@ -12,13 +14,19 @@ def commit_charts(facts: Facts) -> list[Chart]:
     if not lines:
         return []
     marks = [
-        _mark(str(facts.where(line.others, line.series, [COMMIT])), member.position, member.commit.short, member.series)
+        _mark(
+            setting_name(facts.sweep, dict(group.values), dict(group.values), group.gpu_model),
+            member.position,
+            member.commit.short,
+            member.series,
+        )
         for line in sorted(lines, key=lambda line: not line.changes)
+        for group in [facts.where(line.others, line.series, [COMMIT])]
         for member in line.members
         if line.series.unit == lines[0].series.unit
     ]
     steps = {change.at.position: change.at.commit.short for line in lines for change in line.changes or ()}
-    return [_chart("commits", "commit", lines[0].series, marks, steps)]
+    return [_chart(facts.sweep.labels, "commits", "commit", lines[0].series, marks, steps)]
 
 
 def history_charts(facts: Facts) -> list[Chart]:
@@ -31,6 +39,9 @@ def history_charts(facts: Facts) -> list[Chart]:
     is_one_day = every[0].started.date() == every[-1].started.date()
     for revision in every:
         starts.setdefault(revision.runs[0].invocation, f"{revision.started:{'%H:%M' if is_one_day else '%b %d'}}")
+    # One invocation has measured several revisions where sweeps share a point. They are no sequence.
+    if len(starts) == 1:
+        return []
     places = {invocation: place for place, invocation in enumerate(starts)}
     marks = [
         _mark(line.label, places[invocation], starts[invocation], revision.series)
@@ -40,7 +51,7 @@ def history_charts(facts: Facts) -> list[Chart]:
     ]
     changed = (change.at.runs[0].invocation for line in lines for change in line.changes or ())
     steps = {places[invocation]: starts[invocation] for invocation in changed}
-    return [_chart("history", "revision", lines[0].series, marks, steps)]
+    return [_chart(facts.sweep.labels, "history", "revision", lines[0].series, marks, steps)]
 
 
 def _mark(line: str, place: int, label: str, series: MetricSeries) -> Mark:
@@ -48,9 +59,12 @@ def _mark(line: str, place: int, label: str, series: MetricSeries) -> Mark:
     return Mark("", line, place, label, summary.median, summary.ci_low, summary.ci_high, series.values)
 
 
-def _chart(name: str, x_title: str, series: MetricSeries, marks: list[Mark], steps: dict[int, str]) -> Chart:
+def _chart(
+    labels: Labels, name: str, x_title: str, series: MetricSeries, marks: list[Mark], steps: dict[int, str]
+) -> Chart:
     better = direction(series.better, series.unit)
-    title = f"{series.metric} by {x_title}" + (f" ({better} is better)" if better else "")
+    heading, metric = labels.heading(series.metric), labels.of(series.metric)
+    title = f"{heading} by {x_title}{which_is_better(better)}"
     shown = within_limits(marks, None, has_rows=False)
     left_out = len(marks) - len(shown)
-    return Chart(name, title, x_title, series.metric, series.unit, shown, left_out, steps=steps)
+    return Chart(name, title, x_title.capitalize(), heading, series.unit, shown, left_out, steps=steps, metric=metric)

@@ -8,12 +8,14 @@ from warpsweep.analysis.findings import Facts
 from warpsweep.report.marks import Chart, Mark, within_limits
 
 _MOST_GPUS = 16
+_PER = {"per-watt": "per W", "per-cost": "per unit of cost"}
 _SLOW, _ALIKE = "slower than its peers", "not shown to be slower"
 
 
 def fleet_charts(facts: Facts) -> list[Chart]:
-    models, main = facts.fleet.models, facts.main
-    charts = [_gpus(facts.fleet.peer_comparisons, main)]
+    models, labels = facts.fleet.models, facts.sweep.labels
+    main = labels.heading(facts.main)
+    charts = [_gpus(facts.fleet.peer_comparisons, labels.of(facts.main))]
     # Where only one model is there, a row says no more than its finding.
     if len(models) > 1:
         charts += [
@@ -21,13 +23,13 @@ def fleet_charts(facts: Facts) -> list[Chart]:
             _models(
                 "per-watt",
                 f"{main} for each watt",
-                f"{main} for each watt",
+                main,
                 [(model, model.per_watt) for model in models],
             ),
             _models(
                 "per-cost",
                 f"{main} for each unit of cost",
-                f"{main} for each unit of cost",
+                main,
                 [(model, model.per_cost) for model in models],
             ),
         ]
@@ -55,7 +57,7 @@ def _gpus(peer_comparisons: Sequence[PeerComparison], metric: str) -> Chart:
         "cards",
         title,
         None,
-        "change",
+        f"Change of {metric}",
         "%",
         marks,
         len(worst) - len(marks),
@@ -89,6 +91,5 @@ def _models(
         f"under {FEWEST_GPUS} GPUs."
     )
     caption += " The energy is that of the whole run, start-up included." * (name == "per-watt")
-    return Chart(
-        name, title, None, quantity, known[0][1].unit if known else "", shown, len(marks) - len(shown), caption=caption
-    )
+    unit = f"{known[0][1].unit if known else ''} {_PER.get(name, '')}".strip()
+    return Chart(name, title, None, quantity, unit, shown, len(marks) - len(shown), caption=caption)

@@ -2,7 +2,7 @@
 
 from warpsweep.analysis.findings import Facts
 from warpsweep.analysis.frontier import frontier_of
-from warpsweep.model.study import label_of
+from warpsweep.report.charts.names import setting_name
 from warpsweep.report.marks import CLEAR_LINES, Quantity, Scatter, Spot
 from warpsweep.units import numeric
 
@@ -15,12 +15,13 @@ def frontier_chart(facts: Facts) -> list[Scatter]:
     values = {axis: {numeric(position.point.params.get(axis)) for position in positions} for axis in varied}
     numbers = [axis for axis in varied if None not in values[axis]]
     along = sorted(numbers, key=lambda axis: len(values[axis]))[-1:]
-    lines = [str(facts.where(position.point.params, position.x, but=along)) for position in positions]
+    groups = (facts.where(position.point.params, position.x, but=along) for position in positions)
+    lines = [setting_name(facts.sweep, dict(own.values), dict(own.values), own.gpu_model) for own in groups]
     has_lines, unbeaten = len(set(lines)) <= CLEAR_LINES, set(map(id, frontier.unbeaten or ()))
     spots = [
         Spot(
             line if has_lines else "",
-            label_of(position.point.params, along if has_lines else varied),
+            setting_name(facts.sweep, position.point.params, along if has_lines else varied),
             position.x.summary,
             position.y.summary,
             id(position) in unbeaten,
@@ -30,22 +31,22 @@ def frontier_chart(facts: Facts) -> list[Scatter]:
             key=lambda pair: [numeric(pair[1].point.params[axis]) or 0 for axis in along],
         )
     ]
-    x, y = positions[0].x, positions[0].y
+    x, y, labels = positions[0].x, positions[0].y, facts.sweep.labels
     caption = "Medians, with 95% intervals where there are enough runs."
-    caption += f" A line follows {along[0]}." if along and has_lines else ""
+    caption += f" A line follows {labels.of(along[0])}." if along and has_lines else ""
     caption += (
         " No other point's medians are better in both than those of a ringed one."
         if unbeaten
         else " To see which points no other beats, give both metrics a 'better'."
     )
-    title = f"{y.metric} against {x.metric}"
+    title = f"{labels.heading(y.metric)} against {labels.of(x.metric)}"
     return [
         Scatter(
             "frontier",
             title,
             caption,
-            Quantity(x.metric, x.unit),
-            Quantity(y.metric, y.unit),
+            Quantity(labels.of(x.metric), labels.heading(x.metric), x.unit),
+            Quantity(labels.of(y.metric), labels.heading(y.metric), y.unit),
             spots,
             has_lines and bool(along),
         )

@@ -6,7 +6,8 @@ from warpsweep.analysis.dataset import Key
 from warpsweep.analysis.findings import Facts
 from warpsweep.analysis.scaling import workers_of
 from warpsweep.metrics.units import direction
-from warpsweep.model.study import label_of, show_value
+from warpsweep.model.study import show_value
+from warpsweep.report.charts.names import baseline_name, setting_name, which_is_better
 from warpsweep.report.marks import MAX_PANELS, Chart, Mark, limited
 from warpsweep.units import numeric
 
@@ -61,7 +62,7 @@ def heat_map(facts: Facts, named: Collection[Key]) -> Chart | None:
     others = [axis for axis in sweep.axes_with_results if axis not in axes]
     marks = [
         Mark(
-            f"{label_of(point.params, others)} {' '.join(series.device) * has_devices}".strip(),
+            setting_name(sweep, point.params, others, " ".join(series.device).strip() * has_devices),
             show_value(down, point.params[down]),
             numeric(point.params[across]),
             show_value(across, point.params[across]),
@@ -74,19 +75,22 @@ def heat_map(facts: Facts, named: Collection[Key]) -> Chart | None:
     better = direction(series.better, series.unit)
     shown = limited(marks, better, [(lambda mark: mark.panel, MAX_PANELS)])
     best = "Each panel's best" if len({mark.panel for mark in shown}) > 1 else "The best"
-    subject = f"Change of {main} against the baseline," if changes else main
+    labels = sweep.labels
+    quantity = f"Change of {labels.of(main)}" if changes else labels.heading(main)
+    over_axes = f"{quantity} over {labels.of(across)} and {labels.of(down)}"
+    against = f"{quantity} against {baseline_name(sweep, facts.analysis.against_baseline)}"
     return Chart(
         "change" if changes else main,
-        f"{subject} over {across} and {down}" + f" ({better} is better)" * bool(better),
-        across,
-        "change" if changes else main,
+        (against if changes else over_axes) + which_is_better(better),
+        labels.heading(across),
+        quantity,
         "%" if changes else series.unit,
         shown,
         len(marks) - len(shown),
         level=0 if changes else None,
-        rows_title=down,
+        rows_title=labels.heading(down),
         better=better,
-        caption=("Changes." if changes else "Medians.")
+        caption=("Changes in percent." if changes else "Medians.")
         + f" {best} is framed." * bool(better)
         + " The table has the intervals.",
     )

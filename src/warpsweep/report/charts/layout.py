@@ -6,11 +6,12 @@ from dataclasses import replace
 
 from warpsweep.analysis.comparisons.baseline import BaselineComparison
 from warpsweep.analysis.comparisons.fleet import GPU_AXES
-from warpsweep.analysis.dataset import Key, MetricSeries, PointOutcome
+from warpsweep.analysis.dataset import Key, MetricSeries, PointOutcome, SweepOutcome
 from warpsweep.analysis.references import references_of
 from warpsweep.analysis.scaling import Line
 from warpsweep.metrics.units import direction
-from warpsweep.model.study import StudySweep, label_of, show_value
+from warpsweep.model.study import StudySweep, label_of
+from warpsweep.report.charts.names import baseline_name, setting_name, value_text, which_is_better
 from warpsweep.report.marks import CLEAR_LINES, MAX_ROWS, Chart, Mark, Model, within_limits
 from warpsweep.report.verdicts import wants_factors
 from warpsweep.tuning.bounds import limits_in
@@ -21,13 +22,12 @@ _ALIKE = 1.2
 
 
 class Layout:
-    def __init__(
-        self, points: Sequence[PointOutcome], chosen_x: str | None, without_result: int, named: Collection[Key] = ()
-    ) -> None:
+    def __init__(self, sweep: SweepOutcome, chosen_x: str | None, named: Collection[Key] = ()) -> None:
         """`named` are the points that the findings name."""
         self._named_points = named
-        self._without_result = without_result
-        self._points = points
+        self._sweep, self._labels = sweep, sweep.labels
+        self._points = points = [point for point in sweep.points if point.metric_series]
+        self._without_result = len(sweep.points) - len(points)
         values = {axis: {point.point.params.get(axis) for point in points} for axis in points[0].sweep.varied}
         varied = [axis for axis, seen in values.items() if len(seen) > 1]
         numbers = [axis for axis in varied if all(numeric(value) is not None for value in values[axis])]
@@ -53,6 +53,10 @@ class Layout:
         pairs = {(point.point.params.get(self.x or ""), point.point.params.get(axis)) for point in self._points}
         return self.x is not None and len(pairs) == len({x for x, _ in pairs}) == len({other for _, other in pairs})
 
+    @property
+    def _x_title(self) -> str | None:
+        return self.x and self._labels.heading(self.x)
+
     def _device(self, series: MetricSeries) -> str:
         if not self._devices:
             return ""
@@ -66,17 +70,17 @@ class Layout:
             self._mark(point, series, in_panels, several_metrics=len(metrics) > 1) for point, series in metric_series
         ]
         shown = self._within_limits(marks, [series for _, series in metric_series] if len(metrics) == 1 else [])
-        subject = "Times" if len(metrics) > 1 else metrics[0]
+        subject = "Times" if len(metrics) > 1 else self._labels.heading(metrics[0])
         better = {series.better for _, series in metric_series} if len(metrics) == 1 else set()
-        title = f"{subject} against {self.x}" if self.x else subject
-        title += f" ({better.pop()} is better)" if len(better) == 1 and None not in better else ""
+        title = f"{subject} against {self._labels.of(self.x)}" if self.x else subject
+        title += which_is_better(better.pop() if len(better) == 1 else None)
         drawn = {(mark.panel, mark.line) for mark in shown}
         models = (self._model(line, in_panels) for line in fitting if [line.group.series.metric] == list(metrics))
         return Chart(
             name,
             title,
-            self.x,
-            "time" if len(metrics) > 1 else metrics[0],
+            self._x_title,
+            "Time" if len(metrics) > 1 else subject,
             unit,
             shown,
             len(marks) - len(shown),
@@ -84,6 +88,7 @@ class Layout:
             [model for model in models if (model.panel, model.line) in drawn],
             references=_shared_references(metric_series) if len(metrics) == 1 else (),
             bounds=bounds_of(self._points[0].sweep, metrics[0], unit) if len(metrics) == 1 else (),
+            metric=self._labels.of(metrics[0]),
         )
 
     def changes(self, against_baseline: Sequence[BaselineComparison]) -> Chart:
@@ -103,12 +108,21 @@ class Layout:
         }
         marks = [mark for mark in marks if mark.line in moving]
         shown = self._within_limits(marks, [comparison.series for comparison in against_baseline])
-        metric = against_baseline[0].series.metric if against_baseline else ""
-        left_out = len(marks) - len(shown)
-        if as_factors:
-            return Chart("change", f"{metric} over the baseline's", self.x, "ratio", "", shown, left_out, level=1)
+        if not against_baseline:
+            return Chart("change", "", None, "", "", [], 0)
+        series, baseline = against_baseline[0].series, baseline_name(self._sweep, against_baseline)
+        metric, heading = self._labels.of(series.metric), self._labels.heading(series.metric)
+        title = f"{heading} as a multiple of {baseline}" if as_factors else f"Change of {metric} against {baseline}"
         return Chart(
-            "change", f"Change of {metric} against the baseline", self.x, "change", "%", shown, left_out, level=0
+            "change",
+            title + which_is_better(direction(series.better, series.unit)),
+            self._x_title,
+            f"{heading} / baseline's" if as_factors else f"Change of {metric}",
+            "" if as_factors else "%",
+            shown,
+            len(marks) - len(shown),
+            level=1 if as_factors else 0,
+            metric=metric,
         )
 
     def _within_limits(self, marks: list[Mark], of_metric: Sequence[MetricSeries]) -> list[Mark]:
@@ -116,16 +130,17 @@ class Layout:
         return within_limits(marks, better, has_rows=not self.x)
 
     def stack(self, whole: str, parts: Mapping[str, str]) -> Chart:
+        heading = self._labels.heading(whole)
+        names = {metric: self._labels.get(metric) or name for metric, name in parts.items()}
         marks = [
-            Mark(
-                "", parts[series.metric], None, self._named(point, series, self._varied) or whole, series.summary.median
-            )
+            Mark("", names[series.metric], None, self._named(point, series, self._varied), series.summary.median)
             for point, series in self._metric_series(list(parts)[:CLEAR_LINES], "s")
         ]
         rows = list(dict.fromkeys(mark.x_label for mark in marks))[:MAX_ROWS]
         shown = [mark for mark in marks if mark.x_label in rows]
         name = f"{whole.removesuffix('_s')}-parts"
-        return Chart(name, f"The parts of {whole}", None, whole, "s", shown, len(marks) - len(shown), is_stacked=True)
+        title = f"The parts of {self._labels.of(whole)}"
+        return Chart(name, title, None, heading, "s", shown, len(marks) - len(shown), is_stacked=True)
 
     def _metric_series(self, metrics: Sequence[str], unit: str) -> list[tuple[PointOutcome, MetricSeries]]:
         return [
@@ -142,7 +157,7 @@ class Layout:
         return Model(mark.panel, mark.line, line.fit)
 
     def _named(self, point: PointOutcome, series: MetricSeries, axes: Sequence[str]) -> str:
-        return " ".join(part for part in (label_of(point.point.params, axes), self._device(series)) if part)
+        return setting_name(self._sweep, point.point.params, axes, self._device(series))
 
     def _mark(self, point: PointOutcome, series: MetricSeries, in_panels: list[str], *, several_metrics: bool) -> Mark:
         params = point.point.params
@@ -155,15 +170,15 @@ class Layout:
 
         if self.x is None and self._colour_axes and not several_metrics:
             row = named([axis for axis in self._varied if axis not in self._colour_axes])
-            return Mark("", label_of(params, self._colour_axes), None, row, *values)
+            return Mark("", setting_name(self._sweep, params, self._colour_axes), None, row, *values)
         if self.x is None:
-            row = named(self._varied) or point.label or point.sweep.name
-            return Mark("", series.metric if several_metrics else "", None, row, *values)
-        x, x_label = numeric(params[self.x]), show_value(self.x, params[self.x])
+            row = named(self._varied) or setting_name(self._sweep, params, point.sweep.varied) or point.sweep.name
+            return Mark("", self._labels.of(series.metric) if several_metrics else "", None, row, *values)
+        x, x_label = numeric(params[self.x]), value_text(self._labels, self.x, params[self.x])
         if several_metrics:
-            return Mark(named(self._others), series.metric, x, x_label, *values)
+            return Mark(named(self._others), self._labels.of(series.metric), x, x_label, *values)
         line = named([axis for axis in self._others if axis not in in_panels])
-        return Mark(label_of(params, in_panels), line, x, x_label, *values)
+        return Mark(setting_name(self._sweep, params, in_panels), line, x, x_label, *values)
 
 
 def bounds_of(sweep: StudySweep, metric: str, unit: str) -> list[tuple[str, float]]:

@@ -2,6 +2,7 @@
 
 from warpsweep.analysis.findings import Facts
 from warpsweep.analysis.samples import sampled, unsettled
+from warpsweep.report.charts.names import point_name
 from warpsweep.report.marks import CLEAR_LINES, Quantity, SampleLine, Samples
 
 _MOST_METRICS = 2
@@ -29,18 +30,19 @@ def sample_charts(facts: Facts) -> list[Samples]:
             chosen = [pair for pair in points if id(pair[0]) in shown]
         lines = [
             SampleLine(
-                facts.label(point),
+                point_name(facts.sweep, point),
                 sorted(runs, key=lambda run: run.value)[len(runs) // 2],
                 [sample for run in runs for sample in run.samples[run.skipped :]],
             )
             for point, runs in chosen
         ]
-        caption = "Left: the run with the middle value"
+        caption = "First the run with the middle value"
         caption += "; crosses were skipped." if any(line.run.skipped for line in lines) else "."
-        caption += " Right: the samples that counted, of all timed runs."
+        caption += " Then the samples that counted, of all timed runs."
         caption += " Of a long series, an even selection is kept." * any(line.run.sample_step > 1 for line in lines)
         caption += f" {len(chosen)} of {len(points):,} points are shown." * (len(chosen) < len(points))
-        charts.append(Samples(f"{metric}-samples", f"The samples of {metric}", caption, Quantity(metric, unit), lines))
+        quantity = Quantity(facts.sweep.labels.of(metric), facts.sweep.labels.heading(metric), unit)
+        charts.append(Samples(f"{metric}-samples", f"The samples of {quantity.metric}", caption, quantity, lines))
         if len(charts) == _MOST_METRICS:
             break
     return charts

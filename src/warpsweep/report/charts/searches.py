@@ -1,25 +1,22 @@
 """The plots of a search: its finalists, its progress, how much each axis matters, and its bounds."""
 
 import math
-from collections.abc import Sequence
 
-from warpsweep.analysis.comparisons.best import Choice, axis_weights
-from warpsweep.analysis.dataset import PointOutcome
+from warpsweep.analysis.comparisons.best import axis_weights
 from warpsweep.analysis.findings import Facts
-from warpsweep.metrics.units import convert
-from warpsweep.model.study import label_of
+from warpsweep.metrics.units import convert, direction
 from warpsweep.report.charts.layout import Layout, bounds_of
+from warpsweep.report.charts.names import point_name, setting_name, which_is_better
 from warpsweep.report.marks import MAX_LINES, MAX_ROWS, Chart, Mark
 from warpsweep.tuning.best_setting import BestSetting
 
 
-def search_charts(facts: Facts, points: Sequence[PointOutcome]) -> list[Chart]:
-    """`points` are those with a result."""
+def search_charts(facts: Facts) -> list[Chart]:
     sweep, tuning = facts.sweep, facts.sweep.sweep.tuning
     assert tuning is not None
     bounded = [bound.metric for bound in sweep.sweep.subject_to if bound.metric in sweep.metrics]
     if len(tuning.over) == 1:
-        layout = Layout(points, tuning.over[0], len(sweep.points) - len(points))
+        layout = Layout(sweep, tuning.over[0])
         charts = [layout.chart(name, [name], sweep.metrics[name]) for name in dict.fromkeys([*bounded, facts.main])]
     else:
         charts = [_against_the_bound(facts, name) for name in bounded]
@@ -28,26 +25,25 @@ def search_charts(facts: Facts, points: Sequence[PointOutcome]) -> list[Chart]:
     return [_finalists(facts), _progress(facts), *charts, *([_axes(facts)] if len(tuning.over) > 1 else [])]
 
 
-def _group(choice: Choice) -> str:
-    return label_of(dict(choice.group), list(choice.group))
-
-
 def _finalists(facts: Facts) -> Chart:
-    marks = []
+    marks, better = [], None
     for choice in facts.choices:
         for finalist, _ in choice.finalists:
             assert choice.search is not None
-            name = label_of(finalist.point.params, [*choice.group, *choice.search.tuning.over])
+            name = setting_name(facts.sweep, finalist.point.params, [*choice.group, *choice.search.tuning.over])
             is_baseline = choice.search.search.baseline and choice.search.search.baseline[0] == finalist.point.point.id
             summary = finalist.series.summary
             values = (summary.median, summary.ci_low, summary.ci_high, finalist.series.values)
-            marks.append(Mark("", "", None, f"{name} (baseline)" if is_baseline else name, *values))
+            is_winner = choice.winner and choice.winner.point.key == finalist.point.key
+            roles = " and ".join(["winner"] * bool(is_winner) + ["baseline"] * bool(is_baseline))
+            marks.append(Mark("", "", None, f"{name} ({roles})" if roles else name, *values))
+            better = direction(finalist.series.better, finalist.series.unit)
     shown, unit = marks[:MAX_ROWS], facts.sweep.metrics[facts.main]
     return Chart(
         "finalists",
-        "The finalists, in the rounds that chose the winner",
+        "The finalists, in the rounds that chose the winner" + which_is_better(better),
         None,
-        facts.main,
+        facts.sweep.labels.heading(facts.main),
         unit,
         shown,
         len(marks) - len(shown),
@@ -65,10 +61,11 @@ def _progress(facts: Facts) -> Chart:
                 stage, metric = trial.screening, trial.screening.objective
                 best_cost, best = cost, convert(stage.median(metric), stage.unit(metric), unit)
             if best is not None:
-                marks.append(Mark("", _group(choice), count, str(count), best))
+                marks.append(Mark("", setting_name(facts.sweep, choice.group, choice.group), count, str(count), best))
     caption = "The best screening run so far. It flatters a setting, so the winner's figure comes from fresh runs."
-    title = f"The best {facts.main} against the points tried"
-    return Chart("progress", title, "points tried", facts.main, unit, marks, 0, caption=caption)
+    labels = facts.sweep.labels
+    title, heading = f"The best {labels.of(facts.main)} against the points tried", labels.heading(facts.main)
+    return Chart("progress", title, "Points tried", heading, unit, marks, 0, caption=caption, is_stepped=True)
 
 
 def _against_the_bound(facts: Facts, metric: str) -> Chart:
@@ -78,22 +75,24 @@ def _against_the_bound(facts: Facts, metric: str) -> Chart:
     points = [point for point in facts.sweep.points if point.metric_series and point.point.id in costs]
     best = sorted(points, key=lambda point: costs[point.point.id])[: MAX_ROWS // 3]
     marks = [
-        Mark("", "", None, point.label, series.summary.median, series.summary.ci_low, series.summary.ci_high)
+        Mark("", "", None, point_name(facts.sweep, point), summary.median, summary.ci_low, summary.ci_high)
         for point in best
-        for series in point.metric_series
-        if series.metric == metric
+        for summary in (series.summary for series in point.metric_series if series.metric == metric)
     ]
-    unit = facts.sweep.metrics[metric]
-    title, bounds = f"{metric} of the best settings by {facts.main}", bounds_of(facts.sweep.sweep, metric, unit)
-    return Chart(metric, title, None, metric, unit, marks, 0, bounds=bounds)
+    unit, heading = facts.sweep.metrics[metric], facts.sweep.labels.heading(metric)
+    title = f"{heading} of the best settings by {facts.sweep.labels.of(facts.main)}"
+    return Chart(metric, title, None, heading, unit, marks, 0, bounds=bounds_of(facts.sweep.sweep, metric, unit))
 
 
 def _axes(facts: Facts) -> Chart:
+    labels = facts.sweep.labels
     marks = [
-        Mark("", "", None, weight.axis, 100 * (weight.factor - 1)) for weight in axis_weights(facts.sweep.searches)
+        Mark("", "", None, labels.of(weight.axis), 100 * (weight.factor - 1))
+        for weight in axis_weights(facts.sweep.searches)
     ]
     caption = (
         "Among screened settings that differ in this axis alone: the median gap to the best of them. "
         "It includes the noise of single runs."
     )
-    return Chart("axes", "How much each axis matters", None, f"gap in {facts.main}", "%", marks, 0, caption=caption)
+    gap = f"Gap in {labels.of(facts.main)}"
+    return Chart("axes", "How much each axis matters", None, gap, "%", marks, 0, caption=caption)

@@ -34,7 +34,7 @@ def step_chart(breakdowns: Mapping[str, Breakdown]) -> Chart | None:
     free = (hue for hue in (2, 1, 8, *range(_COLOURS)) if hue not in hues.values())
     for title in map(PARTS.__getitem__, parts):
         hues[title] = hues[title] if title in hues else next(free)
-    title, axis = ("a steady step's time", "one step") if stepping else ("the GPU's time", "traced time")
+    title, axis = ("a steady step's time", "One step") if stepping else ("the GPU's time", "Traced time")
     caption = "The GPU computes only in the part 'kernels'. A moment counts once."
     left_out = len(breakdowns) - len(shown)
     chart = Chart(
@@ -63,7 +63,7 @@ def gap_chart(gap: Gap, title: str) -> Chart:
     caption = (
         f"The change of {whole}, and its largest parts, as shares of the {amount(gap.before.seconds, 's')} before."
     )
-    return Chart("trace-gaps", title, None, "change", "%", marks, 0, level=0, caption=caption)
+    return Chart("trace-gaps", title, None, "Change of the time", "%", marks, 0, level=0, caption=caption)
 
 
 def roofline_chart(kernels: Sequence[KernelCounters], label: str = "") -> RooflinePlot | None:

@@ -1,9 +1,10 @@
 """A GPU's clock, throttling, temperature and power through one long run."""
 
-from warpsweep.analysis.dataset import PointOutcome
+from warpsweep.analysis.dataset import PointOutcome, SweepOutcome
 from warpsweep.analysis.findings import Facts
 from warpsweep.model.machine import GpuTelemetry
 from warpsweep.model.run import Run
+from warpsweep.report.charts.names import setting_name
 from warpsweep.report.marks import CLEAR_LINES, Chart, Mark
 
 # For each reading: its plot's name, what it is, its unit, and the factor to that unit.
@@ -17,17 +18,17 @@ _READINGS = {
 
 def telemetry_charts(facts: Facts) -> list[Chart]:
     """All four where the workload declares them as results. Elsewhere, the clock of a GPU that was throttled."""
-    gpus = [gpu for point in facts.sweep.points for gpu in _gpus_of(point)]
+    gpus = [gpu for point in facts.sweep.points for gpu in _gpus_of(facts.sweep, point)]
     if facts.sweep.sweep.traits.plots_telemetry:
         return [_chart(reading, gpus) for reading in _READINGS]
     return [_chart("clock_mhz", [(name, gpu) for name, gpu in gpus if gpu.throttled])]
 
 
-def _gpus_of(point: PointOutcome) -> list[tuple[str, GpuTelemetry]]:
+def _gpus_of(sweep: SweepOutcome, point: PointOutcome) -> list[tuple[str, GpuTelemetry]]:
     """Of the run that went wrong, since heat may be why, or else of the last one."""
     run = point.problem or next(reversed(point.timed), None)
     gpus = run.telemetry.gpus if isinstance(run, Run) and run.telemetry else []
-    label = point.label
+    label = setting_name(sweep, point.params, sweep.varied)
     names = (f"{label} GPU {number}".strip() if len(gpus) > 1 else label for number in range(len(gpus)))
     return [(name, gpu) for name, gpu in zip(names, gpus, strict=True) if gpu.time_series]
 
@@ -48,4 +49,6 @@ def _chart(reading: str, gpus: list[tuple[str, GpuTelemetry]]) -> Chart:
     caption = "One run, start-up included. Each mark is the mean since the one before."
     caption += f" Of {len(gpus):,}, the {len(shown)} with the lowest clocks are shown." * (len(shown) < len(gpus))
     title = f"{subject} over time"
-    return Chart(f"{name}-over-time", title, "time", name, unit, marks, 0, is_over_time=True, caption=caption)
+    return Chart(
+        f"{name}-over-time", title, "Time", name.capitalize(), unit, marks, 0, is_over_time=True, caption=caption
+    )

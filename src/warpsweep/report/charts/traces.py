@@ -7,6 +7,7 @@ from warpsweep.analysis.findings import Facts
 from warpsweep.analysis.findings.traces.causes import gaps_to_baselines
 from warpsweep.analysis.findings.traces.profiles import sharing_of
 from warpsweep.analysis.traces import Traced
+from warpsweep.report.charts.names import in_a_title, point_name
 from warpsweep.report.charts.steps import gap_chart, roofline_chart, step_chart
 from warpsweep.report.marks import HUES, MAX_ROWS, AnyChart, Chart, Mark, RooflinePlot, Timeline
 from warpsweep.report.wording import PARTS
@@ -23,8 +24,10 @@ def trace_charts(facts: Facts, named: Sequence[PointOutcome]) -> list[AnyChart]:
         facts.traces, key=lambda trace: (places.get(id(trace.point), len(named)), -(trace.get("traced_s") or 0))
     )
     charts = [
-        step_chart({facts.label(trace.point): trace.breakdown for trace in facts.traces if trace.breakdown}),
-        *(gap_chart(gap, f"{facts.label(point)} against its baseline") for point, gap in gaps_to_baselines(facts)[:1]),
+        step_chart(
+            {point_name(facts.sweep, trace.point): trace.breakdown for trace in facts.traces if trace.breakdown}
+        ),
+        *(gap_chart(gap, _against_its_baseline(facts, point)) for point, gap in gaps_to_baselines(facts)[:1]),
         _breakdown(facts),
         _mpi(facts, by_priority),
         _timeline(facts, by_priority),
@@ -33,14 +36,28 @@ def trace_charts(facts: Facts, named: Sequence[PointOutcome]) -> list[AnyChart]:
     return [chart for chart in charts if chart]
 
 
+def _against_its_baseline(facts: Facts, point: PointOutcome) -> str:
+    sweep = facts.sweep
+    baselines = (other.params for other in sweep.points if other.key == point.baseline_key)
+    name = in_a_title(sweep, next(baselines, {}), sweep.sweep.baseline_axes)
+    own = in_a_title(sweep, point.params, sweep.axes_with_results)
+    return f"The trace with {own} against its baseline" + f", {name}" * bool(name)
+
+
 def _roofline(facts: Facts, places: Mapping[int, int]) -> RooflinePlot | None:
     points = sorted(facts.sweep.points, key=lambda point: places.get(id(point), len(facts.sweep.points)))
-    charts = (roofline_chart(run.profile.counters, facts.label(point)) for point in points for run in point.profiles)
+    charts = (
+        roofline_chart(run.profile.counters, point_name(facts.sweep, point))
+        for point in points
+        for run in point.profiles
+    )
     return next(filter(None, charts), None)
 
 
 def _breakdown(facts: Facts) -> Chart | None:
-    traces = [(facts.label(trace.point) or "the trace", parts) for trace in facts.traces if (parts := trace.parts)]
+    traces = [
+        (point_name(facts.sweep, trace.point) or "the trace", parts) for trace in facts.traces if (parts := trace.parts)
+    ]
     names = list(dict.fromkeys([*HUES, *(name for _, parts in traces for name in parts)]))
     is_shared = any(sharing_of(trace.point) for trace in facts.traces)
     titles = PARTS | ({"wait": "waits, GPU idle or shared"} if is_shared else {})
@@ -56,7 +73,7 @@ def _breakdown(facts: Facts) -> Chart | None:
         "trace-parts",
         "Where the traced time went",
         None,
-        "traced time",
+        "Traced time",
         "s",
         marks,
         max(0, len(traces) - MAX_ROWS),
@@ -82,7 +99,7 @@ def _mpi(facts: Facts, by_priority: Sequence[Traced]) -> Chart | None:
         ranks = sorted(sorted(range(len(totals)), key=totals.__getitem__)[:MAX_ROWS])
         left_out += len(totals) - len(ranks)
         for rank in ranks:
-            row = ", ".join(filter(None, [facts.label(trace.point), f"rank {rank}"]))
+            row = ", ".join(filter(None, [point_name(facts.sweep, trace.point), f"rank {rank}"]))
             marks += [Mark("", call, None, row, by_call[call][rank] if call in by_call else 0) for call in calls]
             if rest := [seconds[rank] for call, seconds in by_call.items() if call not in calls]:
                 marks.append(Mark("", "other calls", None, row, sum(rest)))
@@ -91,7 +108,7 @@ def _mpi(facts: Facts, by_priority: Sequence[Traced]) -> Chart | None:
         "mpi-ranks",
         "Each rank's time in MPI",
         None,
-        "time in MPI",
+        "Time in MPI",
         "s",
         marks,
         left_out,
@@ -108,7 +125,7 @@ def _timeline(facts: Facts, by_priority: Sequence[Traced]) -> Timeline | None:
         if not chosen or (len(chosen) < _MOST_TIMELINES and lanes <= _MOST_LANES):
             chosen.append(trace)
     panels = {
-        facts.label(trace.point): trace.run.profile.timeline
+        point_name(facts.sweep, trace.point): trace.run.profile.timeline
         for trace in facts.traces
         if any(trace is other for other in chosen)
     }

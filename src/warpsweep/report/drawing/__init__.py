@@ -1,7 +1,8 @@
 """Draws a chart with matplotlib, as SVG and PDF."""
 
-import io
+import math
 import warnings
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import matplotlib as mpl
@@ -10,22 +11,26 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 
 from warpsweep import units
-from warpsweep.report.drawing.font import for_browsers, use_lean_font
+from warpsweep.report.drawing.files import as_svg, with_texts
+from warpsweep.report.drawing.font import use_lean_font
 from warpsweep.report.drawing.heatmap import heat_figure
 from warpsweep.report.drawing.lines import scaling_figure
+from warpsweep.report.drawing.palette import Palette
 from warpsweep.report.drawing.roofline import roofline_figure
 from warpsweep.report.drawing.rows import rows_figure
 from warpsweep.report.drawing.samples import samples_figure
-from warpsweep.report.drawing.scales import is_zoomed, short
+from warpsweep.report.drawing.scales import is_zoomed, wrapped
 from warpsweep.report.drawing.scatter import scatter_figure
-from warpsweep.report.drawing.styles import Style, shows_runs, styles_for
+from warpsweep.report.drawing.styles import ALONE, Style, shows_runs, styles_for
 from warpsweep.report.drawing.theme import PALETTE, SETTINGS
 from warpsweep.report.drawing.timeline import timeline_figure
 from warpsweep.report.marks import AnyChart, Chart, RooflinePlot, Samples, Scatter, Timeline
-from warpsweep.store.ownership import CREATOR
 
 # In inches. Beyond these, a plot takes two places on the page.
 _WIDE, _TALL = 6, 4.6
+_LEGEND_ROW = 0.21
+# A legend's key and the space after its name take as much room as this many characters.
+_CHARACTERS_PER_INCH, _KEY_WIDTH = 13, 8
 
 
 @dataclass(frozen=True)
@@ -36,58 +41,89 @@ class Plot:
     caption: str
     # The style sheet's class.
     shape: str
+    # These two have the title and the caption in them.
     svg: bytes
     pdf: bytes
+    page_svg: bytes
+    # For a phone, with the panels below each other. Only a wide plot has it.
+    narrow_svg: bytes
 
 
-def draw(chart: AnyChart, file_name: str) -> Plot:
+def draw_all(charts: Sequence[AnyChart], file_names: Sequence[str], source: str, palette: Palette) -> list[Plot]:
+    """The plots of one sweep. `source` says where their figures come from."""
+    styles = palette.styles(charts)
+    return [draw(chart, name, source, styles) for chart, name in zip(charts, file_names, strict=True)]
+
+
+def draw(chart: AnyChart, file_name: str, source: str = "", styles: Mapping[str, Style] | None = None) -> Plot:
     use_lean_font()
+    styles = styles or Palette().styles([chart])
     with mpl.rc_context(SETTINGS), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
-        figure, styles = _figure(chart)
-        if any(styles):
-            handles = [Line2D([], [], **style) for style in styles.values()]
-            longest = max(len(short(line)) for line in styles)
-            columns = max(1, min(len(styles), int(figure.get_figwidth() * 12 / (longest + 7))))
-            figure.legend(handles, map(short, styles), loc="outside upper center", ncols=columns, frameon=False)
-        # Laid out once. With an engine, each format would be drawn twice.
-        ConstrainedLayoutEngine().execute(figure)
-        figure.set_layout_engine(None)
-        svg, pdf = io.BytesIO(), io.BytesIO()
-        figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": CREATOR, "Format": None, "Type": None})
-        figure.savefig(pdf, format="pdf", metadata={"CreationDate": None, "Creator": CREATOR})
-    caption = _caption(chart) if isinstance(chart, Chart) else chart.caption
-    shape = "wide" if figure.get_figwidth() > _WIDE else "tall" if figure.get_figheight() > _TALL else ""
-    return Plot(chart.name, file_name, chart.title, caption, shape, for_browsers(svg.getvalue()), pdf.getvalue())
+        figure = _laid_out(*_figure(chart, styles, is_narrow=False))
+        caption = (_caption(chart) if isinstance(chart, Chart) else chart.caption) + _on_scales(figure)
+        files = with_texts(figure, chart.title, source, caption)
+        shape = "wide" if figure.get_figwidth() > _WIDE else "tall" if figure.get_figheight() > _TALL else ""
+        narrow = as_svg(_laid_out(*_figure(chart, styles, is_narrow=True))) if shape == "wide" else b""
+    return Plot(chart.name, file_name, chart.title, caption, shape, files.svg, files.pdf, files.cropped_svg, narrow)
 
 
-def _figure(chart: AnyChart) -> tuple[Figure, dict[str, Style]]:
+def _laid_out(figure: Figure, legend: dict[str, Style]) -> Figure:
+    if any(legend):
+        room = int(figure.get_figwidth() * _CHARACTERS_PER_INCH)
+        names = [wrapped(name, room - _KEY_WIDTH) for name in legend]
+        longest = max(len(line) for name in names for line in name.split("\n"))
+        columns = max(1, min(len(names), room // (longest + _KEY_WIDTH)))
+        handles = [Line2D([], [], **style) for style in legend.values()]
+        figure.legend(handles, names, loc="outside upper center", ncols=columns, frameon=False, columnspacing=1.2)
+        rows = math.ceil(len(names) / columns) * max(name.count("\n") + 1 for name in names)
+        figure.set_figheight(figure.get_figheight() + _LEGEND_ROW * rows + 0.08)
+    # Laid out once. With an engine, each format would be drawn twice.
+    ConstrainedLayoutEngine(w_pad=0.07, wspace=0.04).execute(figure)
+    figure.set_layout_engine(None)
+    return figure
+
+
+def _figure(chart: AnyChart, by_series: Mapping[str, Style], *, is_narrow: bool) -> tuple[Figure, dict[str, Style]]:
     """With its legend's entries."""
     if isinstance(chart, Timeline):
-        return timeline_figure(chart)
+        return timeline_figure(chart, is_narrow=is_narrow)
     if isinstance(chart, RooflinePlot):
         return roofline_figure(chart)
     if isinstance(chart, Samples):
-        return samples_figure(chart)
+        return samples_figure(chart, by_series, is_narrow=is_narrow)
     if isinstance(chart, Scatter):
-        return scatter_figure(chart)
+        return scatter_figure(chart, by_series)
     if chart.rows_title:
-        return heat_figure(chart), {}
+        return heat_figure(chart, is_narrow=is_narrow), {}
     lines = list(dict.fromkeys(mark.line for mark in chart.marks))
-    styles = dict(zip(lines, styles_for(len(lines)), strict=True))
-    for line, hue in chart.hues.items():
-        if line in styles:
-            styles[line]["color"] = PALETTE[hue]
+    if chart.hues:
+        styles = dict(zip(lines, styles_for(len(lines)), strict=True))
+        styles |= {line: styles[line] | {"color": PALETTE[hue]} for line, hue in chart.hues.items() if line in styles}
+    else:
+        styles = {line: by_series[line or chart.metric] | (ALONE if len(lines) == 1 else {}) for line in lines}
     if chart.is_stacked:
         styles = {
             line: {"color": style["color"], "linewidth": 8, "solid_capstyle": "butt"} for line, style in styles.items()
         }
     elif chart.x_title is None:
         styles = {line: style | {"linestyle": "", "markersize": 7} for line, style in styles.items()}
-    panels = list(dict.fromkeys(mark.panel for mark in chart.marks))
-    figure = rows_figure(chart, styles) if chart.x_title is None else scaling_figure(chart, panels, styles)
+    elif chart.is_stepped:
+        styles = {line: style | {"drawstyle": "steps-post"} for line, style in styles.items()}
+    figure = rows_figure(chart, styles) if chart.x_title is None else scaling_figure(chart, styles, is_narrow=is_narrow)
     fitted: dict[str, Style] = {model.line: {"linestyle": ":", "linewidth": 1.5} for model in chart.models}
     return figure, {line: style | fitted.get(line, {}) for line, style in styles.items()}
+
+
+def _on_scales(figure: Figure) -> str:
+    """On a logarithmic axis, a straight line looks curved, and a large difference small."""
+    scales = (figure.axes[0].get_xscale(), figure.axes[0].get_yscale())
+    match [name for name, scale in zip("xy", scales, strict=True) if scale != "linear"]:
+        case [name]:
+            return f" The {name} axis is logarithmic."
+        case [_, _]:
+            return " Both axes are logarithmic."
+    return ""
 
 
 def _caption(chart: Chart) -> str:

@@ -11,7 +11,7 @@ from matplotlib.collections import QuadMesh
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from warpsweep.report.drawing.scales import LOG_Y_SPAN, short, tick, value_title, wants_log
+from warpsweep.report.drawing.scales import LOG_Y_SPAN, short, tick, value_title, wants_log, wrapped
 from warpsweep.report.drawing.theme import DIVERGING, text_colour_on
 from warpsweep.report.marks import Chart, Mark
 from warpsweep.report.wording import amount, rounded
@@ -23,10 +23,10 @@ _MOST_TICKS = 14
 _MOST_SHAPES = 1000
 
 
-def heat_figure(chart: Chart) -> Figure:
+def heat_figure(chart: Chart, *, is_narrow: bool) -> Figure:
     panels = list(dict.fromkeys(mark.panel for mark in chart.marks))
     columns, rows = _ordered(mark.x_label for mark in chart.marks), _ordered(mark.line for mark in chart.marks)
-    across = 3 if len(panels) > 4 else min(2, len(panels))
+    across = 1 if is_narrow else 3 if len(panels) > 4 else min(2, len(panels))
     down = math.ceil(len(panels) / across)
     figure = Figure(
         (5.4 if across == 1 else 10.8, down * min(4.2 if down == 1 else 3, 1.3 + 0.4 * len(rows))), layout="constrained"
@@ -37,12 +37,19 @@ def heat_figure(chart: Chart) -> Figure:
         mesh = _panel(axes, chart, [mark for mark in chart.marks if mark.panel == panel], columns, rows, norm)
         _ticks(axes.xaxis, columns, room=max(2, (28 if across == 3 else 44) // (2 + min(14, max(map(len, columns))))))
         _ticks(axes.yaxis, rows if place % across == 0 else [], room=_MOST_TICKS)
-        axes.set(xlabel=short(chart.x_title or ""), ylabel=short(chart.rows_title or "", 30) * (place % across == 0))
+        axes.set(
+            xlabel=short(chart.x_title or ""), ylabel=wrapped(chart.rows_title or "", 24, 2) * (place % across == 0)
+        )
         axes.set_title(short(panel, 40), fontsize=9.5)
-    bar = figure.colorbar(mesh, ax=figure.axes, label=value_title(chart), aspect=20 * down)
+    bar = figure.colorbar(mesh, ax=figure.axes, label=value_title(chart, 28), aspect=20 * down)
     size = max(abs(mark.value) for mark in chart.marks)
     is_log = isinstance(norm, colors.LogNorm)
     bar.formatter = ticker.FuncFormatter(lambda value, _: tick(value, chart.unit, value if is_log else size))
+    if isinstance(norm, colors.TwoSlopeNorm):
+        # Its two halves have different scales, so both ends need their figures.
+        low, high = norm.inverse(0), norm.inverse(1)
+        bar.set_ticks([low, low / 2, 0, high / 2, high])
+        bar.formatter = ticker.FuncFormatter(lambda value, _: _cell(value, chart))
     bar.minorticks_off()
     bar.outline.set_visible(False)
     return figure

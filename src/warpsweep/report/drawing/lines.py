@@ -10,18 +10,18 @@ from matplotlib.figure import Figure
 
 from warpsweep import units
 from warpsweep.analysis.estimates import Fit
-from warpsweep.report.drawing.scales import scale_values, scale_x, short, value_title
+from warpsweep.report.drawing.scales import scale_values, scale_x, value_title, wrapped
 from warpsweep.report.drawing.styles import MOST_MARKERS, Style, draw_references, draw_spread
 from warpsweep.report.marks import Chart, Mark
 
 _MOST_LABELLED_CROSSOVERS = 1
 
 
-def scaling_figure(chart: Chart, panels: list[str], styles: dict[str, Style]) -> Figure:
-    columns = min(len(panels), 3 if len(panels) != 4 else 2)
+def scaling_figure(chart: Chart, styles: dict[str, Style], *, is_narrow: bool) -> Figure:
+    panels = list(dict.fromkeys(mark.panel for mark in chart.marks))
+    columns = 1 if is_narrow else min(len(panels), 3 if len(panels) != 4 else 2)
     rows = math.ceil(len(panels) / columns)
-    legend_rows = math.ceil(len(styles) / 3) if "" not in styles else 0
-    figure = Figure((max(5.4, 3.7 * columns), 3.1 * rows + 0.22 * legend_rows + 0.2), layout="constrained")
+    figure = Figure((max(5.4, 3.7 * columns), (2.6 if is_narrow else 3.1) * rows + 0.2), layout="constrained")
     first = None
     by_line: dict[tuple[str, str], list[Mark]] = {}
     for mark in sorted(chart.marks, key=lambda mark: mark.x or 0):
@@ -46,8 +46,8 @@ def scaling_figure(chart: Chart, panels: list[str], styles: dict[str, Style]) ->
         if chart.ideal:
             axes.plot(*zip(*chart.ideal, strict=True), "--", color="#888888", linewidth=1, zorder=1)
         draw_references(axes, chart, upright=True)
-        axes.set_title(short(panel, 40), fontsize=9.5)
-        axes.set_xlabel(short(chart.x_title or ""))
+        axes.set_title(wrapped(panel, 40, 2), fontsize=9.5)
+        axes.set_xlabel(wrapped(chart.x_title or "", 44))
         axes.tick_params(labelleft=place % columns == 0)
         axes.set_ylabel(value_title(chart) if place % columns == 0 else "")
     assert first is not None

@@ -9,7 +9,7 @@ _TERA = 1e12
 
 
 def roofline_figure(plot: RooflinePlot) -> tuple[Figure, dict[str, Style]]:
-    figure = Figure((5.8, 3.8 + 0.2 * len(plot.kernels)), layout="constrained")
+    figure = Figure((5.4, 3.7), layout="constrained")
     axes, kernels = figure.add_subplot(xscale="log", yscale="log"), plot.kernels.values()
     bandwidth = max(kernel.peak_bytes_per_s for kernel in kernels) / _TERA
     peaks = {
@@ -33,7 +33,7 @@ def roofline_figure(plot: RooflinePlot) -> tuple[Figure, dict[str, Style]]:
     styles = {name: style | dots for name, style in zip(plot.kernels, styles_for(len(kernels)), strict=True)}
     for name, kernel in plot.kernels.items():
         axes.plot(kernel.intensity, kernel.operations_per_s / _TERA, **styles[name])
-    axes.set(xlim=(left, right), xlabel="operations a byte", ylabel="TFLOP/s")
+    axes.set(xlim=(left, right), xlabel="Operations for each byte", ylabel="TFLOP/s")
     axes.set_ylim(top=roofs[0][0] * 3)
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(lambda value, _: f"{value:,g}")

@@ -1,6 +1,8 @@
 """The axes of a plot: linear or logarithmic, their ticks and their titles."""
 
 import math
+import re
+import textwrap
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -22,11 +24,23 @@ _MOST_LABELLED_TICKS = 10
 _SUFFIXES = ((1e12, 1e12, "T"), (1e9, 1e9, "G"), (1e6, 1e6, "M"), (1e4, 1e3, "k"), (0, 1, ""))
 # As a share of a panel's width.
 _CHARACTER_WIDTH = 0.024
+_BETWEEN_SETTINGS = re.compile(r"(?<=,) | (?=[\w.]+=|\()")
 
 
 def short(label: str, width: int = 60) -> str:
     printable = "".join(character if character.isprintable() else " " for character in label)
     return printable if len(printable) <= width else f"{printable[: width // 2]}…{printable[-width // 2 :]}"
+
+
+def wrapped(label: str, width: int, most_lines: int = 3) -> str:
+    """It breaks between two settings where it can, so that a value stays beside its name."""
+    lines: list[str] = []
+    for part in _BETWEEN_SETTINGS.split(short(label, (width - 4) * most_lines)):
+        if lines and len(lines[-1]) + len(part) < width:
+            lines[-1] += f" {part}"
+        else:
+            lines += textwrap.wrap(part, width, break_on_hyphens=False)
+    return "\n".join(lines)
 
 
 def extremes(chart: Chart) -> list[float]:
@@ -47,9 +61,9 @@ def is_zoomed(chart: Chart) -> bool:
     return len(chart.marks) > 1 and 0 < max(values) - min(values) < close * max(values)
 
 
-def value_title(chart: Chart) -> str:
+def value_title(chart: Chart, width: int = 36) -> str:
     says_unit = chart.unit in ("", "s") or chart.y_title.lower().endswith(chart.unit.lower())
-    return short(chart.y_title if says_unit else f"{chart.y_title} ({chart.unit})", 44)
+    return wrapped(chart.y_title if says_unit else f"{chart.y_title} ({chart.unit})", width)
 
 
 def wants_log(values: Sequence[float], span: float) -> bool:
@@ -64,7 +78,7 @@ def scale_x(axes: Axes, chart: Chart) -> None:
     if chart.steps is not None:
         _label_sequence(axes, chart)
         return
-    whole = {1.0: "100%"} if chart.y_title == "slowdown" and chart.ideal else {}
+    whole = {1.0: "100%"} if chart.ideal and math.isclose(chart.ideal[-1][0], 1) else {}
     labels = dict(sorted((whole | {mark.x or 0: mark.x_label for mark in chart.marks}).items()))
     xs = list(labels)
     gaps = [after - before for before, after in pairwise(xs)]
@@ -135,7 +149,7 @@ def scale_quantity(
 ) -> None:
     """An axis and its title, for a plot that has no marks."""
     ends = [Mark("", "", None, "", end(values)) for end in (min, max)]
-    chart = Chart("", "", None, quantity.metric, quantity.unit, ends, 0)
+    chart = Chart("", "", None, quantity.heading, quantity.unit, ends, 0)
     scale_values(axes, axis, chart)
     axis.set_label_text(value_title(chart))
     if not from_zero:

@@ -1,19 +1,21 @@
 """One metric against another."""
 
+from collections.abc import Mapping
+
 from matplotlib.figure import Figure
 
 from warpsweep.report.drawing.scales import scale_quantity, short
-from warpsweep.report.drawing.styles import Style, styles_for
+from warpsweep.report.drawing.styles import Style
 from warpsweep.report.marks import Scatter
 
 _MOST_LABELS, _MOST_INTERVALS = 10, 200
 
 
-def scatter_figure(chart: Scatter) -> tuple[Figure, dict[str, Style]]:
-    figure = Figure((5.8, 4), layout="constrained")
+def scatter_figure(chart: Scatter, by_series: Mapping[str, Style]) -> tuple[Figure, dict[str, Style]]:
+    figure = Figure((5.4, 3.7), layout="constrained")
     axes, lines = figure.add_subplot(), list(dict.fromkeys(spot.line for spot in chart.spots))
     thin: Style = {"linewidth": 1.3, "markersize": 6, "linestyle": "-" if chart.is_joined else ""}
-    styles = {line: style | thin for line, style in zip(lines, styles_for(len(lines)), strict=True)}
+    styles = {line: by_series[line] | thin for line in lines}
     for line, style in styles.items():
         spots = [spot for spot in chart.spots if spot.line == line]
         axes.plot([spot.x.median for spot in spots], [spot.y.median for spot in spots], **style)

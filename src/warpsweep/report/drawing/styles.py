@@ -1,7 +1,6 @@
 """Styles, intervals, single runs and reference lines, for plots of lines and of rows."""
 
 from collections.abc import Sequence
-from itertools import cycle
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -13,22 +12,24 @@ from warpsweep.report.marks import CLEAR_LINES, Chart, Mark
 Style = dict[str, Any]
 MOST_MARKERS = 30
 _MARKERS = "osD^vPX*"
-# Width, dashes and marker size.
+ALONE: Style = {"linewidth": 1.5, "linestyle": "-", "markersize": 6}
+# In the order of ALONE.
 _LAYERS = ((2.8, "-", 9), (2.4, "-", 8), (1.3, "--", 5), (1.3, "-.", 6), (1.3, ":", 4))
 _MOST_RUNS_SHOWN, _MOST_BARS = 1000, 200
 
 
-def styles_for(count: int) -> list[Style]:
-    """Later lines are thinner and dashed, with smaller markers, so that two that coincide both show."""
+def styles_for(count: int, places: Sequence[int] | None = None) -> list[Style]:
+    """Later lines are thinner and dashed, with smaller markers, so that two that coincide both show.
+
+    `places` choose the colours and markers, for no more than CLEAR_LINES.
+    """
     # Many lines are the ordered values of one axis, which a ramp shows better than ten hues.
-    palette = PALETTE[:count] if count <= CLEAR_LINES else gradient(count)
+    palette = PALETTE if count <= CLEAR_LINES else gradient(count)
     is_layered = 1 < count <= len(_LAYERS)
     return [
-        {"color": colour, "marker": marker, "markeredgewidth": 0}
-        | dict(
-            zip(("linewidth", "linestyle", "markersize"), _LAYERS[rank] if is_layered else (1.5, "-", 6), strict=True)
-        )
-        for rank, (colour, marker) in enumerate(zip(palette, cycle(_MARKERS)))
+        {"color": palette[place], "marker": _MARKERS[place % len(_MARKERS)], "markeredgewidth": 0}
+        | (dict(zip(ALONE, _LAYERS[rank], strict=True)) if is_layered else ALONE)
+        for rank, place in enumerate(places or range(count))
     ]
 
 

@@ -38,11 +38,14 @@ SETTINGS: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "warpsweep",
     "text.color": _INK,
+    # Hinted text measures narrower than a browser or a PDF shows it, and long labels would be clipped.
+    "text.hinting": "no_hinting",
     "text.parse_math": False,
     "xtick.bottom": False,
     "xtick.color": _INK,
     "ytick.color": _INK,
     "ytick.left": False,
+    "ytick.major.pad": 5,
 }
 
 

@@ -20,18 +20,20 @@ _COMPARABLE = 6
 _MOST_STRIPS = 64
 
 
-def timeline_figure(timeline: Timeline) -> tuple[Figure, dict[str, Style]]:
+def timeline_figure(timeline: Timeline, *, is_narrow: bool) -> tuple[Figure, dict[str, Style]]:
     panels = {label: _strips(lanes) for label, lanes in timeline.panels.items()}
     counts = [len(strips) for strips in panels.values()]
     ends = [max(lane.end_s for lane in lanes) or 1e-9 for lanes in timeline.panels.values()]
     is_shared = max(ends) <= _COMPARABLE * min(ends)
-    figure = Figure((10.8, 0.7 + 0.21 * sum(counts) + (0.3 if is_shared else 0.55) * len(counts)), layout="constrained")
+    height = 0.5 + 0.21 * sum(counts) + (0.3 if is_shared else 0.55) * len(counts)
+    figure = Figure((5.4 if is_narrow else 10.8, height), layout="constrained")
     all_axes = figure.subplots(len(counts), squeeze=False, height_ratios=counts)[:, 0]
     for axes, (label, strips), end_s in zip(all_axes, panels.items(), ends, strict=True):
         _panel(axes, strips, max(ends) if is_shared else end_s)
-        axes.set_title(short(label), fontsize=9.5, loc="left", pad=3)
+        axes.set_title(short(label, 52 if is_narrow else 110), fontsize=9.5, loc="left", pad=3)
+        axes.locator_params(axis="x", nbins=4 if is_narrow else 9)
         axes.tick_params(labelbottom=axes is all_axes[-1] or not is_shared)
-    all_axes[-1].set_xlabel("time since the trace began")
+    all_axes[-1].set_xlabel("Time since the trace began")
     parts = dict.fromkeys(lane.part for lanes in timeline.panels.values() for lane in lanes)
     return figure, {
         PARTS.get(part, part): {"color": _colour(part), "linewidth": 8, "solid_capstyle": "butt"} for part in parts

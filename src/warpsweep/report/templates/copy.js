@@ -1,5 +1,4 @@
 // Adds buttons that copy a point's command. Without it, the text can be selected.
-"use strict";
 
 addEventListener("click", async (event) => {
   const button = event.target.closest("button.copy");
