@@ -121,6 +121,18 @@ def test_the_axis_that_the_question_names_comes_first(study, question, first):
     assert f"{first.lower()} raises the wall time" in texts(results)["a"][0].lower()
 
 
+def test_a_trade_off_between_two_metrics(study):
+    def runs(point):
+        rate, p99 = {1: (90, 4), 4: (270, 6), 16: (200, 36)}[point["n"]]
+        return [{"metrics": {"p99": measured(p99, "ms"), "rate": measured(rate, "1/s", "higher")}}]
+
+    more = "x: rate, metrics: {p99: {label: latency, unit: ms}, rate: {unit: 1/s}}, labels: {n: clients}"
+    assert texts(plant(study, planted.config("n: [1, 4, 16]", more, 1), runs))["a"][0] == (
+        "The best trade-offs between rate and latency run from 1 client (90 per second at 4 ms) to 4 clients "
+        "(270 per second at 6 ms). By their medians, 2 of 3 settings are beaten by no other in both."
+    )
+
+
 def test_a_broken_bound_has_its_label_and_its_unit(study):
     more = "metrics: {p99: {unit: ms, label: p99 latency}}, subject_to: {p99: {max: 0.1 s}}"
     results = plant(

@@ -14,11 +14,13 @@ def _unbeaten(finding: Unbeaten, words: Words) -> Sentence:
         claim = f"{words.setting_that(first, 'has')} the best median of both {x} and {y}: {_place(start)}."
         return words.sentence(claim, "frontier")
     claim = (
-        f"{len(finding.positions):,} of {finding.total:,} settings trade {x} against {y}, and no other beats them in "
-        f"both. They range from {words.setting(first)} ({_place(start)}) "
+        f"the best trade-offs between {x} and {y} run from {words.setting(first)} ({_place(start)}) "
         f"to {words.beside(last, first)} ({_place(end)})."
     )
-    return words.sentence(claim, "frontier")
+    detail = (
+        f"By their medians, {len(finding.positions):,} of {finding.total:,} settings are beaten by no other in both."
+    )
+    return words.sentence(claim, "frontier", detail=detail)
 
 
 def _place(position: Position) -> str:
