@@ -14,14 +14,21 @@ def test_under_3_runs_no_gpu_is_called_slow(study, runs):
     assert not any(named(study, times))
 
 
-@pytest.mark.parametrize("gpus", [8, 64])
-def test_more_runs_for_suspects_clear_the_sound_and_find_the_slow(study, gpus):
+@pytest.mark.parametrize(("gpus", "repeats"), [(8, 1), (64, 1), (16, 3)])
+def test_more_runs_for_suspects_clear_the_sound_and_find_the_slow(study, gpus, repeats):
     times, spent = skewed(np.random.default_rng(3), (60, gpus, max(RUNS_OF_A_SUSPECT)), 0.05), []
     times[:, 1] *= 1.1
-    found = list(named(study, times, 1, spent))
+    found = list(named(study, times, repeats, spent))
     assert np.mean([bool(slow - {1}) for slow in found]) <= 0.05
     assert np.mean([1 in slow for slow in found]) >= 0.9
     assert gpus < 64 or np.mean(spent) < 2.5
+
+
+def test_a_fleet_without_suspects_gets_just_its_repeats(study):
+    times, spent = np.random.default_rng(4).normal(1, 0.005, (5, 8, max(RUNS_OF_A_SUSPECT))), []
+    times[:, 1] *= 1.5
+    assert list(named(study, times, 3, spent)) == [{1}] * 5
+    assert spent == [3] * 5
 
 
 @pytest.mark.parametrize("noise", ["normal", "skewed", "one erratic GPU"])

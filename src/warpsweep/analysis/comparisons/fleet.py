@@ -11,6 +11,7 @@ from warpsweep.hardware.inventory import Gpu
 from warpsweep.hardware.selection import is_of_type
 from warpsweep.metrics.units import direction
 from warpsweep.model.measurement import ENERGY, WALL_TIME
+from warpsweep.model.point import Goal
 from warpsweep.model.study import label_of
 from warpsweep.stats.contrast import FEWEST_RUNS, Contrast, against_peers, least_gap
 
@@ -37,6 +38,12 @@ class FleetGpu:
     @property
     def name(self) -> str:
         return label_of(self.point.params, GPU_AXES)
+
+    @property
+    def has_extra_runs(self) -> bool:
+        """Whether it has more than its `repeats`, as a suspect or as the reference of one."""
+        goal = self.point.point.goal
+        return bool(stages_for(goal)) and len(self.series.values) > max(goal.repeats, FEWEST_RUNS - 1)
 
     @property
     def devices(self) -> list[Gpu]:
@@ -115,24 +122,32 @@ def fleet_of(sweep: SweepOutcome, prices: Mapping[str, float]) -> Fleet:
     )
 
 
+def stages_for(goal: Goal) -> list[int]:
+    """The runs that a suspect would have after each stage. Adaptive repeats have their own rule for stopping."""
+    is_adaptive = goal.adaptive is not None and goal.repeats >= FEWEST_RUNS
+    return [] if is_adaptive else [runs for runs in RUNS_OF_A_SUSPECT if runs > goal.repeats]
+
+
 def runs_to_confirm(sweep: SweepOutcome, stage: int) -> dict[PointOutcome, int]:
     """The runs in all that suspects should have after this stage, and that their peers need as a reference."""
-    comparisons, runs = fleet_of(sweep, {}).peer_comparisons, RUNS_OF_A_SUSPECT[stage]
+    comparisons = fleet_of(sweep, {}).peer_comparisons
     gap = max(sweep.sweep.tolerance, STILL_SUSPECT if stage else GPUS_DIFFER_BY)
     suspects = [
-        comparison.gpu
+        (comparison.gpu, stages[stage])
         for comparison in comparisons
-        if comparison.gpu.point.point.goal.repeats < FEWEST_RUNS
+        if stage < len(stages := stages_for(comparison.gpu.point.point.goal))
         and comparison.is_suspect(gap)
-        and comparison.has_few_runs == (stage == 0)
+        and not (comparison.has_few_runs and stage)
+        # More runs would print the same digits again.
+        and (comparison.has_few_runs or len(set(comparison.gpu.series.values)) > 1)
     ]
-    groups = set(map(_peer_group, suspects))
+    of_groups = {_peer_group(gpu): runs for gpu, runs in suspects}
     wanted = {
         comparison.gpu.point: math.ceil(runs / comparison.peers)
         for comparison in comparisons
-        if _peer_group(comparison.gpu) in groups
+        if (runs := of_groups.get(_peer_group(comparison.gpu)))
     }
-    wanted |= {gpu.point: runs for gpu in suspects}
+    wanted |= {gpu.point: runs for gpu, runs in suspects}
     return {point: count for point, count in wanted.items() if point.status == "ok" and count > len(point.timed)}
 
 
@@ -168,13 +183,15 @@ def _peer_comparisons(gpus: Sequence[FleetGpu], tolerance: float) -> list[PeerCo
         medians = [series.summary.median for series in metric_series]
         for gpu in group:
             scatters[id(gpu.series)] = medians
-            has_more_runs = fewest_runs < FEWEST_RUNS <= len(gpu.series.values)
+            runs = len(gpu.series.values)
+            has_more_runs = fewest_runs < FEWEST_RUNS <= runs or (gpu.has_extra_runs and fewest_runs < runs)
             listed.append((gpu, _first_runs_of_peers(gpu, group) if has_more_runs else typical, len(group) - 1))
 
     tested = [gpu for gpu, _, _ in listed if len(gpu.series.values) >= FEWEST_RUNS]
     # Suspects were picked from all GPUs by their first runs, and are tested again after each stage.
-    has_suspects = any(gpu.point.point.goal.repeats < FEWEST_RUNS for gpu in tested)
-    looks = len(RUNS_OF_A_SUSPECT) * len(listed) / len(tested) if has_suspects else 1
+    goals = [gpu.point.point.goal for gpu in tested if gpu.has_extra_runs]
+    stages = (len(stages_for(goal)) + (goal.repeats >= FEWEST_RUNS) for goal in goals)
+    looks = max(stages) * len(listed) / len(tested) if goals else 1
     comparisons = _compared([(gpu.series, typical) for gpu, typical, _ in listed], scatters, tolerance, looks)
     peer_comparisons = (
         PeerComparison(gpu, peers, **vars(comparison))

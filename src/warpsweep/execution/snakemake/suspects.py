@@ -1,14 +1,13 @@
-"""Plans more runs for the GPUs that look slow in a sweep with too few repeats to test them."""
+"""Plans more runs for the GPUs that look slow and that the runs so far leave undecided."""
 
 from dataclasses import replace
 
-from warpsweep.analysis.comparisons.fleet import GPU_AXES, runs_to_confirm
+from warpsweep.analysis.comparisons.fleet import GPU_AXES, runs_to_confirm, stages_for
 from warpsweep.analysis.dataset import read_outcome
 from warpsweep.model.study import StudySweep
 from warpsweep.planning.packing import Batch, pack
 from warpsweep.planning.planner import Plan
 from warpsweep.planning.state import pending_of
-from warpsweep.stats.contrast import FEWEST_RUNS
 from warpsweep.store.folder import Results
 from warpsweep.store.history import History
 
@@ -21,7 +20,7 @@ def sweeps_to_check(plan: Plan) -> list[StudySweep]:
         for sweep in plan.resolved.sweeps
         if sweep.tuning is None
         and set(GPU_AXES) & set(sweep.varied)
-        and any(point.goal.repeats < FEWEST_RUNS and point.series in measured for point in sweep.points)
+        and any(stages_for(point.goal) and point.series in measured for point in sweep.points)
     ]
 
 
