@@ -128,7 +128,7 @@ def test_a_node_that_looks_slow_in_one_run_gets_more_runs_at_once(study, slurm):
     """)
     output = study.snakemake("--profile", "slurm")
     assert "Taking 8 more runs" in output
-    assert "node=n2 is" in output
+    assert "Node n2 is slower" in output
     assert {row["node"]: row["runs"] for row in study.table(metric="t")} == {"n1": "5", "n2": "5"}
     assert len(slurm.jobs()) == 4
 
