@@ -91,12 +91,15 @@ class _Place:
         value = rest.lstrip(_OPENING)
         if _NUMBER.match(rest.lstrip()):
             return False
+        # In "score: - points", the words that follow show that the dash stands for the number.
+        if not may_be_heading and re.match(r"[-\u2013\u2014?]{1,3} ", value) and self._ends_alike(value):
+            return True
         is_alike = _WORD.findall(before) == self._words
         if not self._has_label:
             # Its start may be that of every line of the log, so nothing else may follow.
             said = FAILURE.match(value) or _ABSENT.match(value)
             is_all = said and re.fullmatch(rf"\W*(?:\(.*|{re.escape(self._unit)})?\W*", value[said.end() :])
-            if said and (words := _WORD.findall(self._after)) and _WORD.findall(value[said.end() :]) == words:
+            if said and self._ends_alike(value[said.end() :]):
                 return True
             return is_alike and bool(is_all or (self._words and _NOT_EXACT.match(rest.lstrip())))
         if FAILURE.match(value) or (is_alike and FAILURE.search(" ".join(value.split()[:4]))):
@@ -112,6 +115,10 @@ class _Place:
         if not rest.strip():
             return before.endswith("=") or bool(rest) or (is_alike and not _is_under(next_line, before))
         return is_alike and self._is_one_word(rest)
+
+    def _ends_alike(self, rest: str) -> bool:
+        words = _WORD.findall(self._after)
+        return bool(words) and _WORD.findall(rest) == words and not _NUMBER.search(rest.partition(words[0])[0])
 
     def _is_one_word(self, rest: str) -> bool:
         """Whether the line is the same but for one word, or none, in the place of the number."""
