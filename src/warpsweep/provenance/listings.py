@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache
+from itertools import islice
 
 from warpsweep.provenance import files
 from warpsweep.provenance.file_use import FileUse
@@ -28,6 +29,8 @@ _COMPILERS_INPUT = re.compile(r"(?i)\.(c|cc|cpp|cu|cxx|f|f\d\d|hip)$")
 # A new header matters only once a source includes it, and that source has then changed.
 _HEADER = re.compile(r"\.(cuh|h|hh|hpp|hxx)$")
 _NO_DATA = re.compile(r"(?i)readme|licen[cs]e|notes|todo|#.*#|.*~")
+# An unrelated tree may be huge, and is looked at before and after every run.
+_MOST_WALKED = 100
 
 
 class Script:
@@ -175,7 +178,7 @@ def subfolders_of(folder: str) -> tuple[str, ...]:
 
 def first_below(folder: str, wildcard: str) -> str | None:
     """A file that the wildcard matches, at any depth."""
-    for parent, subfolders, names in os.walk(folder):
+    for parent, subfolders, names in islice(os.walk(folder), _MOST_WALKED):
         subfolders[:] = sorted(name for name in subfolders if name[0] != ".")
         if name := min((name for name in names if name[0] != "." and _matches(name, wildcard)), default=None):
             return f"{parent}/{name}"
