@@ -10,8 +10,11 @@ from support.tools import need_program
 
 from warpsweep.analysis.dataset import read_outcome
 from warpsweep.cli.compare import compare_folders
+from warpsweep.model.commits import Commit
 from warpsweep.model.profile import KernelCounters
 from warpsweep.report import build, inspection
+from warpsweep.report.tables.cells import Cell, table_of, text_cell
+from warpsweep.report.tables.changes import commit_cell
 from warpsweep.report.tables.profiles import counters_of
 
 REPORT = """
@@ -88,7 +91,13 @@ def _inspection(folder):
         )
         for number in range(1, 13)
     ]
-    section = inspection.Section("profile", tables=[counters_of({"": kernels}, 15)])
+    commits = [Commit(hash=digit * 40, parent="", date="2026-01-01", subject='-"a"\tb') for digit in "f3a"]
+    rows = [[commit_cell(commit, position)] for position, commit in enumerate(commits)]
+    tables = [counters_of({"": kernels}, 15), table_of("commits", "Commits", [text_cell("commit")], rows, "")]
+    for count in (12, 40):
+        head, row = ([Cell(f"{word}_{number}_of_{count}") for number in range(count)] for word in ("head", "cell"))
+        tables.append(table_of(f"wide-{count}", f"{count} columns", head, [row], ""))
+    section = inspection.Section("profile", tables=tables)
     (folder / "inspect.html").write_text(inspection.as_page("profile", [section]))
     return folder / "inspect.html"
 

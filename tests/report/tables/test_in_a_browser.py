@@ -95,6 +95,15 @@ def test_a_filter_finds_an_axis_within_a_points_name(visit):
     assert kept(visit("inspect"), wanted, 1) == wanted
 
 
+def test_a_commit_is_found_and_saved_by_its_hash_and_not_by_its_position(visit):
+    table = visit("inspect", "Commits")
+    wanted = {"commit=aaaaa": ["a"], "commit=1": [], "commit>=33333": ["3", "a"], f"commit={'f' * 40}": ["f"]}
+    assert {query: [text[0] for text in texts] for query, texts in kept(table, wanted, 0).items()} == wanted
+    (row,) = table.download()
+    assert row["commit"] == "f" * 40
+    assert row["commit note"].startswith('2026-01-01 -"a"')
+
+
 def test_a_filter_that_keeps_nothing_says_why(visit):
     table = visit()
     for query, said in {
@@ -147,6 +156,13 @@ def test_in_a_pdf_each_page_has_the_whole_header_and_the_filter_is_stated(visit,
     # What lies beyond the paper's edge is not in the PDF.
     assert all(cell in "".join(texts) for cell in last_cells)
     assert f"Filter: {query}" in "".join(texts)
+
+
+def test_in_a_pdf_a_table_that_is_wider_than_the_paper_loses_nothing(visit):
+    pdf = visit("inspect").page.pdf(format="A4", margin={"left": "15mm", "right": "15mm"})
+    text = "".join(page.extract_text() for page in PdfReader(io.BytesIO(pdf)).pages)
+    wanted = [f"{word}_{n}_of_{count}" for word in ("head", "cell") for count in (12, 40) for n in range(count)]
+    assert [word for word in wanted if word not in text] == []
 
 
 @pytest.mark.parametrize(("name", "width"), [("report", 390), ("compare", 390), ("inspect", 390), ("inspect", 1000)])

@@ -27,8 +27,8 @@ def models_table(facts: Facts) -> Table:
         *map(text_cell, ("where", "GPU model")),
         Cell("GPUs" if facts.fleet.has_gpu_axes else "points"),
         metric_head(main, unit, facts.sweep.labels),
-        Cell("for each watt", unit=unit and f"{unit} per W"),
-        Cell("for each unit of cost", unit=unit and f"{unit} per unit of cost"),
+        Cell("for each watt", unit, unit=unit and f"{unit} per W"),
+        Cell("for each unit of cost", unit, unit=unit and f"{unit} per unit of cost"),
     ]
     rows = [
         [

@@ -100,8 +100,11 @@ def points_table(facts: Facts, links: Mapping[str, str], most: int, most_extra_c
         metric_head(name, metrics[name], labels): [series_cell(by_metric.get(name)) for _, by_metric in entries]
         for name in downloaded
     }
-    fixed = (axis for axis in shown[0].params if axis not in axes)
-    extra |= {axis_head(axis, labels): _axis_cell(shown[0], axis) for axis in fixed}
+    for axis in (axis for axis in sweep.axes if axis not in axes):
+        if len({point.params.get(axis) for point in shown}) > 1:
+            extra[axis_head(axis, labels)] = [_axis_cell(point, axis) for point, _ in entries]
+        elif axis in shown[0].params:
+            extra[axis_head(axis, labels)] = _axis_cell(shown[0], axis)
     extra |= {text_cell("baseline"): text_cell(baseline)} if baseline else {}
     extra |= {text_cell("ran on"): text_cell(devices.pop())} if len(devices) == 1 else {}
     caption = _caption(sweep, len(points), baseline, len(downloaded), len(unshown) - len(downloaded))
