@@ -68,7 +68,7 @@ sweeps:
       size: [2048, 8192]
 
   burn:
-    question: Does each GPU hold its speed under load?
+    question: How fast is each GPU under a sustained load?
     workload: burn
     params: {<<: *each_gpu, duration: 60s}
     repeats: 1

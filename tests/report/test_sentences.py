@@ -11,6 +11,7 @@ from warpsweep.analysis.findings import Finding
 from warpsweep.analysis.findings.finding import Setting
 from warpsweep.analysis.findings.remarks import Disturbed, Remark
 from warpsweep.model.labels import Labels
+from warpsweep.report.html import INTERVAL
 from warpsweep.report.sentences import sentence
 from warpsweep.report.sentences.figures import by_how_much, in_unit
 from warpsweep.report.sentences.remarks import WORDING
@@ -183,6 +184,11 @@ def test_a_quantity_has_few_digits_and_keeps_its_interval():
     assert in_unit(Estimate(0.9777, 0.8599, 1.215), "s") == "980 ms (860 ms to 1.2 s)"
     assert in_unit(Estimate(0.201, 0.189, 0.205), "ms") == "0.201 ms (0.189 to 0.205 ms)"
     assert in_unit(Estimate(3420, 3419, 3424), "1/s") == "3,420 per second (±0.2%)"
+
+
+def test_the_page_knows_an_interval_from_a_count_of_runs():
+    text = "It is 2 s (1.9 to 2.1 s), 3 (±0.1%) or 4 (1 to 6 runs each), by 1% (-2.0% to 3.0%) with MPS (MPS at 25%)."
+    assert INTERVAL.findall(text) == ["(1.9 to 2.1 s)", "(±0.1%)", "(-2.0% to 3.0%)"]
 
 
 def kinds_of(base):

@@ -15,7 +15,7 @@ from warpsweep.report.wording import with_unit
 
 _LONGEST_UNBROKEN = 24
 # An interval in a sentence, such as (8.5 to 12 ms) or (±0.1%). The page sets it more quietly.
-_INTERVAL = re.compile(r"(\((?:±[\d.]+%|[-+]?\d[^()]* to [-+]?\d[^()]*)\))")
+INTERVAL = re.compile(r"(\((?:±[\d.]+%|[-+]?\d[^()]* to [-+]?\d[^()]*)(?<! runs)(?<! each)\))")
 
 
 def _breakable(name: str) -> Markup:
@@ -37,7 +37,7 @@ def environment() -> Environment:
         "quantity": with_unit,
         "size": units.format_size,
         "counted": units.plural,
-        "split_at_intervals": _INTERVAL.split,
+        "split_at_intervals": INTERVAL.split,
         "extra_columns": extra_columns,
         "breakable": _breakable,
     }

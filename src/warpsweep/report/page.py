@@ -11,7 +11,7 @@ from warpsweep.analysis.findings.contexts import fixed_values
 from warpsweep.analysis.time_spent import time_spent
 from warpsweep.report.details import LogEnd, details_of, log_end, machine_key
 from warpsweep.report.drawing import Plot
-from warpsweep.report.html import environment
+from warpsweep.report.html import INTERVAL, environment
 from warpsweep.report.links import link_of
 from warpsweep.report.marks import AnyChart
 from warpsweep.report.overview import Entry, leading_plot, room_for_each
@@ -87,6 +87,7 @@ def render_page(results: Results, outcome: StudyOutcome, sections: Sequence[Sect
             trace_logs=list(filter(None, (_failed_profile(sweep) for sweep in outcome.sweeps))),
             sweeps=views,
             answered=answered,
+            has_intervals=any(INTERVAL.search(statement.sentence.text) for own in statements for statement in own),
             lead=lead and {"place": lead[0], "view": views[lead[0]], "plot": lead[1]},
             machines=_machines(points),
             time_spent=time_table(time_spent(points)),
