@@ -10,7 +10,7 @@ from support.records import STUDIES, real_study
 from warpsweep.analysis.findings import axes, baselines, best, fleet, scaling, searches
 from warpsweep.analysis.findings.traces import profiles
 from warpsweep.report.charts import charts_for
-from warpsweep.report.links import link_of
+from warpsweep.report.findings.links import link_of
 from warpsweep.report.tables import tables_for
 from warpsweep.report.wording import PARTS
 

@@ -3,9 +3,9 @@
 from warpsweep.analysis.dataset import read_outcome
 from warpsweep.analysis.findings import facts_of, findings_of
 from warpsweep.analysis.findings.remarks import remarks_of
+from warpsweep.report.findings.statements import statements_of
 from warpsweep.report.sentences import sentence
 from warpsweep.report.sentences.remarks import remark_text
-from warpsweep.report.statements import statements_of
 
 
 def sweep_of(results, name=None):

@@ -11,13 +11,13 @@ from warpsweep.analysis.findings.contexts import fixed_values
 from warpsweep.analysis.time_spent import time_spent
 from warpsweep.report.details import LogEnd, details_of, log_end, machine_key
 from warpsweep.report.drawing import Plot
+from warpsweep.report.findings.links import link_of
+from warpsweep.report.findings.overview import Entry, leading_plot, room_for_each
+from warpsweep.report.findings.statements import Statement, leading, statements_of
 from warpsweep.report.html import INTERVAL, environment
-from warpsweep.report.links import link_of
 from warpsweep.report.marks import AnyChart
-from warpsweep.report.overview import Entry, leading_plot, room_for_each
 from warpsweep.report.problems import group_problems
 from warpsweep.report.remarks import ListedRemark, remarks_on
-from warpsweep.report.statements import Statement, leading, statements_of
 from warpsweep.report.tables import tables_for
 from warpsweep.report.tables.cells import Table, prose_cell, table_of, text_cell
 from warpsweep.report.tables.points import device_of

@@ -59,7 +59,7 @@ def describe_findings(sweeps: Sequence[SweepOutcome]) -> list[str]:
         return []
     # Imported late: they need NumPy, and most commands need only this module's helpers.
     from warpsweep.analysis.findings import facts_of, findings_of
-    from warpsweep.report.statements import leading, statements_of
+    from warpsweep.report.findings.statements import leading, statements_of
 
     first = measured[0]
     study = (first.searches[0].results if first.searches else first.points[0].history.results).study()

@@ -11,8 +11,8 @@ from warpsweep.analysis.findings.finding import Finding, Setting
 from warpsweep.analysis.findings.remarks import UncheckedStoredRuns
 from warpsweep.analysis.findings.traces.profiles import LargestPart
 from warpsweep.metrics.patterns import match_last
+from warpsweep.report.findings.statements import Statement, leading
 from warpsweep.report.sentences import sentence
-from warpsweep.report.statements import Statement, leading
 from warpsweep.report.tables.points import points_table
 from warpsweep.report.tables.profiles import traces_table
 from warpsweep.report.terminal import describe_sweeps

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from warpsweep.analysis.dataset import SweepOutcome, describe_counts
 from warpsweep.analysis.findings import Facts, findings_of
 from warpsweep.model.study import Study
+from warpsweep.report.findings.statements import Statement, statements_of
 from warpsweep.report.markdown import text
 from warpsweep.report.problems import group_problems, name_of
 from warpsweep.report.remarks import remarks_on
-from warpsweep.report.statements import Statement, statements_of
 from warpsweep.report.tables.cells import Cell
 from warpsweep.report.tables.points import points_table
 from warpsweep.units import plural

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from warpsweep.analysis.findings import is_urgent
 from warpsweep.report.drawing import Plot
-from warpsweep.report.statements import Statement
+from warpsweep.report.findings.statements import Statement
 
 # The first screen has room for about this many findings, and a sweep for no more than the second.
 _ON_A_SCREEN, _OF_A_SWEEP = 6, 3

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from warpsweep.analysis.findings import Finding, scaling
+from warpsweep.report.findings.statements import Statement
 from warpsweep.report.marks import AnyChart, Chart
-from warpsweep.report.statements import Statement
 
 # For a plot that is not drawn, by the first word of its name. Otherwise the table has the plot's name, or is `points`.
 _TABLES = {"per": "models", "speedup": "speed-up", "slowdown": "slices", "commits": "changes"} | dict.fromkeys(
