@@ -46,6 +46,7 @@ class Results:
         self.builds = root / "cache" / "builds"
         self.checkouts = root / "cache" / "checkouts"
         self.prepared = root / "cache" / "prepared"
+        self.images = root / "cache" / "images"
         self.locks = root / "cache" / "locks"
         self.study_file = root / "study.json"
         self.report = root / "report.html"

@@ -2,7 +2,7 @@ import json
 import sys
 import tempfile
 
-from warpsweep.runner.environment import container, container_entry
+from warpsweep.runner.environment import container, container_entry, image_digests
 
 HPL = """
 T/V                N    NB     P     Q               Time                 Gflops
@@ -91,4 +91,4 @@ def test_a_reader_and_a_container_in_a_sweep(study, tmp_path):
     assert [words[:7] for words in asked[:2]] == [[*start, "bash"], [*start, "touch"]]
     # An address is fetched by a start of its own, before any timed run.
     start = [None, "exec", f"--bind={tmp_path}", "docker://registry/image:tag"]
-    assert asked[2:] == [[*start, "cat", str(study.folder / "FAILED")], [*start, "true"]]
+    assert asked[2:] == [[*start, "cat", str(study.folder / "FAILED")], [*start, *image_digests.ASKING]]

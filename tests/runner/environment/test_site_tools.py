@@ -4,6 +4,9 @@ import os
 import re
 import shutil
 import subprocess
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
@@ -36,8 +39,8 @@ def test_modules_of_a_real_lmod_are_an_axis(study, site_tools):
     assert {row["version"]: float(row["median"]) for row in study.table(metric="speed")} == {"1": 100, "2": 200}
 
 
-@pytest.mark.slow
-def test_a_sweep_inside_a_real_image(study, tmp_path, site_tools):
+@pytest.fixture
+def image(study, tmp_path, site_tools):
     apptainer, root = site_tools / "bin/apptainer", tmp_path / "root"
     study.environment["PATH"] += f":{apptainer.parent}"
     programs = [shutil.which(name) for name in ("sh", "bash", "env", "cat")]
@@ -56,6 +59,11 @@ def test_a_sweep_inside_a_real_image(study, tmp_path, site_tools):
     # An Apptainer that is not setuid needs this as root.
     study.environment |= {"APPTAINER_USERNS": "1", "APPTAINER_CONFIGDIR": str(tmp_path / "apptainer")}
     subprocess.run([apptainer, "build", study.folder / "image.sif", recipe], env=study.environment, check=True)
+    return study.folder / "image.sif"
+
+
+@pytest.mark.slow
+def test_a_sweep_inside_a_real_image(study, tmp_path, image):
     (home := tmp_path / "home").mkdir()
     study.configure(f"""
         sweeps:
@@ -71,3 +79,28 @@ def test_a_sweep_inside_a_real_image(study, tmp_path, site_tools):
     assert [float(row["median"]) for row in study.table(metric="size")] == [42, 42]
     assert {row["env.MODE"]: float(row["median"]) for row in study.table(metric="mode")} == {"1": 1, "2": 2}
     assert sorted((home / "seen").read_text().split()) == ["1", "2"]
+
+
+@pytest.fixture
+def address(study, tmp_path, image):
+    study.environment |= {"APPTAINER_CACHEDIR": str(tmp_path / "cache"), "no_proxy": "127.0.0.1"}
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=image.parent)) as server:
+        threading.Thread(target=server.serve_forever).start()
+        yield f"http://127.0.0.1:{server.server_port}/{image.name}"
+        server.shutdown()
+
+
+@pytest.mark.slow
+def test_runs_of_two_images_behind_one_address_never_share_a_table(study, image, address):
+    config = f"""
+        defaults: {{repeats: 1, warmup: 0}}
+        sweeps: {{a: {{container: "{address}", shell: echo $n, params: {{gpus: 0}}, grid: {{n: %s}}}}}}
+    """
+    study.configure(config % [1]).measure()
+    study.configure(config % [1, 2]).measure()
+    # Apptainer tells the images at a web address apart by their time.
+    os.utime(image, (0, 10**9))
+    assert "another image than the earlier runs used" in study.configure(config % [1, 2, 3]).measure(exits=1)
+    assert study.by("n") == {"1": "ok", "2": "ok", "3": "failed"}
+    study.measure(force=True)
+    assert study.by("n", "runs") == {"1": "1", "2": "1", "3": "1"}

@@ -10,7 +10,7 @@ from warpsweep.model.commits import Checkout
 from warpsweep.model.job import CondaEnvironment, Environment, JobSpec
 from warpsweep.provenance.tracking import Tracker
 from warpsweep.runner.clock import JobClock, OutOfTimeError
-from warpsweep.runner.environment import conda, program_env
+from warpsweep.runner.environment import conda, image_digests, program_env
 from warpsweep.runner.environment.builds import Builds
 from warpsweep.runner.environment.checkouts import shared_checkout
 from warpsweep.runner.errors import EndedError, failed, raise_reported_status
@@ -33,6 +33,7 @@ class Builder:
         base: dict[str, str],
     ) -> None:
         self._results = results
+        self._is_forced = spec.is_forced
         self._tracker = tracker
         self.supervisor = supervisor
         self._clock = clock
@@ -91,10 +92,12 @@ class Builder:
             return
         log = self._scratch / "fetch.log"
         log.unlink(missing_ok=True)
-        outcome = self._supervise(Launch([*command, "true"], variables, log), _LIMIT_S)
-        # An image may lack `true`. Any other failure comes again in the run, which reports it.
+        outcome = self._supervise(Launch([*command, *image_digests.ASKING], variables, log), _LIMIT_S)
+        # An image may lack a shell. Any other failure comes again in the run, which reports it.
         if outcome.timed_out:
             raise failed(f"Fetching {address} {outcome.failure}.", log)
+        answer = log.read_text(errors="replace") if log.exists() else ""
+        image_digests.hold_to_one_image(self._results.images, address, answer, is_forced=self._is_forced)
         self._fetched.add(address)
 
     def _run(self, what: str, launch: Launch, timeout_s: float = _LIMIT_S) -> None:

@@ -1,0 +1,28 @@
+"""Keeps a results folder to one image for each address, though a tag such as `latest` may move."""
+
+import platform
+import re
+from pathlib import Path
+
+from warpsweep.runner.errors import failed
+from warpsweep.store.files import digest, replacing
+
+# Apptainer and Singularity name a fetched image by its digest, and give its path in this variable.
+ASKING = ("sh", "-c", 'echo "image=$SINGULARITY_CONTAINER"')
+_ANSWER = re.compile(r"^image=.*?([0-9a-f]{64})[^/\n]*$", re.MULTILINE)
+
+
+def hold_to_one_image(folder: Path, address: str, answer: str, *, is_forced: bool) -> None:
+    """`answer` is the output of ASKING. It has no digest where Apptainer's cache is off, or the image has no shell."""
+    if not (found := _ANSWER.search(answer)):
+        return
+    record = folder / digest([address, platform.machine()])
+    if is_forced or not record.exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        with replacing(record) as temporary:
+            temporary.write_text(found[1])
+    elif record.read_text() != found[1]:
+        raise failed(
+            f"{address} now gives another image than the earlier runs used. "
+            "Name the image by its digest, or measure all points anew with --forceall."
+        )
