@@ -49,3 +49,9 @@ def test_the_readme_and_the_task_pages_stay_short():
     pages = [ROOT / "README.md", *(ROOT / "docs" / name for name in re.findall(r"\]\((\S+\.md)\)", tasks))]
     assert len(pages) > 1
     assert sum(len(page.read_text().split()) for page in pages) <= 8000
+
+
+def test_the_source_files_that_the_manual_names_exist():
+    named = {name for page in PAGES for name in re.findall(r"`(\w+/[\w/]+\.(?:py|cu))`", prose(page))}
+    assert named
+    assert [name for name in named if not ((ROOT / name).exists() or (ROOT / "src/warpsweep" / name).exists())] == []
