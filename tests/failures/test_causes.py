@@ -198,3 +198,8 @@ def test_different_causes_stay_apart():
 )
 def test_sizes_addresses_ranks_and_paths_make_no_new_cause(text, one, other):
     assert signature(text.format(one)) == signature(text.format(other))
+
+
+def test_pytorchs_advice_on_memory_is_left_out():
+    said = f"{OOM} of which 1 GiB is free."
+    assert named(raised(f"{said} Process 7 has 78 GiB memory in use. See documentation.")) == said

@@ -12,6 +12,8 @@ from warpsweep.text import readable
 # Of the clients or ranks of one run.
 MOST_LOGS = 64
 _EXIT_CODE = re.compile(r"exited with code (\d+)")
+# PyTorch goes on for several sentences after it has said that memory ran out.
+_ADVICE = re.compile(r"(?<= is free\.) .*")
 _ABORT = re.compile(r"signal 6\b|SIGABRT|Aborted")
 _ROOT_RANK = re.compile(r"^Root Cause \(first observed failure\):\n(?:.*\n){1,4}? +rank +: (\d+)", re.MULTILINE)
 # The codes by which a shell says that a signal has ended its command.
@@ -37,7 +39,7 @@ def cause_of(status: Status, reason: str, logs: Iterable[bytes]) -> Cause | None
 
 
 def _cause(output: Output, message: Message, reason: str) -> Cause | None:
-    line = " ".join(message.text.split())
+    line = _ADVICE.sub("", " ".join(message.text.split()))
     if line in reason or reason in line:
         return None
     around = output.lines[max(0, message.number - _EXCERPT_LINES) : message.number + 3]

@@ -99,7 +99,7 @@ def _of_choice(facts: Facts, choice: Choice) -> Finding:
         ids = {point_id for point_id, trial in search.trials.items() if trial.candidate == number}
         above = next((point for point in facts.sweep.points if point.point.id in ids), None)
         next_one = Setting.of(above.params, over) if above else Setting()
-        why = (above.broken_bounds or above.reason) if above else ""
+        why = (above.broken_bounds or above.reason_and_cause) if above else ""
         bounded = (bound.metric for bound in search.sweep.subject_to if why.startswith(f"{bound.metric} is "))
         return LargestValue(best, is_bounded, next_one, why, next(bounded, ""), **common)
     compared = choice.against_baseline

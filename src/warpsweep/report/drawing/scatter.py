@@ -1,5 +1,6 @@
 """One metric against another."""
 
+import statistics
 from collections.abc import Mapping
 
 from matplotlib.figure import Figure
@@ -26,11 +27,21 @@ def scatter_figure(chart: Scatter, by_series: Mapping[str, Style]) -> tuple[Figu
                 axes.plot(xs, ys, color=style["color"], linewidth=3, alpha=0.35)  # type: ignore[arg-type]
     ringed = [spot for spot in chart.spots if spot.is_ringed]
     places = [(spot.x.median, spot.y.median) for spot in ringed]
+    middle = statistics.median(spot.x.median for spot in chart.spots)
     if places:
         axes.plot(*zip(*places, strict=True), "o", markersize=12, markerfacecolor="none", markeredgecolor="#333333")
     for spot, place in zip(ringed, places, strict=True) if len(ringed) <= _MOST_LABELS else ():
+        # On the side that has room, and readable where a line passes behind it.
+        is_left = spot.x.median <= middle
         axes.annotate(
-            short(spot.label, 30), place, xytext=(0, 9), textcoords="offset points", ha="center", fontsize=7.5
+            short(spot.label, 30),
+            place,
+            xytext=(9 if is_left else -9, 0),
+            textcoords="offset points",
+            ha="left" if is_left else "right",
+            va="center",
+            fontsize=8,
+            bbox={"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1},
         )
     scale_quantity(axes, axes.xaxis, chart.x, [spot.x.median for spot in chart.spots])
     scale_quantity(axes, axes.yaxis, chart.y, [spot.y.median for spot in chart.spots])
