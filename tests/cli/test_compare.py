@@ -41,9 +41,9 @@ def steady(model, wall_s=1):
 @pytest.mark.parametrize(
     ("after", "unit", "said"),
     [
-        ([0] * 7, "GB/s", "1 worse. Worse: bw of s (from 100 GB/s to 0 GB/s)"),
-        ([50, 50, 51, 50, 50, 49, 50], "GB/s", "1 worse. Worse: bw of s (from 100 GB/s to 50 GB/s)"),
-        ([100, 100, 101, 100, 100, 99, 100], "MB/s", "1 worse. Worse: bw of s (from 100,000 MB/s to 100 MB/s)"),
+        ([0] * 7, "GB/s", "1 worse. In s, bw fell from 100 GB/s to 0 GB/s"),
+        ([50, 50, 51, 50, 50, 49, 50], "GB/s", "1 worse. In s, bw fell from 100 GB/s to 50 GB/s"),
+        ([100, 100, 101, 100, 100, 99, 100], "MB/s", "1 worse. In s, bw fell from 100,000 MB/s to 100 MB/s"),
         ([100, 100, 101, 100, 100, 99, 100], "TFLOP/s", "bw is lost"),
     ],
 )
@@ -97,10 +97,10 @@ def near(value, count=7):
         (near(-20), near(-10), "s", 1, "1 worse"),
         ([-1e300] * 7, [1e300] * 7, "s", 1, "1 worse"),
         ([0] * 7, [0] * 7, "s", 0, "1 unclear"),
-        (near(900), near(300), "widgets", 1, "Changed, with no 'better'"),
+        (near(900), near(300), "widgets", 1, "In s, t fell from 901.2 widgets to 300.4 widgets. Without a 'better'"),
         (near(300), near(900), "widgets", 1, "1 changed"),
         (near(300), near(301), "widgets", 0, "1 same"),
-        ([1.2], [12.5], "s", 2, r"could not be decided: t of s \(from 1.2 s to 12.5 s\)"),
+        ([1.2], [12.5], "s", 2, "could not be decided. In s, t went from 1.2 s to 12.5 s."),
         ([12.4, 12.5], [12.5, 12.4], "s", 2, "Nothing could be judged"),
         ([1, 2, 9], [3, 8, 20], "s", 2, "could not be decided"),
         ([3, 8, 20], [1, 2, 9], "s", 0, "could not be decided"),

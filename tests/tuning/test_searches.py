@@ -90,5 +90,5 @@ def test_points_that_share_a_service_start_it_once_on_a_free_port(study):
     ).measure()
     assert study.lines("starts") == ["2", "5"]
     assert [(row["batch"], row["load"]) for row in study.table("sweeps/s/best.tsv")] == [("2", "10"), ("5", "4")]
-    assert "With load=11, ms is 22 ms, above its bound of 21 ms." in study.report
+    assert "With load=11, the time is 22 ms, above its bound of 21 ms." in study.report
     assert not study.plan().batches

@@ -11,18 +11,19 @@ from pathlib import Path
 from warpsweep.analysis.comparisons.folders import Change, FolderComparison
 from warpsweep.analysis.dataset import PointOutcome
 from warpsweep.analysis.findings.finding import ratio_of
+from warpsweep.model.labels import Labels
 from warpsweep.report.details import LogEnd, log_end
 from warpsweep.report.html import environment
 from warpsweep.report.problems import group_problems, name_of
 from warpsweep.report.tables.comparison import changes_table, differences_table, listed_table
 from warpsweep.report.terminal import aligned
 from warpsweep.report.verdicts import column_notation, explain
-from warpsweep.report.wording import listed, with_unit
+from warpsweep.report.wording import with_unit
 from warpsweep.stats.verdicts import Verdict
 from warpsweep.text import printable
 from warpsweep.units import plural
 
-_MOST_LINES, _MOST_LOGS = 40, 20
+_MOST_LINES, _MOST_LOGS, _MOST_NAMED = 40, 20, 3
 HEAD = ("point", "metric", "A", "B", "change", "95% interval", "verdict", "")
 _WORST_FIRST: tuple[Verdict | None, ...] = ("worse", None, "better", "unclear", "same")
 
@@ -82,12 +83,13 @@ def _details(comparison: FolderComparison) -> str:
     worse = sorted(
         (change for change in comparison.changes if change.verdict == "worse"), key=lambda change: -change.size
     )
-    text = f" Worse: {_named(worse)}." * bool(worse)
+    text = _moves(worse)
     if changed := [change for change in comparison.changes if change.is_regression and change.verdict is None]:
-        text += f" Changed, with no 'better' to say which way is good: {_named(changed)}."
+        text += f"{_moves(changed)} Without a 'better' in the config, a change either way counts."
     if changes := comparison.undecided:
         share = f"{100 * comparison.threshold:g}%"
-        text += f" {plural(len(changes), 'change')} beyond {share} could not be decided: {_named(changes)}."
+        text += f" {plural(len(changes), 'change')} beyond {share} could not be decided."
+        text += _moves(changes, is_sure=False)
     return text
 
 
@@ -95,13 +97,18 @@ def conclusion(comparison: FolderComparison) -> str:
     return _headline(comparison) + _details(comparison)
 
 
-def _named(changes: Sequence[Change]) -> str:
-    return listed(
-        [
-            f"{change.after.metric} of {name_of(change.point)} (from {' to '.join(_medians(change))})"
-            for change in changes
-        ]
-    )
+def _moves(changes: Sequence[Change], *, is_sure: bool = True) -> str:
+    text = "".join(f" {_move(change, is_sure)}" for change in changes[:_MOST_NAMED])
+    return text + f" The table has {len(changes) - _MOST_NAMED:,} more." * (len(changes) > _MOST_NAMED)
+
+
+def _move(change: Change, is_sure: bool) -> str:
+    point, name = change.point, change.after.metric
+    label = Labels(point.sweep.labels or {}).get(name)
+    has_risen = change.after.summary.median > change.before.summary.median
+    verb = ("rose" if has_risen else "fell") if is_sure else "went"
+    where = point.sweep.name + f" with {point.label}" * bool(point.label)
+    return f"In {where}, {f'the {label}' if label else name} {verb} from {' to '.join(_medians(change))}."
 
 
 def _medians(change: Change) -> list[str]:

@@ -11,7 +11,7 @@ from warpsweep.analysis.dataset.points import PointOutcome
 from warpsweep.analysis.metric_names import details_among
 from warpsweep.config.axes import is_size
 from warpsweep.metrics.formulas import ROW_PREFIX
-from warpsweep.metrics.units import direction
+from warpsweep.metrics.units import direction, is_time
 from warpsweep.model.labels import Labels
 from warpsweep.model.measurement import ENERGY, FORKED_PREFIX, PROFILERS_PREFIXES, WALL_TIME
 from warpsweep.model.run import Status
@@ -51,12 +51,19 @@ class SweepOutcome:
     def labels(self) -> Labels:
         """`labels.heading(name)` titles a plot's axis or a column, and `labels.of(name)` stands within a sentence."""
         if self.sweep.labels is not None:
-            return Labels(self.sweep.labels, self.sweep.size_axes)
+            return Labels(self._plain_time | self.sweep.labels, self.sweep.size_axes)
         # Stored without labels, so those of a workload that is installed stand in.
         with suppress(PluginError):
             workload = WORKLOADS.get(self.sweep.program).value
             return Labels(workload.labels, [axis for axis in self.axes if is_size(axis, workload.params)])
-        return Labels()
+        return Labels(self._plain_time)
+
+    @property
+    def _plain_time(self) -> dict[str, str]:
+        """A metric that is named after its unit would read as "ms is 2 ms"."""
+        every = (series for point in self.points for series in point.metric_series)
+        names = {series.metric for series in every if series.metric == series.unit and is_time(series.unit)}
+        return dict.fromkeys(names - {*self.axes}, "time") if len(names) == 1 else {}
 
     @cached_property
     def row_columns(self) -> dict[str, str]:

@@ -7,6 +7,7 @@ from warpsweep.analysis.comparisons.folder_differences import Difference
 from warpsweep.analysis.comparisons.folders import Change
 from warpsweep.analysis.dataset import MetricSeries, PointOutcome
 from warpsweep.analysis.findings.finding import ratio_of
+from warpsweep.model.labels import Labels
 from warpsweep.report.problems import name_of
 from warpsweep.report.tables.cells import (
     BLANK,
@@ -30,6 +31,11 @@ def _point(point: PointOutcome) -> Cell:
     return point_cell(name_of(point), {"sweep": point.sweep.name, **point.params})
 
 
+def _metric(change: Change) -> Cell:
+    name = change.after.metric
+    return text_cell(name, Labels(change.point.sweep.labels or {}).get(name) or "")
+
+
 def _median(series: MetricSeries) -> Cell:
     median, runs = series.summary.median, plural(series.summary.runs, "run")
     return Cell(with_unit(median, series.unit), runs, plain=plain(median), unit=series.unit)
@@ -40,7 +46,7 @@ def changes_table(changes: Sequence[Change]) -> Table:
     rows = [
         [
             _point(change.point),
-            text_cell(change.after.metric),
+            _metric(change),
             *map(_median, (change.before, change.after)),
             number_cell(ratio_of(change), notation) if change.contrast else BLANK,
             Cell(change.verdict or "changed", explain(change.verdict, change.contrast, change.runs_needed), "status"),
