@@ -19,10 +19,13 @@ import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
+
+from warpsweep.tuning.model_based import ModelBased
+from warpsweep.tuning.model_constants import Constants
 
 BUDGETS = (50, 100, 200)
 # Optuna gives up after this many trials for each point of the budget, since it can repeat itself for ever.
@@ -35,6 +38,15 @@ class Space:
     axes: dict[str, list[float | str]]
     settings: list[tuple[float | str, ...]]
     times: list[float | None]
+
+    @cached_property
+    def optimum(self) -> float:
+        return min(filter(None, self.times))
+
+    @cached_property
+    def positions(self) -> np.ndarray:
+        places = [{value: place for place, value in enumerate(values)} for values in self.axes.values()]
+        return np.array([list(map(dict.__getitem__, places, setting)) for setting in self.settings])
 
 
 def read_space(path: Path) -> Space:
@@ -54,13 +66,14 @@ def _value(text: str) -> float | str:
     return text
 
 
-def by_warpsweep(space: Space, budget: int, seed: int) -> list[int]:
-    from warpsweep.tuning.model_based import ModelBased
+def score(space: Space, tried: list[int]) -> float:
+    return space.optimum / min(filter(None, (space.times[row] for row in tried)), default=math.inf)
 
-    places = [{value: place for place, value in enumerate(values)} for values in space.axes.values()]
-    settings = np.array([list(map(dict.__getitem__, places, setting)) for setting in space.settings])
-    strategy, tried = ModelBased(list(space.axes.values()), settings, seed), []
-    while len(tried) < budget and (batch := strategy.ask()):
+
+def by_warpsweep(space: Space, budget: int, seed: int, constants: Constants | None = None) -> list[int]:
+    """It stops at the optimum, since no later point can change a score."""
+    strategy, tried = ModelBased(list(space.axes.values()), space.positions, seed, constants=constants), []
+    while len(tried) < budget and score(space, tried) < 1 and (batch := strategy.ask()):
         for candidate in batch:
             strategy.tell(candidate, space.times[candidate])
         tried += batch
@@ -143,16 +156,14 @@ METHODS = {
 
 def scores(method: str, space: Space, seed: int) -> list[float]:
     """Kernel Tuner paces itself by its budget, so it searches anew for each."""
-    search, optimum = METHODS[method], min(filter(None, space.times))
+    search = METHODS[method]
     longest = None if method.startswith("kt-") else search(space, max(BUDGETS), seed)
     tried = ((longest or search(space, budget, seed))[:budget] for budget in BUDGETS)
-    return [optimum / min(filter(None, (space.times[row] for row in rows)), default=math.inf) for rows in tried]
+    return [score(space, rows) for rows in tried]
 
 
 def time_a_batch() -> float:
     """The seconds to choose a batch among 100,000 candidates, after 200 results."""
-    from warpsweep.tuning.model_based import ModelBased
-
     settings, chance = np.indices((10,) * 5).reshape(5, -1).T, random.Random(0)
     strategy = ModelBased([range(1, 11)] * 5, settings, seed=0)
     for candidate in chance.sample(range(len(settings)), 200):
