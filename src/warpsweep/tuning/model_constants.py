@@ -11,7 +11,7 @@ class Constants:
     pool: int = 2048
     # Settings that are spread out before the model takes over, and of how many at random each is the most novel.
     first_settings: int = 10
-    offers: int = 1
+    offers: int = 64
     # The model sees the speed relative to the best, to this power. A higher one makes slow settings more alike.
     power: float = 1
     # A factor on the model's standard deviation.
