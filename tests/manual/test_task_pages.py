@@ -118,7 +118,8 @@ def test_tracking_commits(reader):
 
 @pytest.mark.cluster
 def test_running_on_a_cluster(reader, slurm):
-    output = follow(reader, script_of("cluster.md"))
+    # The page tells readers to put in their own account.
+    output = follow(reader, script_of("cluster.md").replace("my-project", "lab"))
     reader.results = reader.folder / "study/results"
     assert reader.by("kind", "runs") == {"chunks": "7", "whole": "7"}
     assert [job["JobState"] for job in slurm.jobs()] == ["COMPLETED"]
