@@ -66,7 +66,7 @@ def test_a_matrix():
 
 
 def test_printed_columns():
-    text = "# size  Avg time (ms)  note\n8  1.5  ok\n[0] rank one: up\n16  2.5  ok\n\n99  9  other\n"
+    text = "# size  Avg time (ms)  note\n8  1.5  ok\n[0] rank one: up\n16  2.5  ok\n\nranks  rate  kind\n99  9  other\n"
     found = rows(text, header="^# size", metrics={"t": {"key": "avg time", "unit": "us"}})
     assert found == {("t", 8): 1500, ("t", 16): 2500}
     with pytest.raises(ValueError, match="does not fit"):

@@ -4,7 +4,7 @@ import re
 
 from warpsweep.metrics import units
 from warpsweep.metrics.matching.capture import Capture, number_span
-from warpsweep.metrics.matching.gaps import gaps_like
+from warpsweep.metrics.matching.gaps import gaps_like, is_prose, is_word
 from warpsweep.metrics.matching.labels import Headings
 from warpsweep.metrics.matching.numbers import ANY_NUMBER, ANY_TYPED, FRACTION_OR_POWER, NO_VALUE, NOT_FINITE, OVERFLOW
 from warpsweep.metrics.matching.other_units import refuse_other_units
@@ -73,7 +73,7 @@ def match_last(pattern: str, output: str) -> PatternMatch | str:
 
 
 def _match_last(pattern: Pattern, output: str) -> PatternMatch | None:
-    matches = last_matches(pattern.exact, pattern.literal, output)
+    matches = without_prose(last_matches(pattern.exact, pattern.literal, output))
     last = matches[-1] if matches else None
     last = _missed_match(pattern, output, last) or last
     if last is None:
@@ -101,11 +101,18 @@ def _match_last(pattern: Pattern, output: str) -> PatternMatch | None:
     )
 
 
+def without_prose(matches: list[Match]) -> list[Match]:
+    model = next((match for match in reversed(matches) if not is_word(match)), None)
+    return [match for match in matches if not is_prose(match, model)] if model else matches
+
+
 def _missed_match(pattern: Pattern, output: str, last: Match | None) -> Match | None:
     r"""A later value that the pattern's group cannot take, as `([\d.]+) s` cannot take nan or 9e-05."""
     if pattern.widened is None:
         return None
     for match in reversed(last_matches(pattern.widened, pattern.literal, output, last.start() if last else 0)):
+        if last and is_prose(match, last):
+            continue
         capture = Capture(match)
         is_missing = NO_NUMBER.fullmatch(capture.text) is not None
         if last and not is_missing and match.start() < last.end():

@@ -6,14 +6,18 @@ import statistics
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from warpsweep.masking import mask
 from warpsweep.metrics import units
 from warpsweep.model.measurement import Measurement, PatternMatch
 from warpsweep.model.wanted import WantedMetric
+from warpsweep.text import quoted
 from warpsweep.units import Value, plural
 
 # In one run. `take` sees them all, and an even selection is kept for the plots.
 MOST_SAMPLES = 1_000_000
 MOST_KEPT = 1000
+# By how much lines in other words may move the result.
+_ODD_SHARE = 0.02
 _TAKES: dict[str, Callable[[Sequence[float]], float]] = {
     "last": lambda values: values[-1],
     "first": lambda values: values[0],
@@ -31,6 +35,8 @@ class Number(NamedTuple):
     # As it was printed.
     unit: str = ""
     resolution: float | None = None
+    # Its line, if that is worded unlike those of most samples.
+    odd_line: str = ""
 
 
 # A text says why there is no number.
@@ -79,6 +85,7 @@ def measurement_of(
         value = math.inf
     if not math.isfinite(value):
         raise ValueError(f"the {take} of its samples is not a finite number")
+    _refuse_odd_lines(take, [sample for sample in counted if isinstance(sample, Number)], values[skipped:], value)
     step = math.ceil(len(values) / most_kept)
     return Measurement(
         metric=metric.name,
@@ -92,6 +99,19 @@ def measurement_of(
         skipped=math.ceil(skipped / step),
         resolution=min(numbers[skipped:], key=lambda number: abs(number[0] - value))[1],
     )
+
+
+def _refuse_odd_lines(take: str, samples: Sequence[Number], values: Sequence[float], result: float) -> None:
+    """A closing "Total time 12.5 s" is no step. But a line in other words may be one, so neither is assumed."""
+    odd = {sample.odd_line: value for sample, value in zip(samples, values, strict=True) if sample.odd_line}
+    usual = [value for sample, value in zip(samples, values, strict=True) if not sample.odd_line] if odd else []
+    if usual and take not in ("first", "last") and not math.isclose(taken(take, usual), result, rel_tol=_ODD_SHARE):
+        middle = statistics.median(usual)
+        line = max(odd, key=lambda line: abs(odd[line] - middle))
+        raise ValueError(
+            f"the line {quoted(mask(line))} is unlike the others that the pattern matches, and changes their {take}. "
+            "To leave it out, put more of their words in the pattern. To count it, start the pattern with .*?"
+        )
 
 
 def _label_unit(samples: Sequence[Sample]) -> str:

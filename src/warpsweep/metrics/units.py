@@ -16,6 +16,8 @@ BILLIONS = f"{SUFFIX_MARK}B"
 LABEL_MARK = "("
 # Starts a likely unit, such as that of time_ms or of 1500 MS. It counts only for a metric of its kind.
 HINT_MARK = "~"
+# Starts a word that may be the number's unit or the next number's name, as in "fwd 0.012 ms/step 84".
+DOUBT_MARK = "?"
 DECIMAL = {"k": 10**3, "K": 10**3, "M": 10**6, "G": 10**9, "T": 10**12, "P": 10**15}
 BINARY = {f"{letter}i": 1024 ** ("KMGTP".index(letter.upper()) + 1) for letter in DECIMAL}
 PREFIXES = {"": 1, **DECIMAL, **BINARY}
@@ -41,6 +43,8 @@ _SHORT_FOR |= dict.fromkeys(("LUPS", "CUPS", "UPS"), "update/s")
 _SHORT_FOR |= dict.fromkeys(("FLOPS", "FLOPs", "Flops", "flops"), "FLOP/s")
 _RATE_NAMES = {"fps": "frame/s", "qps": "query/s", "rps": "request/s", "tps": "/s", "iops": "IO/s", "gops": "Gop/s"}
 _RATE_NAMES |= {f"{prefix.lower()}flops": f"{prefix}FLOP/s" for prefix in "MGTP"}
+# Counts for each second, as in Mpps or kqps.
+_COUNTED_RATE = re.compile(r"([kKMG])([fqrtsicw]ps|[FQRT]PS|ops)|(?i:([kmg]?)(pps))")
 _LONG_PREFIXES = {"kilo": "k", "mega": "M", "giga": "G", "tera": "T", "kibi": "Ki", "mebi": "Mi", "gibi": "Gi"}
 COUNT_NAMES = {"thousand": "k", "million": "M", "billion": "G", "trillion": "T"}
 _RATE_NAMES |= {f"{prefix.lower()}hz": f"{prefix}/s" for prefix in ("", "k", "M", "G")}
@@ -135,11 +139,18 @@ def _abbreviated_rate(name: str) -> _Unit | None:
     for short, spelled in _SHORT_FOR.items():
         if name.endswith(short) and (prefix := name.removesuffix(short)) in PREFIXES:
             return _parse(prefix + spelled)
-    return _parse(_RATE_NAMES[name.lower()]) if name.lower() in _RATE_NAMES and name != "mHz" else None
+    if name.lower() in _RATE_NAMES:
+        return _parse(_RATE_NAMES[name.lower()]) if name != "mHz" else None
+    if counted := _COUNTED_RATE.fullmatch(name):
+        prefix, short = (counted[1] or counted[3]).upper(), (counted[2] or counted[4]).lower()
+        noun = {**_RATE_NAMES, "pps": "packet/s", "ops": "op/s"}.get(short, "").removesuffix("/s")
+        return _Unit(_COUNT, Fraction(PREFIXES[prefix]), prefix, noun, is_rate=True)
+    return None
 
 
 def _declared(unit: str) -> _Unit | None:
     """A config's unit is a label too, so it may be in any case and have words after it: `gb/s`, `ms (median)`."""
+    unit = unit[1:] if unit.startswith("1/") else unit
     first = unit.partition(" ")[0]
     capitals = re.sub(r"^[kmgtp]i?(?:b|flops?)\b", lambda name: name[0].upper().replace("I", "i"), first)
     capitals = re.sub(r"^(m?)([wjv])$", lambda name: name[1] + name[2].upper(), capitals)
@@ -193,12 +204,12 @@ def may_be_unit(word: str) -> bool:
 
 
 def is_unmarked(printed: str) -> bool:
-    return not printed.startswith((SUFFIX_MARK, LABEL_MARK, HINT_MARK))
+    return not printed.startswith((SUFFIX_MARK, LABEL_MARK, HINT_MARK, DOUBT_MARK))
 
 
 def name_of(printed: str) -> str:
     """A match's unit without its mark, and with one spelling for each unit of time. A suffix has none."""
-    name = printed.lstrip(LABEL_MARK + HINT_MARK)
+    name = printed.lstrip(LABEL_MARK + HINT_MARK + DOUBT_MARK)
     if seconds := _SECONDS.get(name.lower()):
         return next(short for short, own in _SECONDS.items() if own == seconds)
     return "" if name.startswith(SUFFIX_MARK) else name
@@ -208,6 +219,11 @@ def is_time(unit: str) -> bool:
     """Also a time for each item, such as ms/step."""
     parsed = _declared(unit)
     return parsed is not None and parsed.kind == _TIME
+
+
+def is_size(unit: str) -> bool:
+    parsed = _parse(unit)
+    return parsed is not None and parsed.kind == _SIZE and not parsed.is_rate and not parsed.per
 
 
 def direction(better: Better | None, unit: str) -> Better | None:
@@ -254,6 +270,12 @@ def in_unit(match: PatternMatch, unit: str) -> tuple[float, float | None]:
         ratio = _printed_ratio(match.unit, unit)
     else:
         ratio = _labelled_ratio(name_of(match.unit), unit, is_sure=match.unit.startswith(LABEL_MARK))
+    if match.unit.startswith(DOUBT_MARK) and ratio != 1:
+        word = name_of(match.unit)
+        raise ValueError(
+            f"'{word}' may be its unit, or the name of the number after it. If it is the unit, take it into the "
+            rf"pattern's group, as in (\S+\s+{word}). If not, leave out the metric's 'unit'"
+        )
     return _scale(match.value, ratio), match.resolution and _scale(match.resolution, ratio)
 
 
@@ -282,6 +304,10 @@ def _labelled_ratio(printed: str, unit: str, *, is_sure: bool) -> Fraction:
         if target.factor < 1:
             return Fraction(1)
         raise ValueError(f"its label has 'min', which may be minutes or a minimum, and its unit is '{unit}'")
+    if source and is_sure and (source.kind, target.kind, source.is_rate, target.is_rate) == (_SIZE, _SIZE, True, False):
+        return source.factor / target.factor
+    if printed.split("/")[::-1] == unit.split("/") and "/" in unit:
+        return _printed_ratio(printed, unit)
     # "Bandwidth (GB)" and "FLOPs" are loose about the second.
     if source is None or (source.kind == target.kind and source.is_rate != target.is_rate):
         return Fraction(1)
@@ -346,5 +372,9 @@ def _suffix_ratio(suffix: str, unit: str) -> Fraction:
         if _may_have_prefix(name) and name[0].upper() == suffix[0].upper():
             return Fraction(1, DECIMAL[name[0]])
     if prefix or (is_size and suffix in DECIMAL and suffix != "k"):
-        raise ValueError(f"the output has the suffix {suffix} and no unit, so its worth in '{unit}' is ambiguous")
+        example = suffix + unit.removeprefix(prefix)
+        raise ValueError(
+            f"the output has the suffix {suffix} and no unit, so its worth in '{unit}' is ambiguous. "
+            f"Give the metric the 'unit' that the suffix stands for, such as {example}"
+        )
     return Fraction(1)

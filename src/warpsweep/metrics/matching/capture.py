@@ -5,7 +5,8 @@ from functools import cached_property
 
 from warpsweep.masking import mask
 from warpsweep.metrics import units
-from warpsweep.metrics.matching.labels import unit_around
+from warpsweep.metrics.matching.commas import comma_in
+from warpsweep.metrics.matching.labels import is_per_second, may_name_next, unit_around, unit_or_name
 from warpsweep.metrics.matching.numbers import TYPED, Printed, numbers_in, unit_at
 from warpsweep.metrics.matching.qualifiers import qualifiers
 from warpsweep.metrics.matching.searching import Match, time_limit
@@ -18,7 +19,7 @@ _BEFORE = re.compile(r"""(?:[=:(\[{"'|~$\u2248\s]*|\.{2,}|-)\s*""")
 _AFTER = re.compile(r"""(?: ?%|[x\u00d7])?(?:[\s.,;:!)\]}"'|]*|(?:\u00b1|\+/?-)[0-9.]+\S*)""")
 # And, on a side where the pattern has no text of its own, a label or further fields.
 _LABEL = re.compile(r"""(?:.*[=:(\[|]|.*\.\.)[\s"']*""")
-_FIELDS = re.compile(r"%?[,;)\]|]+[^\W\d].*")
+_FIELDS = re.compile(r"%?(?:[,;)\]|]+[^\W\d].*|[(\[][^()\[\]]*(?:[)\]][,;.|]?)?)")
 _WINDOWS_NOT_FINITE = re.compile(r"\.#(?:INF|IND|QNAN|SNAN)")
 # The digits of fp16 in "fp16,250.5" are no group of thousands.
 _END_OF_A_NAME = re.compile(r"(?<=[^\W\d])[0-9]+[,_]")
@@ -81,13 +82,18 @@ class Capture:
         if typed := self._typed():
             return self._read_typed(typed)
         number = self._number
-        value, resolution = number.read()
+        value, resolution = number.read(self._comma())
         unit, unit_end = ("s", number.end) if number.is_duration else unit_at(self.line, number.end)
         if not unit and len(rest := self.line[number.end : self.end].strip()) > 1 and units.may_be_unit(rest):
             unit_end = self.end
         if not self._holds_only(number.start, unit_end) or _WINDOWS_NOT_FINITE.match(self.line, number.end):
             raise self._no_number()
         around = "" if unit else unit_around(self.line, number.start, number.end)
+        if unit and self.end <= number.end and may_name_next(self.line, number.start, number.end):
+            is_spelled = self._offset + unit_end <= self._match.end()
+            unit, around = "", unit_or_name(self.line, number.start, unit, is_spelled=is_spelled)
+        elif units.is_size(unit) and not number.suffix and is_per_second(self.line[: number.start]):
+            unit, around = "", f"{units.LABEL_MARK}{unit}/s"
         self._check_commas(number, unit or around)
         for qualifier in qualifiers(self.line, number.start, number.end, has_unit=bool(unit)):
             if not self._spells_out(qualifier.position, qualifier.position + 1, "#"):
@@ -106,6 +112,10 @@ class Capture:
             following, _ = unit_at(self.line, number.end + 1) if self.line[number.end + 1 :][:1] == " " else ("", 0)
             unit = letter + following if following and units.is_known(letter + following) else ""
         return PatternMatch(value=value, unit=unit or around, resolution=resolution)
+
+    def _comma(self) -> str:
+        is_open = self._number.has_ambiguous_comma
+        return comma_in(self.line, self._match.string, self._match.re.pattern) if is_open else ","
 
     def _typed(self) -> re.Match[str] | None:
         """The np.float64(0.25) or tensor(0.25, device='cuda:0') that the group touches, unless it aims at a part."""

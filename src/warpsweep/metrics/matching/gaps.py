@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from warpsweep.masking import mask
 from warpsweep.metrics import units
-from warpsweep.metrics.matching.numbers import NO_VALUE, NOT_FINITE, SIGN, unit_at
+from warpsweep.metrics.matching.numbers import NO_VALUE, NOT_FINITE, SIGN, TYPE_NAME, unit_at
 from warpsweep.metrics.matching.searching import Match, time_limit
 from warpsweep.text import quoted
 
@@ -32,6 +32,8 @@ _NUMBER = re.compile(rf"{SIGN}?\.?[0-9]")
 _SUCCESS = re.compile(r"(?i)(?:done|ok|finished|completed?|passed|success(?:ful)?|end(?:ed)?|start(?:ed|ing)?)\W*")
 _OPENING = " \t<([*\"'"
 _WORD = re.compile(r"[^\W\d_]+")
+_COUNT = re.compile(r"\s*[0-9]+ ([^\W\d_]{2,}(?: [^\W\d_]+)*)[.:!]*\s*")
+_NO_RESULT = re.compile(rf"{NOT_FINITE}|{NO_VALUE}|{FAILURE.pattern}")
 
 
 class Gap(NamedTuple):
@@ -47,6 +49,42 @@ def _line_at(text: str, position: int) -> tuple[str, str]:
     """What stands before and after a position on its line."""
     before = text[max(0, position - _LONGEST_LINE) : position].rpartition("\n")[2]
     return before, text[position : position + _LONGEST_LINE].partition("\n")[0]
+
+
+def is_count(line: str) -> bool:
+    """Such as "8 GPUs" or "2 warnings", which has the form of a row of two columns."""
+    count = _COUNT.fullmatch(line)
+    return count is not None and not _NO_RESULT.search(line) and not _ABSENT.match(count[1])
+
+
+def is_word(match: Match) -> bool:
+    """Whether the group holds a word, and neither it nor the next words say that there is no result."""
+    start, end = match.span(min(1, match.re.groups))
+    if not re.fullmatch(r"[^\w<>]?[^\W\d_][^\d]*", match.string[start:end].strip()):
+        return False
+    before, rest = _line_at(match.string, start)
+    # It may be the end of a number, as in "1.5 million".
+    if re.search(r"(?:[0-9]\S*|[0-9] \S*|\w)$", before[-40:] + " " * rest[:1].isspace()):
+        return False
+    rest = rest.lstrip(_OPENING)
+    return not (_NO_RESULT.search(" ".join(rest.split()[:3])) or _ABSENT.match(rest) or re.match(TYPE_NAME, rest))
+
+
+def is_prose(match: Match, model: Match) -> bool:
+    r"""`loss (\S+)` matches "Restoring best loss checkpoint". A line like the model's, with one word, is no prose."""
+    if not is_word(match):
+        return False
+    (before, after), (own_before, own_after) = _around(match), _around(model)
+    words = _WORD.findall(after)
+    if before.rstrip().endswith((":", "=")) and not words:
+        return _SUCCESS.fullmatch(match[min(1, match.re.groups)].strip()) is not None
+    is_alike = _WORD.findall(before) == _WORD.findall(own_before)
+    return not is_alike or (bool(words) and words[-1:] != _WORD.findall(own_after)[-1:])
+
+
+def _around(match: Match) -> tuple[str, str]:
+    start, end = match.span(min(1, match.re.groups))
+    return _line_at(match.string, start)[0], _line_at(match.string, end)[1]
 
 
 def _would_match(model: Match, group: int | str, start: int, position: int) -> bool:
@@ -173,6 +211,17 @@ def failed_row(matches: Sequence[Match], metrics: Sequence[str], axes: Sequence[
         line_start, line = position - len(start), start + rest
         if any(_is_in_a_row(model, groups, line_start, line[: found.start()]) for found in FAILURE.finditer(line)):
             return Gap(line_start, line)
+    return None
+
+
+def longer_row(matches: Sequence[Match]) -> str | None:
+    """A line beside the rows that would be one, but for a unit or a mark at its end."""
+    for position in _possible_rows(matches, ""):
+        line = "".join(_line_at(matches[0].string, position)).rstrip()
+        start, _, last = line.rpartition(" ")
+        is_remark = start.rstrip()[-1:].isdecimal() and (units.is_known(last) or re.fullmatch(r"[*!\u2020]+", last))
+        if is_remark and matches[0].re.search(start.rstrip(), timeout=time_limit(len(line))):
+            return line
     return None
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from warpsweep.metrics import units
+from warpsweep.metrics.matching.commas import AMBIGUOUS, DECIMAL_COMMA, THOUSANDS
 
 # The hyphen, the minus sign and the en dash.
 SIGN = r"[-+\u2212\u2013]"
@@ -80,7 +81,6 @@ _SHARED_EXPONENT = re.compile(rf"(?: ?(?:\u00b1|\+/?-) ?|\()[0-9.]+\)(?:[eE]{SIG
 _ISO_DURATION = re.compile(r"\bP(?:[0-9]+DT|T[0-9]+[HM])(?:[0-9.]+[HMS])+\b")
 
 _PLAIN = re.compile(r"[0-9]*\.?[0-9]*")
-_AMBIGUOUS = re.compile(r"[1-9][0-9]{0,2},[0-9]{3}")
 # In thousands, or in lakhs and crores.
 _COMMA_GROUPS = re.compile(r"(?:[1-9][0-9]{0,2}(?:,[0-9]{3})+|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3})(?:\.[0-9]+)?")
 _DOT_GROUPS = re.compile(r"[1-9][0-9]{0,2}(?:\.[0-9]{3})+(?:,[0-9]+)?")
@@ -134,10 +134,17 @@ class Printed:
     def has_comma_groups(self) -> bool:
         return _COMMA_GROUPS.fullmatch(self.parts.get("mantissa", "")) is not None
 
-    def read(self) -> tuple[float, float]:
-        """The value, and the place value of its last digit. A duration is in seconds."""
+    @property
+    def has_ambiguous_comma(self) -> bool:
+        return AMBIGUOUS.fullmatch(self.parts.get("mantissa", "")) is not None and "exponent" not in self.parts
+
+    def read(self, comma: str = ",") -> tuple[float, float]:
+        """The value, and the place value of its last digit. A duration is in seconds.
+
+        `comma` is what an ambiguous comma stands for.
+        """
         self._refuse_distant_parts()
-        value, resolution = self._seconds() if self.is_duration else self._decimal()
+        value, resolution = self._seconds() if self.is_duration else self._decimal(comma)
         if not math.isfinite(float(value)):
             raise ValueError(f"'{self.text[:60]}' is not a finite number")
         is_negative = self.parts.get("sign", "+") != "+"
@@ -150,14 +157,15 @@ class Printed:
             if duration.start() < self.start < duration.end():
                 raise ValueError(f"'{self.text}' is only a part of the duration '{duration[0]}'")
 
-    def _decimal(self) -> tuple[Decimal, Decimal]:
+    def _decimal(self, comma: str) -> tuple[Decimal, Decimal]:
         mantissa = self.parts["mantissa"]
-        if _AMBIGUOUS.fullmatch(mantissa) and "exponent" not in self.parts:
+        if self.has_ambiguous_comma and comma == ",":
             raise ValueError(
                 f"'{self.text}' is ambiguous: it may be {self.text.replace(',', '')} or "
-                f"{self.text.replace(',', '.')}. Print it without the comma"
+                f"{self.text.replace(',', '.')}. Start the pattern with {THOUSANDS} or {DECIMAL_COMMA} to say which"
             )
-        digits = mantissa.replace(",", ".") if self.has_decimal_comma else _without_groups(mantissa)
+        mark = comma if self.has_ambiguous_comma else "."
+        digits = mantissa.replace(",", mark) if self.has_decimal_comma else _without_groups(mantissa)
         exponent = re.sub(rf"^{_TIMES_TEN}|[ eEdD^*(){{}}]", "", self.parts.get("exponent", "0"))
         exponent = unicodedata.normalize("NFKC", exponent)
         if digits is None or len(exponent) > 5:

@@ -8,6 +8,7 @@ from itertools import islice
 
 import regex
 
+from warpsweep.metrics.matching.commas import DECIMAL_COMMA, THOUSANDS
 from warpsweep.metrics.matching.numbers import ANY_NUMBER, ANY_TYPED, FRACTION_OR_POWER, NO_VALUE, NOT_FINITE, OVERFLOW
 
 Match = regex.Match[str]
@@ -115,6 +116,12 @@ def _tokens(pattern: str) -> tuple[str, list[str]]:
     return flags, [token for token in tokens if not _FLAGS.fullmatch(token)]
 
 
+def _compile(derived: str, pattern: str) -> regex.Pattern[str]:
+    """With the comment in which `pattern` says what a comma is."""
+    comments = "".join(comment for comment in (THOUSANDS, DECIMAL_COMMA) if comment in pattern)
+    return regex.compile(derived + comments, regex.MULTILINE)
+
+
 def _other_values(flags: str, group: str, *, may_be_padded: bool) -> str:
     takes_numbers = any(regex.fullmatch(flags + group, sample, timeout=_LIMIT_S) for sample in _SAMPLE_NUMBERS)
     # "t=%4.1f" prints t=10.5, and then t= 9.5.
@@ -136,7 +143,7 @@ def widened(pattern: str, groups: tuple[str, ...]) -> regex.Pattern[str] | None:
         ]
         for (_, end), other in zip(spans, others, strict=True):
             tokens[end] = f"|{other})"
-        return regex.compile(flags + guard + "".join(tokens), regex.MULTILINE)
+        return _compile(flags + guard + "".join(tokens), pattern)
     except (regex.error, TimeoutError):  # A group cannot stand alone, as when it refers to another.
         return None
 
@@ -154,10 +161,8 @@ def compile_pattern(pattern: str) -> Pattern:
         others = _other_values(flags, group, may_be_padded=start > 1)
         guard = _start_guard(tokens)
         guarded_group = f"{guard}{group}" if start <= 1 else group
-        widened = regex.compile(
-            f"{flags}{guard if start > 1 else ''}{before}(?:{guarded_group}|{others}){after}", regex.MULTILINE
-        )
-        exact = regex.compile(f"{flags}{guard}{''.join(tokens)}", regex.MULTILINE) if guard else exact
+        widened = _compile(f"{flags}{guard if start > 1 else ''}{before}(?:{guarded_group}|{others}){after}", pattern)
+        exact = _compile(f"{flags}{guard}{''.join(tokens)}", pattern) if guard else exact
     except (regex.error, TimeoutError):  # Its group cannot stand alone, as when it refers to another.
         widened = None
     outside = [_literal_of(token) for token in tokens[:start] + tokens[end:]]

@@ -1,23 +1,19 @@
-"""Tables whose first line names the columns: CSV, and columns that a program prints."""
+"""Named columns, and the CSV files that hold them."""
 
 import csv
 import io
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from itertools import islice
 
 from warpsweep.errors import suggest
 from warpsweep.metrics import units
-from warpsweep.metrics.matching.gaps import FAILURE
 from warpsweep.metrics.matching.numbers import NOT_FINITE
-from warpsweep.metrics.patterns import NO_NUMBER, all_matches, refuse_cut
-from warpsweep.metrics.tables.cells import PLAIN, is_blank
+from warpsweep.metrics.patterns import refuse_cut
 from warpsweep.text import quoted
 
 _DELIMITERS = ",;\t|"
 _MOST_TITLE_LINES = 200
-# What may part the names of printed columns. The number of cells decides, and then the later one.
-_GAPS = (r"\s+", r"\s{2,}|\t|(?<=[)\]]) ", r"\s{2,}|\t")
 _WITH_UNIT = re.compile(r"(.+?) ?[(\[]([^()\[\]]+)[)\]]")
 _SPACES = re.compile("[ '\u2019\u00a0\u202f\u2009]")
 _MARKED = re.compile(rf"-?[0-9](?:[0-9.,]|{_SPACES.pattern})*(?:[eE][-+]?[0-9]+)?")
@@ -77,7 +73,7 @@ def csv_records(text: str, needed: Collection[str]) -> list[Record]:
         lines = [(reader.line_num, [cell.strip() for cell in cells]) for cells in islice(reader, header_line, None)]
     except csv.Error as error:
         raise ValueError(f"the CSV is cut short, or not valid ({error})") from None
-    headings = _unique(_without_empty_end(lines[0][1]))
+    headings = unique(_without_empty_end(lines[0][1]))
     records = []
     for number, cells in lines[1:]:
         if not any(cells) or cells[0].startswith("#") or cells == lines[0][1]:
@@ -115,7 +111,7 @@ def _without_empty_end(cells: list[str]) -> list[str]:
     return cells[: max((index + 1 for index, cell in enumerate(cells) if cell), default=0)]
 
 
-def _unique(headings: list[str]) -> list[str]:
+def unique(headings: list[str]) -> list[str]:
     seen = set()
     for name in filter(None, headings):
         if name in seen:
@@ -140,35 +136,3 @@ def _with_plain_numbers(records: list[Record], delimiter: str) -> list[Record]:
         elif with_point and _ENGLISH.fullmatch(text):
             plain[cell] = text.replace(",", "")
     return [{name: plain.get(cell, cell) for name, cell in record.items()} for record in records]
-
-
-def printed_records(header: str, text: str) -> Iterator[Record]:
-    """The lines of numbers below each line that `header` matches, up to an empty one."""
-    refuse_cut(text)
-    starts = sorted({text.rfind("\n", 0, match.end()) + 1 for match in all_matches(header, text)})
-    for start, end in zip(starts, [*starts[1:], len(text)], strict=False):
-        first, *lines = text[start:end].split("\n")
-        title = first.replace("|", "  ").strip(" \t#")
-        layouts = {len(names): names for names in (re.split(gap, title) for gap in _GAPS)}
-        has_begun = False
-        for line in lines:
-            cells = line.replace("|", " ").split()
-            if has_begun and not cells:
-                break
-            numbers = sum(bool(re.match(r"[-+]?\.?[0-9]", cell) or NO_NUMBER.fullmatch(cell)) for cell in cells)
-            if not cells or cells[0].startswith("#"):
-                continue
-            if numbers and len(cells) in layouts and 2 * (numbers + sum(map(is_blank, cells))) >= len(cells):
-                has_begun = True
-                yield dict(zip(_unique(layouts[len(cells)]), cells, strict=True))
-            elif numbers == len(cells):
-                raise ValueError(f"the line {quoted(line)} does not fit the header {quoted(first)}")
-            elif _is_a_failed_row(cells, max(layouts)):
-                raise ValueError(f"the row {quoted(line)} has a failure in the place of its numbers")
-
-
-def _is_a_failed_row(cells: list[str], columns: int) -> bool:
-    """Unlike a message between the rows, it starts with a number, or has only a label before the failure."""
-    if PLAIN.fullmatch(cells[0]):
-        return FAILURE.search(" ".join(cells[: columns + 3])) is not None
-    return 1 < len(cells) <= columns and any(found[0] == cells[-1] for found in FAILURE.finditer(" ".join(cells)))

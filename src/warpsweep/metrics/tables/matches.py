@@ -2,20 +2,24 @@
 
 import re
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import islice
 
 import regex
 
+from warpsweep.metrics import units
 from warpsweep.metrics.matching.capture import Capture
-from warpsweep.metrics.matching.gaps import failed_row, gaps_like
+from warpsweep.metrics.matching.gaps import failed_row, gaps_like, is_count, longer_row
 from warpsweep.metrics.matching.labels import Headings
 from warpsweep.metrics.matching.numbers import ANY_TYPED, unit_at
 from warpsweep.metrics.matching.other_units import refuse_other_units
 from warpsweep.metrics.matching.searching import Match, compile_pattern, shorten_runs, time_limit, too_slow, widened
-from warpsweep.metrics.patterns import NO_NUMBER, no_match, refuse_cut, wording
+from warpsweep.metrics.patterns import NO_NUMBER, no_match, refuse_cut, without_prose, wording
 from warpsweep.metrics.series import MOST_SAMPLES, Number, Sample
 from warpsweep.metrics.tables.cells import PLAIN, Row, is_blank, label_in, plain_number
+from warpsweep.text import quoted
 from warpsweep.units import Value
 
 # A group that matches several times in a row gives a row for each, numbered by this axis.
@@ -28,6 +32,11 @@ _CONTEXT = 40
 _CONTEXT_BEFORE = 200
 # Unlike an integer, which may be a count, it is a value wherever the pattern's label stands before it.
 _UNUSUAL_NUMBER = re.compile(rf" *-?[0-9.]+[eE][-+][0-9]+|[ -]+[0-9]+\.[0-9]+|{ANY_TYPED}")
+# The words that tell one kind of line from another. Those of a date do not.
+_WORD = re.compile(
+    r"\b(?!(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun|Jan|Feb|Ma[ry]|Apr|Ju[nl]|Aug|Sep|Oct|Nov|Dec|[AP]M)\b)[^\W\d]+\b"
+)
+_FEWEST_ALIKE = 3
 _FAILURE = re.compile(r"(?i)fail|err|oom|time-?out|abort|crash|kill")
 
 
@@ -119,13 +128,16 @@ def _without_headings(matches: list[Match]) -> list[Match]:
 
 def samples_of(pattern: str, text: str) -> list[Sample]:
     group = min(1, compile_pattern(pattern).exact.groups)
-    if not (matches := _matches(pattern, [group], text)):
+    if not (matches := without_prose(_matches(pattern, [group], text))):
         raise ValueError(no_match(pattern))
     numbers = _Numbers(matches[0].string)
     samples = {match.start(group): numbers.read(match, group, match.span(group)) for match in matches}
     model = next((match for match in reversed(matches) if not isinstance(samples[match.start(group)], str)), None)
     if model is None:
         return list(samples.values())
+    for match in _odd_ones(matches):
+        if isinstance(sample := samples[match.start(group)], Number):
+            samples[match.start(group)] = sample._replace(odd_line=Capture(match).line.strip())
     starts, gaps = list(samples), {}
     for gap in gaps_like(model, Capture(model).number_span, 0, starts[0]):
         following = bisect_left(starts, gap.position)
@@ -134,14 +146,52 @@ def samples_of(pattern: str, text: str) -> list[Sample]:
     return [sample for _, sample in sorted((samples | gaps).items())]
 
 
+def _odd_ones(matches: list[Match]) -> list[Match]:
+    """Those that have other words before them on their line than most matches do."""
+    text, forms, end = matches[0].string, list[tuple[str, ...]](), 0
+    for match in matches:
+        start = match.end() - len(match[0].lstrip())
+        line_start = text.rfind("\n", end, start) + 1
+        lead = text[max(line_start, start - _CONTEXT_BEFORE) : start]
+        is_whole = start - line_start <= _CONTEXT_BEFORE
+        forms.append(_form(lead.translate(_ZEROS), is_whole) if line_start or not forms else forms[-1])
+        end = start
+    usual, count = Counter(forms).most_common(1)[0]
+    has_usual = count >= _FEWEST_ALIKE and 2 * count > len(forms)
+    return [match for match, form in zip(matches, forms, strict=True) if form != usual] if has_usual else []
+
+
+@lru_cache(maxsize=1024)
+def _form(lead: str, is_whole: bool) -> tuple[str, ...]:
+    words = tuple(word for word in _WORD.findall(lead) if not units.is_known(word) and not NO_NUMBER.fullmatch(word))
+    return words if is_whole else words[-3:]
+
+
+def _without_counts(matches: list[Match], metrics: Sequence[str]) -> list[Match]:
+    """A line such as "2 warnings" is no row. Between two rows, "32 hangs" is one."""
+    counts = [is_count(match[0]) and not any((match[name] or "").isdecimal() for name in metrics) for match in matches]
+
+    def is_between_rows(index: int) -> bool:
+        if not 0 < index < len(matches) - 1 or counts[index - 1] or counts[index + 1]:
+            return False
+        above, own, below = matches[index - 1 : index + 2]
+        return own.string[above.end() : below.start()].strip() == own[0].strip()
+
+    kept = [match for index, match in enumerate(matches) if not counts[index] or is_between_rows(index)]
+    return kept or matches
+
+
 def rows_of(pattern: str, axes: Sequence[tuple[str, str]], text: str) -> Iterator[Row]:
     """Each named group that is no axis is a metric."""
     metrics = [group for group in groups_of(pattern) if group not in {source for _, source in axes}]
     groups = [group for _, group in axes]
     if not (found := _matches(pattern, metrics, text, groups)):
         return
+    found = _without_counts(found, metrics)
     if gap := failed_row(found, metrics, [group for group in groups if group in groups_of(pattern)]):
         raise ValueError(gap.problem)
+    if pattern.endswith("$") and (line := longer_row(found)):
+        raise ValueError(f"the pattern passes over the row {quoted(line)}. Leave out its $ to read such rows too")
     numbers = _Numbers(found[0].string)
     for axis, group in axes:
         _refuse_several_units(found, group, axis)

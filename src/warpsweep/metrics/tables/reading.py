@@ -11,7 +11,7 @@ from warpsweep.errors import full_stop
 from warpsweep.metrics.matching.labels import is_statistic, unit_in_name
 from warpsweep.metrics.patterns import match_last, no_match
 from warpsweep.metrics.series import MOST_SAMPLES, Number, Sample, measurement_of
-from warpsweep.metrics.tables import columns, documents, matches
+from warpsweep.metrics.tables import columns, documents, matches, printed
 from warpsweep.metrics.tables.cells import Row, is_blank, label_in, measurements_of, number_in, show_row
 from warpsweep.metrics.tables.unit_fields import has_one_quantity, unit_beside
 from warpsweep.model.measurement import Measurement
@@ -149,7 +149,7 @@ def read_rows(
 
 def _records(rows: WantedRows, needed: Sequence[str], source: Source, is_json: bool) -> Iterable[dict[str, Any]]:
     if rows.header:
-        return columns.printed_records(rows.header, source.text)
+        return printed.printed_records(rows.header, source.text, [key for _, key in rows.axes])
     if not is_json:
         return columns.csv_records(source.text, needed)
     each, document = rows.each or ("@",), source.document
