@@ -92,6 +92,8 @@ def _as_text(plan: Plan, results: Results) -> str:
             *_listed([[printable(name)] for name in made[:_MOST_ROWS]], len(made)),
             "",
         ]
+    elif results.inputs_ready.exists():
+        lines += ["This takes the files that your rules make as they are. `snakemake -n` shows if they are due.", ""]
     where = "through Slurm" if plan.study.under_slurm else "on this machine (for the cluster, add --profile slurm)"
     if not plan.batches:
         return "\n".join([*lines, f"Nothing to measure {where}."])

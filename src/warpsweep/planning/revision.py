@@ -131,7 +131,10 @@ class InputReader:
         if self._made_as and (output := self._made_as(file.path)):
             self.made[file.path] = output
         elif file.identity == MISSING:
-            raise place.error(f"there is no file {path}. Paths start from {Path.cwd()}.")
+            raise place.error(
+                f"there is no file {path}. Paths start from {Path.cwd()}. "
+                "If a rule of your Snakefile makes it, start the run with snakemake."
+            )
         return file
 
     def _workload_files(self, point: Point) -> list[Watched]:

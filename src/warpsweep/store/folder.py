@@ -43,6 +43,8 @@ class Results:
         self.root = root
         self.points = root / "points"
         self.jobs = root / "jobs"
+        # It exists once a rule of the user's has made an input.
+        self.inputs_ready = self.jobs / "inputs-ready"
         self.builds = root / "cache" / "builds"
         self.checkouts = root / "cache" / "checkouts"
         self.prepared = root / "cache" / "prepared"

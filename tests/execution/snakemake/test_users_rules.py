@@ -83,6 +83,8 @@ def test_an_input_that_a_rule_makes_is_up_to_date_before_it_is_measured(study):
     assert "Nothing to be done" in study.run()
 
     study.write("raw", "one\ntwo\n")
+    assert "`snakemake -n` shows if they are due" in study.warpsweep("plan")
+    assert "double" in study.run("-n")
     study.run()
     assert (rules_run(study), study.table(metric="lines")[0]["median"]) == (["double"], "4.0")
 

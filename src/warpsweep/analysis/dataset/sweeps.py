@@ -61,8 +61,9 @@ class SweepOutcome:
     @property
     def _plain_time(self) -> dict[str, str]:
         """A metric that is named after its unit would read as "ms is 2 ms"."""
-        every = (series for point in self.points for series in point.metric_series)
-        names = {series.metric for series in every if series.metric == series.unit and is_time(series.unit)}
+        units = {series.metric: series.unit for point in self.points for series in point.metric_series}
+        units |= {name: metric.unit for name, metric in self.sweep.metrics.items() if metric.unit}
+        names = {name for name, unit in units.items() if name == unit and is_time(unit)}
         return dict.fromkeys(names - {*self.axes}, "time") if len(names) == 1 else {}
 
     @cached_property

@@ -36,7 +36,7 @@ class RuleInputs:
         self.job_pattern = rf"{invocation.id}-[0-9.]+"
         self.markers = f"{self.jobs}/{invocation.id}"
         self.reported = f"{self.markers}.reported"
-        self.inputs_ready = f"{self.jobs}/inputs-ready"
+        self.inputs_ready = str(self._results.inputs_ready)
 
     def made_inputs(self, _wildcards: Any) -> list[str]:
         return sorted(set(self._invocation.made_inputs.values()))
