@@ -114,9 +114,7 @@ def test_a_finalist_that_fails_breaks_a_bound_or_disagrees_later_gives_way(study
 
 def test_without_a_winner_the_finding_says_why_and_failures_are_tried_again(study):
     simulate(configure(study, "tune: {}", "subject_to: {ms: {max: 90}}", grid="a: [5, 6]"), bowl)
-    assert "no winner. No setting that was tried keeps the bounds. In the closest, the time is 100 ms," in findings(
-        study
-    )
+    assert "no winner. No setting that was tried keeps the bounds. In the closest, ms is 100 ms," in findings(study)
     assert outcome_of(study).why_not_a_success()
     simulate(configure(study, "tune: {}", grid="a: [1, 2]"), lambda _, a: "failed" if a == 1 else "infeasible")
     assert "No setting that was tried runs." in findings(study)
