@@ -140,6 +140,24 @@ def test_bisection_over_512_values_tries_15_or_fewer(study, limit):
     assert not study.plan().batches
 
 
+@pytest.mark.parametrize(
+    ("keys", "crashes", "largest", "said"),
+    [
+        (["infeasible: memory"], 40, 56, "The next one, a=64, cannot run"),
+        (["infeasible: memory"], 56, 48, "may be higher, though below a=64"),
+        ([], 40, 32, "The next one, a=40, fails: It is failed."),
+    ],
+)
+def test_only_what_infeasible_describes_is_the_limit(study, keys, crashes, largest, said):
+    configure(study, "tune: {largest: a}", *keys, grid="a: {from: 16, to: 64, step: 8}")
+    simulate(study, lambda _, a: "failed" if a == crashes else "infeasible" if a > 56 else a)
+    assert winner(study) == (largest,)
+    assert said in findings(study)
+    assert ("may be higher" in findings(study)) == (crashes == 56)
+    rows = [point.params["a"] for point in outcome_of(study).sweeps[0].points]
+    assert rows == sorted(rows)
+
+
 @pytest.mark.parametrize("wrong", ["failed", 1000, 1])
 def test_one_misleading_run_does_not_move_the_largest_value(study, wrong):
     configure(study, "tune: {largest: a}", "subject_to: {ms: {max: 40}}", grid="a: {from: 1, to: 64, step: 1}")

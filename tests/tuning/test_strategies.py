@@ -72,6 +72,19 @@ def test_bisection_finds_each_edge_of_512_values_in_10_points():
         assert (largest, tried <= 10) == (None if edge < 0 else edge, True)
 
 
+def test_bisection_steps_around_what_says_nothing():
+    chance = random.Random(2)
+    for edge in range(-1, 40):
+        for unclear in (set(chance.sample(range(40), 8)), set(range(1, 40, 2)), set(range(edge + 1, 40))):
+
+            def passes(candidate, _in_full, edge=edge, unclear=unclear):
+                return None if candidate in unclear else candidate <= edge
+
+            assert bisected(40, passes)[0] == max(set(range(edge + 1)) - unclear, default=None)
+    largest, tried = bisected(512, lambda candidate, _: candidate <= 200 or None)
+    assert (largest, tried <= 30) == (200, True)
+
+
 def test_bisection_is_not_misled_by_single_runs():
     chance = random.Random(1)
     for edge in range(-1, 100):

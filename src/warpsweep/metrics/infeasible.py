@@ -21,5 +21,5 @@ def note_if_infeasible(attempt: Attempt, log: Path) -> None:
             attempt.reason += f" Its output cannot be checked for 'infeasible': {error}."
             continue
         if is_found:
-            attempt.status, attempt.reason = "infeasible", f"It cannot run, as '{pattern}' shows. {attempt.reason}"
+            attempt.status, attempt.reason = "infeasible", f"{attempt.reason} '{pattern}' marks it as infeasible."
             return

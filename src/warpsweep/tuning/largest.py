@@ -1,5 +1,6 @@
 """The search for the largest value of an axis that runs and keeps the bounds. Its candidates are in their order."""
 
+from warpsweep.model.study import StudyPoint
 from warpsweep.tuning.bisection import Bisection
 from warpsweep.tuning.search import Action, Finished, Measure, Propose, SearchState, lacks_profiles
 from warpsweep.tuning.trials import Stage, Trial
@@ -9,6 +10,14 @@ class Largest(SearchState):
     def last_stage(self, trial: Trial) -> Stage:
         final = trial.final()
         return final if final.runs or final.failure else trial.screening
+
+    def shown_points(self) -> list[StudyPoint]:
+        return sorted(super().shown_points(), key=lambda point: self.trials[point.id].candidate)
+
+    @property
+    def first_past_the_limit(self) -> Trial | None:
+        edge = self._bisection().limit
+        return next((trial for trial in self.trials.values() if trial.candidate == edge), None)
 
     def _bisection(self) -> Bisection:
         bisection, trials = Bisection(self.search.candidates), self.trials.values()
@@ -43,5 +52,9 @@ class Largest(SearchState):
         return max(0, self.search.candidates.bit_length() - len(self.trials)) + max(1, 2 * self.tuning.repeats - full)
 
 
-def _passes(stage: Stage) -> bool:
+def _passes(stage: Stage) -> bool | None:
+    """Where `infeasible` says what the limit looks like, another failure is no evidence of it."""
+    failure = stage.failure
+    if failure and failure.conditions.infeasible and failure.status in ("failed", "timeout", "invalid"):
+        return None
     return stage.is_complete and stage.keeps_bounds

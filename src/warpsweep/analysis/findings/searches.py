@@ -8,6 +8,7 @@ from warpsweep.analysis.findings.facts import Facts
 from warpsweep.analysis.findings.finding import Difference, Finding, Result, Rivals, Setting, ratio_of
 from warpsweep.analysis.findings.traces.causes import Cause, cause_of_gap
 from warpsweep.tuning.best_setting import BestSetting
+from warpsweep.tuning.largest import Largest
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +46,11 @@ class LargestValue(SearchFinding):
     why_not_next: str
     # The metric whose bound that one breaks, if that is why.
     limited_by: str
+    # False where that one has failed in a way that says nothing about the limit.
+    is_pinned: bool
+    is_next_infeasible: bool
+    # The smallest that is known to be past the limit. Empty where there is none.
+    past_the_limit: Setting
 
 
 @dataclass(frozen=True)
@@ -94,14 +100,21 @@ def _of_choice(facts: Facts, choice: Choice) -> Finding:
     if winner is None:
         return NoWinner(choice.why_none, choice.status != "pending", **common)
     best = Result(Setting.of(winner.point.params, over), winner.series)
-    if search.tuning.largest:
+    if isinstance(search, Largest):
         number = search.trials[winner.point.point.id].candidate + 1
         ids = {point_id for point_id, trial in search.trials.items() if trial.candidate == number}
         above = next((point for point in facts.sweep.points if point.point.id in ids), None)
         next_one = Setting.of(above.params, over) if above else Setting()
         why = (above.broken_bounds or above.reason_and_cause) if above else ""
         bounded = (bound.metric for bound in search.sweep.subject_to if why.startswith(f"{bound.metric} is "))
-        return LargestValue(best, is_bounded, next_one, why, next(bounded, ""), **common)
+        past = search.first_past_the_limit
+        is_pinned = number == (past.candidate if past else search.search.candidates)
+        if is_infeasible := bool(above and above.status == "infeasible"):
+            why = above.cause.line if above and above.cause else why
+        limit = Setting.of(past.point.params, over) if past else Setting()
+        return LargestValue(
+            best, is_bounded, next_one, why, next(bounded, ""), is_pinned, is_infeasible, limit, **common
+        )
     compared = choice.against_baseline
     # The fresh runs say more of the baseline than the finalists' rounds do.
     others = (tie for tie in choice.ties if not (compared and compared.baseline.key == tie.point.key))

@@ -46,12 +46,24 @@ def _largest(finding: LargestValue, words: Words) -> Sentence:
     )
     claim += f"There, {words.metric_that(series.metric, 'is')} {stated(series)}."
     if finding.next_one:
-        detail = f"With {words.condition(finding.next_one)}{_because(finding.why_not_next, words)}"
+        detail = _on_the_next(finding, words)
+        if not finding.is_pinned:
+            below = f", though below {words.condition(finding.past_the_limit)}" if finding.past_the_limit else ""
+            claim += f" The limit was not found, and may be higher{below}."
     else:
         claim, detail = f"{claim} The grid has no larger one.", ""
     return words.sentence(
         claim, finding.limited_by or series.metric, where=finding.where, detail=detail + _seen(finding)
     )
+
+
+def _on_the_next(finding: LargestValue, words: Words) -> str:
+    setting, why = words.condition(finding.next_one), finding.why_not_next
+    if _BOUNDED_METRIC.match(why):
+        return f"With {setting}{_because(why, words)}"
+    fate = "cannot run" if finding.is_next_infeasible else "fails"
+    fate += "" if finding.is_pinned else ", but not in the way that 'infeasible' describes"
+    return f"The next one, {setting}, {fate}: {why.removesuffix('.')}."
 
 
 def _because(reason: str, words: Words) -> str:
@@ -77,6 +89,8 @@ def _seen(finding: SearchFinding) -> str:
         return ""
     if finding.tried == finding.candidates:
         return " Every candidate was tried."
+    if isinstance(finding, LargestValue):
+        return f" Bisecting needed only {finding.tried:,} of the {plural(finding.candidates, 'candidate')}."
     tried = percent(finding.tried / finding.candidates)
     return f" The search has tried {finding.tried:,} of {plural(finding.candidates, 'candidate')} ({tried})."
 
