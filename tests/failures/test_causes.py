@@ -170,6 +170,14 @@ def test_a_rank_that_has_only_lost_its_peer_gives_way_to_that_peer():
     assert (named(raised(lost), "", raised(OOM)), named(raised(lost), "")) == (OOM, lost)
 
 
+def test_a_lost_peer_is_not_given_as_the_cause_of_a_rank():
+    lost, reason = "RuntimeError: Connection closed by peer", "Rank 0 exited with code 1."
+    line = named(raised(lost) + torchrun(rank=0), "step 1 done\n", reason=reason)
+    assert line.startswith("Another rank seems to have gone away")
+    assert line.endswith(lost)
+    assert named(raised(lost), reason=reason) == lost
+
+
 def test_different_causes_stay_apart():
     lines = {line for _, line in LOGS.values()} | {
         *(f"Signal {number} received" for number in (9, 11)),

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from itertools import islice
 
 from warpsweep.failures.messages import Message, messages_in
 from warpsweep.failures.output import Output
+from warpsweep.failures.wordings import LOST_PEER
 from warpsweep.model.run import Cause, Status
 from warpsweep.text import readable
 
@@ -23,19 +25,36 @@ _LAST_WORDS = {"error": 1, "fatal": 5}
 _EXCERPT_LINES, _LONGEST = 12, 500
 
 
+@dataclass(frozen=True)
+class Found:
+    cause: Cause | None = None
+    # The place of the log that holds it.
+    log: int = 0
+    # Whether the first log only says that another process went away.
+    is_peer_lost: bool = False
+
+
 def cause_of(status: Status, reason: str, logs: Iterable[bytes]) -> Cause | None:
+    return find_cause(status, reason, logs).cause
+
+
+def find_cause(status: Status, reason: str, logs: Iterable[bytes]) -> Found:
     """`logs` are masked. That of the process that failed first comes first: the others count where it blames them."""
     if status not in ("failed", "timeout", "infeasible"):
-        return None
-    fallback = None
-    for log in logs:
+        return Found()
+    fallback, is_peer_lost, place = None, False, 0
+    for place, log in enumerate(logs):
         output = Output(text := readable(log))
         if (message := _choose(output, text, reason)) is None:
             continue
         if message.kind != "sequel":
-            return _cause(output, message, reason)
+            return Found(_cause(output, message, reason), place, is_peer_lost)
+        is_peer_lost |= place == 0 and bool(LOST_PEER.search(message.text))
         fallback = fallback or _cause(output, message, reason)
-    return fallback
+    if fallback and is_peer_lost and place and reason.startswith("Rank "):
+        said = "Another rank seems to have gone away, and no log says why. This one only lost contact with it:"
+        fallback = Cause(line=f"{said} {fallback.line}", excerpt=fallback.excerpt)
+    return Found(fallback)
 
 
 def _cause(output: Output, message: Message, reason: str) -> Cause | None:

@@ -25,6 +25,11 @@ HARMLESS = _any_of(
     # A measured error, such as a model's.
     r"^[\w ]*(?i:error)\s*[:=]\s*[-+]?[\d.]+(?:e[-+]?\d+)?\s*(?:%|[,;|].*)?$",
 )
+# Ranks, about another that has gone.
+LOST_PEER = _any_of(
+    r"Connection (?:closed|reset) by (?:peer|remote)|Broken pipe|ncclRemoteError|remote process exited",
+    r"NCCL communicator was aborted|Watchdog caught collective operation timeout",
+)
 _SEQUEL = _any_of(
     # Launchers and parents, about a process that has failed.
     r"ChildFailedError|SignalException|ProcessRaisedException|ProcessExitedException|CalledProcessError",
@@ -33,9 +38,7 @@ _SEQUEL = _any_of(
     r"^(?:srun|slurmstepd)[\w.-]*: error: (?!.*(?:oom.kill|Out Of Memory|execve))",
     r"MPI_ABORT was invoked|called MPI_Abort|BAD TERMINATION OF ONE|^Primary job +terminated",
     r"^(?:mpirun|prterun) detected",
-    # Ranks, about another that has gone.
-    r"Connection (?:closed|reset) by (?:peer|remote)|Broken pipe|ncclRemoteError|remote process exited",
-    r"NCCL communicator was aborted|Watchdog caught collective operation timeout",
+    LOST_PEER.pattern,
     # These follow a line that says more.
     r"device-side assert triggered|^terminate called (?:without|recursively)|^Fatal Python error: Aborted",
     r"PassManager::run failed|^ptxas fatal +: Ptx assembly aborted",

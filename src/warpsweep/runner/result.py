@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from warpsweep.failures import MOST_LOGS, cause_of
+from warpsweep.failures import MOST_LOGS, find_cause
 from warpsweep.masking import mask_output
 from warpsweep.metrics.joining import joined
 from warpsweep.metrics.patterns import match_last
@@ -54,7 +54,15 @@ def record_cause(run: RunContext, ended: EndedError, failed_copy: int) -> None:
     """Later, a long log lacks its middle, and the first copy's log is replaced by that of the one that failed."""
     copies = list(dict.fromkeys([failed_copy, *range(run.record.process.copies)]))[:MOST_LOGS]
     logs = (whole_output(run.log(copy), overflow_file(run, copy)) for copy in copies)
-    run.record.cause = cause_of(ended.status, str(ended), logs)
+    found = find_cause(ended.status, reason := str(ended), logs)
+    run.record.cause = found.cause
+    if run.record.process.ranks and found.cause and found.log:
+        # A rank that takes long to clean up ends after those that have lost it.
+        rank, ended.log = copies[found.log], run.log(copies[found.log])
+        if found.is_peer_lost and reason.startswith("Rank "):
+            ended.args = (f"Rank {rank} failed, and then rank {reason.removeprefix('Rank ')}",)
+        elif not reason.startswith(f"Rank {rank} "):
+            ended.args = (f"{reason} The error is in the log of rank {rank}.",)
 
 
 def _add_measurements(run: RunContext, finished: Finished) -> None:

@@ -98,6 +98,22 @@ def test_a_rank_that_dies_or_hangs_ends_the_run_and_leaves_no_process(study):
     assert not any(map(is_alive, study.lines("pids")))
 
 
+def test_the_rank_whose_log_holds_the_cause_is_named_though_it_ends_last(study):
+    need_program("mpirun")
+    study.write(
+        "rank.sh",
+        """
+        if [ $WARPSWEEP_RANK = 1 ]; then echo "ValueError: bad shard"; touch raised; exec sleep 600; fi
+        until [ -e raised ]; do sleep 0.05; done
+        echo "RuntimeError: Connection reset by peer"; exit 1
+        """,
+    )
+    study.configure("sweeps: {a: {command: bash rank.sh, params: {ranks: 2}, repeats: 1, warmup: 0}}").measure(exits=1)
+    assert study.by("sweep", "reason") == {"a": "Rank 1 failed, and then rank 0 exited with code 1."}
+    (log,) = (log for log in study.results.glob("points/*/*/*.log") if ".rank" not in log.name)
+    assert log.read_text() == "ValueError: bad shard\n"
+
+
 @pytest.mark.slow
 def test_no_rank_outlives_a_job_that_is_killed(study):
     need_program("mpirun")
