@@ -41,6 +41,10 @@ class Measurement(BaseModel):
     skipped: int = 0
     # With several clients or ranks: the value of each that has one, and `value` is their mean. For wall_s, the longest.
     each: tuple[float, ...] = ()
+    # Of those clients or ranks that have samples, the lowest and the highest, until it is known which one counts.
+    extremes: tuple["Measurement", ...] = ()
+    # The client or rank that `samples` and `value` are from. None for a lone program, or a value that joins several.
+    source: int | None = None
     # The place value of the last printed digit, in `unit`. None where the number was not read from text.
     resolution: float | None = None
     # The unit in the label or the heading of its samples, where it has no `unit`.

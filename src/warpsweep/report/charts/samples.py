@@ -1,7 +1,11 @@
 """A metric's samples within a run: in their order, and as a distribution."""
 
+from collections.abc import Sequence
+
+from warpsweep.analysis.dataset import PointOutcome
 from warpsweep.analysis.findings import Facts
 from warpsweep.analysis.samples import sampled, unsettled
+from warpsweep.model.measurement import Measurement
 from warpsweep.report.charts.names import point_name
 from warpsweep.report.marks import CLEAR_LINES, Quantity, SampleLine, Samples
 
@@ -28,17 +32,11 @@ def sample_charts(facts: Facts) -> list[Samples]:
             spread = (points[round(place * (len(points) - 1) / (CLEAR_LINES - 1))] for place in range(CLEAR_LINES))
             shown = list(dict.fromkeys(id(point) for point, _ in (*moving, *spread)))[:CLEAR_LINES]
             chosen = [pair for pair in points if id(pair[0]) in shown]
-        lines = [
-            SampleLine(
-                point_name(facts.sweep, point),
-                sorted(runs, key=lambda run: run.value)[len(runs) // 2],
-                [sample for run in runs for sample in run.samples[run.skipped :]],
-            )
-            for point, runs in chosen
-        ]
+        lines = [_line(facts, point, runs) for point, runs in chosen]
         caption = "First the run with the middle value"
         caption += "; crosses were skipped." if any(line.run.skipped for line in lines) else "."
         caption += " Then the samples that counted, of all timed runs."
+        caption += "".join(dict.fromkeys(_whose(point, runs) for point, runs in chosen))
         caption += " Of a long series, an even selection is kept." * any(line.run.sample_step > 1 for line in lines)
         caption += f" {len(chosen)} of {len(points):,} points are shown." * (len(chosen) < len(points))
         quantity = Quantity(facts.sweep.labels.of(metric), facts.sweep.labels.heading(metric), unit)
@@ -46,3 +44,23 @@ def sample_charts(facts: Facts) -> list[Samples]:
         if len(charts) == _MOST_METRICS:
             break
     return charts
+
+
+def _line(facts: Facts, point: PointOutcome, runs: Sequence[Measurement]) -> SampleLine:
+    middle, name = sorted(runs, key=lambda run: run.value)[len(runs) // 2], point_name(facts.sweep, point)
+    if middle.source is not None:
+        name = ", ".join(filter(None, [name, f"{_copy_word(point)} {middle.source}"]))
+    return SampleLine(name, middle, [sample for run in runs for sample in run.samples[run.skipped :]])
+
+
+def _copy_word(point: PointOutcome) -> str:
+    return "rank" if point.timed[-1].process.ranks else "client"
+
+
+def _whose(point: PointOutcome, runs: Sequence[Measurement]) -> str:
+    if point.timed[-1].process.copies == 1:
+        return ""
+    word, sources = _copy_word(point), {run.source for run in runs}
+    if None in sources:
+        return f" Where no {word} is named, they are the first {word}'s, while the value takes all into account."
+    return f" Each run's are those of the {word} whose value counted."

@@ -21,7 +21,14 @@ def over_ranks(metric: Measurement, reduction: Reduction | None) -> Measurement:
         return metric
     better = metric.better or ("lower" if metric.unit in _SLOWEST_RANK_UNITS else None)
     worst: Reduction = "max" if better == "lower" else "min" if better == "higher" else "mean"
-    return metric.model_copy(update={"value": _REDUCTIONS[reduction or worst](metric.each)})
+    return _with_value(metric, _REDUCTIONS[reduction or worst](metric.each))
+
+
+def _with_value(metric: Measurement, value: float, **changes: object) -> Measurement:
+    """Where that is the value of one rank or client, the samples become those of the same one."""
+    if own := next((own for own in metric.extremes if own.value == value), None):
+        changes |= {name: getattr(own, name) for name in ("samples", "sample_step", "skipped", "source")}
+    return metric.model_copy(update={"value": value, "extremes": (), **changes})
 
 
 def over_clients(metrics: Mapping[str, Measurement], clients: int) -> dict[str, Measurement]:
@@ -30,9 +37,11 @@ def over_clients(metrics: Mapping[str, Measurement], clients: int) -> dict[str, 
     for name, metric in metrics.items():
         each = metric.each or [metric.value]
         value = max(each) if metric.better == "lower" else min(each) if metric.better == "higher" else metric.value
-        joined[name] = metric.model_copy(update={"value": value, "each": ()})
+        joined[name] = _with_value(metric, value, each=())
         if metric.unit.endswith("/s"):
-            totals[name + TOTAL] = joined[name].model_copy(update={"metric": name + TOTAL, "value": sum(each)})
+            totals[name + TOTAL] = joined[name].model_copy(
+                update={"metric": name + TOTAL, "value": sum(each), "source": None}
+            )
     if WALL_TIME in metrics:
         totals[THROUGHPUT] = Measurement(
             metric=THROUGHPUT, value=clients / metrics[WALL_TIME].value, unit="1/s", better="higher"
