@@ -10,6 +10,7 @@ from support.simulated import choices, outcome_of, simulate
 from warpsweep.analysis.comparisons.folders import compare_studies
 from warpsweep.analysis.findings import facts_of, findings_of
 from warpsweep.planning.placement import sites
+from warpsweep.report.charts.searches import search_charts
 from warpsweep.report.sentences import sentence
 
 
@@ -156,6 +157,8 @@ def test_only_what_infeasible_describes_is_the_limit(study, keys, crashes, large
     assert ("may be higher" in findings(study)) == (crashes == 56)
     rows = [point.params["a"] for point in outcome_of(study).sweeps[0].points]
     assert rows == sorted(rows)
+    (chart,) = search_charts(facts_of(outcome_of(study).sweeps[0], {}))
+    assert (chart.marks[-1].x, chart.limit) == (largest, (64, "64") if keys else (40, "40"))
 
 
 @pytest.mark.parametrize("wrong", ["failed", 1000, 1])

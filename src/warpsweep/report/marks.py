@@ -57,6 +57,8 @@ class Chart:
     references: Sequence[tuple[str, float]] = ()
     # The limits of `subject_to`, each with its word.
     bounds: Sequence[tuple[str, float]] = ()
+    # The first x that is past the limit of a search for the largest value, with its label.
+    limit: tuple[float, str] | None = None
     # A row's marks add up.
     is_stacked: bool = False
     # Its x is the seconds of one run.

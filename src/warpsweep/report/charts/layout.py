@@ -22,14 +22,16 @@ _ALIKE = 1.2
 
 
 class Layout:
-    def __init__(self, sweep: SweepOutcome, chosen_x: str | None, named: Collection[Key] = ()) -> None:
-        """`named` are the points that the findings name."""
+    def __init__(
+        self, sweep: SweepOutcome, chosen_x: str | None, named: Collection[Key] = (), *, keeps_x: bool = False
+    ) -> None:
+        """`named` are the points that the findings name. With `keeps_x`, even one value stands on an axis."""
         self._named_points = named
         self._sweep, self._labels = sweep, sweep.labels
         self._points = points = [point for point in sweep.points if point.metric_series]
         self._without_result = len(sweep.points) - len(points)
         values = {axis: {point.point.params.get(axis) for point in points} for axis in points[0].sweep.varied}
-        varied = [axis for axis, seen in values.items() if len(seen) > 1]
+        varied = [axis for axis, seen in values.items() if len(seen) > 1 or (keeps_x and axis == chosen_x)]
         numbers = [axis for axis in varied if all(numeric(value) is not None for value in values[axis])]
         # Two values make no curve, and a GPU's number is a name.
         numbers = [axis for axis in numbers if axis == chosen_x or (len(values[axis]) > 2 and axis not in GPU_AXES)]

@@ -1,14 +1,17 @@
 """The plots of a search: its finalists, its progress, how much each axis matters, and its bounds."""
 
 import math
+from dataclasses import replace
 
 from warpsweep.analysis.comparisons.best import axis_weights
 from warpsweep.analysis.findings import Facts
 from warpsweep.metrics.units import convert, direction
 from warpsweep.report.charts.layout import Layout, bounds_of
-from warpsweep.report.charts.names import point_name, setting_name, which_is_better
+from warpsweep.report.charts.names import point_name, setting_name, value_text, which_is_better
 from warpsweep.report.marks import MAX_LINES, MAX_ROWS, Chart, Mark
 from warpsweep.tuning.best_setting import BestSetting
+from warpsweep.tuning.largest import Largest
+from warpsweep.units import numeric
 
 
 def search_charts(facts: Facts) -> list[Chart]:
@@ -16,13 +19,23 @@ def search_charts(facts: Facts) -> list[Chart]:
     assert tuning is not None
     bounded = [bound.metric for bound in sweep.sweep.subject_to if bound.metric in sweep.metrics]
     if len(tuning.over) == 1:
-        layout = Layout(sweep, tuning.over[0])
+        layout = Layout(sweep, tuning.over[0], keeps_x=bool(tuning.largest))
         charts = [layout.chart(name, [name], sweep.metrics[name]) for name in dict.fromkeys([*bounded, facts.main])]
     else:
         charts = [_against_the_bound(facts, name) for name in bounded]
     if tuning.largest:
-        return charts
+        return [replace(chart, limit=_limit(facts)) if chart.x_title else chart for chart in charts]
     return [_finalists(facts), _progress(facts), *charts, *([_axes(facts)] if len(tuning.over) > 1 else [])]
+
+
+def _limit(facts: Facts) -> tuple[float, str] | None:
+    """Only one that all groups share, and that has no result to plot."""
+    searches = [search for search in facts.sweep.searches if isinstance(search, Largest)]
+    axis, trials = searches[0].tuning.over[0], [search.first_past_the_limit for search in searches]
+    value, *others = {trial.point.params[axis] if trial and not trial.final().is_complete else None for trial in trials}
+    if others or value is None or (x := numeric(value)) is None:
+        return None
+    return x, value_text(facts.sweep.labels, axis, value)
 
 
 def _finalists(facts: Facts) -> Chart:

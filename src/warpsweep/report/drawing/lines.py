@@ -43,6 +43,12 @@ def scaling_figure(chart: Chart, styles: dict[str, Style], *, is_narrow: bool) -
             draw_spread(axes, chart, marks, xs, style["color"], upright=True)
         for place_of_step in chart.steps or ():
             axes.axvline(place_of_step - 0.5, color="#888888", linestyle="--", linewidth=1, zorder=1)
+        if chart.limit:
+            axes.axvline(chart.limit[0], color="#888888", linestyle="--", linewidth=1, zorder=1)
+            place_of_label = (chart.limit[0], 0.03)
+            axes.text(
+                *place_of_label, "does not run ", transform=axes.get_xaxis_transform(), ha="right", color="#666666"
+            )
         if chart.ideal:
             axes.plot(*zip(*chart.ideal, strict=True), "--", color="#888888", linewidth=1, zorder=1)
         draw_references(axes, chart, upright=True)

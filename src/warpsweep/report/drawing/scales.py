@@ -79,6 +79,7 @@ def scale_x(axes: Axes, chart: Chart) -> None:
         _label_sequence(axes, chart)
         return
     whole = {1.0: "100%"} if chart.ideal and math.isclose(chart.ideal[-1][0], 1) else {}
+    whole |= dict([chart.limit] if chart.limit else [])
     labels = dict(sorted((whole | {mark.x or 0: mark.x_label for mark in chart.marks}).items()))
     xs = list(labels)
     gaps = [after - before for before, after in pairwise(xs)]
