@@ -1,6 +1,9 @@
+import re
 import sqlite3
+from dataclasses import replace
 from datetime import UTC, datetime
 from random import Random
+from types import SimpleNamespace
 
 import pytest
 from support.findings import found, sweep_of
@@ -15,6 +18,7 @@ from warpsweep.analysis.findings.changes import ChangeAtCommit, ChangeInHistory,
 from warpsweep.model.manifest import Manifest
 from warpsweep.model.measurement import Measurement
 from warpsweep.report.build import build_report
+from warpsweep.report.findings.overview import Entry, leading_plot
 from warpsweep.report.sentences import sentence
 from warpsweep.store.folder import Results
 
@@ -51,10 +55,28 @@ def test_a_change_is_named_in_the_finding_and_every_table(study):
         assert database.execute("SELECT params ->> 'commit' FROM changes").fetchall() == [(hashes[7],)]
     first = found(results)[0]
     assert (str(first.where), first.change.suspects) == ("size=2", 1)
-    assert f'at commit {hashes[7][:8]} (2023-11-21, "Use <b>doubles</b>").' in sentence(first).text
+    assert f'at commit {hashes[7][:8]} (2023-11-21, "Use <b>doubles</b>"), rising from ' in sentence(first).text
     assert "Use &lt;b&gt;doubles" in study.report
     assert "<b>doubles" not in study.report
     assert (study.results / "sweeps/a/commits.svg").exists()
+
+
+def test_a_change_says_that_it_is_worse_by_how_much_and_where_else(study):
+    hashes, results = planted(study, lambda n, point: point["size"] if n >= 7 else 1, grid="{size: [3, 4, 5, 8]}")
+    said = sentence(found(results, ChangeAtCommit)[0])
+    assert said.claim.startswith(f"With size=8, the wall time got worse at commit {hashes[7][:8]} (")
+    assert re.search(r"rising from (1 s|99\d ms) to (8|7\.9\d|8\.0\d) s, by a factor of [78]", said.claim)
+    assert said.detail == (
+        "There it also rose by a factor of 5.0 with size=5, by a factor of 4.0 with size=4 and with 1 more setting."
+    )
+
+
+def test_medians_that_drift_has_moved_are_not_given_beside_the_ratio(study):
+    _, results = planted(study, lambda n, _: 0.8 if n >= 7 else 1)
+    (finding,) = found(results)
+    assert re.search(r"got better at .*, falling from .* by 20", sentence(finding).claim)
+    drifted = replace(finding.change, change=replace(finding.change.change, medians=(1, 1.1)))
+    assert ", falling by 20" in sentence(replace(finding, change=drifted)).claim
 
 
 def test_a_change_across_a_gap_is_a_range(study):
@@ -136,9 +158,23 @@ def test_the_history_says_where_a_point_changed_and_what_differed(study):
     assert (study.results / "sweeps/a/history.svg").exists()
     printed = study.warpsweep("history")
     assert "a batch=32: 16 revisions" in printed
-    assert "on 2025-03-04 00:00 UTC. What differed: commit" in printed
+    assert "on 2025-03-04 00:00 UTC, rising from " in printed
+    assert "). What differed: commit" in printed
     assert printed.count("No change is shown.") == 1
     assert "Did you mean 'wall_s'" in study.warpsweep("history", "--metric", "wall", exits=2)
+
+
+@pytest.mark.parametrize(("grid", "is_history"), [("{batch: [8, 32]}, baseline: {batch: 8}", False), ("{}", True)])
+def test_a_sweeps_own_answer_leads_before_its_history(study, grid, is_history):
+    for number in range(2):
+        study.write("train.py", f"# Version {number}.")
+        command = "python train.py" if is_history else "python train.py {batch}"
+        config = f"sweeps: {{a: {{command: '{command}', grid: {grid}}}}}"
+        results = night(study, config, number, lambda point, number=number: (1 + number) / point.get("batch", 1))
+    findings = found(results)
+    assert isinstance(findings[-1], ChangeInHistory)
+    entries = [Entry(own, sentence(own), "plot", "", SimpleNamespace(shape="", finding=own)) for own in findings]
+    assert (leading_plot([(entries, [])])[1].finding is findings[-1]) == is_history
 
 
 def test_the_history_follows_a_branch_that_moves(study):

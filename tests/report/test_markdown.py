@@ -36,7 +36,7 @@ class Rendered(HTMLParser):
         self.outside_code += "" if self._is_code else data
 
 
-@given(st.text("ab1 \n\\`*_[]()<>|~&@#$!:-+=./;", min_size=1, max_size=30).filter(str.strip))
+@given(st.text("ab1 \n\\`*_[]()\"',?<>|~&@#$!:-+=./;", min_size=1, max_size=30).filter(str.strip))
 @example(HOSTILE)
 @example("1. a")
 @example("---")
@@ -44,11 +44,37 @@ def test_any_text_stays_text_in_a_list_and_in_a_table(typed):
     for markdown, tags in (
         (text.bullets([typed]), {"ul", "li"}),
         (text.table([""], [[typed]]), {"table", "thead", "tbody", "tr", "th", "td"}),
+        (text.table([""], [[typed]], bold=[0]), {"table", "thead", "tbody", "tr", "th", "td", "strong"}),
     ):
         rendered = Rendered(markdown)
         assert set(rendered.tags) - {"code"} == tags
         assert rendered.text.split() == typed.split()
         assert not re.search("[@#$]", rendered.outside_code)
+
+
+@pytest.mark.parametrize(
+    ("typed", "written"),
+    [('("a | b (#412)").', '("a | b (`#412`)").'), ("(by @me), f(*x).", "(by `@me`), `f(*x)`."), ("a :)", "a `:)`")],
+)
+def test_punctuation_stays_outside_the_code(typed, written):
+    assert text.inline(typed) == written
+
+
+def test_the_commit_that_changed_it_stands_out_in_a_long_table(study, capsys):
+    hashes = repository(study.folder / "solver", [{}] * 30, subjects={14: "Faster mod (#412)"})
+
+    def runs(point):
+        number = hashes.index(point["commit"])
+        level = 1.001 if number < 3 else 2.002 if number < 26 else 8.008
+        return [{"round": round_, "metrics": {"wall_s": level}} for round_ in range(3)]
+
+    config = "sweeps: {a: {git: {repo: solver, commits: v1.0..main}, command: '{source_dir}/s'}}"
+    print_markdown(plant(study, config, runs))
+    rows = [line for line in capsys.readouterr().out.splitlines() if line.startswith("| ")]
+    assert [row[4:12] for row in rows if "**worse (this commit changed it)**" in row] == [hashes[3][:8], hashes[26][:8]]
+    assert any(
+        hashes[14][:8] in row and "mod (`#412`))" in row and f"worse (like {hashes[3][:8]})" in row for row in rows
+    )
 
 
 def test_a_title_a_question_and_labels_stay_text(study, capsysbinary):
@@ -84,10 +110,11 @@ def test_a_pull_requests_comment_and_gate(study):
     markdown, _, reason = study.warpsweep("report", "--markdown", "--fail-if-worse", exits=1).rpartition("warpsweep: ")
     assert reason == f"Worse than the baseline: a commit={hashes[1][:8]}.\n"
     rendered = Rendered(markdown)
-    assert re.search(rf"The wall time rose by (9\.\d|10(\.\d)?)% .* at commit {hashes[1][:8]}", rendered.text)
+    assert re.search(rf"The wall time got worse at commit {hashes[1][:8]} .* by (9\.\d|10(\.\d)?)% ", rendered.text)
     for part in ("baseline", "worse", "H100", HOSTILE[:69], "# ``` </details> <script>"):
         assert part in rendered.text
-    assert {"img", "script", "a", "strong"}.isdisjoint(rendered.tags)
+    assert {"img", "script", "a"}.isdisjoint(rendered.tags)
+    assert "**b**" in rendered.text
     assert "@" not in rendered.outside_code
     assert rendered.tags.count("table") == 2
 

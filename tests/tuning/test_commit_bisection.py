@@ -1,6 +1,9 @@
+import re
 import shutil
 from collections import Counter
+from dataclasses import replace
 from random import Random
+from unittest.mock import Mock
 
 import pytest
 from support.repositories import commit, repository
@@ -8,7 +11,12 @@ from support.simulated import outcome_of, simulate
 from support.tools import need
 
 from warpsweep.analysis.changes.commits import commit_lines
+from warpsweep.cli.progress.searches import describe_runs
 from warpsweep.errors import InputError
+from warpsweep.execution.snakemake.progress import count_runs
+from warpsweep.execution.snakemake.resubmission import Resubmitter
+from warpsweep.model.job import Progress
+from warpsweep.report.terminal import describe_sweeps
 
 CONFIG = """
     sweeps:
@@ -51,6 +59,23 @@ def test_it_finds_the_commit_with_eight_and_then_has_nothing_to_do(study, at, ra
     assert bisected.ranges == [(at - 1, at)]
     assert outcome_of(study).why_not_a_success() is None
     assert not study.plan().batches
+
+
+def test_its_counts_of_runs_agree_and_it_ends_as_done_beside_a_commit_that_fails(study):
+    bisected = Bisected(study, lambda number: "failed" if number == 3 else 1.1 if number >= 6 else 1, count=8)
+    (batch,) = study.plan().batches
+    planned = batch.members[0].runs
+    assert describe_runs(batch) == f"about {planned} runs"
+    with_warm_ups = replace(batch, members=[replace(batch.members[0], warm_ups=6)])
+    assert describe_runs(with_warm_ups) == f"about {planned} runs and 6 warm-ups"
+
+    job = Mock(read_progress=lambda: Progress(runs_done=11), why_waiting=str)
+    results, resubmitter = Mock(job=lambda _: job), Resubmitter(None, batch, [Mock()], print)
+    assert str(count_runs(results, [resubmitter])) == f"11 of about {planned} runs"
+    assert str(count_runs(results, [replace(resubmitter, has_ended=True)])) == "11 of 11 runs"
+
+    bisected.run()
+    assert re.search(r"a +all done +\d ok, 1 failed", describe_sweeps(outcome_of(study).sweeps))
 
 
 def test_noise_gets_more_runs(study):

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from warpsweep.cli.progress import cost
-from warpsweep.cli.progress.searches import search_as_json, search_rows
+from warpsweep.cli.progress.searches import describe_runs, search_as_json, search_rows
 from warpsweep.execution.snakemake.made_files import MissingFiles
 from warpsweep.garbage_collection import collect_garbage_rarely
 from warpsweep.masking import mask
@@ -108,7 +108,7 @@ def _listed(first_rows: Sequence[Sequence[str]], total: int) -> list[str]:
 
 
 def _describe(batch: Batch) -> list[str]:
-    row = [describe_members(batch.members), plural(sum(member.runs for member in batch.members), "run")]
+    row = [describe_members(batch.members), describe_runs(batch)]
     if request := batch.request:
         memory = format_size(request.memory_mib * 2**20) if request.memory_mib else ""
         row += [f"partition {request.partition}", request.gres or "no GPU", plural(request.cpus, "CPU"), memory]

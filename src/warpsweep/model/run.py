@@ -16,7 +16,9 @@ from warpsweep.units import Value
 
 Status = Literal["ok", "failed", "timeout", "invalid", "infeasible", "skipped", "pending"]
 RunKind = Literal["warmup", "screen", "confirm", "timed", "check", "nsys", "ncu"]
-Activity = Literal["program", "setup", "build", "inputs", "imports", "service", "before", "cache", "harness"]
+Activity = Literal[
+    "program", "setup", "checkout", "build", "inputs", "imports", "service", "before", "cache", "harness"
+]
 Verdict = Literal["verified", "unverified", "contradicted"]
 # The runs that a search chooses by never count toward `repeats`.
 TIMED_KINDS = ("screen", "confirm", "timed")

@@ -48,7 +48,7 @@ class Problem:
     def next_step(self) -> str:
         if self.status == "failed" and self.points[0].sweep.tuning:
             return (
-                "The search has gone on without these. Once it has a winner, only --config retry=all tries them again."
+                "The search went on without these. To try them again after it has ended, run with --config retry=all."
             )
         return _NEXT_STEPS[self.title]
 

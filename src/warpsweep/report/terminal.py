@@ -73,13 +73,18 @@ def describe_findings(sweeps: Sequence[SweepOutcome]) -> list[str]:
     return list(map(printable, lines))
 
 
+def _runs_of(sweep: SweepOutcome) -> str:
+    """A search has no set number of runs, and needs none of a point that it has stepped around."""
+    if searches := [*sweep.searches, *sweep.bisections]:
+        return "more to come" if any(search.has_work or search.interruption for search in searches) else "all done"
+    runnable = [point for point in sweep.points if point.status not in ("skipped", "infeasible")]
+    done = sum(min(len(point.timed), _runs_wanted(point)) for point in runnable)
+    return f"{done:,} of {sum(map(_runs_wanted, runnable)):,}"
+
+
 def describe_sweeps(sweeps: Sequence[SweepOutcome]) -> str:
     rows = [("sweep", "runs", "points")]
-    for sweep in sweeps:
-        runnable = [point for point in sweep.points if point.status not in ("skipped", "infeasible")]
-        done = sum(min(len(point.timed), _runs_wanted(point)) for point in runnable)
-        wanted = sum(map(_runs_wanted, runnable))
-        rows.append((sweep.sweep.name, f"{done:,} of {wanted:,}", describe_counts(sweep.counts)))
+    rows += [(sweep.sweep.name, _runs_of(sweep), describe_counts(sweep.counts)) for sweep in sweeps]
     lines = aligned(rows) + describe_findings(sweeps)
     problems = group_problems(
         point for sweep in sweeps for point in sweep.points if point.problem or point.unmet or point.status == "skipped"

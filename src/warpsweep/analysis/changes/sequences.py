@@ -1,6 +1,7 @@
 """The steps in an ordered sequence of metric series."""
 
 import math
+import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -20,6 +21,8 @@ class Change:
     ratio: Estimate
     # None where no way is better.
     verdict: Verdict | None
+    # The typical median before it, and after. Unlike the ratio, these include any drift of the machine.
+    medians: tuple[float, float]
 
 
 def has_ratios(series: MetricSeries) -> bool:
@@ -43,7 +46,12 @@ def changes_in(
     for step in find_steps(levels, tolerance, alpha / family):
         way = "higher" if step.contrast.log_ratio > 0 else "lower"
         verdict: Verdict | None = None if better is None else "better" if way == better else "worse"
-        changes.append(Change(step, Estimate(step.contrast.ratio, *(step.contrast.interval(alpha) or ())), verdict))
+        ratio = Estimate(step.contrast.ratio, *(step.contrast.interval(alpha) or ()))
+        before, after = (
+            statistics.median(series.summary.median for series in side)
+            for side in (sequence[step.start : step.at], sequence[step.at : step.end])
+        )
+        changes.append(Change(step, ratio, verdict, (before, after)))
     return changes
 
 

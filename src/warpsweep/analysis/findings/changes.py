@@ -11,11 +11,11 @@ from warpsweep.model.commits import COMMIT, Commit
 
 @dataclass(frozen=True)
 class ChangeAtCommit(Finding):
-    """The largest of the changes of one kind at one commit. `elsewhere` more settings have one too."""
+    """The largest of the changes of one kind at one commit. `elsewhere` has the other settings', by ratio."""
 
     where: Setting
     change: CommitChange
-    elsewhere: int
+    elsewhere: tuple[tuple[Setting, float], ...]
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,12 @@ def at_commits(facts: Facts) -> list[Finding]:
     for line, change in sorted(every, key=lambda pair: _priority(pair[1])):
         groups.setdefault((change.at.position, change.change.ratio.value > 1), []).append((line, change))
     found: list[Finding] = [
-        ChangeAtCommit(facts.where(line.others, line.series, [COMMIT]), change, len(rest), points=(change.at.point,))
+        ChangeAtCommit(
+            facts.where(line.others, line.series, [COMMIT]),
+            change,
+            tuple((facts.where(other.others, other.series, [COMMIT]), own.change.ratio.value) for other, own in rest),
+            points=(change.at.point,),
+        )
         for (line, change), *rest in groups.values()
     ]
     if len(found) > _MOST_NAMED + 1:

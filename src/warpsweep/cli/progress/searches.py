@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from warpsweep.model.study import label_of
+from warpsweep.planning.packing import Batch
 from warpsweep.tuning.best_setting import BestSetting
 from warpsweep.tuning.search import Finished, SearchState
 from warpsweep.units import format_time, plural
@@ -40,6 +41,15 @@ def _left(search: SearchState) -> str:
     if search.tuning.budget_s is not None and not search.spent_s:
         return "the budget, and then the finalists' runs, are left"
     return f"about {plural(runs, 'run')} left" + (f", or {format_time(runs * each_s)}" if each_s else "")
+
+
+def describe_runs(batch: Batch) -> str:
+    """Those of searches are an estimate. Their warm-ups stand apart, so that the searches' own rows add up to it."""
+    runs = sum(member.runs for member in batch.members)
+    if not any(member.search for member in batch.members):
+        return plural(runs, "run")
+    warm_ups = sum(member.warm_ups for member in batch.members)
+    return f"about {plural(runs - warm_ups, 'run')}" + f" and {plural(warm_ups, 'warm-up')}" * bool(warm_ups)
 
 
 def search_as_json(search: SearchState) -> dict[str, object]:

@@ -25,9 +25,11 @@ class RunCounts:
     running: list[str]
     # For each job that waits, Slurm's reason, where it has given one.
     waiting: list[str]
+    # A search decides on its runs as it goes.
+    is_estimate: bool = False
 
     def __str__(self) -> str:
-        parts = [f"{self.runs_done:,} of {self.runs:,} runs"]
+        parts = [f"{self.runs_done:,} of {'about ' * self.is_estimate}{self.runs:,} runs"]
         if self.running:
             more = f" and {len(self.running) - 1} more" if len(self.running) > 1 else ""
             parts.append(f"now {printable(self.running[0])}{more}")
@@ -38,17 +40,24 @@ class RunCounts:
 
 
 def count_runs(results: Results, resubmitters: Sequence[Resubmitter]) -> RunCounts:
-    done, running, waiting = 0, [], []
+    done, runs, running, waiting, is_estimate = 0, 0, [], [], False
     for resubmitter in resubmitters:
-        if resubmitter.has_ended:
-            done += resubmitter.planned_runs
+        planned, is_search = resubmitter.planned_runs, any(member.search for member in resubmitter.batch.members)
+        if resubmitter.has_ended and not is_search:
+            done, runs = done + planned, runs + planned
             continue
         reports = [results.job(spec.id).read_progress() for spec in list(resubmitter.specs)]
-        done += min(resubmitter.planned_runs, sum(report.runs_done for report in reports if report))
+        made = sum(report.runs_done for report in reports if report)
+        if is_search:
+            planned = made if resubmitter.has_ended else max(planned, made + 1)
+        done, runs = done + min(planned, made), runs + planned
+        if resubmitter.has_ended:
+            continue
+        is_estimate |= is_search
         reason = results.job(resubmitter.specs[-1].id).why_waiting()
         waiting += [reason] if reason or reports[-1] is None else []
         running += [reports[-1].label] if reports[-1] and reports[-1].label else []
-    return RunCounts(done, sum(resubmitter.planned_runs for resubmitter in resubmitters), running, waiting)
+    return RunCounts(done, runs, running, waiting, is_estimate)
 
 
 class ProgressDisplay(threading.Thread):

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from warpsweep.analysis.findings import is_urgent
+from warpsweep.analysis.findings import Finding, is_urgent
+from warpsweep.analysis.findings.changes import ChangeInHistory
 from warpsweep.report.drawing import Plot
 from warpsweep.report.findings.statements import Statement
 
@@ -31,7 +32,14 @@ def leading_plot(sweeps: Sequence[tuple[Sequence[Entry], Sequence[Plot]]]) -> tu
     It is the plot of bad news, or else of the first finding that has one. A wide plot would be too small there.
     """
     claimed = [(place, entry) for place, (entries, _) in enumerate(sweeps) for entry in entries]
-    claimed.sort(key=lambda pair: not is_urgent(pair[1].finding))
+    claimed.sort(key=lambda pair: _rank(pair[1].finding))
     of_claims = [(place, entry.plot) for place, entry in claimed if entry.plot]
     others = [(place, plot) for place, (_, plots) in enumerate(sweeps) for plot in plots]
     return min(of_claims or others, key=lambda pair: pair[1].shape == "wide", default=None)
+
+
+def _rank(finding: Finding) -> int:
+    """A sweep of several points asks how they compare, so its answer comes before one point's history."""
+    if isinstance(finding, ChangeInHistory) and finding.where:
+        return 2
+    return 0 if is_urgent(finding) else 1

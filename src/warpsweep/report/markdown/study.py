@@ -10,6 +10,7 @@ from warpsweep.report.markdown import text
 from warpsweep.report.problems import group_problems, name_of
 from warpsweep.report.remarks import remarks_on
 from warpsweep.report.tables.cells import Cell
+from warpsweep.report.tables.changes import is_at_a_change
 from warpsweep.report.tables.points import points_table
 from warpsweep.units import plural
 
@@ -55,6 +56,7 @@ def _points(facts: Facts) -> Iterator[str]:
     yield text.table(
         [_cell(table.head[place]) for place in shown],
         [[_cell(rows[number][place]) for place in shown] for number in sorted(kept)],
+        bold=[place for place, number in enumerate(sorted(kept)) if is_at_a_change(rows[number])],
     )
     left_out = len(rows) - len(kept) + table.left_out
     yield "Medians, with 95% intervals in brackets." + f" Not shown: {plural(left_out, 'more row')}." * bool(left_out)
@@ -70,7 +72,7 @@ def _priority(rows: Sequence[Sequence[Cell]], number: int) -> tuple[bool, ...]:
     is_end = number in (0, len(rows) - 1)
     starts_worse = "worse" in own and not is_end and "worse" not in words(rows[number - 1])
     notes = [cell.note for cell in rows[number]]
-    is_first = is_end or starts_worse or "winner" in notes
+    is_first = is_end or starts_worse or "winner" in notes or is_at_a_change(rows[number])
     return not is_first, "finalist" not in notes, "worse" not in own, "baseline" not in own, "better" not in own
 
 

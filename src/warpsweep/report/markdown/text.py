@@ -1,7 +1,7 @@
 """Markdown's building blocks. Whatever text they are given stays text."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from warpsweep.masking import mask
 from warpsweep.text import printable
@@ -19,9 +19,19 @@ def inline(text: str) -> str:
     """A word that might be markup becomes code. A backslash would not keep @user from being notified."""
     words = printable(" ".join(text.split())).split(" ")
     return " ".join(
-        _code(word) if _MARKUP.search(word) or (place == 0 and _OPENS_A_BLOCK.match(word)) else word
-        for place, word in enumerate(words)
+        _code(word) if place == 0 and _OPENS_A_BLOCK.match(word) else _quoted(word) for place, word in enumerate(words)
     )
+
+
+def _quoted(word: str) -> str:
+    """The brackets, quotes and stops around a word belong to the sentence, and stay outside the code."""
+    if word in ("|", "&") or not _MARKUP.search(word):
+        return word
+    start, end = len(word) - len(word.lstrip("(\"'")), len(word.rstrip(")\"'.,;:?"))
+    # The word keeps the bracket that closes one of its own, as in f(*x).
+    while word[end : end + 1] == ")" and word.count("(", start, end) > word.count(")", start, end):
+        end += 1
+    return f"{word[:start]}{_code(word[start:end])}{word[end:]}" if start < end else _code(word)
 
 
 def _code(word: str) -> str:
@@ -43,15 +53,16 @@ def bullets(lines: Sequence[str]) -> str:
     return "\n".join(f"- {inline(_cut(line, 2 * _LONGEST_CELL))}" for line in lines)
 
 
-def table(head: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    """Columns that are empty throughout are left out."""
+def table(head: Sequence[str], rows: Sequence[Sequence[str]], bold: Collection[int] = ()) -> str:
+    """Columns that are empty throughout are left out. `bold` has the numbers of the rows that stand out."""
     kept = [place for place in range(len(head)) if any(row[place] for row in rows)]
 
-    def line(cells: Sequence[str]) -> str:
+    def line(cells: Sequence[str], *, is_bold: bool = False) -> str:
         texts = (inline(_cut(cells[place], _LONGEST_CELL)).replace("|", r"\|") for place in kept)
-        return f"| {' | '.join(texts)} |"
+        return f"| {' | '.join(f'**{text}**' if is_bold and text else text for text in texts)} |"
 
-    return "\n".join([line(head), "|---" * len(kept) + "|", *map(line, rows)]) if kept else ""
+    body = (line(row, is_bold=number in bold) for number, row in enumerate(rows))
+    return "\n".join([line(head), "|---" * len(kept) + "|", *body]) if kept else ""
 
 
 def code_block(text: str, language: str) -> str:

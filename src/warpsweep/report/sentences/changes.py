@@ -2,19 +2,22 @@
 
 from warpsweep.analysis.changes.commits import CommitChange
 from warpsweep.analysis.changes.revisions import Revision, RevisionChange
+from warpsweep.analysis.changes.sequences import Change
 from warpsweep.analysis.dataset import MetricSeries
 from warpsweep.analysis.estimates import Estimate
 from warpsweep.analysis.findings.changes import ChangeAtCommit, ChangeInHistory, FurtherChanges, NoChange
 from warpsweep.analysis.findings.finding import Setting
 from warpsweep.model.commits import Commit
 from warpsweep.model.labels import Labels
-from warpsweep.report.sentences.figures import by_how_much
+from warpsweep.report.sentences.figures import by_how_much, quantity
 from warpsweep.report.sentences.words import Sentence, Words, worded
 from warpsweep.report.wording import listed
 from warpsweep.units import plural
 
 _LONGEST_SUBJECT = 72
-_MOST_DIFFERENCES = 5
+_MOST_DIFFERENCES, _MOST_SETTINGS = 5, 2
+# Two medians may be this far outside the ratio's interval, and still read as that ratio.
+_SLACK = 1.005
 
 
 def short_subject(commit: Commit) -> str:
@@ -30,25 +33,45 @@ def commit_range(change: CommitChange) -> str:
     return f"{change.after.short}..{change.until.short}"
 
 
-def _moved(series: MetricSeries, ratio: Estimate, words: Words) -> str:
-    return f"{words.metric(series.metric)} {'rose' if ratio.value >= 1 else 'fell'} {by_how_much(ratio)}"
+def _moved(series: MetricSeries, change: Change, when: str, words: Words) -> str:
+    verb = f"got {change.verdict}" if change.verdict else "changed"
+    way = "rising" if change.ratio.value >= 1 else "falling"
+    size = f"{_from_and_to(change, series.unit)}{by_how_much(change.ratio)}"
+    return f"{words.metric(series.metric)} {verb} {when}, {way} {size}."
+
+
+def _from_and_to(change: Change, unit: str) -> str:
+    """Nothing where the two read alike, or where drift makes them contradict the ratio."""
+    ratio, (before, after) = change.ratio, change.medians
+    agrees = (ratio.low or ratio.value) / _SLACK <= after / before <= (ratio.high or ratio.value) * _SLACK
+    old, new = quantity(before, unit), quantity(after, unit)
+    return f"from {old} to {new}, " if agrees and old != new else ""
+
+
+def _elsewhere(finding: ChangeAtCommit, words: Words) -> str:
+    named, rest = finding.elsewhere[:_MOST_SETTINGS], finding.elsewhere[_MOST_SETTINGS:]
+    parts = [
+        f"{by_how_much(Estimate(ratio))} with {words.condition(where) or 'another setting'}" for where, ratio in named
+    ]
+    parts += [f"with {plural(len(rest), 'more setting')}"] * bool(rest)
+    return f" There it also {'rose' if finding.change.change.ratio.value >= 1 else 'fell'} {listed(parts)}."
 
 
 @worded.register
 def _at_commit(finding: ChangeAtCommit, words: Words) -> Sentence:
     change, detail = finding.change, ""
-    claim = _moved(change.at.series, change.change.ratio, words)
     if change.suspects == 1:
-        claim += f" at commit {_named(change.at.commit)}."
+        when = f"at commit {_named(change.at.commit)}"
     elif change.suspects is None:
-        claim += f" between {change.after.short} and {_named(change.until)}."
+        when = f"between {change.after.short} and {_named(change.until)}"
     else:
-        claim += f" at one of the {change.suspects:,} commits of {commit_range(change)}."
+        when = f"at one of the {change.suspects:,} commits of {commit_range(change)}"
         if change.gaps:
             detail += f" There is no result for {listed([commit.short for commit in change.gaps])}."
         detail += f" It first shows at {_named(change.at.commit)}."
     if finding.elsewhere:
-        detail += f" It changed there with {plural(finding.elsewhere, 'other setting')} too."
+        detail += _elsewhere(finding, words)
+    claim = _moved(change.at.series, change.change, when, words)
     return words.sentence(claim, "commits", where=finding.where, detail=detail)
 
 
@@ -81,7 +104,7 @@ def _between_revisions(change: RevisionChange, words: Words, where: Setting, mor
     step, when = change.change.step, f"on {time_of(change.at)}"
     if step.earliest != step.latest:
         when = f"between {time_of(change.after)} and {time_of(change.until)}"
-    claim = f"{_moved(change.at.series, change.change.ratio, words)} {when} UTC."
+    claim = _moved(change.at.series, change.change, f"{when} UTC", words)
     return words.sentence(claim, "history", where=where, detail=f"What differed: {what_differed(change)}.{more}")
 
 

@@ -1,5 +1,8 @@
 """The tables of changes: at commits, and across a point's revisions."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 from warpsweep.analysis.changes.sequences import Change
 from warpsweep.analysis.findings import Facts
 from warpsweep.model.commits import COMMIT, Commit
@@ -18,10 +21,34 @@ from warpsweep.report.tables.cells import (
 )
 from warpsweep.report.verdicts import column_notation
 
+_CAUSE, _FIRST_SEEN = "this commit changed it", "the change first shows here"
+
 
 def commit_cell(commit: Commit, position: int) -> Cell:
     """It sorts in the commits' order."""
-    return Cell(commit.short, f"{commit.date} {short_subject(commit)}", "value", plain=str(position), exact=commit.hash)
+    return Cell(
+        commit.short, f"{commit.date} {short_subject(commit)}", "value commit", plain=str(position), exact=commit.hash
+    )
+
+
+def commit_notes(facts: Facts) -> dict[int, str]:
+    """By the id of a series. A verdict is against the baseline, so all commits after a bad one are worse too."""
+    notes = {}
+    for line in (line for line in facts.commit_lines if line.series.metric == facts.main):
+        for change in line.changes or ():
+            step = change.change.step
+            notes[id(change.at.series)] = _CAUSE if change.suspects == 1 else _FIRST_SEEN
+            later = line.members[step.at + 1 : step.end]
+            notes |= {id(member.series): f"like {change.at.commit.short}" for member in later}
+    return notes
+
+
+def with_note(verdict: Cell, note: str) -> Cell:
+    return replace(verdict, note="; ".join(filter(None, [note, verdict.note])))
+
+
+def is_at_a_change(row: Sequence[Cell]) -> bool:
+    return any(cell.note.startswith((_CAUSE, _FIRST_SEEN)) for cell in row)
 
 
 def _change_cells(change: Change, notation: Notation) -> list[Cell]:
@@ -45,7 +72,7 @@ def commit_changes_table(facts: Facts) -> Table:
     ]
     head = [*map(text_cell, ("commit", "with", "metric")), Cell("change", unit="ratio")]
     head += map(text_cell, ("verdict", "the cause is in"))
-    caption = "A change compares the commits from there to the next change with those since the one before."
+    caption = "Each change compares the level after the commit with the level before it."
     return table_of("changes", "Changes at commits", head, rows, caption, files=("changes.tsv",))
 
 
@@ -65,5 +92,8 @@ def history_table(facts: Facts) -> Table:
     rows.sort(key=lambda row: row[0].text, reverse=True)
     head = [*map(text_cell, ("since (UTC)", "point", "metric")), Cell("change", unit="ratio")]
     head += map(text_cell, ("verdict", "what differed"))
-    caption = "Revisions were not interleaved, so only changes above 5% count. 'warpsweep history' lists all revisions."
+    caption = (
+        "Revisions were measured at different times, so the intervals allow for drift, and only changes above 5% "
+        "count. 'warpsweep history' lists all revisions."
+    )
     return table_of("history", "Changes between revisions", head, rows, caption)

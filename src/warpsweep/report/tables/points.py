@@ -25,7 +25,7 @@ from warpsweep.report.tables.cells import (
     table_of,
     text_cell,
 )
-from warpsweep.report.tables.changes import commit_cell
+from warpsweep.report.tables.changes import commit_cell, commit_notes, with_note
 from warpsweep.report.verdicts import column_notation, explain
 from warpsweep.units import plural
 
@@ -64,7 +64,7 @@ def points_table(facts: Facts, links: Mapping[str, str], most: int, most_extra_c
     }
     notation = column_notation(comparison.ratio or 1 for comparison in against_baseline.values())
     devices = {device_of(series) for point in points for series in point.metric_series}
-    has_devices = len(devices) > 1
+    has_devices, notes = len(devices) > 1, commit_notes(facts)
     main, *others = _columns(sweep, _MOST_COLUMNS - len(axes) - 2 * bool(against_baseline) - 2 * has_devices)
 
     def row(point: PointOutcome, metric_series: Mapping[str, MetricSeries]) -> list[Cell]:
@@ -73,12 +73,14 @@ def points_table(facts: Facts, links: Mapping[str, str], most: int, most_extra_c
             "not as expected" if point.status == "ok" and point.unmet else point.status,
         )
         runs = max((len(series.values) for series in metric_series.values()), default=0)
+        change, verdict = _against_baseline(against_baseline.get(id(metric_series.get(main))), notation)
         return [
             *(_axis_cell(point, axis) for axis in axes),
             text_cell(first.gpu_model or "CPU only", first.driver) if first and has_devices else BLANK,
             Cell(status, _below_the_status(facts, point), "status"),
             series_cell(metric_series.get(main)),
-            *_against_baseline(against_baseline.get(id(metric_series.get(main))), notation),
+            change,
+            with_note(verdict, notes.get(id(metric_series.get(main)), "")),
             *(series_cell(metric_series.get(name)) for name in others),
             Cell(f"{runs:,}", plain=str(runs)),
             Cell(point.point.id, kind="value id", link=links.get(point.point.id, "")),

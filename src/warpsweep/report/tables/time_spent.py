@@ -23,6 +23,7 @@ _PARTS = {
     "profiled": "profiled runs",
     "failed": "runs without a result",
     "setup": "setup, conda and images",
+    "checkout": "checking out commits",
     "build": "builds",
     "inputs": "workloads' inputs and references",
     "imports": "the imports of preload",

@@ -32,7 +32,7 @@ def prepare_point(job: JobContext, task: Task) -> PointContext:
         values[templates.BUILD_DIR], build = str(built.folder), built.record
         values |= {templates.SOURCE_DIR: str(source_of(built.folder))} if task.environment.checkout else {}
     elif task.environment.checkout:
-        with job.clock.spending("build"):
+        with job.clock.spending("checkout"):
             values[templates.SOURCE_DIR] = str(job.builder.source_dir(task.environment.checkout, variables))
     prepared = Reported()
     if task.program.is_workload:
