@@ -1,5 +1,8 @@
 """The English of findings, mostly on records from a real H200. tests/analysis/findings/ checks their data."""
 
+from dataclasses import fields
+from string import Formatter
+
 import pytest
 from support import planted
 from support.findings import found, statements, sweep_of
@@ -231,3 +234,10 @@ def test_an_interval_has_one_notation():
     assert show_interval((0.497, 0.501)) == "0.497x to 0.501x"
     assert show_change(0.501, (0.497, 0.505)) == "0.501x"
     assert show_interval((0.98, 1.01)) == "-2.0% to +1.0%"
+
+
+def test_each_text_names_only_fields_that_its_remark_has():
+    for kind, wording in WORDING.items():
+        if isinstance(wording, str):
+            named = {name for _, name, _, _ in Formatter().parse(wording) if name}
+            assert named <= {"the_metric", *(field.name for field in fields(kind))}, wording

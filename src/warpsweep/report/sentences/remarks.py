@@ -112,10 +112,11 @@ WORDING: dict[type, str | Callable[[Any], str]] = {
     disturbances.Throttled: _throttled,
     disturbances.OtherGpuProcess: (
         "Another process was on the GPU. Measure again when it is free, "
-        "or on a cluster with 'slurm: {exclusive: true}'."
+        "or on a cluster with 'slurm: {{exclusive: true}}'."
     ),
     disturbances.BusyCpus: (
-        "Other work kept much of the machine's CPUs busy. Use an idle one, or on a cluster 'slurm: {exclusive: true}'."
+        "Other work kept much of the machine's CPUs busy. "
+        "Use an idle one, or on a cluster 'slurm: {{exclusive: true}}'."
     ),
     disturbances.BadFirstRun: (
         "In the first run, {the_metric} was much worse than in the rest, as when a cache fills. Raise 'warmup'."
