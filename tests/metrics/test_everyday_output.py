@@ -46,6 +46,9 @@ TABLE = r"^\s*(?P<size>\d+)\s+(?P<time>\S+)$"
         ("step 1 | ms 84.0 | loss 2", r"ms (\S+)", "s", 0.084),
         ("step 1 tps 6123 tflops 354.6", r"tps (\S+)", "tokens/s", 6123),
         ("step 1 loss 2.5 ms 84.0", r"loss (\S+)", "", 2.5),
+        ("step: 5 fwd: 0.012 ms/step: 84", r"fwd: (\S+)", "s", 0.012),
+        *((f"step 5{gap}loss 0.31{gap}ms/batch 84", r"batch (\S+)", "s", 0.084) for gap in (" ", "  ", "\t")),
+        ("10:00:01 ms 84.0", r"ms (\S+)", "s", 0.084),
         ("step 1 ms 84.0", r"ms (\S+)", "s", 0.084),
         # And one that does not.
         (GO, r"(\d+) ns/op", "us", 1.234),
@@ -57,6 +60,7 @@ TABLE = r"^\s*(?P<size>\d+)\s+(?P<time>\S+)$"
         ("fwd 12 ms/step 84", r"fwd (\S+\s+ms/step)", "s", 0.012),
         ("BM_copy 12 ns 11 ns 5000", r"copy (\S+)", "us", 0.012),
         *(("Rate: 12.5 Mpps", r": (\S+)", unit, 12.5e6) for unit in ("packets/s", "1/s", "pps")),
+        ("Rate: 12.5 M pps", r": (\S+)", "1/s", 12.5e6),
         ("Rate: 900 kpps", r": (\S+)", "Mpps", 0.9),
         ("Rate: 1.5 kqps", r": (\S+)", "queries/s", 1500),
         (TITAN, r"memory: (\S+)", "GiB", 42.1),
@@ -72,6 +76,7 @@ TABLE = r"^\s*(?P<size>\d+)\s+(?P<time>\S+)$"
         ("loss 0.25\nZeit: 6,123", r"(?#decimal comma)Zeit: (\S+)", "", 6.123),
         # Sentences.
         (STEPS + "WARNING: loss scale reduced to 32768", r"loss (\S+)", "", 2.5),
+        (STEPS + "WARNING: loss scale=32768", r"loss (\S+)", "", 2.5),
         (STEPS + "Restoring best loss checkpoint", r"loss (\S+)", "", 2.5),
         (STEPS + "saving, this takes time to write\n" + STEPS, r"time (\S+)", "s", 0.085),
         ("loss 2.5\nloss scale reduced to 32768", r"loss (\S+)", "", 2.5),
@@ -105,6 +110,7 @@ def test_a_title_keeps_runs_apart_without_a_unit():
             for last in ("final loss nan", "loss failed", "loss N/A", "the loss is NaN", "loss nan\nbest loss so far")
         ),
         ("step 1 loss 2 lr 3\nstep 2 loss oops lr 3", r"loss (\S+)", "", "finite"),
+        ("step 1 loss 2\nfinal loss is 1.5", r"loss (\S+)", "", "finite"),
         ("loss: 2\nfinal loss: unstable", r"loss: (\S+)", "", "finite"),
     ],
 )
@@ -121,6 +127,9 @@ def test_a_total_is_no_step():
     assert metric(text, pattern=r"\| time (\S+)", take="max").value == 0.085
     assert metric(text, pattern=r".*?time (\S+)", take="max").value == 12.5
     assert metric(text, pattern=r"time (\S+)", take="min").value == 0.081
+    assert metric(text, pattern=r"time (\S+)", take="median").value == pytest.approx(0.0835)
+    with pytest.raises(ValueError, match="eval time 3"):
+        metric("step 1 time 0.08\neval time 3\n" * 5, pattern=r"time (\S+)", take="median")
     assert metric("conv time 1\nrelu time 2\npool time 4", pattern=r"time (\S+)", take="sum").value == 7
     assert metric("times: t=5 t=1 t=1 t=1", pattern=r"t=(\S+)", take="sum").value == 8
 
@@ -136,6 +145,7 @@ def test_a_total_is_no_step():
         "size   time\n16     1.5\n32     2.5\n\nranks  speedup\n2      1.9\n",
         "size   time\n16     1.5\n32     2.5\n\nsummary\n2   passed\n\nTotal  4.0\n1 2 3\n",
         "size   time\n16     1.5 <- best\n32     2.5 *\n",
+        "  size   time\n  16     1.5\n* 32     2.5\n",
         "size   time\n16     1.5*\n32     2.5\n2 warnings\n",
         "size   time\n16     1.5\n2026-01-02 10:00:01 INFO half done\n32     2500 us\n",
         "size   time\n16     1500 us\n32     2.5 ms\n",
@@ -156,7 +166,9 @@ def test_every_row_under_a_header_is_read(text):
     assert found == {("time", 16): 1.5, ("time", 32): 2.5}
 
 
-@pytest.mark.parametrize("row", ["32     OOM", "32 hangs", "32     2.5 FAILED", "32     2.5  7", "\n32     OOM"])
+@pytest.mark.parametrize(
+    "row", ["32     OOM", "32 hangs", "32     2.5 FAILED", "32     2.5  7", "\n32 OOM", "\n32 2.5 7"]
+)
 def test_a_row_that_does_not_fit_is_not_dropped(row):
     with pytest.raises(ValueError, match=r"finite|failure|does not fit"):
         rows(f"size   time\n16     1.5\n{row}\n64     4.5\n", header="^size", metrics={"time": {}})

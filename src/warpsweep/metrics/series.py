@@ -105,7 +105,8 @@ def _refuse_odd_lines(take: str, samples: Sequence[Number], values: Sequence[flo
     """A closing "Total time 12.5 s" is no step. But a line in other words may be one, so neither is assumed."""
     odd = {sample.odd_line: value for sample, value in zip(samples, values, strict=True) if sample.odd_line}
     usual = [value for sample, value in zip(samples, values, strict=True) if not sample.odd_line] if odd else []
-    if usual and take not in ("first", "last") and not math.isclose(taken(take, usual), result, rel_tol=_ODD_SHARE):
+    is_safe = take in ("first", "last") or (take == "median" and len(values) - len(usual) == 1)
+    if usual and not is_safe and not math.isclose(taken(take, usual), result, rel_tol=_ODD_SHARE):
         middle = statistics.median(usual)
         line = max(odd, key=lambda line: abs(odd[line] - middle))
         raise ValueError(

@@ -44,7 +44,7 @@ _SHORT_FOR |= dict.fromkeys(("FLOPS", "FLOPs", "Flops", "flops"), "FLOP/s")
 _RATE_NAMES = {"fps": "frame/s", "qps": "query/s", "rps": "request/s", "tps": "/s", "iops": "IO/s", "gops": "Gop/s"}
 _RATE_NAMES |= {f"{prefix.lower()}flops": f"{prefix}FLOP/s" for prefix in "MGTP"}
 # Counts for each second, as in Mpps or kqps.
-_COUNTED_RATE = re.compile(r"([kKMG])([fqrtsicw]ps|[FQRT]PS|ops)|(?i:([kmg]?)(pps))")
+_COUNTED_RATE = re.compile(r"([kKMG])([fqrtsicw]ps|[FQRTSI]PS|ops)|(?i:([kmg]?)(pps))")
 _LONG_PREFIXES = {"kilo": "k", "mega": "M", "giga": "G", "tera": "T", "kibi": "Ki", "mebi": "Mi", "gibi": "Gi"}
 COUNT_NAMES = {"thousand": "k", "million": "M", "billion": "G", "trillion": "T"}
 _RATE_NAMES |= {f"{prefix.lower()}hz": f"{prefix}/s" for prefix in ("", "k", "M", "G")}

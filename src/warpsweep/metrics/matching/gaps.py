@@ -33,6 +33,8 @@ _SUCCESS = re.compile(r"(?i)(?:done|ok|finished|completed?|passed|success(?:ful)
 _OPENING = " \t<([*\"'"
 _WORD = re.compile(r"[^\W\d_]+")
 _COUNT = re.compile(r"\s*[0-9]+ ([^\W\d_]{2,}(?: [^\W\d_]+)*)[.:!]*\s*")
+# As in "final loss is 1.5", which an earlier match must not hide.
+_STATES_A_VALUE = re.compile(rf"{TYPE_NAME}|(?i:(?:is|was|of|about|approx\.?):? +-?\.?[0-9]|(?:over|under)flow)")
 _NO_RESULT = re.compile(rf"{NOT_FINITE}|{NO_VALUE}|{FAILURE.pattern}")
 
 
@@ -60,14 +62,16 @@ def is_count(line: str) -> bool:
 def is_word(match: Match) -> bool:
     """Whether the group holds a word, and neither it nor the next words say that there is no result."""
     start, end = match.span(min(1, match.re.groups))
-    if not re.fullmatch(r"[^\w<>]?[^\W\d_][^\d]*", match.string[start:end].strip()):
+    text = match.string[start:end].strip()
+    # After the pattern's own label, "scale=8" is another field.
+    if not re.fullmatch(r"[^\w<>]?[^\W\d_][^\d]*", text.partition("=")[0] if match.start() < start else text):
         return False
     before, rest = _line_at(match.string, start)
     # It may be the end of a number, as in "1.5 million".
     if re.search(r"(?:[0-9]\S*|[0-9] \S*|\w)$", before[-40:] + " " * rest[:1].isspace()):
         return False
     rest = rest.lstrip(_OPENING)
-    return not (_NO_RESULT.search(" ".join(rest.split()[:3])) or _ABSENT.match(rest) or re.match(TYPE_NAME, rest))
+    return not (_NO_RESULT.search(" ".join(rest.split()[:3])) or _ABSENT.match(rest) or _STATES_A_VALUE.match(rest))
 
 
 def is_prose(match: Match, model: Match) -> bool:

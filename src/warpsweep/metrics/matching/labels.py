@@ -24,9 +24,9 @@ _SEPARATOR = " \t:=.|\"'*"
 _BRACKETED = re.compile(rf"[(\[] *(?:[^()\[\]]*, *)?(?:in )?({_NAME}) *[)\]]$")
 _LAST_WORD = re.compile(rf"(?<![\w/])(?<!per )(?P<in>in )?(?P<unit>{_NAME})$")
 _NAME_PARTS = re.compile(r"[_.-]|(?<=[a-z]{3})(?=[A-Z])")
-_AFTER_A_NUMBER = re.compile(r"(?<![\w.])[0-9.]+ ?$")
-# A padded unit of the number before it.
-_AFTER_WIDE_GAP = re.compile(r"[0-9][kKMG%)]?\s+[^\W\d_]+$|[0-9](?:\s{2,}|\t)?[^\W\d_]\S*$")
+_AFTER_A_NUMBER = re.compile(r"(?<![\w.])(?<![0-9]:)[0-9.]+ ?$")
+# The unit of the number before it.
+_TAKEN_WORD = re.compile(r"(?<![\w.])(?<![0-9]:)[0-9.]+[kKMG]?(?: [^\W\d_]+|[^\W\d_]+/\w+)$")
 _OF_TIME = re.compile(r"(?i)(?:time|elapsed|latency|duration|wall|total|avg|mean|median|min|max|\bt) ?$")
 # These are more often a variable, a statistic or the quantity's own name.
 _NO_UNIT = re.compile(r"(?i).|min|second|day|flops?|ops")
@@ -37,6 +37,7 @@ _BETWEEN = re.compile(
     r"|(?:,? +-?[0-9][0-9.]*)*[)\]]| (?i:cpu|wall|wall[- ]?clock|elapsed|total)(?= )"
 )
 _NEXT_WORD = re.compile(r" ?((?:(?:milli|micro|nano)[- ])?[^\W\d_]+)(?![\w-]| ?[:=])")
+_DIVISOR = re.compile(r"/(?!\w+ ?[:=])")
 # In a cell or a JSON field of its own.
 _NEXT_CELL = re.compile(rf'(?:[ \t|,;]+|, ?"(?:time_)?units?": ?")({_NAME})(?:["\s]*(?:[|;}}]|$)|",|,\S)')
 _CELL_BEFORE = re.compile(rf"[^\d\s.](?:\s{{2,}}|\s*\|\s*)({_NAME})[\s|]+$")
@@ -112,12 +113,12 @@ def unit_around(line: str, start: int, end: int) -> str:
         return units.HINT_MARK + "KiB"
     word = _NEXT_WORD.match(line, end)
     # A known one that was not taken labels the next number, unless an unknown divisor follows it.
-    is_free = word and (line.startswith("/", word.end()) or not units.is_known(word[1]))
+    is_free = word and (_DIVISOR.match(line, word.end()) or not units.is_known(word[1]))
     if word and is_free and units.may_be_unit(name := re.sub("[- ]", "", word[1])):
         return units.HINT_MARK + name
     if prefix := _SPACED_PREFIX.match(line, end):
         rate = (prefix[1] or SCALES[prefix[2].lower()]) + (following := unit_at(line, prefix.end())[0])
-        if "/" in following and units.is_known(rate):
+        if ("/" in following or units.direction(None, following) == "higher") and units.is_known(rate):
             return units.HINT_MARK + rate
     if (rest := _BETWEEN.match(line, end)) and (unit := unit_at(line, rest.end())[0]):
         return units.HINT_MARK + unit
@@ -137,7 +138,7 @@ def _unit_of_label(before: str) -> str:
     is_named = bool(re.search("[:=]", before[len(label) :]))
     if not is_named and _AFTER_A_NUMBER.search(_BRACKETED.sub("", label)):
         return ""
-    if unit := unit_in_name(label, takes_words=is_named or not _AFTER_WIDE_GAP.search(label)):
+    if unit := unit_in_name(label, takes_words=is_named or not _TAKEN_WORD.search(label)):
         return unit
     statistics = _STATISTICS.search(label)
     return unit_in_name(label[: statistics.start()], takes_words=False) if statistics else ""
@@ -158,7 +159,7 @@ def may_name_next(line: str, start: int, end: int) -> bool:
         position = field.end()
         if not unit_at(line, position)[0] and not re.match(r" +\w+/\w+(?![\w:=])", line[position:]):
             return True
-    return False
+    return position > end and re.match(r" +\w+/\w+ +[0-9]", line[position:]) is not None
 
 
 def _is_among_pairs(line: str, start: int) -> bool:

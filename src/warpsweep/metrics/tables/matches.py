@@ -36,7 +36,6 @@ _UNUSUAL_NUMBER = re.compile(rf" *-?[0-9.]+[eE][-+][0-9]+|[ -]+[0-9]+\.[0-9]+|{A
 _WORD = re.compile(
     r"\b(?!(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun|Jan|Feb|Ma[ry]|Apr|Ju[nl]|Aug|Sep|Oct|Nov|Dec|[AP]M)\b)[^\W\d]+\b"
 )
-_FEWEST_ALIKE = 3
 _FAILURE = re.compile(r"(?i)fail|err|oom|time-?out|abort|crash|kill")
 
 
@@ -157,7 +156,7 @@ def _odd_ones(matches: list[Match]) -> list[Match]:
         forms.append(_form(lead.translate(_ZEROS), is_whole) if line_start or not forms else forms[-1])
         end = start
     usual, count = Counter(forms).most_common(1)[0]
-    has_usual = count >= _FEWEST_ALIKE and 2 * count > len(forms)
+    has_usual = count > 1 and 2 * count >= len(forms)
     return [match for match, form in zip(matches, forms, strict=True) if form != usual] if has_usual else []
 
 

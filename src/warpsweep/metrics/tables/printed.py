@@ -20,7 +20,9 @@ _PHRASE = re.compile(r"\S+(?: \S+)*")
 _NAMES = (_WORD, re.compile(r"\S+(?: +[(\[]\S*)?"), re.compile(r"\S+(?:(?<![)\]]) \S+)*"), _PHRASE)
 _NUMBER = re.compile(r"[-+]?\.?[0-9]")
 _ERROR = re.compile(r"(?<=[\w%]) *(?:\u00b1|\+/?-) *[0-9.]+(?:e[-+]?[0-9]+)?%?")
-_FOOTNOTE = re.compile(r"(?<=[0-9])[*\u2020]+(?!\S)")
+_FOOTNOTE = re.compile(r"(?<=[0-9])[*\u2020]+(?!\S)|^ *(?:\*|-?>)(?= +[0-9])")
+# After an empty line and this many other lines, a table has ended.
+_MOST_LINES_APART = 20
 
 
 class _Cell(NamedTuple):
@@ -48,8 +50,13 @@ def _is_value(text: str) -> bool:
     return is_numeric(text) or is_blank(text)
 
 
+def _is_label(text: str) -> bool:
+    """Whether a first cell is numeric, which 64x64 is too."""
+    return _is_value(text) or re.fullmatch("[0-9]+(?:x[0-9]+)+", text) is not None
+
+
 def _with_units(cells: list[_Cell]) -> list[_Cell]:
-    """Joins each unit to its number, and leaves out an error such as that of 1.5 +/- 0.1."""
+    """Joins each unit to its number."""
     joined: list[_Cell] = []
     for cell in cells:
         is_unit = units.may_be_unit(cell.text) or cell.text in ("%", *units.PREFIXES, *SCALES)
@@ -94,22 +101,30 @@ class _Table:
         self._units: list[_Cell] = []
 
     def records(self, lines: Sequence[str], axes: Collection[str]) -> Iterator[tuple[str, Record]]:
-        has_begun = is_after_gap = is_apart = False
+        has_begun, is_after_gap, apart = False, False, 0
+        messages = set[str]()
         for number, line in enumerate(lines):
+            # A log repeats its messages with other numbers.
+            if (shape := re.sub("[0-9]", "0", line)) in messages and not is_after_gap:
+                continue
             words = [cell.text for cell in _split(line)]
             is_after_gap = is_after_gap or (has_begun and not words)
             if not words or words[0].startswith("#") or not re.search(r"\w", line):
                 self._units = self._units if has_begun else self._units or _units_in(line)
             elif not has_begun and (found := _units_in(line)):
                 self._units = found
-            elif record := self._row(line, lines[number + 1 : number + 2], is_after_gap, is_apart):
-                has_begun, is_after_gap, is_apart = True, False, False
+            elif record := self._row(line, lines[number + 1 : number + 2], is_after_gap, apart > 0):
+                has_begun, is_after_gap, apart = True, False, 0
                 yield line, self._in_units(record, axes)
-            elif is_after_gap and _is_another_header(line, lines[number + 1 : number + 4]):
+            elif apart >= _MOST_LINES_APART or (
+                is_after_gap and _is_another_header(line, lines[number + 1 : number + 4])
+            ):
                 return
-            elif not is_apart:
-                self._refuse_a_row(line, words, is_after_gap)
-                is_apart = is_after_gap
+            else:
+                if not apart:
+                    self._refuse_a_row(line, words, is_after_gap)
+                apart += is_after_gap
+                messages.update([shape] if has_begun and not _NUMBER.match(words[0]) else [])
 
     def _row(self, line: str, following: Sequence[str], is_after_gap: bool, is_apart: bool) -> Record | None:
         if is_count(line) and not (self._model and following and _NUMBER.match(following[0].lstrip())):
@@ -152,8 +167,10 @@ class _Table:
 
     def _is_like_the_model(self, record: Record) -> bool:
         """Whether it has numbers in the same columns as the rows before it."""
+        kinds = [_is_label, *[_is_value] * len(record)]
         return bool(self._model) and all(
-            name in self._model and _is_value(cell) == _is_value(self._model[name]) for name, cell in record.items()
+            name in self._model and kind(cell) == kind(self._model[name])
+            for kind, (name, cell) in zip(kinds, record.items(), strict=False)
         )
 
     def _names(self) -> list[list[_Cell]]:
@@ -183,18 +200,16 @@ class _Table:
 
     def _refuse_a_row(self, line: str, words: list[str], is_after_gap: bool) -> None:
         """Any other line is a message."""
-        if _is_a_failed_row(words, max(self._layouts)) and (not is_after_gap or self._is_under_the_header(line)):
+        columns = max(self._layouts)
+        if _is_a_failed_row(words, columns) and (not is_after_gap or len(words) <= columns or "  " in line.strip()):
             raise ValueError(f"the row {quoted(line)} has a failure in the place of its numbers")
         cells = [cell.text for cell in _with_units(_split(_without_errors(line)))]
         numbers = sum(map(is_numeric, cells))
         is_row = all(map(_is_number, cells)) or (is_numeric(cells[0]) and 2 * numbers > len(cells))
-        if is_row and not is_after_gap and not is_count(line):
+        if is_row and not is_count(line):
             raise ValueError(
                 f"the line {quoted(line)} does not fit the header {quoted(self._header)}. Give the rows a 'pattern'"
             )
-
-    def _is_under_the_header(self, line: str) -> bool:
-        return any(_by_place(_split(line, _PHRASE)[:2], names) for names in self._names()) and "  " in line.strip()
 
     def _in_units(self, record: Record, axes: Collection[str]) -> Record:
         """With the units that a line of their own gives."""
