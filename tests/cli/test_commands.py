@@ -4,9 +4,12 @@ import pty
 import select
 import subprocess
 import sys
+from importlib import import_module
 
 import pytest
 from support.study import ROOT
+
+from warpsweep.cli import main
 
 
 @pytest.mark.parametrize("command", [("warpsweep", "plan"), ("warpsweep", "run"), ("snakemake", "--cores", "1")])
@@ -24,6 +27,7 @@ def test_a_wrong_config_exits_2_with_its_line(study, command):
         (["plan", "absent.yaml"], "cannot read the config absent.yaml"),
         (["run", "--profile", "pbs"], "there is no 'pbs'"),
         (["run", "--", "--config", "repeats=3"], "--config has no key 'repeats'"),
+        (["run", "--config", "s.yaml"], "To name the study's config: warpsweep run s.yaml"),
         (["run", "--results", "a{b}"], "cannot hold braces"),
         (["init", "."], "exists already"),
     ],
@@ -47,6 +51,25 @@ def test_run_reads_a_config_that_snakemakes_own_yaml_cannot(study):
     )
     study.warpsweep("run", "wide.yaml", "--", "--cores", "2")
     assert study.by("v") == {"OFF": "ok"}
+
+
+@pytest.mark.parametrize(
+    ("typed", "passed"),
+    [
+        ("s.yaml --config retry=all", "--config retry=all"),
+        ("--config retry=all --forceall s.yaml -n", "--forceall --dry-run --config retry=all"),
+        ("s.yaml --config retry=all -- --config sweeps=a --cores 2", "--config retry=all sweeps=a --cores 2"),
+    ],
+)
+def test_the_flags_that_reports_advise_work_as_typed(monkeypatch, typed, passed):
+    calls = []
+    monkeypatch.setattr(
+        import_module("warpsweep.cli.run"), "become_snakemake", lambda *arguments: calls.append(arguments)
+    )
+    monkeypatch.setattr(sys, "argv", ["warpsweep", "run", *typed.split()])
+    with pytest.raises(SystemExit, match="0"):
+        main()
+    assert [(str(config), extra) for config, *_, extra in calls] == [("s.yaml", passed.split())]
 
 
 def test_init_makes_a_study_with_the_shipped_config(study):

@@ -74,7 +74,7 @@ def claimed_by_another_rule(finding, chart):
             assert finding.crossover in [model.fit.crossover for model in chart.models]
             return medians(finding.series)
         case searches.AxesThatMatter():
-            return [100 * (weight.factor - 1) for weight in finding.weights]
+            return [own.factor if chart.level else 100 * (own.factor - 1) for own in finding.leaders + finding.others]
         case fleet.SlowGpus():
             return [100 * (slow.contrast.ratio - 1) for slow in finding.slow]
         case fleet.BestModel(model=model, per=per):

@@ -143,7 +143,7 @@ def test_the_tuning_study_is_set_against_1024_without_a_fitted_line_or_a_repeate
     build_report(Results(study.results))
     rows = study.table(metric="backward_s", dim="256")
     assert [row["verdict"] for row in rows] == ["same", "", "worse", "worse", "worse"]
-    assert "The baseline is segment_length=1024." in study.report
+    assert "The baseline is segment length 1,024." in study.report
     assert "604.9 µs<small>604.7 to 606.1</small>" in study.report
     assert "0.4883 to 0.4883" not in study.report
 

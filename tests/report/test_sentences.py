@@ -11,9 +11,10 @@ from support.records import measured, plant, real_study
 from warpsweep.analysis.disturbances import Disturbance
 from warpsweep.analysis.estimates import Estimate
 from warpsweep.analysis.findings import Finding
-from warpsweep.analysis.findings.finding import Setting
+from warpsweep.analysis.findings.finding import Rivals, Setting
 from warpsweep.analysis.findings.remarks import Disturbed, Remark
 from warpsweep.model.labels import Labels
+from warpsweep.model.measurement import PatternMatch
 from warpsweep.report.html import INTERVAL
 from warpsweep.report.sentences import sentence
 from warpsweep.report.sentences.figures import by_how_much, in_unit
@@ -187,6 +188,9 @@ def test_a_quantity_has_few_digits_and_keeps_its_interval():
     assert in_unit(Estimate(0.9777, 0.8599, 1.215), "s") == "980 ms (860 ms to 1.2 s)"
     assert in_unit(Estimate(0.201, 0.189, 0.205), "ms") == "0.201 ms (0.189 to 0.205 ms)"
     assert in_unit(Estimate(3420, 3419, 3424), "1/s") == "3,420 per second (±0.2%)"
+    assert in_unit(Estimate(12345.6, 12345.6, 12345.6), "") == "12,346 (±0%)"
+    assert in_unit(Estimate(12345.6, 12344, 12347), "") == "12,350 (±0.1%)"
+    assert in_unit(Estimate(800, 800, 800), "us") == "800 us (±0%)"
 
 
 def test_the_page_knows_an_interval_from_a_count_of_runs():
@@ -241,3 +245,41 @@ def test_each_text_names_only_fields_that_its_remark_has():
         if isinstance(wording, str):
             named = {name for _, name, _, _ in Formatter().parse(wording) if name}
             assert named <= {"the_metric", *(field.name for field in fields(kind))}, wording
+
+
+@pytest.mark.parametrize(
+    ("rivals", "words"),
+    [
+        ([(96, 28)], "the setting that has width 96 instead"),
+        ([(96, 28), (88, 32)], "2 other settings: one with width 96; and one with height 32"),
+        ([(96, 32), (80, 24)], "width 96 with height 32; and width 80 with height 24"),
+    ],
+)
+def test_ties_do_not_read_as_one_setting(rivals, words):
+    best, *tied = (Setting((("x", x), ("y", y))) for x, y in [(88, 28), *rivals])
+    text = Words(Labels({"x": "width", "y": "height"}), Setting()).on_rivals(best, Rivals(tuple(tied)))
+    assert text == f" It ties with {words}."
+
+
+def test_many_groups_are_called_what_they_are_and_the_gain_has_its_range(study):
+    more = "baseline: {fast: no}, labels: {n: matrix size, fast=yes: half precision, fast=no: single precision}"
+    results = planted.timed(
+        study, "n: [2, 3, 4, 5, 6], fast: [no, yes]", lambda point: point["n"] if point["fast"] == "no" else 1, more
+    )
+    text = texts(results)["a"][0]
+    assert text.startswith("Half precision is the best setting for all 5 values of the matrix size")
+    assert "In a typical case, with matrix size 4, it cuts" in text
+    assert text.endswith("The gain ranges from 2.0x with matrix size 2 to 6.0x with matrix size 6.")
+
+
+@pytest.mark.parametrize(("unit", "advice"), [("us", "add 'unit: ns' to the metric."), ("MB", "each run's output.")])
+def test_the_terminal_says_why_results_in_two_units_are_not_compared(study, unit, advice):
+    def runs(point):
+        match = PatternMatch(value=5, unit=unit if point["n"] else "ns")
+        return [{"matches": {"took (.+)": [match]}, "metrics": {"wall_s": 1}}] * 3
+
+    more = "baseline: {n: 0}, metrics: {t: {pattern: 'took (.+)', better: lower}}"
+    text = describe_sweeps([sweep_of(plant(study, planted.config("n: [0, 1]", more, 3), runs))])
+    assert f"Runs of n=1 give t in {unit}, and the other runs give it in ns, so they are not compared." in text
+    assert text.endswith(advice)
+    assert "No other setting" not in text

@@ -120,7 +120,7 @@ def test_an_edit_to_anything_that_ran_is_noticed_and_undoing_it_brings_the_runs_
     measure(study, preexec_fn=outer and outer.install)
     assert len(study.records("warmup")) == len(sweeps) * (way != "no warm-up")
     assert set(states(study).values()) == {"done"}
-    why = {"no warm-up": "no warm-up run was watched", "no listener": "the kernel refused a seccomp listener"}.get(way)
+    why = {"no warm-up": "no warm-up run showed", "no listener": "the kernel refused a seccomp listener"}.get(way)
     assert [why in sentence for sentence in unwatched(study)] == [True] * bool(why)
     write(2)
     assert list(states(study).values()) == [f"stale changed: {name}" for name in sweeps]

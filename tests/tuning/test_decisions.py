@@ -98,7 +98,7 @@ def test_each_group_has_its_own_winner_and_starts_from_those_of_the_others(study
     made = simulate(study, bowl)
     assert [choice.winner.point.params for choice in choices(study)] == [{"n": 0, "a": 6}, {"n": 2, "a": 8}]
     assert (2, 6) in of_kind("screen", made)[10:12]
-    assert "must serve all groups, take a=7. In ms, it loses 10% with n=0 and 10% with n=2" in findings(study)
+    assert "must serve all values of n, take a=7. In ms, it loses 10% with n=0 and 10% with n=2" in findings(study)
 
 
 @pytest.mark.parametrize("stage", ["confirm", "timed"])
@@ -226,7 +226,7 @@ def test_a_search_stops_at_units_that_do_not_convert(study):
 def test_each_groups_winner_comes_before_the_remarks_on_all(study):
     simulate(configure(study, "tune: {over: [a], confirm: 1}", grid="n: [0, 1], a: [6, 7]"), bowl)
     text = findings(study)
-    assert text.index("With n=1") < text.index("If one setting must serve all groups")
+    assert text.index("With n=1") < text.index("If one setting must serve all values of n")
 
 
 @pytest.mark.slow

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from warpsweep.analysis.dataset import PointOutcome
-from warpsweep.model.run import Event, Run
+from warpsweep.model.run import SERVICE, Event, Run
 
 
 @dataclass(frozen=True)
@@ -21,12 +21,22 @@ def time_spent(points: Iterable[PointOutcome]) -> list[TimeSpent]:
     seconds, gpu_seconds = Counter[str](), Counter[str]()
     for point in {point.point.series: point for point in points}.values():
         nodes = int(point.params.get("nodes", 1))
+        started = _what_it_starts(point)
         for attempt in point.history.attempts:
             gpus = nodes * len(attempt.fingerprint.gpus) if attempt.fingerprint else 0
-            spent = {_of_program(attempt) if part == "program" else part: s for part, s in attempt.spent_s.items()}
+            names = {"program": _of_program(attempt), "service": started}
+            spent = {names.get(part, part): s for part, s in attempt.spent_s.items()}
             seconds.update(spent)
             gpu_seconds.update({part: gpus * own_s for part, own_s in spent.items()})
     return [TimeSpent(part, total_s, gpu_seconds[part]) for part, total_s in seconds.most_common()]
+
+
+def _what_it_starts(point: PointOutcome) -> str:
+    """The records have one time for both."""
+    if point.params.get("mps", "off") == "off":
+        return "service"
+    has_service = any(evidence.label == SERVICE for run in point.history.runs for evidence in run.evidence)
+    return "service and mps" if has_service else "mps"
 
 
 def _of_program(attempt: Run | Event) -> str:

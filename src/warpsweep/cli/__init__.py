@@ -65,11 +65,20 @@ def run(
     results: ResultsDir = _RESULTS,
     profile: Annotated[str, typer.Option(help="local, slurm, or a Snakemake profile of your own.")] = "local",
     sweep: Sweeps = None,
+    options: Annotated[
+        list[str] | None,
+        typer.Option("--config", metavar="KEY=VALUE", help="retry=all also tries failed points again."),
+    ] = None,
+    forceall: Annotated[bool, typer.Option("--forceall", "-F", help="Measure all points again.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", "-n", help="Only list Snakemake's jobs.")] = False,
 ) -> None:
     """Measure what is missing, and write the report. Arguments after -- go to Snakemake."""
-    from warpsweep.cli.run import become_snakemake
+    from warpsweep.cli.run import become_snakemake, with_config
 
-    become_snakemake(config, results, profile, _names(sweep), context.obj or [])
+    flags = ["--forceall"] * forceall + ["--dry-run"] * dry_run
+    become_snakemake(
+        config, results, profile, _names(sweep), with_config([*(context.obj or []), *flags], options or [])
+    )
 
 
 @app.command()

@@ -13,6 +13,18 @@ from warpsweep.workflow import BUNDLED, OPTIONS_VARIABLE, SNAKEFILE
 _WORKFLOW_PROFILE = Path("profiles/default")
 
 
+def with_config(arguments: Sequence[str], options: Sequence[str]) -> list[str]:
+    """Snakemake reads only its last --config, so the options join that one."""
+    if wrong := [option for option in options if "=" not in option]:
+        raise InputError(
+            f"--config takes KEY=VALUE, such as retry=all. To name the study's config: warpsweep run {wrong[0]}"
+        )
+    starts = [place + 1 for place, argument in enumerate(arguments) if argument in ("--config", "-C")]
+    if starts:
+        return [*arguments[: starts[-1]], *options, *arguments[starts[-1] :]]
+    return [*arguments, *["--config"] * bool(options), *options]
+
+
 def become_snakemake(
     config: Path, results: Path, profile: str, sweeps: Sequence[str], extra: Sequence[str]
 ) -> NoReturn:

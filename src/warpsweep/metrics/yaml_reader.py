@@ -102,6 +102,7 @@ class _Description(_Closed):
     rows: Annotated[list[_Rows], _LISTED] = []
     metrics: dict[str, _Metric] = Field(min_length=1)
     labels: dict[str, str] = {}
+    size_axes: list[str] = []
     keeps_samples: bool = True
     invalid: list[_Sign] = []
     failed: list[_Sign] = []
@@ -174,4 +175,8 @@ def load(path: Path) -> Reader:
     groups = (group for rows in description.rows if rows.pattern for group in regex.compile(rows.pattern).groupindex)
     metrics = dict.fromkeys([*description.metrics, *(group for group in groups if group not in axes)])
     labels = description.labels | {name: metric.label for name, metric in description.metrics.items() if metric.label}
-    return Reader(description.read, description.marks, description.files, list(axes), list(metrics), labels)
+    if unknown := [axis for axis in description.size_axes if axis not in axes]:
+        raise ValueError(f"'size_axes' names '{unknown[0]}', which is no axis of the rows")
+    return Reader(
+        description.read, description.marks, description.files, list(axes), list(metrics), labels, description.size_axes
+    )

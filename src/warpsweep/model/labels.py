@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from warpsweep.model.measurement import ENERGY, FORKED_PREFIX, WALL_TIME
+from warpsweep.model.study import SIZE_AXES
 from warpsweep.units import Value, as_text
 
 # For what any sweep may have. A label is written as it would stand within a sentence.
@@ -39,7 +40,7 @@ class Labels:
     """`given` has a text for a metric's name, an axis's name, or `axis=value`."""
 
     given: Mapping[str, str] = field(default_factory=dict)
-    # The workload's axes whose values are bytes.
+    # The workload's or the reader's axes whose values are bytes.
     size_axes: Collection[str] = ()
 
     def get(self, name: str) -> str | None:
@@ -59,6 +60,9 @@ class Labels:
     def heading(self, name: str) -> str:
         """For an axis title or a column. A bare name keeps its case."""
         return capitalised(label) if (label := self.get(name)) else name
+
+    def is_size(self, axis: str) -> bool:
+        return axis in SIZE_AXES or axis in self.size_axes
 
     def of_value(self, axis: str, value: Value) -> str | None:
         return self.get(f"{axis}={as_text(value)}")

@@ -5,6 +5,9 @@ import json
 
 from pydantic import BaseModel
 
+# Within a sentence of `unwatched`.
+NO_WARM_UP = "no warm-up run"
+
 
 class Manifest(BaseModel, frozen=True):
     """A run names several, so that what many points share is stored once.

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from warpsweep.config import axes
+from warpsweep.config.axes import is_size
 from warpsweep.config.document import Scalar
 from warpsweep.config.file import Place
 from warpsweep.config.schema import Sweep
@@ -40,6 +41,14 @@ def labels_of(sweep: Sweep, points: Sequence[Point], point_axes: Sequence[str], 
                 check(name, at.at("metrics", name))
             labels[name] = spec.label or name
     return labels
+
+
+def size_axes_of(points: Sequence[Point], point_axes: Sequence[str]) -> list[str]:
+    """Those whose values are bytes in every case."""
+    cases = {point.case.name: point.case for point in points}.values()
+    of_readers = [set(READERS.get(case.reader).value.size_axes if case.reader else ()) for case in cases]
+    of_rows = (ROW_PREFIX * (axis in point_axes) + axis for axis in sorted(set.intersection(*of_readers)))
+    return [*(axis for axis in point_axes if all(is_size(axis, case.own_params) for case in cases)), *of_rows]
 
 
 def _of_plugins(cases: Sequence[Case]) -> dict[str, str]:

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from warpsweep.config.axes import CASE, is_own, is_size
+from warpsweep.config.axes import CASE, is_own
 from warpsweep.config.file import ConfigFile
 from warpsweep.config.metrics import MetricSpec
 from warpsweep.config.schema import Sweep
 from warpsweep.masking import mask
 from warpsweep.model.study import DEFAULT_TOLERANCE, DeclaredMetric, Expectation, Study, StudyPoint, StudySweep
 from warpsweep.model.traits import Traits, combined
-from warpsweep.planning.labels import labels_of
+from warpsweep.planning.labels import labels_of, size_axes_of
 from warpsweep.planning.points.baselines import baselines_of
 from warpsweep.planning.points.grid import Point
 from warpsweep.planning.tasks.maker import PlacedTask
@@ -68,7 +68,7 @@ def describe_sweep(
         config=config_key,
         question=sweep.question or "",
         labels=labels_of(sweep, points, all_axes, place),
-        size_axes=[axis for axis in all_axes if all(is_size(axis, case.own_params) for case in cases)],
+        size_axes=size_axes_of(points, all_axes),
         program="\n".join(dict.fromkeys(case.title for case in cases)),
         axes=all_axes,
         varied=varied,

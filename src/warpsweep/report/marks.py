@@ -76,6 +76,8 @@ class Chart:
     metric: str = ""
     # A value holds until the next one.
     is_stepped: bool = False
+    # The grid has even steps along x, though the marks may not.
+    has_even_grid: bool = False
 
 
 @dataclass(frozen=True)

@@ -61,6 +61,8 @@ class Reader:
     metrics: Sequence[str] = ()
     # The report's words for its metrics and axes: {"busbw": "bus bandwidth"}.
     labels: Mapping[str, str] = field(default_factory=dict, hash=False)
+    # The axes whose values are bytes. The report shows them as sizes, such as 1 GiB.
+    size_axes: Sequence[str] = ()
 
 
 def from_yaml(path: Path) -> Reader:

@@ -1,7 +1,5 @@
 """The best setting of each group with its ties: of a search, or of a grid that has a baseline."""
 
-import math
-import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -119,26 +117,3 @@ def screened_costs(search: BestSetting) -> dict[tuple[str, ...], float]:
 
 def setting_key(search: SearchState, params: Mapping[str, Value]) -> tuple[str, ...]:
     return tuple(as_text(params.get(axis, "")) for axis in search.tuning.over)
-
-
-@dataclass(frozen=True)
-class AxisWeight:
-    axis: str
-    # The median of the larger value over the smaller, among pairs of settings that differ in this axis alone.
-    factor: float
-    pairs: int
-
-
-def axis_weights(searches: Sequence[SearchState]) -> list[AxisWeight]:
-    """The largest first. An axis that no pair differs in alone is left out."""
-    gaps: dict[str, list[float]] = {}
-    for search in (search for search in searches if isinstance(search, BestSetting)):
-        costs = screened_costs(search)
-        for place, axis in enumerate(search.tuning.over):
-            lines: dict[tuple[str, ...], list[float]] = {}
-            for key, cost in costs.items():
-                lines.setdefault(key[:place] + key[place + 1 :], []).append(cost)
-            for best, *others in map(sorted, lines.values()):
-                gaps.setdefault(axis, []).extend(abs(math.log(other / best)) for other in others if other / best > 0)
-    weights = (AxisWeight(axis, math.exp(statistics.median(own)), len(own)) for axis, own in gaps.items() if own)
-    return sorted(weights, key=lambda weight: -weight.factor)

@@ -6,7 +6,16 @@ from dataclasses import dataclass, field, replace
 
 from warpsweep.analysis.comparisons.baseline import BaselineComparison, best_of, groups_of, unranked_ahead
 from warpsweep.analysis.findings.facts import Facts
-from warpsweep.analysis.findings.finding import Difference, Finding, Result, Rivals, Setting, is_narrow, ratio_of
+from warpsweep.analysis.findings.finding import (
+    Difference,
+    Finding,
+    Result,
+    Rivals,
+    Setting,
+    differing_axes,
+    is_narrow,
+    ratio_of,
+)
 from warpsweep.analysis.findings.traces.causes import Cause, cause_of_gap
 
 _FEW_GROUPS, _MOST_WINNERS = 4, 2
@@ -76,6 +85,10 @@ class FrequentWinner(Finding):
 
     wins: int
     groups: int
+    # Those that tell the groups apart.
+    axes: tuple[str, ...]
+    # The group and the ratio of its least gain, and of its greatest.
+    ends: tuple[tuple[Setting, float], ...]
     where: Setting
     gain: Difference
     baseline: Setting
@@ -87,6 +100,7 @@ class FrequentWinner(Finding):
 @dataclass(frozen=True)
 class NoGroupGains(Finding):
     groups: int
+    axes: tuple[str, ...]
     metric: str
     baseline: Setting
     without_result: int
@@ -133,20 +147,28 @@ def _of_many_groups(facts: Facts, groups: list[_Group], lacking: int) -> list[Fi
         if winner and not unranked_ahead(group, winner):
             wins.setdefault(_setting(winner, _varied_axes(facts, group)), []).append(winner)
     baseline = Setting.of(groups[0][0].baseline.point.params, baseline_axes)
+
+    def where(comparison: BaselineComparison) -> Setting:
+        return facts.where(comparison.point.point.params, comparison.series, but=baseline_axes)
+
+    axes = differing_axes([where(group[0]) for group in groups])
     if not wins:
         tested = [comparison for group in groups for comparison in group if comparison.interval]
         is_known = tested and not _with_verdict(tested, "better")
-        return [NoGroupGains(len(groups), facts.main, baseline, lacking)] if is_known else []
+        return [NoGroupGains(len(groups), axes, facts.main, baseline, lacking)] if is_known else []
     found: list[Finding] = []
     for setting, won in sorted(wins.items(), key=lambda pair: -len(pair[1]))[:_MOST_WINNERS]:
-        middle = sorted(won, key=lambda comparison: comparison.gap)[(len(won) - 1) // 2]
+        by_gain = sorted(won, key=lambda comparison: comparison.gap)
+        middle, with_ratio = by_gain[(len(won) - 1) // 2], [own for own in by_gain if own.contrast]
         other_device = _other_device(won, facts.sweep.axes_with_results)
         pair = (middle.baseline, middle.point)
         found.append(
             FrequentWinner(
                 wins=len(won),
                 groups=len(groups),
-                where=facts.where(middle.point.point.params, middle.series, but=baseline_axes),
+                axes=axes,
+                ends=tuple((where(own), ratio_of(own).value) for own in (*with_ratio[:1], *with_ratio[1:][-1:])),
+                where=where(middle),
                 gain=Difference(setting, ratio_of(middle), middle.series),
                 baseline=baseline,
                 cause=None if other_device else cause_of_gap(facts, pair, facts.main),

@@ -41,6 +41,8 @@ class OnlyResult(Headline):
     result: Result
     # The point, where the sweep has others without a result.
     only: Setting | None
+    # Whether the others have no value of the metric at all, also in a unit that cannot be compared.
+    is_alone: bool
 
 
 @dataclass(frozen=True)
@@ -134,7 +136,9 @@ def plain_results(facts: Facts) -> list[Finding]:
     common = vars(Headline(metric=facts.main, is_beyond_cache=facts.is_beyond_cache, fits_in_cache=is_cached))
     if len(measured) == 1:
         only = Setting.of(least.point.params, facts.sweep.sweep.varied) if len(facts.sweep.points) > 1 else None
-        return [OnlyResult(_result(facts, least, low), only, **common)]
+        others = (point for point in facts.sweep.points if point is not least)
+        is_alone = not any(series.metric == facts.main for point in others for series in point.all_series)
+        return [OnlyResult(_result(facts, least, low), only, bool(only) and is_alone, **common)]
     if 0 <= _WIDE * low.summary.median <= high.summary.median > 0:
         common["points"] = (least, most)
         return [WideRange(_result(facts, least, low), _result(facts, most, high), all_series, **common)]

@@ -57,6 +57,16 @@ class LastMatchUsed(Caveat):
 
 
 @dataclass(frozen=True)
+class NotComparable(Caveat):
+    """These points give the main metric in `other_units`, which were not converted to the `unit` of the rest."""
+
+    metric: str
+    settings: tuple[Setting, ...]
+    other_units: tuple[str, ...]
+    unit: str
+
+
+@dataclass(frozen=True)
 class CorrectedRuns(Caveat):
     """Runs of format 1 that held part of a number, or one in another unit. The other fields are the first one's."""
 
@@ -100,6 +110,7 @@ class MostlyImports(Caveat):
 def caveats_of(facts: Facts) -> list[Finding]:
     return [
         *_unseen_changes(facts),
+        *_other_units(facts.views[0]),
         *_earlier_runs(facts),
         *_unchecked_agreement(facts),
         *_forks(facts),
@@ -129,6 +140,19 @@ def _unseen_changes(facts: Facts) -> list[Caveat]:
     return [
         UnseenChange(settings, shift.before, shift.after, (*differences(old_manifests, new_manifests), *of_machines))
     ]
+
+
+def _other_units(facts: Facts) -> list[Caveat]:
+    found = [
+        (name_in_sweep(point), series.unit)
+        for point in facts.sweep.points
+        for series in point.in_other_units.get(point.key[1], ())
+        if series.metric == facts.main
+    ]
+    if not found:
+        return []
+    settings, units = (tuple(dict.fromkeys(own)) for own in zip(*found, strict=True))
+    return [NotComparable(facts.main, settings, units, facts.sweep.metrics[facts.main])]
 
 
 def _earlier_runs(facts: Facts) -> list[Caveat]:

@@ -12,6 +12,7 @@ from warpsweep.analysis.comparisons.fleet import Fleet, fleet_of
 from warpsweep.analysis.dataset import MetricSeries, PointOutcome, SweepOutcome
 from warpsweep.analysis.dataset.rows import row_views
 from warpsweep.analysis.findings.finding import Setting
+from warpsweep.analysis.main_effects import MainEffects, of_searches
 from warpsweep.analysis.scaling import Scaling, scaling_of
 from warpsweep.analysis.traces import Traced, traces_of
 from warpsweep.model.commits import COMMIT
@@ -65,6 +66,10 @@ class Facts:
     @cached_property
     def choices(self) -> list[Choice]:
         return choices_of(self.sweep, self.analysis.against_baseline)
+
+    @cached_property
+    def main_effects(self) -> MainEffects:
+        return of_searches(self.sweep.searches)
 
     @cached_property
     def commit_lines(self) -> list[CommitLine]:

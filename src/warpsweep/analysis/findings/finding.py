@@ -84,6 +84,15 @@ class Rivals:
         )
 
 
+def differing_axes(settings: Sequence[Setting]) -> tuple[str, ...]:
+    """Empty where more than axes tells them apart."""
+    every = [dict(setting.values) for setting in settings]
+    if len({setting.values for setting in settings}) < len(settings):
+        return ()
+    axes = dict.fromkeys(axis for values in every for axis in values)
+    return tuple(axis for axis in axes if len({values.get(axis) for values in every}) > 1)
+
+
 def ratio_of(comparison: Comparison) -> Estimate:
     return Estimate(comparison.contrast.ratio if comparison.contrast else 1, *(comparison.interval or ()))
 

@@ -12,6 +12,7 @@ from warpsweep.analysis.findings.caveats import has_unchecked_number
 from warpsweep.analysis.samples import Unsettled, unsettled
 from warpsweep.analysis.traces import Traced
 from warpsweep.metrics.formulas import ROW_PREFIX
+from warpsweep.model.manifest import NO_WARM_UP
 from warpsweep.model.measurement import TOTAL, WALL_TIME
 from warpsweep.model.run import MEASURED_KINDS, SERVICE, Verdict
 
@@ -263,7 +264,9 @@ def _on_runs(point: PointOutcome, sweep: SweepOutcome, main: str) -> Iterator[Re
     history = point.history
     runs = point.timed + history.good("check")
     all_evidence = [evidence for run in runs for evidence in run.evidence]
-    yield from map(Unwatched, unwatched(point))
+    # Screening goes without warm-ups by design. A search's answer rests on its finalists, which have their own.
+    is_screened = point.point.goal.kind == "screen"
+    yield from (Unwatched(text) for text in unwatched(point) if not (is_screened and NO_WARM_UP in text))
     yield from [Forked(point.preloaded)] if point.preloaded else ()
     yield from map(ProgramNote, dict.fromkeys(note for run in runs for note in run.notes))
     yield from (CheckedLabel(evidence.label, evidence.verdict, evidence.detail) for evidence in all_evidence)

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 
-from warpsweep.analysis.comparisons.best import AxisWeight, Choice, axis_weights, setting_key
+from warpsweep.analysis.comparisons.best import Choice, setting_key
 from warpsweep.analysis.dataset import MetricSeries
 from warpsweep.analysis.findings.facts import Facts
 from warpsweep.analysis.findings.finding import Difference, Finding, Result, Rivals, Setting, ratio_of
 from warpsweep.analysis.findings.traces.causes import Cause, cause_of_gap
+from warpsweep.analysis.main_effects import MainEffect
 from warpsweep.tuning.best_setting import BestSetting
 from warpsweep.tuning.largest import Largest
 
@@ -34,6 +35,8 @@ class Winner(SearchFinding):
     is_sure: bool
     baseline: Setting
     is_bounded: bool
+    # Its figures in the other metrics that have a bound.
+    bounded: tuple[MetricSeries, ...]
     cause: Cause | None
 
 
@@ -41,6 +44,8 @@ class Winner(SearchFinding):
 class LargestValue(SearchFinding):
     best: Result
     is_bounded: bool
+    # Its figures in the other metrics that have a bound.
+    bounded: tuple[MetricSeries, ...]
     # The next larger candidate, and why it is out. Empty where there is none.
     next_one: Setting
     why_not_next: str
@@ -67,7 +72,9 @@ class CommonSetting(Finding):
 @dataclass(frozen=True)
 class AxesThatMatter(Finding):
     metric: str
-    weights: tuple[AxisWeight, ...]
+    # These surely matter more than the others. Within each list, the order is only an estimate.
+    leaders: tuple[MainEffect, ...]
+    others: tuple[MainEffect, ...]
 
 
 @dataclass(frozen=True)
@@ -100,20 +107,23 @@ def _of_choice(facts: Facts, choice: Choice) -> Finding:
     if winner is None:
         return NoWinner(choice.why_none, choice.status != "pending", **common)
     best = Result(Setting.of(winner.point.params, over), winner.series)
+    names = {bound.metric for bound in search.sweep.subject_to} - {winner.series.metric}
+    own = (series for series in winner.point.metric_series if series.device == winner.series.device)
+    bounded = tuple(series for series in own if series.metric in names)
     if isinstance(search, Largest):
         number = search.trials[winner.point.point.id].candidate + 1
         ids = {point_id for point_id, trial in search.trials.items() if trial.candidate == number}
         above = next((point for point in facts.sweep.points if point.point.id in ids), None)
         next_one = Setting.of(above.params, over) if above else Setting()
         why = (above.broken_bounds or above.reason_and_cause) if above else ""
-        bounded = (bound.metric for bound in search.sweep.subject_to if why.startswith(f"{bound.metric} is "))
+        broken = (bound.metric for bound in search.sweep.subject_to if why.startswith(f"{bound.metric} is "))
         past = search.first_past_the_limit
         is_pinned = number == (past.candidate if past else search.search.candidates)
         if is_infeasible := bool(above and above.status == "infeasible"):
             why = above.cause.line if above and above.cause else why
         limit = Setting.of(past.point.params, over) if past else Setting()
         return LargestValue(
-            best, is_bounded, next_one, why, next(bounded, ""), is_pinned, is_infeasible, limit, **common
+            best, is_bounded, bounded, next_one, why, next(broken, ""), is_pinned, is_infeasible, limit, **common
         )
     compared = choice.against_baseline
     # The fresh runs say more of the baseline than the finalists' rounds do.
@@ -127,6 +137,7 @@ def _of_choice(facts: Facts, choice: Choice) -> Finding:
         is_sure=bool(compared and compared.differs),
         baseline=Setting.of(compared.baseline.params, over) if compared else Setting(),
         is_bounded=is_bounded,
+        bounded=bounded,
         cause=cause_of_gap(facts, (compared.baseline, winner.point), facts.main)
         if compared and compared.differs
         else None,
@@ -167,8 +178,8 @@ def _loss(series: MetricSeries, of_winner: MetricSeries) -> float:
 
 
 def axes_that_matter(facts: Facts) -> list[Finding]:
-    weights = axis_weights(facts.sweep.searches)
-    return [AxesThatMatter(facts.main, tuple(weights))] if len(weights) > 1 else []
+    effects, count = facts.main_effects.effects, facts.main_effects.leaders
+    return [AxesThatMatter(facts.main, effects[:count], effects[count:])] if count else []
 
 
 def broken_bounds(facts: Facts) -> list[Finding]:

@@ -69,4 +69,4 @@ def why_disturbed(
 
 
 def only_named_files(why: str) -> str:
-    return f"Files that no command or source names are not watched, since {why}."
+    return f"Only files that the command or its sources name are watched for changes, since {why}."

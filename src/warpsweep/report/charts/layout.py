@@ -1,8 +1,10 @@
 """Which axis of a grid runs along a plot, and which make its lines, rows and panels."""
 
+import math
 import statistics
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from warpsweep.analysis.comparisons.baseline import BaselineComparison
 from warpsweep.analysis.comparisons.fleet import GPU_AXES
@@ -59,6 +61,19 @@ class Layout:
     def _x_title(self) -> str | None:
         return self.x and self._labels.heading(self.x)
 
+    @property
+    def _has_even_grid(self) -> bool:
+        """Points without a result count too. A search knows the place of each of its points in the grid."""
+        axis, searches = self.x or "", self._sweep.searches
+        if searches:
+            places = {numeric(trial.point.params.get(axis)): trial.candidate for trial in searches[0].trials.values()}
+        else:
+            xs = {numeric(point.params.get(axis)) for point in self._sweep.points}
+            places = {x: place for place, x in enumerate(sorted(x for x in xs if x is not None))}
+        known = sorted((x, place) for x, place in places.items() if x is not None)
+        steps = [(x - before) / abs(place - earlier) for (before, earlier), (x, place) in pairwise(known)]
+        return len(steps) > 1 and math.isclose(min(steps), max(steps))
+
     def _device(self, series: MetricSeries) -> str:
         if not self._devices:
             return ""
@@ -91,6 +106,7 @@ class Layout:
             references=_shared_references(metric_series) if len(metrics) == 1 else (),
             bounds=bounds_of(self._points[0].sweep, metrics[0], unit) if len(metrics) == 1 else (),
             metric=self._labels.of(metrics[0]),
+            has_even_grid=self._has_even_grid,
         )
 
     def changes(self, against_baseline: Sequence[BaselineComparison]) -> Chart:
@@ -125,6 +141,7 @@ class Layout:
             len(marks) - len(shown),
             level=1 if as_factors else 0,
             metric=metric,
+            has_even_grid=self._has_even_grid,
         )
 
     def _within_limits(self, marks: list[Mark], of_metric: Sequence[MetricSeries]) -> list[Mark]:

@@ -3,12 +3,12 @@
 import math
 from dataclasses import replace
 
-from warpsweep.analysis.comparisons.best import axis_weights
 from warpsweep.analysis.findings import Facts
 from warpsweep.metrics.units import convert, direction
 from warpsweep.report.charts.layout import Layout, bounds_of
 from warpsweep.report.charts.names import point_name, setting_name, value_text, which_is_better
 from warpsweep.report.marks import MAX_LINES, MAX_ROWS, Chart, Mark
+from warpsweep.report.verdicts import wants_factors
 from warpsweep.tuning.best_setting import BestSetting
 from warpsweep.tuning.largest import Largest
 from warpsweep.units import numeric
@@ -25,7 +25,7 @@ def search_charts(facts: Facts) -> list[Chart]:
         charts = [_against_the_bound(facts, name) for name in bounded]
     if tuning.largest:
         return [replace(chart, limit=_limit(facts)) if chart.x_title else chart for chart in charts]
-    return [_finalists(facts), _progress(facts), *charts, *([_axes(facts)] if len(tuning.over) > 1 else [])]
+    return [_finalists(facts), _progress(facts), *charts, *([_axes(facts)] if facts.main_effects.effects else [])]
 
 
 def _limit(facts: Facts) -> tuple[float, str] | None:
@@ -98,14 +98,16 @@ def _against_the_bound(facts: Facts, metric: str) -> Chart:
 
 
 def _axes(facts: Facts) -> Chart:
-    labels = facts.sweep.labels
+    labels, effects = facts.sweep.labels, facts.main_effects.effects
+    as_factors = wants_factors(effect.factor for effect in effects)
     marks = [
-        Mark("", "", None, labels.of(weight.axis), 100 * (weight.factor - 1))
-        for weight in axis_weights(facts.sweep.searches)
+        Mark("", "", None, labels.of(effect.axis), effect.factor if as_factors else 100 * (effect.factor - 1))
+        for effect in effects
     ]
     caption = (
-        "Among screened settings that differ in this axis alone: the median gap to the best of them. "
-        "It includes the noise of single runs."
+        "The gap between an axis's best and worst values of those tried, averaged over the other axes. "
+        "It is estimated by a model of the screening runs."
     )
-    gap = f"Gap in {labels.of(facts.main)}"
-    return Chart("axes", "How much each axis matters", None, gap, "%", marks, 0, caption=caption)
+    caption += " The runs do not show which axis matters most." * (not facts.main_effects.leaders)
+    gap, (unit, level) = f"Gap in {labels.of(facts.main)}", ("", 1) if as_factors else ("%", None)
+    return Chart("axes", "How much each axis matters", None, gap, unit, marks, 0, level=level, caption=caption)

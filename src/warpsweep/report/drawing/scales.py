@@ -84,8 +84,9 @@ def scale_x(axes: Axes, chart: Chart) -> None:
     xs = list(labels)
     gaps = [after - before for before, after in pairwise(xs)]
     evenly_spaced = len(gaps) > 1 and max(gaps) < 2 * min(gaps)
+    is_linear = evenly_spaced or chart.has_even_grid
     positive = [x for x in xs if x > 0]
-    if xs[0] >= 0 and len(positive) > 1 and wants_log(positive, _LOG_X_SPAN) and not evenly_spaced:
+    if xs[0] >= 0 and len(positive) > 1 and wants_log(positive, _LOG_X_SPAN) and not is_linear:
         if xs[0] > 0:
             axes.set_xscale("log")
         else:

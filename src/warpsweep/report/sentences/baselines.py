@@ -12,7 +12,7 @@ from warpsweep.analysis.findings.baselines import (
     SameAsBaseline,
 )
 from warpsweep.analysis.findings.finding import Difference, Setting
-from warpsweep.report.sentences.figures import quantity, tolerance_of
+from warpsweep.report.sentences.figures import notation_of_gaps, quantity, tolerance_of
 from warpsweep.report.sentences.traces.causes import on_cause
 from warpsweep.report.sentences.words import Sentence, Words, worded
 from warpsweep.units import plural
@@ -65,12 +65,17 @@ def _none_beats_baseline(finding: NoneBeatsBaseline, words: Words) -> Sentence:
 
 @worded.register
 def _frequent_winner(finding: FrequentWinner, words: Words) -> Sentence:
-    gain, typical = finding.gain, ", a typical group" * (finding.wins > 2)
+    gain, groups = finding.gain, f"{finding.groups:,} {words.groups(finding.axes)}"
+    count = f"all {groups}" if finding.wins == finding.groups else f"{finding.wins:,} of the {groups}"
     claim = (
-        f"{words.setting(gain.subject)} is the best setting in {finding.wins:,} of {finding.groups:,} groups, and "
-        f"surely beats the baseline there. With {words.condition(finding.where)}{typical}, "
+        f"{words.setting(gain.subject)} is the best setting for {count}, and the gain there is more than noise. "
+        f"{'In a typical case, with' if finding.wins > 2 else 'With'} {words.condition(finding.where)}, "
         f"it {what_it_gains(gain, finding.baseline, words)}."
     )
+    size = notation_of_gaps([ratio for _, ratio in finding.ends])
+    if len({size(ratio) for _, ratio in finding.ends}) > 1:
+        least, greatest = (f"{size(ratio)} with {words.condition(where)}" for where, ratio in finding.ends)
+        claim += f" The gain ranges from {least}{',' * (' and ' in least)} to {greatest}."
     claim += _on_device(finding.other_device, words) + _left_out(finding.without_result)
     return words.sentence(claim, _PLOT, detail=on_cause(finding.cause, words))
 
@@ -79,7 +84,7 @@ def _frequent_winner(finding: FrequentWinner, words: Words) -> Sentence:
 def _no_group_gains(finding: NoGroupGains, words: Words) -> Sentence:
     claim = (
         f"no setting is shown to beat {words.setting(finding.baseline) or _UNNAMED} in {words.name(finding.metric)}, "
-        f"in any of the {finding.groups:,} groups."
+        f"for any of the {finding.groups:,} {words.groups(finding.axes)}."
     )
     return words.sentence(claim + _left_out(finding.without_result), _PLOT)
 

@@ -26,7 +26,7 @@ def _only_result(finding: OnlyResult, words: Words) -> Sentence:
     claim = f"{_subject(finding, words, 'is')} {stated(finding.result.series)}"
     if finding.is_beyond_cache:
         return _headline(finding, words, f"{claim}, with {words.condition(finding.result.setting)}.")
-    return _headline(finding, words, f"{claim}.{' No other setting has a result.' * bool(finding.only)}", finding.only)
+    return _headline(finding, words, f"{claim}.{' No other setting has a result.' * finding.is_alone}", finding.only)
 
 
 @worded.register

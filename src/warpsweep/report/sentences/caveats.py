@@ -10,10 +10,12 @@ from warpsweep.analysis.findings.caveats import (
     ImportsLeftOut,
     LastMatchUsed,
     MostlyImports,
+    NotComparable,
     UnseenChange,
     UntimedRecords,
 )
 from warpsweep.analysis.findings.finding import Setting
+from warpsweep.metrics.units import convert
 from warpsweep.report.sentences.words import Sentence, Words, worded
 from warpsweep.report.wording import listed, with_unit
 from warpsweep.units import format_time, plural
@@ -57,6 +59,18 @@ def _earlier_runs(finding: EarlierRuns, words: Words) -> Sentence:
         f"the latest attempt's status is {' or '.join(finding.latest)}."
     )
     return words.sentence(text, "points")
+
+
+@worded.register
+def _not_comparable(finding: NotComparable, words: Words) -> Sentence:
+    *others, usual = (f"in {unit}" if unit else "without a unit" for unit in (*finding.other_units, finding.unit))
+    text = (
+        f"Runs{_of(finding.settings, words)} give {words.metric(finding.metric)} {' or '.join(others)}, and the other "
+        f"runs give it {usual}, so they are not compared."
+    )
+    if all(unit and finding.unit and convert(1, unit, finding.unit) for unit in finding.other_units):
+        return words.sentence(f"{text} To convert them, add 'unit: {finding.unit}' to the metric.", "points")
+    return words.sentence(f"{text} Check that the metric is read from the same place in each run's output.", "points")
 
 
 @worded.register

@@ -10,6 +10,7 @@ from warpsweep.report.verdicts import wants_factors
 from warpsweep.report.wording import amount, median_of, rounded, span
 
 _FEWEST_DIGITS, _MOST_DIGITS = 2, 3
+_DIGITS_OF_AN_EXACT_VALUE = 6
 _Show = Callable[[float, int], str]
 
 
@@ -25,7 +26,13 @@ def figure(estimate: Estimate, show: _Show) -> tuple[str, str]:
         return value, f" ({span(low, high)})"
     reach = max(estimate.high - estimate.value, estimate.value - estimate.low) / abs(estimate.value)
     # Rounded up, so that it never claims too much.
-    return value, f" (±{math.ceil(round(1000 * reach, 6)) / 10:g}%)"
+    reach = math.ceil(round(1000 * reach, 6)) / 1000
+    # Rounding must not move the value out of that range.
+    while digits < _DIGITS_OF_AN_EXACT_VALUE and not math.isclose(
+        float(f"{estimate.value:.{digits}g}"), estimate.value, rel_tol=reach + 1e-9
+    ):
+        digits += 1
+    return show(estimate.value, digits), f" (±{100 * reach:g}%)"
 
 
 def quantity(value: float, unit: str, digits: int = _MOST_DIGITS) -> str:
@@ -47,6 +54,13 @@ def factor(value: float, digits: int = _FEWEST_DIGITS) -> str:
 
 def share(value: float, digits: int = _FEWEST_DIGITS) -> str:
     return f"{_plain(100 * value, digits)}%"
+
+
+def notation_of_gaps(ratios: Sequence[float]) -> Callable[[float], str]:
+    """One for ratios that stand together, without their direction: `13%`, or `2.2x`."""
+    if wants_factors(ratios):
+        return lambda ratio: factor(size := max(ratio, 1 / ratio), _FEWEST_DIGITS + (size < 1.1))
+    return lambda ratio: share(abs(ratio - 1))
 
 
 def tolerance_of(tolerance: float) -> str:

@@ -94,7 +94,7 @@ WORDING: dict[type, str | Callable[[Any], str]] = {
     ),
     remarks.DifferentCpus: lambda remark: f"The runs come from different CPUs: {', '.join(remark.cpus)}.",
     remarks.DifferentSystems: _different_systems,
-    remarks.Unwatched: "{text} After a change to what is not watched, use --forceall.",
+    remarks.Unwatched: "{text} If you change a file that is not watched, measure again with --forceall.",
     remarks.NoBaseline: "The grid has no baseline for {point_count:,} of its points, so they have no verdict.",
     remarks.OtherDeviceThanBaseline: (
         "A point ran on {device}, and its baseline on {baseline_device}, so their ratio is not the setting's alone. "

@@ -1,7 +1,10 @@
 """Sentences on a search, and on the bounds of `subject_to`."""
 
 import re
+from collections.abc import Sequence
 
+from warpsweep.analysis.dataset import MetricSeries
+from warpsweep.analysis.findings.finding import differing_axes
 from warpsweep.analysis.findings.searches import (
     AxesThatMatter,
     BrokenBounds,
@@ -12,10 +15,9 @@ from warpsweep.analysis.findings.searches import (
     Winner,
 )
 from warpsweep.report.sentences.baselines import what_it_gains
-from warpsweep.report.sentences.figures import factor, share, stated
+from warpsweep.report.sentences.figures import notation_of_gaps, share, stated
 from warpsweep.report.sentences.traces.causes import on_cause
 from warpsweep.report.sentences.words import Sentence, Words, worded
-from warpsweep.report.verdicts import wants_factors
 from warpsweep.report.wording import listed, percent
 from warpsweep.units import plural
 
@@ -31,7 +33,7 @@ def _winner(finding: Winner, words: Words) -> Sentence:
     claim += f"{'the baseline, ' * finding.is_baseline}{words.setting(best)}."
     if gain := finding.gain:
         claim += f" It {what_it_gains(gain, finding.baseline, words)}{', which may be noise' * (not finding.is_sure)}."
-    claim += f" In fresh runs, {words.metric_that(series.metric, 'is')} {stated(series)}."
+    claim += f" In fresh runs, {_figures([series, *finding.bounded], words)}."
     claim += words.on_rivals(best, finding.rivals)
     return words.sentence(
         claim, "finalists", where=finding.where, detail=on_cause(finding.cause, words) + _seen(finding)
@@ -41,10 +43,9 @@ def _winner(finding: Winner, words: Words) -> Sentence:
 @worded.register
 def _largest(finding: LargestValue, words: Words) -> Sentence:
     best, series = finding.best.setting, finding.best.series
-    claim = (
-        f"the largest setting that {'keeps the bounds' if finding.is_bounded else 'runs'} is {words.setting(best)}. "
-    )
-    claim += f"There, {words.metric_that(series.metric, 'is')} {stated(series)}."
+    which = "within the bounds" if finding.is_bounded else "that runs"
+    claim = f"the largest setting {which} is {words.setting(best)}. "
+    claim += f"There, {_figures([*finding.bounded, series], words)}."
     if finding.next_one:
         detail = _on_the_next(finding, words)
         if not finding.is_pinned:
@@ -52,9 +53,12 @@ def _largest(finding: LargestValue, words: Words) -> Sentence:
             claim += f" The limit was not found, and may be higher{below}."
     else:
         claim, detail = f"{claim} The grid has no larger one.", ""
-    return words.sentence(
-        claim, finding.limited_by or series.metric, where=finding.where, detail=detail + _seen(finding)
-    )
+    shown_in = finding.limited_by or (*finding.bounded, series)[0].metric
+    return words.sentence(claim, shown_in, where=finding.where, detail=detail + _seen(finding))
+
+
+def _figures(all_series: Sequence[MetricSeries], words: Words) -> str:
+    return ", and ".join(f"{words.metric_that(series.metric, 'is')} {stated(series)}" for series in all_series)
 
 
 def _on_the_next(finding: LargestValue, words: Words) -> str:
@@ -99,26 +103,28 @@ def _seen(finding: SearchFinding) -> str:
 def _common_setting(finding: CommonSetting, words: Words) -> Sentence:
     worst_first = sorted(finding.losses, key=lambda pair: -pair[1])
     losses = [f"{share(loss) if loss else 'nothing'} with {words.condition(group)}" for group, loss in worst_first]
+    groups = words.groups(differing_axes([group for group, _ in finding.losses]))
     claim = (
-        f"if one setting must serve all groups, take {words.setting(finding.setting)}. "
+        f"if one setting must serve all {groups}, take {words.setting(finding.setting)}. "
         f"In {words.name(finding.metric)}, it loses {listed(losses, _MOST_GROUPS)}. "
-        f"It is the best of the {finding.among:,} that all groups have tried, some by a single run."
+        f"It is the best of the {finding.among:,} that were tried with all of them, some by a single run."
     )
     return words.sentence(claim, "points")
 
 
 @worded.register
 def _axes_that_matter(finding: AxesThatMatter, words: Words) -> Sentence:
-    def size(ratio: float) -> str:
-        return factor(ratio) if wants_factors([ratio]) else share(ratio - 1)
-
-    first, *rest = finding.weights
-    others = listed([f"{words.name(weight.axis)} ({size(weight.factor)})" for weight in rest], 4)
-    claim = (
-        f"{words.metric_that(finding.metric, 'depends')} most on {words.metric(first.axis)}. In the search's single "
-        f"runs, changing only that typically made a difference of {size(first.factor)}."
-    )
-    return words.sentence(claim, "axes", detail=f"Next {'come' if rest[1:] else 'comes'} {others}.")
+    size = notation_of_gaps([effect.factor for effect in finding.leaders])
+    axes = listed([words.metric(effect.axis) for effect in finding.leaders])
+    first, *second = finding.leaders
+    gap = f"the gap between its best and worst values is about {size(first.factor)}"
+    if second:
+        gap = f"the gap between the best and worst values is about {size(first.factor)} for the first"
+        gap += f" and {size(second[0].factor)} for the second"
+    claim = f"{words.metric_that(finding.metric, 'depends')} most on {axes}. Averaged over the other axes, {gap}."
+    others = listed([f"{size(effect.factor)} for {words.metric(effect.axis)}" for effect in finding.others[:4]], 4)
+    detail = f"It is about {others}. These are a model's estimates, for the values that the search has tried."
+    return words.sentence(claim, "axes", detail=detail)
 
 
 @worded.register

@@ -9,7 +9,7 @@ from warpsweep.analysis.estimates import Estimate
 from warpsweep.analysis.findings.finding import Difference, Finding, Rivals, Setting
 from warpsweep.metrics.units import direction
 from warpsweep.model.labels import Labels, capitalised
-from warpsweep.model.study import SIZE_AXES, show_value
+from warpsweep.model.study import show_value
 from warpsweep.report.sentences import grammar
 from warpsweep.report.sentences.figures import by_how_much
 from warpsweep.report.wording import listed
@@ -80,7 +80,7 @@ class Words:
         return grammar.is_plural(self.labels.get(axis) or "")
 
     def is_size(self, axis: str) -> bool:
-        return axis in SIZE_AXES or axis in self.labels.size_axes
+        return self.labels.is_size(axis)
 
     def at(self, axis: str, shown: str) -> str:
         """`4,000 queries`, `block size 256` or `n=4,000`."""
@@ -170,6 +170,12 @@ class Words:
         is_simple = all(len(self._parts(group)) <= 1 for group in groups)
         return (" or " if is_simple else ", or with ").join(map(self.condition, groups))
 
+    def groups(self, axes: Sequence[str]) -> str:
+        """The plural for groups of points that differ in these axes: `values of the matrix size`."""
+        if len(axes) == 1:
+            return f"numbers of {self.name(axes[0])}" if self.counts(axes[0]) else f"values of {self.metric(axes[0])}"
+        return f"combinations of {listed(list(map(self.name, axes)), len(axes))}" if axes else "groups"
+
     def moves(self, ratio: Estimate, series: MetricSeries) -> str:
         """`raises`, `cuts` or `lowers`, for a ratio of the series' values."""
         return (
@@ -194,9 +200,23 @@ class Words:
 
     def on_rivals(self, best: Setting, rivals: Rivals, most: int = 3) -> str:
         """Each rival is named by what it does not share with the best."""
-        tied, undecided = ([rival.without(best) for rival in own] for own in (rivals.tied, rivals.undecided))
-        text = f" It ties with {self.several(tied, most)}." if tied else ""
-        return text + (f" Its lead over {self.several(undecided, most)} is not sure." if undecided else "")
+        text = ""
+        for frame, own in (
+            (" It ties with {}{}.", rivals.tied),
+            (" Its lead over {} is not sure{}.", rivals.undecided),
+        ):
+            text += frame.format(*self._rivals([rival.without(best) for rival in own], best, most)) if own else ""
+        return text
+
+    def _rivals(self, rivals: Sequence[Setting], best: Setting, most: int) -> tuple[str, str]:
+        """Their names. Where a list of those could read as one setting: their count, and the list that follows it."""
+        if all(len(rival.values) >= len(best.values) for rival in rivals):
+            return self.several(rivals, most), ""
+        if len(rivals) == 1:
+            return f"the setting that has {self.condition(rivals[0])} instead", ""
+        texts = [f"one with {self.condition(rival)}" for rival in rivals[:most]]
+        texts += [f"{len(rivals) - most:,} more"] * (len(rivals) > most)
+        return f"{len(rivals):,} other settings", f": {'; '.join(texts[:-1])}; and {texts[-1]}"
 
 
 @singledispatch

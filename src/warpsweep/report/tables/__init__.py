@@ -45,5 +45,6 @@ def _points_and_rows(facts: Facts, links: Mapping[str, str], most: int) -> Itera
     for place, view in enumerate(facts.views[:_MOST_VIEWS]):
         rows = most // min(_MOST_VIEWS, max(1, len(facts.of_rows)))
         if table := points_table(view, links, rows, _EXTRA_CELLS_A_ROW * rows):
-            title = table.title if view is facts else f"Rows by {', '.join(view.sweep.axes[len(facts.sweep.axes) :])}"
+            axes = map(view.sweep.labels.of, view.sweep.axes[len(facts.sweep.axes) :])
+            title = table.title if view is facts else f"Rows by {', '.join(axes)}"
             yield replace(table, name=f"{table.name}-{place}" if place else table.name, title=title)

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from warpsweep.analysis.dataset import MetricSeries
 from warpsweep.analysis.estimates import Estimate
 from warpsweep.model.labels import Labels
-from warpsweep.model.study import SIZE_AXES, show_value
+from warpsweep.model.study import show_value
 from warpsweep.report.wording import median_of, span
-from warpsweep.units import Value, as_text, numeric, show_quantity
+from warpsweep.units import Value, as_text, format_size, numeric, show_quantity
 
 Notation = Callable[[float], str]
 
@@ -79,13 +79,16 @@ def name_cell(name: str, labels: Labels) -> Cell:
 
 def axis_head(axis: str, labels: Labels) -> Cell:
     label = labels.of(axis)
-    return Cell(label, kind="value", unit="B" * (axis in SIZE_AXES), exact=axis * (label != axis))
+    return Cell(label, kind="value", unit="B" * labels.is_size(axis), exact=axis * (label != axis))
 
 
-def axis_cell(axis: str, value: Value | None) -> Cell:
+def axis_cell(axis: str, value: Value | None, labels: Labels) -> Cell:
     if value is None:
         return BLANK
-    text, exact, number = show_value(axis, value), as_text(value), numeric(value)
+    exact, number = as_text(value), numeric(value)
+    shown = format_size(value) if type(value) is int and labels.is_size(axis) else show_value(axis, value)
+    # The built-in words for a value repeat the column's name.
+    text = labels.given.get(f"{axis}={exact}") or shown
     if number is None or text == plain(number):
         return text_cell(text, exact=exact)
     return Cell(text, kind="value", plain=plain(number), exact=exact * (exact != plain(number)))

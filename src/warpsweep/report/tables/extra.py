@@ -15,9 +15,10 @@ class ExtraColumns(NamedTuple):
 
 def extra_columns(table: Table, labels: Labels | None = None) -> ExtraColumns:
     """The table's own, and one for each axis that its points' names hold."""
+    labels = labels or Labels()
     params = [dict(pair for cell in row for pair in cell.params) for row in table.rows]
     varying: dict[Cell, Sequence[Cell]] = {
-        axis_head(axis, labels or Labels()): [axis_cell(axis, own.get(axis)) for own in params]
+        axis_head(axis, labels): [axis_cell(axis, own.get(axis), labels) for own in params]
         for axis in dict.fromkeys(axis for own in params for axis in own)
     }
     varying |= {head: cells for head, cells in table.extra.items() if not isinstance(cells, Cell)}

@@ -7,11 +7,12 @@ from itertools import chain, islice, zip_longest
 from warpsweep.analysis.comparisons.baseline import BaselineComparison
 from warpsweep.analysis.dataset import MetricSeries, PointOutcome, SweepOutcome
 from warpsweep.analysis.findings import Facts
-from warpsweep.analysis.findings.finding import ratio_of
+from warpsweep.analysis.findings.finding import Setting, ratio_of
 from warpsweep.analysis.metric_names import details_among
 from warpsweep.model.commits import COMMIT
+from warpsweep.model.labels import Labels
 from warpsweep.model.measurement import WALL_TIME
-from warpsweep.model.study import label_of
+from warpsweep.report.sentences.words import Words
 from warpsweep.report.tables.cells import (
     BLANK,
     Cell,
@@ -68,16 +69,13 @@ def points_table(facts: Facts, links: Mapping[str, str], most: int, most_extra_c
     main, *others = _columns(sweep, _MOST_COLUMNS - len(axes) - 2 * bool(against_baseline) - 2 * has_devices)
 
     def row(point: PointOutcome, metric_series: Mapping[str, MetricSeries]) -> list[Cell]:
-        first, status = (
-            next(iter(metric_series.values()), None),
-            "not as expected" if point.status == "ok" and point.unmet else point.status,
-        )
+        first = next(iter(metric_series.values()), None)
         runs = max((len(series.values) for series in metric_series.values()), default=0)
         change, verdict = _against_baseline(against_baseline.get(id(metric_series.get(main))), notation)
         return [
-            *(_axis_cell(point, axis) for axis in axes),
+            *(_axis_cell(point, axis, labels) for axis in axes),
             text_cell(first.gpu_model or "CPU only", first.driver) if first and has_devices else BLANK,
-            Cell(status, _below_the_status(facts, point), "status"),
+            Cell(_status(point), _below_the_status(facts, point), "status"),
             series_cell(metric_series.get(main)),
             change,
             with_note(verdict, notes.get(id(metric_series.get(main)), "")),
@@ -104,12 +102,13 @@ def points_table(facts: Facts, links: Mapping[str, str], most: int, most_extra_c
     }
     for axis in (axis for axis in sweep.axes if axis not in axes):
         if len({point.params.get(axis) for point in shown}) > 1:
-            extra[axis_head(axis, labels)] = [_axis_cell(point, axis) for point, _ in entries]
+            extra[axis_head(axis, labels)] = [_axis_cell(point, axis, labels) for point, _ in entries]
         elif axis in shown[0].params:
-            extra[axis_head(axis, labels)] = _axis_cell(shown[0], axis)
-    extra |= {text_cell("baseline"): text_cell(baseline)} if baseline else {}
+            extra[axis_head(axis, labels)] = _axis_cell(shown[0], axis, labels)
+    extra |= {text_cell("baseline"): text_cell(str(baseline))} if baseline else {}
     extra |= {text_cell("ran on"): text_cell(devices.pop())} if len(devices) == 1 else {}
-    caption = _caption(sweep, len(points), baseline, len(downloaded), len(unshown) - len(downloaded))
+    in_words = Words(labels, Setting()).setting(baseline)
+    caption = _caption(sweep, len(points), in_words, len(downloaded), len(unshown) - len(downloaded))
     rows = [row(*entry) for entry in entries]
     table = table_of("points", "Points", head, rows, caption, len(rows), ("summary.tsv", "timings.tsv"))
     return replace(table, left_out=len(points) - len(shown), extra=extra)
@@ -144,11 +143,15 @@ def _caption(sweep: SweepOutcome, points_shown: int, baseline: str, downloaded: 
     return caption
 
 
+def _status(point: PointOutcome) -> str:
+    if point.status != "ok":
+        return point.status
+    return "not as expected" if point.unmet else "out of bounds" if point.broken_bounds else "ok"
+
+
 def _below_the_status(facts: Facts, point: PointOutcome) -> str:
     if point.newer:
         return f"earlier runs; the latest: {point.newer.status}"
-    if point.broken_bounds:
-        return "outside the bounds"
     if not (facts.sweep.searches and point.status == "ok"):
         return ""
     is_winner = any(choice.winner and choice.winner.point is point for choice in facts.choices)
@@ -160,17 +163,16 @@ def _rank(point: PointOutcome, cost: float | None) -> tuple[bool, bool, float]:
     return not point.metric_series, bool(point.broken_bounds), cost or 0
 
 
-def _baseline(facts: Facts) -> str:
-    """Such as `bm=64 bn=32`."""
+def _baseline(facts: Facts) -> Setting:
     params = next((comparison.baseline.point.params for comparison in facts.analysis.against_baseline), {})
-    return label_of(params, facts.sweep.sweep.baseline_axes)
+    return Setting.of(params, facts.sweep.sweep.baseline_axes)
 
 
-def _axis_cell(point: PointOutcome, axis: str) -> Cell:
+def _axis_cell(point: PointOutcome, axis: str, labels: Labels) -> Cell:
     if axis == COMMIT and axis in point.point.params and (commits := point.sweep.commits):
         position = commits.position_of(point.params)
         return commit_cell(commits.listed[position], position)
-    return axis_cell(axis, point.point.params.get(axis))
+    return axis_cell(axis, point.point.params.get(axis), labels)
 
 
 def series_by_device(point: PointOutcome) -> list[dict[str, MetricSeries]]:

@@ -13,6 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 from types import TracebackType
 
+from warpsweep.model.manifest import NO_WARM_UP
 from warpsweep.model.run import TIMED_KINDS, Evidence
 from warpsweep.planning import python_command
 from warpsweep.provenance import files
@@ -137,7 +138,8 @@ class ProvenanceObserver(Observer):
         seen, task = self._seen, run.task
         if self._scan:
             seen.add(self._scan.finish())
-            seen.unwatched.add(access_logs.only_named_files(self._why_not or "no warm-up run was watched"))
+            why = self._why_not or f"{NO_WARM_UP} showed which others the program opens"
+            seen.unwatched.add(access_logs.only_named_files(why))
             is_whole = True
         else:
             logs = map(run.log, range(run.record.process.copies)) if outcome.failure else ()

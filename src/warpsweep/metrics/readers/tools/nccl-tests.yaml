@@ -22,6 +22,7 @@ metrics:
   in_place_time_us: {unit: us, take: median, printed_in: {ms: 'busbw +res\b'}, label: in-place operation time}
   avg_busbw: {pattern: 'Avg bus bandwidth *: *(\S+)', unit: GB/s, label: average bus bandwidth}
 labels: {size: message size, type: data type, op: operation, root: root}
+size_axes: [size]
 invalid:
   - {pattern: 'Out of bounds values *: *[1-9]\d*', reason: "nccl-tests found wrong values ({})."}
 failed:

@@ -17,6 +17,7 @@ metrics:
   communication_us: {key: Pure Comm., unit: us, label: communication time}
   overlap_pct: {key: Overlap(%), unit: "%", better: higher, label: overlap}
 labels: {size: message size}
+size_axes: [size]
 invalid:
   - {pattern: '^ *\d.* Fail\b|DATA VALIDATION ERROR.*', reason: "OSU's validation failed: {}"}
 failed:
