@@ -66,9 +66,12 @@ def test_a_change_says_that_it_is_worse_by_how_much_and_where_else(study):
     said = sentence(found(results, ChangeAtCommit)[0])
     assert said.claim.startswith(f"With size=8, the wall time got worse at commit {hashes[7][:8]} (")
     assert re.search(r"rising from (1 s|99\d ms) to (8|7\.9\d|8\.0\d) s, by a factor of [78]", said.claim)
-    assert said.detail == (
-        "There it also rose by a factor of 5.0 with size=5, by a factor of 4.0 with size=4 and with 1 more setting."
+    others = re.fullmatch(
+        r"There it also rose by a factor of (\S+) \(.*\) with size=5, by a factor of (\S+) \(.*\) with size=4 "
+        r"and with 1 more setting\.",
+        said.detail,
     )
+    assert list(map(float, others.groups())) == pytest.approx([5, 4], rel=0.01)
 
 
 def test_medians_that_drift_has_moved_are_not_given_beside_the_ratio(study):

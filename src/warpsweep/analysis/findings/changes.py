@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from warpsweep.analysis.changes.commits import CommitChange, CommitLine
 from warpsweep.analysis.changes.revisions import RevisionChange
+from warpsweep.analysis.estimates import Estimate
 from warpsweep.analysis.findings.facts import Facts, name_in_sweep
 from warpsweep.analysis.findings.finding import Finding, Setting
 from warpsweep.model.commits import COMMIT, Commit
@@ -15,7 +16,7 @@ class ChangeAtCommit(Finding):
 
     where: Setting
     change: CommitChange
-    elsewhere: tuple[tuple[Setting, float], ...]
+    elsewhere: tuple[tuple[Setting, Estimate], ...]
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ def at_commits(facts: Facts) -> list[Finding]:
         ChangeAtCommit(
             facts.where(line.others, line.series, [COMMIT]),
             change,
-            tuple((facts.where(other.others, other.series, [COMMIT]), own.change.ratio.value) for other, own in rest),
+            tuple((facts.where(other.others, other.series, [COMMIT]), own.change.ratio) for other, own in rest),
             points=(change.at.point,),
         )
         for (line, change), *rest in groups.values()

@@ -4,7 +4,6 @@ from warpsweep.analysis.changes.commits import CommitChange
 from warpsweep.analysis.changes.revisions import Revision, RevisionChange
 from warpsweep.analysis.changes.sequences import Change
 from warpsweep.analysis.dataset import MetricSeries
-from warpsweep.analysis.estimates import Estimate
 from warpsweep.analysis.findings.changes import ChangeAtCommit, ChangeInHistory, FurtherChanges, NoChange
 from warpsweep.analysis.findings.finding import Setting
 from warpsweep.model.commits import Commit
@@ -50,9 +49,7 @@ def _from_and_to(change: Change, unit: str) -> str:
 
 def _elsewhere(finding: ChangeAtCommit, words: Words) -> str:
     named, rest = finding.elsewhere[:_MOST_SETTINGS], finding.elsewhere[_MOST_SETTINGS:]
-    parts = [
-        f"{by_how_much(Estimate(ratio))} with {words.condition(where) or 'another setting'}" for where, ratio in named
-    ]
+    parts = [f"{by_how_much(ratio)} with {words.condition(where) or 'another setting'}" for where, ratio in named]
     parts += [f"with {plural(len(rest), 'more setting')}"] * bool(rest)
     return f" There it also {'rose' if finding.change.change.ratio.value >= 1 else 'fell'} {listed(parts)}."
 
