@@ -15,17 +15,17 @@ from warpsweep.report.tables.points import points_table
 from warpsweep.store.folder import Results
 
 
-def searched(study, keys, program):
-    simulate(study.configure(f"sweeps: {{s: {{command: 'true', repeats: 1, warmup: 0, {keys}}}}}"), program)
+def searched(study, keys, program, warmup=0):
+    simulate(study.configure(f"sweeps: {{s: {{command: 'true', repeats: 1, warmup: {warmup}, {keys}}}}}"), program)
     return Results(study.results)
 
 
-def largest_load(study, loads="{from: 20, to: 1600, step: 20}"):
+def largest_load(study, loads="{from: 20, to: 1600, step: 20}", warmup=0):
     keys = (
         f"grid: {{load: {loads}}}, tune: {{largest: load}}, subject_to: {{p99: {{max: 50}}}}, metric: rate, "
         "metrics: {rate: {unit: req/s}, p99: {unit: ms, label: p99 latency}}"
     )
-    return searched(study, keys, lambda _, load: {"rate": (load, "req/s"), "p99": (load / 3, "ms")})
+    return searched(study, keys, lambda _, load: {"rate": (load, "req/s"), "p99": (load / 3, "ms")}, warmup)
 
 
 def test_the_largest_load_has_its_latency_and_larger_ones_are_marked(study):
@@ -49,6 +49,12 @@ def test_only_the_points_behind_the_answer_are_said_to_lack_a_warm_up(study, mon
     monkeypatch.setattr(findings_on_runs, "unwatched", lambda _: [f"There was {NO_WARM_UP}."])
     (points,) = remarks(largest_load(study), findings_on_runs.Unwatched).values()
     assert sorted(points) == ["load=140", "load=160"]
+
+
+def test_a_winner_that_had_its_warm_up_after_screening_lacks_none(study, monkeypatch):
+    monkeypatch.setattr(findings_on_runs, "unwatched", lambda _: [f"There was {NO_WARM_UP}.", "Another cause."])
+    found = remarks(largest_load(study, warmup=1), findings_on_runs.Unwatched)
+    assert [remark.text for remark in found] == ["Another cause."]
 
 
 def test_the_axis_that_matters_most_is_named_with_what_was_measured(study):

@@ -264,9 +264,9 @@ def _on_runs(point: PointOutcome, sweep: SweepOutcome, main: str) -> Iterator[Re
     history = point.history
     runs = point.timed + history.good("check")
     all_evidence = [evidence for run in runs for evidence in run.evidence]
-    # Screening goes without warm-ups by design. A search's answer rests on its finalists, which have their own.
-    is_screened = point.point.goal.kind == "screen"
-    yield from (Unwatched(text) for text in unwatched(point) if not (is_screened and NO_WARM_UP in text))
+    # Screening goes without warm-ups by design. A search's answer rests on its finalists, which get theirs later.
+    needs_none = point.point.goal.kind == "screen" or history.good("warmup")
+    yield from (Unwatched(text) for text in unwatched(point) if not (needs_none and NO_WARM_UP in text))
     yield from [Forked(point.preloaded)] if point.preloaded else ()
     yield from map(ProgramNote, dict.fromkeys(note for run in runs for note in run.notes))
     yield from (CheckedLabel(evidence.label, evidence.verdict, evidence.detail) for evidence in all_evidence)
