@@ -45,10 +45,12 @@ def scaling_figure(chart: Chart, styles: dict[str, Style], *, is_narrow: bool) -
             axes.axvline(place_of_step - 0.5, color="#888888", linestyle="--", linewidth=1, zorder=1)
         if chart.limit:
             axes.axvline(chart.limit[0], color="#888888", linestyle="--", linewidth=1, zorder=1)
-            place_of_label = (chart.limit[0], 0.03)
-            axes.text(
-                *place_of_label, "does not run ", transform=axes.get_xaxis_transform(), ha="right", color="#666666"
-            )
+            foot: dict[str, Any] = {
+                "xy": (chart.limit[0], 0),
+                "xycoords": axes.get_xaxis_transform(),
+                "textcoords": "offset points",
+            }
+            axes.annotate("does not run", xytext=(-4, 5), ha="right", color="#666666", **foot)
         if chart.ideal:
             axes.plot(*zip(*chart.ideal, strict=True), "--", color="#888888", linewidth=1, zorder=1)
         draw_references(axes, chart, upright=True)
