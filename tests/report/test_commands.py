@@ -131,6 +131,23 @@ def test_secrets_stay_masked_and_a_silent_run_says_so(tab, measured):
     assert not [path for path in study.results.rglob("*") if path.is_file() and SECRET.encode() in path.read_bytes()]
 
 
+def test_a_quoted_value_after_a_secrets_name_leaves_the_script_whole(study):
+    study.configure(f"""
+        sweeps:
+          a:
+            shell: echo "c(api_key='EMPTY')" --password 'short1' > seen
+            setup: ["export API_TOKEN='{SECRET}'"]
+            repeats: 1
+            warmup: 0
+    """).measure()
+    script = study.records()[0]["script"]
+    assert (SECRET in script, "short1" in script) == (False, False)
+    (study.folder / "seen").unlink()
+    subprocess.run(["bash"], input=script, text=True, env=study.environment, check=True)
+    (seen,) = study.lines("seen")
+    assert seen.startswith("c(api_key='EMPTY') --password ***")
+
+
 def test_a_record_without_a_script_gets_its_variables_and_names_what_it_lacks(tab, study):
     command = [sys.executable, "-c", "import os; print(os.environ['MODE'], os.environ['V'], file=open('../seen', 'w'))"]
     study.write("work/.keep", "")

@@ -100,6 +100,11 @@ def mask(text: str) -> str:
     return _replace(text, spans) if spans else text
 
 
+def mask_remembered(text: str) -> str:
+    """For text that was put together from masked parts, where a search would take added quotes for a secret."""
+    return _replace(text, remembered_spans(text))
+
+
 def mask_value(name: str, value: _T) -> _T | str:
     """A value that is no secret keeps its type."""
     if is_secret_name(name) and is_secret(name, str(value)):

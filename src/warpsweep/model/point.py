@@ -44,13 +44,15 @@ class Goal(BaseModel, frozen=True):
         """Those whose last match in the output counts."""
         return [metric.pattern for metric in self.metrics if metric.pattern and metric.is_last_match]
 
-    def includes_imports(self, name: str) -> bool:
+    def includes_imports(self, name: str, seen: frozenset[str] = frozenset()) -> bool:
         """Whether the metric rests on the time of imports, which a fork has made beforehand."""
         if name in (WALL_TIME, ENERGY, THROUGHPUT, "startup_s") or name.startswith("startup."):
             return True
         formulas = {metric.name: metric.formula for metric in self.metrics}
         formula = formulas.get(name, formulas.get(name.removesuffix(TOTAL)))
-        return formula is not None and any(map(self.includes_imports, expressions.parse(formula).names))
+        if formula is None or name in seen:
+            return False
+        return any(self.includes_imports(used, seen | {name}) for used in expressions.parse(formula).names)
 
     def runs_under(self, profiler: Profiler) -> int:
         return self.traces if profiler == "nsys" else 1

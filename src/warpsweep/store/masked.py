@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
-from warpsweep.masking import mask, mask_value, remember_text, remember_values
+from warpsweep.masking import mask, mask_remembered, mask_value, remember_text, remember_values
 from warpsweep.model.job import JobSpec
 from warpsweep.model.point import PointRecord
 from warpsweep.model.run import Record, Run, StopRecord
@@ -44,7 +44,7 @@ def masked_record(record: RecordT) -> RecordT:
         "cause": record.cause and _with_masked(record.cause, "line", "excerpt"),
         "notes": list(map(mask, record.notes)),
         "process": record.process.model_copy(
-            update={"command": masked_argv(record.process.command), "script": mask(record.process.script)}
+            update={"command": masked_argv(record.process.command), "script": mask_remembered(record.process.script)}
         ),
         "evidence": [_with_masked(evidence, "label", "detail") for evidence in record.evidence],
     }

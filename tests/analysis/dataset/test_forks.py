@@ -110,3 +110,8 @@ def test_preload_is_named_where_imports_take_most_of_the_time(study, warm_up_s, 
     }
     results = plant(study, CONFIG % "", lambda _: [warm_up, *[{"metrics": {"wall_s": 6}}] * 6])
     assert [text for text in said(read_outcome(results, results.study()).sweeps[0]) if "preload" in text] == advice
+
+
+def test_a_formula_may_use_the_total_of_its_own_name(study):
+    study.configure("sweeps: {s: {command: 'true', metric: t, metrics: {t: {formula: t_total / 2}}}}")
+    assert not study.plan().batches[0].members[0].task.goal.includes_imports("t")

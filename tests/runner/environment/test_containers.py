@@ -1,8 +1,12 @@
 import json
 import sys
 import tempfile
+from types import SimpleNamespace
+
+import pytest
 
 from warpsweep.runner.environment import container, container_entry, image_digests
+from warpsweep.runner.errors import EndedError
 
 HPL = """
 T/V                N    NB     P     Q               Time                 Gflops
@@ -92,3 +96,14 @@ def test_a_reader_and_a_container_in_a_sweep(study, tmp_path):
     # An address is fetched by a start of its own, before any timed run.
     start = [None, "exec", f"--bind={tmp_path}", "docker://registry/image:tag"]
     assert asked[2:] == [[*start, "cat", str(study.folder / "FAILED")], [*start, *image_digests.ASKING]]
+
+
+def test_the_jobs_of_one_forced_run_keep_to_one_image(tmp_path):
+    def fetch(digit, invocation):
+        job = SimpleNamespace(is_forced=True, invocation=invocation)
+        image_digests.hold_to_one_image(tmp_path, "docker://x", f"image=/cache/{digit * 64}\n", job)
+
+    fetch("a", "first")
+    fetch("b", "second")
+    with pytest.raises(EndedError, match="another image"):
+        fetch("c", "second")

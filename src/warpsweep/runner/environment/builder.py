@@ -33,7 +33,7 @@ class Builder:
         base: dict[str, str],
     ) -> None:
         self._results = results
-        self._is_forced = spec.is_forced
+        self._spec = spec
         self._tracker = tracker
         self.supervisor = supervisor
         self._clock = clock
@@ -97,7 +97,7 @@ class Builder:
         if outcome.timed_out:
             raise failed(f"Fetching {address} {outcome.failure}.", log)
         answer = log.read_text(errors="replace") if log.exists() else ""
-        image_digests.hold_to_one_image(self._results.images, address, answer, is_forced=self._is_forced)
+        image_digests.hold_to_one_image(self._results.images, address, answer, self._spec)
         self._fetched.add(address)
 
     def _run(self, what: str, launch: Launch, timeout_s: float = _LIMIT_S) -> None:

@@ -4,6 +4,7 @@ import platform
 import re
 from pathlib import Path
 
+from warpsweep.model.job import JobSpec
 from warpsweep.runner.errors import failed
 from warpsweep.store.files import digest, replacing
 
@@ -12,16 +13,18 @@ ASKING = ("sh", "-c", 'echo "image=$SINGULARITY_CONTAINER"')
 _ANSWER = re.compile(r"^image=.*?([0-9a-f]{64})[^/\n]*$", re.MULTILINE)
 
 
-def hold_to_one_image(folder: Path, address: str, answer: str, *, is_forced: bool) -> None:
+def hold_to_one_image(folder: Path, address: str, answer: str, job: JobSpec) -> None:
     """`answer` is the output of ASKING. It has no digest where Apptainer's cache is off, or the image has no shell."""
     if not (found := _ANSWER.search(answer)):
         return
     record = folder / digest([address, platform.machine()])
-    if is_forced or not record.exists():
+    held, _, invocation = (record.read_text() if record.exists() else "").partition(" ")
+    # Only the first job of a forced run may choose anew.
+    if not held or (job.is_forced and invocation != job.invocation):
         folder.mkdir(parents=True, exist_ok=True)
         with replacing(record) as temporary:
-            temporary.write_text(found[1])
-    elif record.read_text() != found[1]:
+            temporary.write_text(f"{found[1]} {job.invocation}")
+    elif held != found[1]:
         raise failed(
             f"{address} now gives another image than the earlier runs used. "
             "Name the image by its digest, or measure all points anew with --forceall."

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from warpsweep import templates
-from warpsweep.masking import mask_value
+from warpsweep.masking import mask, mask_value
 from warpsweep.model.job import Service, Step, is_torchrun
 from warpsweep.runner.context import PointContext
 from warpsweep.runner.environment import conda, program_env
@@ -98,7 +98,7 @@ class _Script:
     def _setup(self) -> Iterator[str]:
         environment = self._task.environment
         yield from _export(environment.setup_values)
-        yield from (line.rstrip("\n") for line in environment.setup)
+        yield from (mask(line).rstrip("\n") for line in environment.setup)
         if any(re.search(r"\b(cd|pushd)\b", line) for line in environment.setup):
             yield f"cd {_quote(str(Path.cwd()))}"
         if environment.conda:
@@ -128,7 +128,7 @@ class _Script:
 
     def _change_folder(self) -> list[str]:
         folder = program_env.working_directory(self._task.program.workdir, self._values)
-        return [f"cd {_quote(folder)}"] if folder else []
+        return [f"cd {_quote(mask(folder))}"] if folder else []
 
     def _service(self, service: Service) -> Iterator[str]:
         log, workdir = '"$WARPSWEEP_SERVICE_DIR"/output', self._task.program.workdir or ""
@@ -143,7 +143,7 @@ class _Script:
         if service.ready_step:
             is_ready = f"({enter}{self._command(service.ready_step)}) >/dev/null 2>&1"
         else:
-            is_ready = f"grep -sqP -e {shlex.quote(service.ready_pattern or '')} {log}"
+            is_ready = f"grep -sqP -e {shlex.quote(mask(service.ready_pattern or ''))} {log}"
         yield f"until {is_ready}; do kill -0 $server_pid || {{ cat {log}; exit 1; }}; sleep 0.1; done"
 
     def _one_copy(self) -> Iterator[str]:
