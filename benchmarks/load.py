@@ -1,61 +1,74 @@
-"""The kvikio loader beside safetensors' mmap, kvikio's raw reads and the disk, on one GPU.
+"""warpsweep's loaders beside the other projects', the link and the disk, on one GPU.
 
     python benchmarks/load.py FILE [--size 16GiB]
 
-FILE is generated if it does not exist. Exits 1 if a threshold is missed.
+It needs the `loaders` extra. FILE is generated if it does not exist. Each loader is tried with the settings below, and
+its best is then measured in fresh rounds. Exits 1 if a threshold is missed.
 """
 
 import argparse
 import json
+import multiprocessing
 import os
+import runpy
 import statistics
-import subprocess
 import sys
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
+import torch  # noqa: F401 - imported once, for all the forks
+
 from warpsweep.runner.observers.page_cache import control
-from warpsweep.units import format_size, parse_size
+from warpsweep.units import parse_size
 from warpsweep.workloads.load import generated, references
 
-ROUNDS = 3
-RAW_SETTINGS = ((16, 2**21), (16, 2**22), (16, 2**23))
-# Each load has a fresh process. They all start at once, make their contexts, and then wait for their turns.
-WAIT = "import sys, torch; torch.zeros(1).cuda(); print(flush=True); sys.stdin.readline() or sys.exit()\n"
-WORKLOAD = "import runpy; runpy.run_module('warpsweep.workloads.load', run_name='__main__')"
-RAW = """
-import json, os, time, kvikio
-buffer = torch.empty(os.path.getsize(sys.argv[1]), dtype=torch.uint8, device="cuda")
-started = time.perf_counter()
-with kvikio.CuFile(sys.argv[1]) as file:
-    size = file.pread(buffer).get()
-torch.cuda.synchronize()
-print(json.dumps({"metric": "gb_per_s", "value": size / (time.perf_counter() - started) / 1e9}))
-"""
+ROUNDS = 5
+OURS = {"pinned": [{}], "kvikio": [{}]}
+RIVALS = {
+    "instanttensor": [{"threads": threads} for threads in (8, 12, 16)],
+    "prefetch": [{"threads": threads} for threads in (12, 16)],
+    "fastsafetensors": [
+        {"threads": threads, "task_size": size} for threads, size in ((12, 2**22), (16, 2**20), (16, 2**22))
+    ],
+    "runai": [{"threads": threads} for threads in (8, 16)],
+}
 
 
-def start(script, arguments, variables):
-    argv = [sys.executable, "-c", WAIT + script, *arguments]
-    return subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=os.environ | variables)
+def in_a_fork(function, *arguments):
+    """With a CUDA context of its own."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
+        return pool.submit(function, *arguments).result()
 
 
-def start_loader(file, loader):
-    params = json.dumps({"file": str(file), "loader": loader})
-    return start(WORKLOAD, ["--gpus=1", params], {"WARPSWEEP_RUN_KIND": "timed"})
+def run_workload(params):
+    os.environ["WARPSWEEP_RUN_KIND"] = "timed"
+    sys.argv = ["load", "--gpus=1", json.dumps(params)]
+    with tempfile.TemporaryFile("w+") as output:
+        os.dup2(output.fileno(), sys.stdout.fileno())
+        with suppress(SystemExit):
+            runpy.run_module("warpsweep.workloads.load", run_name="__main__")
+        sys.stdout.flush()
+        output.seek(0)
+        return output.read()
 
 
-def start_raw(file, threads, task_size):
-    sizes = dict.fromkeys(("KVIKIO_TASK_SIZE", "KVIKIO_BOUNCE_BUFFER_SIZE"), str(task_size))
-    return start(RAW, [str(file)], sizes | {"KVIKIO_COMPAT_MODE": "ON", "KVIKIO_NTHREADS": str(threads)})
-
-
-def measure(name, process, file, state):
+def measure(file, loader, settings, state="warm"):
     evidence = control.prepare(state, [str(file)])
-    output = process.communicate("go\n")[0]
-    if process.returncode or evidence.verdict == "contradicted":
-        sys.exit(f"{name}: {evidence.detail}\n{output}")
-    metrics = {line["metric"]: line["value"] for line in map(json.loads, output.splitlines()) if "metric" in line}
-    print(f"{name}, {state} ({evidence.verdict}): {metrics['gb_per_s']:.2f} GB/s", flush=True)
+    output = in_a_fork(run_workload, {"file": str(file), "loader": loader} | settings)
+    lines = [json.loads(line) for line in output.splitlines() if line.startswith("{")]
+    metrics = {line["metric"]: line["value"] for line in lines if "metric" in line}
+    if "gb_per_s" not in metrics or evidence.verdict == "contradicted":
+        sys.exit(f"{loader}: {evidence.detail}\n{output}")
+    print(f"{loader} {settings}, {state} ({evidence.verdict}): {metrics['gb_per_s']:.2f} GB/s", flush=True)
     return metrics
+
+
+def best_of(file, loader, candidates):
+    if len(candidates) == 1:
+        return candidates[0]
+    return max(candidates, key=lambda settings: measure(file, loader, settings)["gb_per_s"])
 
 
 def main():
@@ -66,33 +79,37 @@ def main():
     file = arguments.file.absolute()
     if not file.exists():
         generated.write(file, arguments.size)
-    waiting = []
+    # It also takes the slower first read of newly cached pages.
+    mmap = measure(file, "mmap", {})["gb_per_s"]
+    chosen = {loader: best_of(file, loader, candidates) for loader, candidates in (OURS | RIVALS).items()}
+    runs = {loader: [] for loader in chosen}
     for _ in range(ROUNDS):
-        waiting += [(loader, start_loader(file, loader)) for loader in ("kvikio", "mmap")]
-        waiting += [(f"raw, {n} threads, {format_size(size)}", start_raw(file, n, size)) for n, size in RAW_SETTINGS]
-    for_cold = start_loader(file, "kvikio")
-    for process in (*(process for _, process in waiting), for_cold):
-        process.stdout.readline()
-    runs = {}
-    for name, process in waiting:
-        runs.setdefault(name, []).append(measure(name, process, file, "warm"))
+        for loader, settings in chosen.items():
+            runs[loader].append(measure(file, loader, settings))
+    link = in_a_fork(references.link_rate, 1)
     disk, depth = references.disk_rate([file])
-    cold = measure("kvikio", for_cold, file, "cold")["gb_per_s"]
+    cold = measure(file, "pinned", {}, "cold")["gb_per_s"]
 
-    rates = {name: statistics.median(run["gb_per_s"] for run in own) for name, own in runs.items()}
-    ours, mmap = rates.pop("kvikio"), rates.pop("mmap")
-    size = runs["kvikio"][0]["bytes"]
-    gpu_extra, host_extra = (max(run[f"{side}_extra_bytes"] for run in runs["kvikio"]) for side in ("gpu", "host"))
-    print(f"\n{runs['kvikio'][0]['tensors']} tensors, {size / 1e9:.1f} GB. Medians of {ROUNDS}, cold once.")
+    size, rates = runs["pinned"][0]["bytes"], {}
+    print(f"\n{size / 1e9:.1f} GB. Medians of {ROUNDS}. mmap, once: {mmap:.1f} GB/s.")
+    for loader, own in runs.items():
+        each = [run["gb_per_s"] for run in own]
+        rates[loader] = statistics.median(each)
+        gpu, host = (max(run[f"{side}_extra_bytes"] for run in own) / 1e6 for side in ("gpu", "host"))
+        print(
+            f"{loader:<16}{rates[loader]:5.1f} GB/s ({min(each):.1f} to {max(each):.1f}), "
+            f"extra memory {gpu:6.0f} MB on the GPU and {host:6.0f} MB on the host  {chosen[loader]}"
+        )
+    ours, rival = rates["pinned"], max(RIVALS, key=rates.get)
     thresholds = [
-        (f"warm: {ours:.1f} GB/s, {ours / mmap:.1f}x mmap's {mmap:.2f} (4x)", ours >= 4 * mmap),
-        (f"{ours / (raw := max(rates.values())):.0%} of the best raw reads' {raw:.1f} (80%)", ours >= 0.8 * raw),
+        (f"warm: {ours / rates[rival]:.2f} times {rival}'s rate (ahead)", ours > rates[rival]),
+        (f"warm: {ours / link:.0%} of the link's {link:.1f} GB/s (85%)", ours >= 0.85 * link),
         (
-            f"cold: {cold:.2f} GB/s, {cold / disk:.0%} of the disk's {disk:.2f} at depth {depth} (90%)",
+            f"cold, once: {cold:.2f} GB/s, {cold / disk:.0%} of the disk's {disk:.2f} at depth {depth} (90%)",
             cold >= 0.9 * disk,
         ),
-        (f"extra GPU memory: {gpu_extra / 1e6:.0f} MB (10% of the model)", gpu_extra < 0.1 * size),
-        (f"extra host memory: {host_extra / 1e6:.0f} MB (1 GB)", host_extra < 1e9),
+        ("extra GPU memory (10% of the model)", all(run["gpu_extra_bytes"] < 0.1 * size for run in runs["pinned"])),
+        ("extra host memory (1 GB)", all(run["host_extra_bytes"] < 1e9 for run in runs["pinned"])),
     ]
     for text, is_met in thresholds:
         print("met   " if is_met else "MISSED", text)

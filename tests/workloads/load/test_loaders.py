@@ -1,20 +1,36 @@
+import importlib.util
 import json
 import os
 import subprocess
 import sys
+import tempfile
+from importlib import metadata
 from itertools import pairwise
+from pathlib import Path
 from types import ModuleType, SimpleNamespace
 
 import pytest
 import torch
 from support.models import awkward_tensors, write_model, write_shards
+from support.tools import need
 
-from warpsweep.sdk import WrongAnswerError
-from warpsweep.workloads.load import Params, generated, model
+from warpsweep.sdk import SkippedError, WrongAnswerError
+from warpsweep.sdk.machine import device_read_bytes
+from warpsweep.workloads.load import LOADERS, Params, generated, loaders, model, preparation
 from warpsweep.workloads.load.check import check
 from warpsweep.workloads.load.header import read_header
-from warpsweep.workloads.load.kvikio_loader import KvikioLoader, lay_out
-from warpsweep.workloads.load.loaders import SafetensorsLoader, as_bytes
+from warpsweep.workloads.load.loaders.base import as_bytes
+from warpsweep.workloads.load.loaders.layout import Layout
+
+
+def load(found, devices=1, **params):
+    loader = loaders.start(Params(**{"threads": 2} | params), ["cpu"] * devices, found.shards)
+    return loader.load(model.spread(found, devices))
+
+
+def need_loader(name):
+    if package := LOADERS[name].requirement and LOADERS[name].package:
+        need(package, importlib.util.find_spec(package))
 
 
 @pytest.fixture
@@ -36,7 +52,7 @@ def assert_as_in_the_file(tensors, path):
 @pytest.mark.parametrize("devices", [1, 3])
 @pytest.mark.parametrize("backend", ["mmap", "pread"])
 def test_safetensors_loaders_give_tensors_that_no_longer_depend_on_the_file(awkward, backend, devices):
-    tensors = SafetensorsLoader(backend, ["cpu"] * devices).load(model.spread(model.Model([awkward]), devices))
+    tensors = load(model.Model([awkward]), devices, loader=backend)
     assert_as_in_the_file(tensors, awkward)
     before = tensors["größe"].clone().view(torch.int32)
     with awkward.open("r+b") as file:
@@ -69,17 +85,16 @@ def stand_in_for_kvikio(monkeypatch):
 
 
 @pytest.mark.parametrize("devices", [1, 3])
-@pytest.mark.parametrize("name", ["mmap", "pread", "kvikio"])
+@pytest.mark.parametrize("name", ["mmap", "pread", "kvikio", "pinned", "fastsafetensors", "runai"])
 def test_the_index_decides_between_two_copies_of_a_tensor(tmp_path, stand_in_for_kvikio, name, devices):
+    need_loader(name)
     base = write_model(tmp_path / "base.safetensors", dict.fromkeys("abc", ("F32", (64,))))
     patch = write_model(tmp_path / "patch.safetensors", {"a": ("F32", (8,)), "b": ("F32", (128,))})
     holders = {"a": base, "b": patch, "c": base}
     weights = {tensor: path.name for tensor, path in holders.items()}
     (tmp_path / "model.safetensors.index.json").write_text(json.dumps({"weight_map": weights}))
     model.check(found := model.find(tmp_path))
-    cpus = ["cpu"] * devices
-    loader = KvikioLoader(Params(threads=1), cpus, found.shards) if name == "kvikio" else SafetensorsLoader(name, cpus)
-    tensors = loader.load(model.spread(found, devices))
+    tensors = load(found, devices, loader=name)
     assert {tensor: as_bytes(loaded).numpy().tobytes() for tensor, loaded in tensors.items()} == {
         tensor: path.read_bytes()[entry.offset : entry.offset + entry.size]
         for tensor, path in holders.items()
@@ -92,17 +107,47 @@ def test_the_index_decides_between_two_copies_of_a_tensor(tmp_path, stand_in_for
 
 
 @pytest.mark.parametrize("devices", [1, 3])
-def test_the_kvikio_loader_lays_every_tensor_out_aligned(awkward, stand_in_for_kvikio, devices):
-    loader = KvikioLoader(Params(loader="kvikio", threads=1), ["cpu"] * devices, [awkward])
-    tensors = loader.load(model.spread(model.Model([awkward]), devices))
+@pytest.mark.parametrize(("name", "task_size"), [("kvikio", 2**22), ("pinned", 2**22), ("pinned", 4096)])
+def test_our_loaders_lay_every_tensor_out_aligned(awkward, stand_in_for_kvikio, name, task_size, devices):
+    tensors = load(model.Model([awkward]), devices, loader=name, task_size=task_size)
     assert_as_in_the_file(tensors, awkward)
     assert {tensor.storage_offset() * tensor.itemsize % 256 for tensor in tensors.values()} == {0}
 
 
+def test_the_pinned_loader_reads_past_the_cache():
+    # /tmp is often in memory.
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
+        path = write_model(Path(folder, "m.safetensors"), awkward_tensors())
+        before = device_read_bytes()
+        tensors = load(model.Model([path]), loader="pinned", task_size=65536, direct=True)
+        assert device_read_bytes() - before >= sum(tensor.nbytes for tensor in tensors.values())
+        assert_as_in_the_file(tensors, path)
+
+
+def test_a_file_that_shrinks_under_the_pinned_loader_is_an_error(awkward, monkeypatch):
+    entries = read_header(awkward)
+    monkeypatch.setattr(model.Share, "entries", lambda _: entries)
+    os.truncate(awkward, 100_000)
+    with pytest.raises(RuntimeError, match="the file ends after 100,000 bytes"):
+        load(model.Model([awkward]), loader="pinned")
+
+
+@pytest.mark.parametrize("version", [None, "0.8.0"])
+def test_a_loader_that_is_missing_or_too_old_is_skipped_with_what_to_install(monkeypatch, version):
+    def installed(name):
+        if version is None:
+            raise metadata.PackageNotFoundError(name)
+        return version
+
+    monkeypatch.setattr(metadata, "version", installed)
+    with pytest.raises(SkippedError, match=r"pip install 'safetensors>=0\.9\.0rc1'"):
+        preparation.refuse_missing_packages(Params(loader="prefetch"))
+
+
 def test_a_usual_model_takes_one_read(tmp_path, awkward):
     generated.write(tmp_path / "m", 16 * 2**20)
-    assert len(lay_out(read_header(tmp_path / "m"))[1]) == 1
-    reads = lay_out(read_header(awkward))[1]
+    assert len(Layout(read_header(tmp_path / "m"), "cpu").reads) == 1
+    reads = Layout(read_header(awkward), "cpu").reads
     assert all(read.place + read.size < after.place for read, after in pairwise(reads))
 
 
@@ -117,7 +162,7 @@ def test_a_usual_model_takes_one_read(tmp_path, awkward):
     ],
 )
 def test_the_check_finds_any_difference(awkward, spoil, message):
-    tensors = SafetensorsLoader("mmap", ["cpu"]).load(model.spread(model.Model([awkward]), 1))
+    tensors = load(model.Model([awkward]))
     spoil(tensors)
     with pytest.raises(WrongAnswerError, match=message):
         check(tensors, model.Model([awkward]))
@@ -147,6 +192,8 @@ def load_by_hand(gpus, *flags, **params):
         (1, {"loader": "pread"}, "pread"),
         (1, {"loader": "kvikio", "task_size": 65536}, "POSIX"),
         (1, {"loader": "kvikio", "task_size": 65536, "direct": True}, "POSIX"),
+        (1, {"loader": "pinned", "task_size": 65536}, "POSIX"),
+        (1, {"loader": "pinned", "task_size": 4096, "threads": 1, "direct": True}, "POSIX"),
         (0, {"loader": "kvikio", "task_size": 65536, "gds_compat": "AUTO"}, "POSIX"),
     ],
 )
@@ -154,6 +201,28 @@ def test_every_type_arrives_whole_on_a_machine_with_a_gpu(awkward, gpus, params,
     said = load_by_hand(gpus, file=awkward, **params)
     assert said.pop("direct", "verified") == "verified"
     assert said == {"the answer": "verified", f"path: {path}": "verified"}
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(
+    "params",
+    [{"loader": "prefetch"}]
+    + [
+        {"loader": name, "direct": direct}
+        for name in ("instanttensor", "fastsafetensors", "runai")
+        for direct in (False, True)
+    ],
+    ids=str,
+)
+def test_other_projects_loaders_pass_the_same_check(tmp_path, params):
+    folder = write_shards(tmp_path / "m", [10**7, 10**6, 10**5])
+    # The last shard's tensor is superseded, so it is loaded by name.
+    write_model(folder / "model-00003-of-00003.safetensors", {"w3": ("F32", (10**5,)), "w1": ("F32", (8,))})
+    said = load_by_hand(1, file=folder, **params)
+    if "is not installed" in said.get("skipped", ""):
+        pytest.skip(said["skipped"])
+    assert said.pop("direct", None) == ("verified" if params.get("direct") else None)
+    assert said == {"the answer": "verified", "path: POSIX": "verified"}
 
 
 @pytest.mark.gpu

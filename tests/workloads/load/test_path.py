@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from warpsweep.hardware import gds
-from warpsweep.workloads.load.cufile import Counters, PrivateCuFile, judge_path, read_counters
+from warpsweep.workloads.load.loaders.cufile import Counters, PrivateCuFile, judge_path, read_counters
 
 # The first GPU has the layout that NVIDIA documents, and the second that of the cuFile of CUDA 13.0.
 LOG = """

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, cast
 
 from warpsweep import sdk
 from warpsweep.sdk import ENV_PREFIX, Column, DetailTable, ReferenceExemption, Traits, identity_of
@@ -10,7 +10,7 @@ from warpsweep.workloads.load import model
 
 GENERATED = "generated"
 _PAGE = 4096
-_OF_KVIKIO = ("gds_compat", "threads", "task_size", "direct")
+_SETTINGS = ("gds_compat", "threads", "task_size", "direct")
 # Many points name one model, whose headers are read once.
 _checked: set[str] = set()
 
@@ -21,30 +21,87 @@ def _whole_pages(size: int) -> None:
 
 
 @dataclass(frozen=True)
+class LoaderKind:
+    label: str
+    # MODULE:CLASS under loaders/.
+    implementation: str
+    # The parameters that mean something to it.
+    settings: tuple[str, ...] = ()
+    # What it imports, and what to give pip for that.
+    package: str = "safetensors"
+    requirement: str | None = None
+    needs_gpu: bool = False
+
+
+LOADERS = {
+    "mmap": LoaderKind("mmap", "safetensors_own:SafetensorsLoader"),
+    "pread": LoaderKind("pread", "safetensors_own:SafetensorsLoader"),
+    "prefetch": LoaderKind(
+        "prefetch", "safetensors_own:PrefetchLoader", ("threads",), requirement="safetensors>=0.9.0rc1", needs_gpu=True
+    ),
+    "pinned": LoaderKind("the pinned loader", "pinned:PinnedLoader", _SETTINGS[1:]),
+    "kvikio": LoaderKind("kvikio", "kvikio_loader:KvikioLoader", _SETTINGS, "kvikio"),
+    "instanttensor": LoaderKind(
+        "InstantTensor",
+        "third_party:InstantTensorLoader",
+        ("threads", "direct"),
+        "instanttensor",
+        "instanttensor>=0.2.2",
+        needs_gpu=True,
+    ),
+    "fastsafetensors": LoaderKind(
+        "fastsafetensors", "third_party:FastSafetensorsLoader", _SETTINGS[1:], "fastsafetensors", "fastsafetensors>=0.5"
+    ),
+    "runai": LoaderKind(
+        "Run:ai's streamer",
+        "third_party:RunaiLoader",
+        ("threads", "direct"),
+        "runai_model_streamer",
+        "runai-model-streamer>=0.18",
+    ),
+}
+
+
+@dataclass(frozen=True)
 class Params:
     file: str = GENERATED
     size: int = sdk.size_param(2 * 2**30, ge=2**20, le=2**42)
-    loader: Literal["mmap", "pread", "kvikio"] = "mmap"
+    loader: Literal["mmap", "pread", "prefetch", "pinned", "kvikio", "instanttensor", "fastsafetensors", "runai"] = (
+        "mmap"
+    )
     gds_compat: Literal["ON", "AUTO", "OFF"] = "ON"
     threads: int = sdk.param(16, ge=1, le=256)
     task_size: int = sdk.size_param(4 * 2**20, check=_whole_pages, ge=_PAGE, le=2**30)
     direct: bool = False
 
     @property
-    def kvikio_variables(self) -> dict[str, str]:
-        """kvikio reads them once, when it is first used."""
+    def loader_variables(self) -> dict[str, str]:
+        """The settings of a loader that takes them from its environment."""
+        threads, task_size, direct = str(self.threads), str(self.task_size), str(int(self.direct))
         return {
-            "KVIKIO_COMPAT_MODE": self.gds_compat,
-            "KVIKIO_NTHREADS": str(self.threads),
-            "KVIKIO_NUM_THREADS": str(self.threads),
-            "KVIKIO_TASK_SIZE": str(self.task_size),
-            # A task fills one pinned buffer. Larger ones only take longer to pin.
-            "KVIKIO_BOUNCE_BUFFER_SIZE": str(self.task_size),
-            # Otherwise small reads would bypass cuFile, whatever the label.
-            "KVIKIO_GDS_THRESHOLD": "0",
-            "KVIKIO_AUTO_DIRECT_IO_READ": str(int(self.direct)),
-            "KVIKIO_AUTO_DIRECT_IO_READ_OVERREAD": str(int(self.direct)),
-        }
+            "kvikio": {
+                "KVIKIO_COMPAT_MODE": self.gds_compat,
+                "KVIKIO_NTHREADS": threads,
+                "KVIKIO_NUM_THREADS": threads,
+                "KVIKIO_TASK_SIZE": task_size,
+                # A task fills one pinned buffer. Larger ones only take longer to pin.
+                "KVIKIO_BOUNCE_BUFFER_SIZE": task_size,
+                # Otherwise small reads would bypass cuFile, whatever the label.
+                "KVIKIO_GDS_THRESHOLD": "0",
+                "KVIKIO_AUTO_DIRECT_IO_READ": direct,
+                "KVIKIO_AUTO_DIRECT_IO_READ_OVERREAD": direct,
+            },
+            "instanttensor": {
+                "INSTANTTENSOR_BACKEND": "URING,AIO" if self.direct else "MMAP",
+                # The direct backends have a queue in place of threads.
+                "INSTANTTENSOR_CONCURRENCY": "0" if self.direct else threads,
+            },
+            "fastsafetensors": {"FASTSAFETENSORS_ODIRECT": direct},
+            "runai": {
+                "RUNAI_STREAMER_FS_STRATEGY": "io_uring_direct,libaio_direct" if self.direct else "sync_buffered",
+                "RUNAI_STREAMER_CONCURRENCY": threads,
+            },
+        }.get(self.loader, {})
 
 
 def _input_files(params: sdk.Values) -> list[str]:
@@ -59,19 +116,23 @@ def _input_files(params: sdk.Values) -> list[str]:
 
 
 def _why_skipped(params: sdk.Values) -> str | None:
-    if params["loader"] != "kvikio":
-        return None
-    if params["gds_compat"] == "OFF" and not params["gpus"]:
+    name = str(params["loader"])
+    if LOADERS[name].needs_gpu and not params["gpus"]:
+        return f"The {name} loader only loads onto a GPU, so it cannot go with gpus: 0."
+    if name == "kvikio" and params["gds_compat"] == "OFF" and not params["gpus"]:
         return "GPUDirect Storage reads into a GPU, so 'gds_compat: OFF' cannot go with gpus: 0."
-    if taken := [name for name in Params().kvikio_variables if ENV_PREFIX + name in params]:
-        return f"The loader sets {taken[0]} itself. Use {', '.join(_OF_KVIKIO)}."
+    own = Params(loader=cast("Any", name)).loader_variables
+    if taken := [variable for variable in own if ENV_PREFIX + variable in params]:
+        return f"The loader sets {taken[0]} itself. Use {', '.join(LOADERS[name].settings)}."
     return None
 
 
 def _ignored(params: sdk.Values) -> list[str]:
+    ignored = [name for name in _SETTINGS if name not in LOADERS[str(params["loader"])].settings]
     # cuFile's own reads are always direct.
-    of_loader = _OF_KVIKIO if params["loader"] != "kvikio" else ["direct"] if params["gds_compat"] == "OFF" else []
-    return [*of_loader, *([] if params["file"] == GENERATED else ["size"])]
+    if params["loader"] == "kvikio" and params["gds_compat"] == "OFF":
+        ignored.append("direct")
+    return ignored if params["file"] == GENERATED else [*ignored, "size"]
 
 
 def _memory_bytes(params: sdk.Values) -> int:
@@ -113,9 +174,7 @@ _LABELS = {
     "file": "file",
     "size": "file size",
     "loader": "loader",
-    "loader=mmap": "mmap",
-    "loader=pread": "pread",
-    "loader=kvikio": "kvikio",
+    **{f"loader={name}": kind.label for name, kind in LOADERS.items()},
     "gds_compat": "compatibility mode",
     "threads": "threads",
     "task_size": "task size",

@@ -7,7 +7,7 @@ import torch
 from safetensors import safe_open
 
 from warpsweep.sdk import WrongAnswerError
-from warpsweep.workloads.load.loaders import as_bytes
+from warpsweep.workloads.load.loaders.base import as_bytes
 from warpsweep.workloads.load.model import Model
 
 _THREADS = 8

@@ -47,6 +47,12 @@ class Share:
     part: int = 0
     parts: int = 1
 
+    def is_whole_shard(self) -> bool:
+        """Without an index, it reads no header."""
+        if self.parts > 1 or not self.model.index:
+            return self.parts == 1
+        return not self.model.superseded(self.path, (entry.name for entry in read_header(self.path)))
+
     def entries(self) -> list[Entry]:
         entries = self.model.entries(self.path)
         *starts, total = accumulate((entry.size for entry in entries), initial=0)

@@ -12,7 +12,7 @@ from typing import Any
 from warpsweep import sdk
 from warpsweep.sdk import Devices, SkippedError, format_size
 from warpsweep.sdk.machine import memory_limit_bytes, visible_gpus
-from warpsweep.workloads.load import GENERATED, Params, model
+from warpsweep.workloads.load import GENERATED, LOADERS, Params, model
 
 
 def model_of(params: Params) -> model.Model:
@@ -31,6 +31,20 @@ def refuse_missing_packages(params: Params) -> None:
             "This loader needs kvikio, and that needs NVIDIA's driver even for host memory. "
             "On a machine with the driver, install warpsweep with its cuda12 or cuda13 extra."
         )
+    if (wanted := LOADERS[params.loader].requirement) and not _is_installed(wanted):
+        raise SkippedError(f"The {params.loader} loader is not installed. Run: pip install '{wanted}'")
+
+
+def _is_installed(requirement: str) -> bool:
+    from importlib import metadata
+
+    from packaging.requirements import Requirement
+
+    wanted = Requirement(requirement)
+    try:
+        return wanted.specifier.contains(metadata.version(wanted.name), prereleases=True)
+    except metadata.PackageNotFoundError:
+        return False
 
 
 def _has_cuda_driver() -> bool:

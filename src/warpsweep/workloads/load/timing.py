@@ -3,7 +3,6 @@
 import resource
 import time
 from collections.abc import Sequence
-from pathlib import Path
 
 import psutil
 import torch
@@ -11,12 +10,15 @@ from safetensors import SafetensorError
 
 from warpsweep import sdk
 from warpsweep.sdk import Devices, Evidence, InputError, Laps, SkippedError, format_size, report_metric
-from warpsweep.sdk.machine import device_read_bytes
-from warpsweep.workloads.load import Params
+from warpsweep.sdk.machine import device_read_bytes, usable_cpus
+from warpsweep.workloads.load import LOADERS, Params, loaders
 from warpsweep.workloads.load.check import check
-from warpsweep.workloads.load.loaders import Loader, SafetensorsLoader, Tensors
+from warpsweep.workloads.load.loaders.base import Loader, Tensors
 from warpsweep.workloads.load.model import Model, Share, spread
 from warpsweep.workloads.load.preparation import refuse_too_large
+
+# A direct read may go through the page cache for the odd bytes at its ends.
+_DIRECT_SHARE = 0.98
 
 
 def run(params: Params, devices: Devices, model: Model, laps: Laps) -> None:
@@ -34,18 +36,20 @@ def run(params: Params, devices: Devices, model: Model, laps: Laps) -> None:
         refuse_too_large(
             _size_on(number, shares), min(free, devices.gpu_memory or free), "memory that is free on a GPU"
         )
-    loader = _loader(params, gpus or ["cpu"], model.shards)
+    loader = loaders.start(params, gpus or ["cpu"], model.shards)
+    if "threads" in LOADERS[params.loader].settings and params.threads > (cpus := len(usable_cpus())):
+        sdk.report_note(f"The loader's {params.threads} threads shared {cpus} CPUs. 'cpus' asks for more.")
     laps.end("loader")
     try:
         tensors = _timed(loader, shares, gpus)
     except torch.OutOfMemoryError as error:
         raise MemoryError(str(error).partition(" If reserved")[0]) from None
-    except (RuntimeError, SafetensorError) as error:
+    except (RuntimeError, ValueError, SafetensorError) as error:
         raise InputError(f"The {params.loader} loader cannot load {model.shards[0]}: {error}") from error
     report_metric("startup_s", sum(laps.parts.values()), "s", "lower")
     for part, seconds in laps.parts.items():
         report_metric(f"startup.{part}_s", seconds, "s", "lower")
-    for item in loader.evidence() + _report_gpus(tensors, free_before, devices.gpu_memory):
+    for item in (loader.path(), *_report_gpus(tensors, free_before, devices.gpu_memory)):
         sdk.report_evidence(item)
     if sdk.run_kind() in ("check", "by hand"):
         check(tensors, model)
@@ -55,14 +59,6 @@ def run(params: Params, devices: Devices, model: Model, laps: Laps) -> None:
 def _size_on(device: int, shares: Sequence[Share]) -> int:
     """Without reading a header, which would warm it."""
     return sum(share.path.stat().st_size // share.parts for share in shares if share.device == device)
-
-
-def _loader(params: Params, devices: Sequence[str], shards: Sequence[Path]) -> Loader:
-    if params.loader != "kvikio":
-        return SafetensorsLoader(params.loader, devices)
-    from warpsweep.workloads.load.kvikio_loader import KvikioLoader
-
-    return KvikioLoader(params, devices, shards)
 
 
 def _timed(loader: Loader, shares: Sequence[Share], gpus: Sequence[str]) -> Tensors:
@@ -81,9 +77,18 @@ def _timed(loader: Loader, shares: Sequence[Share], gpus: Sequence[str]) -> Tens
     report_metric("bytes", size, "B", None)
     peak_bytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
     report_metric("host_extra_bytes", max(0, peak_bytes - idle_bytes), "B", "lower")
-    if read_before is not None:
-        report_metric("disk_bytes", (device_read_bytes() or 0) - read_before, "B", None)
+    disk_bytes = None if read_before is None else (device_read_bytes() or 0) - read_before
+    if disk_bytes is not None:
+        report_metric("disk_bytes", disk_bytes, "B", None)
+    if loader.params.direct and "direct" in LOADERS[loader.params.loader].settings:
+        sdk.report_evidence(_direct_evidence(disk_bytes or 0, size))
     return tensors
+
+
+def _direct_evidence(disk_bytes: int, size: int) -> Evidence:
+    if disk_bytes >= _DIRECT_SHARE * size:
+        return Evidence("direct", "verified", "The device served the bytes, whatever the page cache held.")
+    return Evidence("direct", "unverified", "The kernel counted fewer reads from the device than the tensors hold.")
 
 
 def _report_gpus(tensors: Tensors, free_before: Sequence[int], budget: int | None) -> list[Evidence]:
@@ -91,7 +96,7 @@ def _report_gpus(tensors: Tensors, free_before: Sequence[int], budget: int | Non
         return []
     gpus = range(len(free_before))
     held = [sum(tensor.nbytes for tensor in tensors.values() if tensor.device.index == gpu) for gpu in gpus]
-    # torch knows its own peak; the driver also sees what kvikio and cuFile keep.
+    # torch knows its own peak; the driver also sees what a loader keeps.
     taken = [
         max(torch.cuda.max_memory_reserved(gpu), free_before[gpu] - torch.cuda.mem_get_info(gpu)[0]) for gpu in gpus
     ]

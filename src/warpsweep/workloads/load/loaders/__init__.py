@@ -1,0 +1,14 @@
+"""The ways of loading. Each is imported only when it is chosen, since each needs packages of its own."""
+
+import importlib
+from collections.abc import Sequence
+from pathlib import Path
+
+from warpsweep.workloads.load import LOADERS, Params
+from warpsweep.workloads.load.loaders.base import Loader
+
+
+def start(params: Params, devices: Sequence[str], shards: Sequence[Path]) -> Loader:
+    module, _, name = LOADERS[params.loader].implementation.partition(":")
+    kind: type[Loader] = getattr(importlib.import_module(f"{__name__}.{module}"), name)
+    return kind(params, devices, shards)
