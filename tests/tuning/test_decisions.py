@@ -118,10 +118,31 @@ def test_without_a_winner_the_finding_says_why_and_failures_are_tried_again(stud
     assert "no winner. No setting that was tried keeps the bounds. In the closest, ms is 100 ms," in findings(study)
     assert outcome_of(study).why_not_a_success()
     simulate(configure(study, "tune: {}", grid="a: [1, 2]"), lambda _, a: "failed" if a == 1 else "infeasible")
-    assert "No setting that was tried runs." in findings(study)
+    assert "No setting that was tried gives a result." in findings(study)
     assert of_kind("screen", simulate(study, bowl)) == [(1,)]
     assert of_kind("screen", simulate(study, bowl, retry_all=True)) == [(2,)]
     assert winner(study) == (2,)
+
+
+def test_a_search_in_which_everything_fails_stops_early_and_goes_on_once_that_is_mended(study):
+    made = simulate(configure(study, "tune: {budget: 30}"), lambda *_, **__: "failed")
+    assert len(set(of_kind("screen", made))) == 20
+    assert "stopped early, since 20 settings failed and none gave a result. It is failed." in findings(study)
+    assert len(of_kind("screen", simulate(study, bowl))) == 30
+    assert winner(study) == (6, 2)
+
+
+@pytest.mark.parametrize(("first", "others"), [("infeasible", "infeasible"), (1, "failed")])
+def test_failures_do_not_stop_a_search_that_expects_them_or_has_a_result(study, first, others):
+    configure(study, "tune: {budget: 24}", "baseline: {a: 1, b: 1}")
+    made = simulate(study, lambda _, a, b: first if a == b == 1 else others)
+    assert len(set(of_kind("screen", made))) == 24
+
+
+def test_where_no_value_runs_the_finding_has_the_reason_of_the_smallest(study):
+    configure(study, "tune: {largest: a}", grid="a: [1, 2, 3, 4, 5, 6, 7, 8]")
+    simulate(study, lambda _, a: "failed" if a == 1 else "infeasible")
+    assert "gives a result. It is failed." in findings(study)
 
 
 def test_a_metric_with_no_direction_ends_the_search_at_once(study):

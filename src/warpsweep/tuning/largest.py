@@ -1,5 +1,7 @@
 """The search for the largest value of an axis that runs and keeps the bounds. Its candidates are in their order."""
 
+from collections.abc import Sequence
+
 from warpsweep.model.study import StudyPoint
 from warpsweep.tuning.bisection import Bisection
 from warpsweep.tuning.search import Action, Finished, Measure, Propose, SearchState, lacks_profiles
@@ -44,6 +46,10 @@ class Largest(SearchState):
             return Finished(None, self._why_nothing_is_left())
         final = by_candidate[bisection.largest].final()
         return Measure([final]) if lacks_profiles(final) else Finished(final)
+
+    def _main_reason(self, stages: Sequence[Stage]) -> str:
+        """The smallest value's, since the larger ones may well be past the limit."""
+        return min(stages, key=lambda stage: self.trials[stage.point.id].candidate).why_no_result if stages else ""
 
     def runs_left(self) -> int:
         if not self.has_work:

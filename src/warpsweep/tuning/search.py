@@ -167,8 +167,16 @@ class SearchState(ABC):
             return f"No setting that was tried keeps the bounds. In the closest, {closest.broken}"
         if objection := next(filter(None, map(self.objection_to, self.trials.values())), None):
             return f"No setting that was tried gives a right answer. {objection}"
-        reasons = (stage.failure.reason if stage.failure else stage.point.skip_reason for stage in stages)
-        return f"No setting that was tried runs. {next(filter(None, reasons), '')}".strip()
+        return f"No setting that was tried gives a result. {self._main_reason(stages)}".strip()
+
+    def _main_reason(self, stages: Sequence[Stage]) -> str:
+        """Of the stages' reasons for having no result, the one that says most."""
+        return commonest_reason(stages)
+
+
+def commonest_reason(stages: Iterable[Stage]) -> str:
+    reasons = [stage.why_no_result for stage in stages if stage.why_no_result]
+    return statistics.mode(reasons) if reasons else ""
 
 
 def lacks_profiles(stage: Stage) -> bool:

@@ -37,6 +37,13 @@ class Stage:
         return not (self.is_complete or self.failure or self.point.skip_reason)
 
     @property
+    def why_no_result(self) -> str:
+        if self.failure is None:
+            return self.point.skip_reason or ""
+        cause = self.failure.cause
+        return f"{self.failure.reason} {cause.line.removesuffix('.')}." if cause else self.failure.reason
+
+    @property
     def shown_point(self) -> StudyPoint:
         """With a goal that its runs meet, also where a grid's runs have stood in for screening."""
         if not self.runs or self.runs[0].kind == self.point.goal.kind:
