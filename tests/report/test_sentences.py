@@ -97,7 +97,7 @@ def test_the_search_study(tmp_path):
     found = said(tmp_path, "search-study")
     assert found["crossover"] == [
         "Start-up and other fixed costs (1.2 s) take longer than the work itself below about 4,000 queries (3,400 to "
-        "4,700). That figure (1.1 to 1.3 s) comes from a line fitted to the wall time, and is mostly start-up.",
+        "4,700). The fixed costs (1.1 to 1.3 s) come from a line fitted to the wall time, and are mostly start-up.",
         "In the trace with 5,000 queries, the host waits for 1.5 s while the GPU works. "
         "The GPU is busy for over 99% of those waits.",
     ]
@@ -270,6 +270,23 @@ def test_many_groups_are_called_what_they_are_and_the_gain_has_its_range(study):
     assert text.startswith("Half precision is the best setting for all 5 values of the matrix size")
     assert "In a typical case, with matrix size 4, it cuts" in text
     assert text.endswith("The gain ranges from 2.0x with matrix size 2 to 6.0x with matrix size 6.")
+
+
+@pytest.mark.parametrize(
+    ("seconds", "ending"),
+    [
+        (2.5, "But it is worse than the baseline for 2 others. At worst, with n=1, it raises"),
+        (7, "for any of the 5 values of n. At worst, with n=1, mode=b raises"),
+    ],
+)
+def test_a_summary_of_many_groups_does_not_hide_their_losses(study, seconds, ending):
+    def time(point):
+        return point["n"] if point["mode"] == "a" else seconds
+
+    text = texts(planted.timed(study, "n: [1, 2, 3, 4, 5], mode: [a, b]", time, "baseline: {mode: a}"))["a"][0]
+    _, found, size = text.partition(f"{ending} the wall time by a factor of ")
+    assert found
+    assert float(size.split()[0]) == pytest.approx(seconds, rel=0.02)
 
 
 @pytest.mark.parametrize(("unit", "advice"), [("us", "add 'unit: ns' to the metric."), ("MB", "each run's output.")])

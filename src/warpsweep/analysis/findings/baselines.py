@@ -80,6 +80,15 @@ class NoneBeatsBaseline(GroupFinding):
 
 
 @dataclass(frozen=True)
+class Losses:
+    """In how many groups a setting is surely worse than the baseline, and the greatest of those losses."""
+
+    groups: int
+    where: Setting
+    greatest: Difference
+
+
+@dataclass(frozen=True)
 class FrequentWinner(Finding):
     """The largest of many gains is partly luck, so `gain` is the setting's middle one, from the group `where`."""
 
@@ -95,6 +104,7 @@ class FrequentWinner(Finding):
     cause: Cause | None
     other_device: OtherDevice | None
     without_result: int
+    losses: Losses | None
 
 
 @dataclass(frozen=True)
@@ -104,6 +114,7 @@ class NoGroupGains(Finding):
     metric: str
     baseline: Setting
     without_result: int
+    losses: Losses | None
 
 
 def against_baseline(facts: Facts) -> list[Finding]:
@@ -151,11 +162,26 @@ def _of_many_groups(facts: Facts, groups: list[_Group], lacking: int) -> list[Fi
     def where(comparison: BaselineComparison) -> Setting:
         return facts.where(comparison.point.point.params, comparison.series, but=baseline_axes)
 
+    def losses(of: Setting | None) -> Losses | None:
+        lost = [
+            (own, setting)
+            for group in groups
+            for varied in [_varied_axes(facts, group)]
+            for own in _with_verdict(group, "worse")
+            for setting in [_setting(own, varied)]
+            if own.contrast and not own.stray_devices and of in (None, setting)
+        ]
+        if not lost:
+            return None
+        worst, setting = max(lost, key=lambda pair: pair[0].gap)
+        count = len({where(own) for own, _ in lost})
+        return Losses(count, where(worst), Difference(setting, ratio_of(worst), worst.series))
+
     axes = differing_axes([where(group[0]) for group in groups])
     if not wins:
         tested = [comparison for group in groups for comparison in group if comparison.interval]
         is_known = tested and not _with_verdict(tested, "better")
-        return [NoGroupGains(len(groups), axes, facts.main, baseline, lacking)] if is_known else []
+        return [NoGroupGains(len(groups), axes, facts.main, baseline, lacking, losses(None))] if is_known else []
     found: list[Finding] = []
     for setting, won in sorted(wins.items(), key=lambda pair: -len(pair[1]))[:_MOST_WINNERS]:
         by_gain = sorted(won, key=lambda comparison: comparison.gap)
@@ -174,6 +200,7 @@ def _of_many_groups(facts: Facts, groups: list[_Group], lacking: int) -> list[Fi
                 cause=None if other_device else cause_of_gap(facts, pair, facts.main),
                 other_device=other_device,
                 without_result=0 if found else lacking,
+                losses=losses(setting),
                 points=pair,
             )
         )

@@ -54,7 +54,7 @@ def _none_beats_baseline(finding: NoneBeatsBaseline, words: Words) -> Sentence:
     claim = f"{_none(finding)} {'beats' if is_sure else 'is shown to beat'} {baseline}"
     if worst and not rank:
         loss = words.effect(worst, finding.baseline or _UNNAMED)
-        return _of_group(finding, words, f"{loss}.", f"{words.start(claim)}.")
+        return _of_group(finding, words, f"{loss}.", f"{words.start(claim)}{' there' * any(finding.where)}.")
     claim += f" in {words.name(finding.metric)}"
     claim += f" by more than {tolerance_of(rank.tolerance)}." if rank and is_sure and rank.same else "."
     if worst and rank:
@@ -76,6 +76,11 @@ def _frequent_winner(finding: FrequentWinner, words: Words) -> Sentence:
     if len({size(ratio) for _, ratio in finding.ends}) > 1:
         least, greatest = (f"{size(ratio)} with {words.condition(where)}" for where, ratio in finding.ends)
         claim += f" The gain ranges from {least}{',' * (' and ' in least)} to {greatest}."
+    if losses := finding.losses:
+        worst, others = losses.greatest, "one other" if losses.groups == 1 else f"{losses.groups:,} others"
+        claim += f" But it is worse than the baseline for {others}. "
+        claim += f"{'With' if losses.groups == 1 else 'At worst, with'} {words.condition(losses.where)}, "
+        claim += f"it {words.moves(worst.ratio, worst.series)} {words.change(worst.ratio, worst.series)}."
     claim += _on_device(finding.other_device, words) + _left_out(finding.without_result)
     return words.sentence(claim, _PLOT, detail=on_cause(finding.cause, words))
 
@@ -86,6 +91,8 @@ def _no_group_gains(finding: NoGroupGains, words: Words) -> Sentence:
         f"no setting is shown to beat {words.setting(finding.baseline) or _UNNAMED} in {words.name(finding.metric)}, "
         f"for any of the {finding.groups:,} {words.groups(finding.axes)}."
     )
+    if losses := finding.losses:
+        claim += f" At worst, with {words.condition(losses.where)}, {words.effect(losses.greatest)}."
     return words.sentence(claim + _left_out(finding.without_result), _PLOT)
 
 

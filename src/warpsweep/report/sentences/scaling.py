@@ -30,8 +30,8 @@ def _fixed_costs(finding: Crossover | MostlyFixedCost, words: Words) -> str:
 
 def _on_the_fit(finding: Crossover | MostlyFixedCost, words: Words) -> str:
     _, interval = figure(finding.fixed, lambda value, digits: quantity(value, finding.series.unit, digits))
-    text = f"That figure{interval} comes from a line fitted to {words.metric(finding.series.metric)}"
-    return text + (f", and is mostly {words.name(finding.mostly)}." if finding.mostly else ".")
+    text = f"The fixed costs{interval} come from a line fitted to {words.metric(finding.series.metric)}"
+    return text + (f", and are mostly {words.name(finding.mostly)}." if finding.mostly else ".")
 
 
 def _about(finding: Crossover, words: Words) -> str:
