@@ -3,6 +3,7 @@
 import hashlib
 import importlib.util
 import os
+import sys
 import tomllib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
@@ -80,7 +81,10 @@ class Registry(Generic[_Kind]):
 
     def _load(self, name: str) -> Plugin[_Kind]:
         if name not in self._entry_points:
-            raise PluginError(f"there is no {self._noun} '{name}'. {suggest(name, self.names())}")
+            raise PluginError(
+                f"there is no {self._noun} '{name}'. {suggest(name, self.names())} "
+                f"If another package adds it, install that package in {sys.prefix}."
+            )
         entry_point, *others = self._entry_points[name]
         if others:
             packages = " and ".join(sorted(map(_package_of, self._entry_points[name])))
