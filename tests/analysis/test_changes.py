@@ -6,7 +6,7 @@ from random import Random
 from types import SimpleNamespace
 
 import pytest
-from support.findings import found, sweep_of
+from support.findings import facts, found, sweep_of
 from support.records import node, plant, run_of
 from support.repositories import commit, repository
 
@@ -18,6 +18,7 @@ from warpsweep.analysis.findings.changes import ChangeAtCommit, ChangeInHistory,
 from warpsweep.model.manifest import Manifest
 from warpsweep.model.measurement import Measurement
 from warpsweep.report.build import build_report
+from warpsweep.report.charts.changes import commit_charts
 from warpsweep.report.findings.overview import Entry, leading_plot
 from warpsweep.report.sentences import sentence
 from warpsweep.store.folder import Results
@@ -72,6 +73,12 @@ def test_a_change_says_that_it_is_worse_by_how_much_and_where_else(study):
         said.detail,
     )
     assert list(map(float, others.groups())) == pytest.approx([5, 4], rel=0.01)
+
+
+def test_the_plot_labels_the_largest_change_first(study):
+    hashes, results = planted(study, lambda n, _: 2 if n >= 7 else 1.1 if n >= 6 else 1)
+    (chart,) = commit_charts(facts(results))
+    assert list(chart.steps.values()) == [hashes[7][:8], hashes[6][:8]]
 
 
 def test_medians_that_drift_has_moved_are_not_given_beside_the_ratio(study):

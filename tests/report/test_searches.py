@@ -34,6 +34,8 @@ def test_the_largest_load_has_its_latency_and_larger_ones_are_marked(study):
     assert "within the bounds is load=140. There, the p99 latency is 46.7 ms (one run), and rate is 140 req/s" in claim
     status = {row[0].text: row[1].text for row in points_table(facts(results), {}, 100).rows}
     assert (status["140"], status["160"]) == ("ok", "out of bounds")
+    loads = [int(load.replace(",", "")) for load in status]
+    assert loads == sorted(loads)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """The main metric over a sweep's commits, and over its points' revisions."""
 
+import math
+
 from warpsweep.analysis.dataset import MetricSeries
 from warpsweep.analysis.findings import Facts
 from warpsweep.metrics.units import direction
@@ -25,7 +27,10 @@ def commit_charts(facts: Facts) -> list[Chart]:
         for member in line.members
         if line.series.unit == lines[0].series.unit
     ]
-    steps = {change.at.position: change.at.commit.short for line in lines for change in line.changes or ()}
+    # Where there is no room for every label, the largest changes get theirs.
+    changes = (change for line in lines for change in line.changes or ())
+    largest_first = sorted(changes, key=lambda change: -abs(math.log(change.change.ratio.value)))
+    steps = {change.at.position: change.at.commit.short for change in largest_first}
     return [_chart(facts.sweep.labels, "commits", "commit", lines[0].series, marks, steps)]
 
 

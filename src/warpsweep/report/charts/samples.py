@@ -33,9 +33,9 @@ def sample_charts(facts: Facts) -> list[Samples]:
             shown = list(dict.fromkeys(id(point) for point, _ in (*moving, *spread)))[:CLEAR_LINES]
             chosen = [pair for pair in points if id(pair[0]) in shown]
         lines = [_line(facts, point, runs) for point, runs in chosen]
-        caption = "First the run with the middle value"
-        caption += "; crosses were skipped." if any(line.run.skipped for line in lines) else "."
-        caption += " Then the samples that counted, of all timed runs."
+        caption = "The first plot follows the run with the middle value"
+        caption += ", and crosses mark its skipped samples." if any(line.run.skipped for line in lines) else "."
+        caption += " The second has the samples that counted, from all timed runs."
         caption += "".join(dict.fromkeys(_whose(point, runs) for point, runs in chosen))
         caption += " Of a long series, an even selection is kept." * any(line.run.sample_step > 1 for line in lines)
         caption += f" {len(chosen)} of {len(points):,} points are shown." * (len(chosen) < len(points))
@@ -63,4 +63,4 @@ def _whose(point: PointOutcome, runs: Sequence[Measurement]) -> str:
     word, sources = _copy_word(point), {run.source for run in runs}
     if None in sources:
         return f" Where no {word} is named, they are the first {word}'s, while the value takes all into account."
-    return f" Each run's are those of the {word} whose value counted."
+    return f" In each run, they come from the {word} whose value counted."

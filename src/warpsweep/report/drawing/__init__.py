@@ -148,10 +148,10 @@ def _of_marks(chart: Chart) -> str:
     if chart.bounds:
         caption += " The dashed line is the bound."
     if chart.models:
-        caption += " Dotted: a fixed cost plus a cost for each unit."
+        caption += " A dotted line is a fit of a fixed cost plus a cost for each unit."
     xs = [mark.x or 0 for mark in chart.marks]
     if any(min(xs) <= model.fit.crossover.value <= max(xs) for model in chart.models if model.fit.crossover):
-        caption += " At a ring, the two are equal."
+        caption += " A hollow circle marks where the fixed cost is half of the whole."
     if with_interval < len(chart.marks) and not (chart.ideal or chart.is_stacked or chart.level is not None):
         caption += " A point with too few runs has no interval."
     if shows_runs(chart):

@@ -115,14 +115,18 @@ def points_table(facts: Facts, links: Mapping[str, str], most: int, most_extra_c
 
 
 def _by_group_and_rank(facts: Facts, points: Sequence[PointOutcome], most: int) -> list[PointOutcome]:
-    """Each group's winner, and then its best. Where there are too many, every group keeps its first few."""
+    """Each group's winner, and then its best, or else the order of the axis that is bisected.
+
+    Where there are too many, every group keeps its first few.
+    """
     winners = {id(choice.winner.point) for choice in facts.choices if choice.winner}
     by_id = {point.point.id: point for point in points}
     groups = []
     for search in facts.sweep.searches:
         costs = {key: search.last_stage(trial).cost for key, trial in search.trials.items() if key in by_id}
         keys = {key: (id(by_id[key]) not in winners, *_rank(by_id[key], cost)) for key, cost in costs.items()}
-        groups.append(sorted(keys, key=keys.__getitem__))
+        in_order = sorted(keys, key=lambda key: search.trials[key].candidate)
+        groups.append(in_order if search.tuning.largest else sorted(keys, key=keys.__getitem__))
     kept = set(islice(filter(None, chain.from_iterable(zip_longest(*groups))), most))
     return [by_id[key] for group in groups for key in group if key in kept]
 
