@@ -44,6 +44,18 @@ def test_the_value(text, keys, value):
     assert metric(text, **keys).value == value
 
 
+@pytest.mark.parametrize(("unit", "values"), [("it/s", (0.4, 5)), ("s/it", (2.5, 0.2)), ("ms/it", (2500, 200))])
+def test_tqdm_is_read_whichever_way_round_it_prints(unit, values):
+    bars = "1/9 [00:02<00:20,  2.50s/it]\r9/9 [00:04<00:00,  5.00it/s]"
+    assert metric(bars, pattern=r", +([\d.]+)", take="median", unit=unit).samples == pytest.approx(values)
+
+
+@pytest.mark.parametrize(("printed", "unit"), [("2s/it", "samples/s"), ("5GB/s", "ms"), ("0.00it/s", "s/it")])
+def test_only_the_same_items_are_inverted(printed, unit):
+    with pytest.raises(ValueError, match=r"cannot be converted|has no value"):
+        metric(f"speed {printed}", pattern=r"speed (\S+)", take="median", unit=unit)
+
+
 @pytest.mark.parametrize(
     ("text", "file"), [('{"t": 1}\n{"t": null}\n{"u": 2}', "a.json"), ("i,t\n1,2.5\n2,N/A\n3,\n", "a.csv")]
 )

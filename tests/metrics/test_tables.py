@@ -50,6 +50,11 @@ def test_bad_rows(text, cause):
         rows(text, pattern=TABLE)
 
 
+def test_a_header_that_matches_no_line_is_named_as_the_cause():
+    with pytest.raises(ValueError, match=r"no line matches the header .*regular expression"):
+        rows("size time(us)\n8 1.5\n", header="size time(us)")
+
+
 def test_a_failed_first_row_is_no_heading():
     with pytest.raises(ValueError, match="FAILED"):
         rows("loop FAILED\ncopy 2\n", pattern=r"^(?P<size>\S+) (?P<t>\S+)$")

@@ -122,4 +122,4 @@ def _label_unit(samples: Sequence[Sample]) -> str:
 def _in_unit(number: Number, unit: str) -> tuple[float, float | None]:
     if not number.unit or number.unit == unit:
         return number.value, number.resolution
-    return units.in_unit(PatternMatch(value=number.value, unit=number.unit, resolution=number.resolution), unit)
+    return units.read_in(PatternMatch(value=number.value, unit=number.unit, resolution=number.resolution), unit)

@@ -279,6 +279,18 @@ def in_unit(match: PatternMatch, unit: str) -> tuple[float, float | None]:
     return _scale(match.value, ratio), match.resolution and _scale(match.resolution, ratio)
 
 
+def read_in(match: PatternMatch, unit: str) -> tuple[float, float | None]:
+    """As `in_unit`, but a printed s/it is also inverted for it/s and the other way round. tqdm prints either."""
+    inverse = "/".join(reversed(match.unit.split("/")))
+    is_per_item = all(own.count("/") == 1 for own in (match.unit, unit)) and is_time(match.unit) != is_time(unit)
+    ratio = convert(1, inverse, unit) if is_per_item and is_unmarked(match.unit) else None
+    if ratio is None:
+        return in_unit(match, unit)
+    if not match.value:
+        raise ValueError(f"the output gives it as 0 {match.unit}, which has no value in '{unit}'")
+    return ratio / match.value, match.resolution and ratio * match.resolution / match.value / match.value
+
+
 def convert_limit(limit: float, limit_unit: str, metric_unit: str) -> float | None:
     """Unlike for `convert`, the metric's unit may be a label, such as `gb/s` or `ms (median)`."""
     if (converted := convert(limit, limit_unit or metric_unit, metric_unit)) is not None:

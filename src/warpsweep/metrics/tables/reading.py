@@ -9,7 +9,7 @@ from typing import Any
 
 from warpsweep.errors import full_stop
 from warpsweep.metrics.matching.labels import is_statistic, unit_in_name
-from warpsweep.metrics.patterns import match_last, no_match
+from warpsweep.metrics.patterns import all_matches, match_last, no_match
 from warpsweep.metrics.series import MOST_SAMPLES, Number, Sample, measurement_of
 from warpsweep.metrics.tables import columns, documents, matches, printed
 from warpsweep.metrics.tables.cells import Row, is_blank, label_in, measurements_of, number_in, show_row
@@ -142,6 +142,8 @@ def read_rows(
         found = _keyed_rows(rows, metrics, also, source, is_strict)
     if measurements := measurements_of(found, {metric.name: metric for metric in metrics}):
         return measurements
+    if rows.header and not all_matches(rows.header, source.text):
+        raise NotFoundError(f"no line matches the header '{rows.header}', which is a regular expression")
     if pattern := rows.pattern or rows.header:
         raise NotFoundError(f"the pattern '{pattern}' finds no row")
     raise NotFoundError("no row holds a number. One that is nested needs a metric with a 'key'")

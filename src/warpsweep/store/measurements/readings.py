@@ -157,7 +157,7 @@ def _from_matches(run: Run, metric: WantedMetric, matches: Matches) -> Measureme
         try:
             if isinstance(match, str):
                 raise ValueError(match)
-            numbers.append(units.in_unit(match, metric.unit))
+            numbers.append(units.read_in(match, metric.unit))
         except ValueError as error:
             whose = f" of rank {copy}" if has_ranks and match != absent else ""
             raise _NoMetricError(f"No metric '{metric.name}'{whose}: {error}.") from None
