@@ -1,6 +1,7 @@
 """What the report says and shows of a search."""
 
 import re
+from itertools import cycle
 
 import pytest
 from matplotlib.figure import Figure
@@ -36,6 +37,17 @@ def test_the_largest_load_has_its_latency_and_larger_ones_are_marked(study):
     assert (status["140"], status["160"]) == ("ok", "out of bounds")
     loads = [int(load.replace(",", "")) for load in status]
     assert loads == sorted(loads)
+
+
+@pytest.mark.parametrize("tune", ["{largest: load}", "{}"])
+@pytest.mark.parametrize(("worst", "is_near"), [(49, False), (51, True)])
+def test_an_answer_whose_interval_crosses_the_bound_says_so(study, tune, worst, is_near):
+    latencies = cycle([45, 45, 45, 45, worst])
+    keys = f"command: 'true', grid: {{load: [1, 2]}}, tune: {tune}, subject_to: {{ms: {{max: 50}}}}, metric: ms"
+    simulate(study.configure(f"sweeps: {{s: {{warmup: 0, {keys}}}}}"), lambda *_, **__: next(latencies))
+    claim = statements(Results(study.results))["s"][0].sentence.claim
+    assert "within the bounds is load=" in claim
+    assert ("For the time, the interval reaches past the bound" in claim) == is_near
 
 
 @pytest.mark.parametrize(

@@ -48,7 +48,8 @@ class Problem:
     def next_step(self) -> str:
         if self.status == "failed" and self.points[0].sweep.tuning:
             return (
-                "The search went on without these. To try them again after it has ended, run with --config retry=all."
+                "If the search has no answer, fix the cause and run again. "
+                "If it has one, these are tried again only with --config retry=all."
             )
         return _NEXT_STEPS[self.title]
 

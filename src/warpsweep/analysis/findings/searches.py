@@ -1,5 +1,6 @@
 """Findings on a search: each group's winner, one setting for all groups, and the axes that matter."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from warpsweep.analysis.comparisons.best import Choice, setting_key
@@ -8,7 +9,9 @@ from warpsweep.analysis.findings.facts import Facts
 from warpsweep.analysis.findings.finding import Difference, Finding, Result, Rivals, Setting, ratio_of
 from warpsweep.analysis.findings.traces.causes import Cause, cause_of_gap
 from warpsweep.analysis.main_effects import MainEffect
+from warpsweep.model.study import Expectation
 from warpsweep.tuning.best_setting import BestSetting
+from warpsweep.tuning.bounds import margin_of
 from warpsweep.tuning.largest import Largest
 
 
@@ -37,6 +40,8 @@ class Winner(SearchFinding):
     is_bounded: bool
     # Its figures in the other metrics that have a bound.
     bounded: tuple[MetricSeries, ...]
+    # The metrics whose intervals reach past their bounds.
+    near_bounds: tuple[str, ...]
     cause: Cause | None
 
 
@@ -46,6 +51,7 @@ class LargestValue(SearchFinding):
     is_bounded: bool
     # Its figures in the other metrics that have a bound.
     bounded: tuple[MetricSeries, ...]
+    near_bounds: tuple[str, ...]
     # The next larger candidate, and why it is out. Empty where there is none.
     next_one: Setting
     why_not_next: str
@@ -110,6 +116,7 @@ def _of_choice(facts: Facts, choice: Choice) -> Finding:
     names = {bound.metric for bound in search.sweep.subject_to} - {winner.series.metric}
     own = (series for series in winner.point.metric_series if series.device == winner.series.device)
     bounded = tuple(series for series in own if series.metric in names)
+    near = tuple(one.metric for one in (winner.series, *bounded) if _may_break(search.sweep.subject_to, one))
     if isinstance(search, Largest):
         number = search.trials[winner.point.point.id].candidate + 1
         ids = {point_id for point_id, trial in search.trials.items() if trial.candidate == number}
@@ -123,7 +130,7 @@ def _of_choice(facts: Facts, choice: Choice) -> Finding:
             why = above.cause.line if above and above.cause else why
         limit = Setting.of(past.point.params, over) if past else Setting()
         return LargestValue(
-            best, is_bounded, bounded, next_one, why, next(broken, ""), is_pinned, is_infeasible, limit, **common
+            best, is_bounded, bounded, near, next_one, why, next(broken, ""), is_pinned, is_infeasible, limit, **common
         )
     compared = choice.against_baseline
     # The fresh runs say more of the baseline than the finalists' rounds do.
@@ -138,11 +145,18 @@ def _of_choice(facts: Facts, choice: Choice) -> Finding:
         baseline=Setting.of(compared.baseline.params, over) if compared else Setting(),
         is_bounded=is_bounded,
         bounded=bounded,
+        near_bounds=near,
         cause=cause_of_gap(facts, (compared.baseline, winner.point), facts.main)
         if compared and compared.differs
         else None,
         **common,
     )
+
+
+def _may_break(bounds: Sequence[Expectation], series: MetricSeries) -> bool:
+    own = [bound for bound in bounds if bound.metric == series.metric]
+    ends = (end for end in (series.summary.ci_low, series.summary.ci_high) if end is not None)
+    return any(margin.broken for end in ends if (margin := margin_of(own, {series.metric: (end, series.unit)})))
 
 
 def common_setting(facts: Facts) -> list[Finding]:

@@ -33,7 +33,7 @@ def _winner(finding: Winner, words: Words) -> Sentence:
     claim += f"{'the baseline, ' * finding.is_baseline}{words.setting(best)}."
     if gain := finding.gain:
         claim += f" It {what_it_gains(gain, finding.baseline, words)}{', which may be noise' * (not finding.is_sure)}."
-    claim += f" In fresh runs, {_figures([series, *finding.bounded], words)}."
+    claim += f" In fresh runs, {_figures([series, *finding.bounded], words)}.{_on_near_bounds(finding, words)}"
     claim += words.on_rivals(best, finding.rivals)
     return words.sentence(
         claim, "finalists", where=finding.where, detail=on_cause(finding.cause, words) + _seen(finding)
@@ -45,7 +45,7 @@ def _largest(finding: LargestValue, words: Words) -> Sentence:
     best, series = finding.best.setting, finding.best.series
     which = "within the bounds" if finding.is_bounded else "that runs"
     claim = f"the largest setting {which} is {words.setting(best)}. "
-    claim += f"There, {_figures([*finding.bounded, series], words)}."
+    claim += f"There, {_figures([*finding.bounded, series], words)}.{_on_near_bounds(finding, words)}"
     if finding.next_one:
         detail = _on_the_next(finding, words)
         if not finding.is_pinned:
@@ -59,6 +59,13 @@ def _largest(finding: LargestValue, words: Words) -> Sentence:
 
 def _figures(all_series: Sequence[MetricSeries], words: Words) -> str:
     return ", and ".join(f"{words.metric_that(series.metric, 'is')} {stated(series)}" for series in all_series)
+
+
+def _on_near_bounds(finding: Winner | LargestValue, words: Words) -> str:
+    if not finding.near_bounds:
+        return ""
+    metrics = listed([words.metric(metric) for metric in finding.near_bounds])
+    return f" For {metrics}, the interval reaches past the bound, so this setting may not keep it."
 
 
 def _on_the_next(finding: LargestValue, words: Words) -> str:
