@@ -4,8 +4,9 @@ import os
 import subprocess
 import sys
 import tempfile
+from ctypes import CFUNCTYPE, c_int, c_size_t, c_void_p, memmove
 from importlib import metadata
-from itertools import pairwise
+from itertools import count, pairwise
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
 
@@ -19,6 +20,7 @@ from warpsweep.sdk.machine import device_read_bytes
 from warpsweep.workloads.load import LOADERS, Params, generated, loaders, model, preparation
 from warpsweep.workloads.load.check import check
 from warpsweep.workloads.load.header import read_header
+from warpsweep.workloads.load.loaders import pinned
 from warpsweep.workloads.load.loaders.base import as_bytes
 from warpsweep.workloads.load.loaders.layout import Layout
 
@@ -84,6 +86,53 @@ def stand_in_for_kvikio(monkeypatch):
     monkeypatch.setattr(os, "environ", dict(os.environ))
 
 
+class StandInDriver:
+    """Copies into host memory, and only when an event is asked for a second time, as a slow GPU would."""
+
+    def __init__(self):
+        self.copies, self.asked, self.error = {}, set(), 0
+        self.handles = count(1)
+        self.cuMemcpyHtoDAsync_v2 = CFUNCTYPE(c_int, c_void_p, c_void_p, c_size_t, c_void_p)(self.copy)
+        self.cuEventRecord = CFUNCTYPE(c_int, c_void_p, c_void_p)(self.record)
+        self.cuEventQuery = CFUNCTYPE(c_int, c_void_p)(self.query)
+        self.cuStreamCreate = self.cuEventCreate = self.create
+
+    def __getattr__(self, _):
+        return lambda *_: 0
+
+    def create(self, handle, _):
+        handle._obj.value = next(self.handles)
+        return 0
+
+    def copy(self, target, source, size, stream):
+        self.copies[stream] = target, source, size
+        return self.error
+
+    def record(self, event, stream):
+        self.copies[event] = self.copies.pop(stream)
+        return 0
+
+    def query(self, event):
+        if event not in self.asked:
+            self.asked.add(event)
+            return 600
+        self.asked.remove(event)
+        memmove(*self.copies.pop(event))
+        return 0
+
+
+@pytest.fixture(scope="module")
+def cache_folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("cache")
+
+
+@pytest.fixture(autouse=True)
+def driver(monkeypatch, cache_folder):
+    monkeypatch.setenv("WARPSWEEP_CACHE_DIR", str(cache_folder))
+    monkeypatch.setattr(pinned, "cuda_driver", lambda: driver)
+    return (driver := StandInDriver())
+
+
 @pytest.mark.parametrize("devices", [1, 3])
 @pytest.mark.parametrize("name", ["mmap", "pread", "kvikio", "pinned", "fastsafetensors", "runai"])
 def test_the_index_decides_between_two_copies_of_a_tensor(tmp_path, stand_in_for_kvikio, name, devices):
@@ -107,9 +156,13 @@ def test_the_index_decides_between_two_copies_of_a_tensor(tmp_path, stand_in_for
 
 
 @pytest.mark.parametrize("devices", [1, 3])
-@pytest.mark.parametrize(("name", "task_size"), [("kvikio", 2**22), ("pinned", 2**22), ("pinned", 4096)])
-def test_our_loaders_lay_every_tensor_out_aligned(awkward, stand_in_for_kvikio, name, task_size, devices):
-    tensors = load(model.Model([awkward]), devices, loader=name, task_size=task_size)
+@pytest.mark.parametrize(
+    "params",
+    [{"loader": "kvikio"}, {"loader": "pinned"}]
+    + [{"loader": "pinned", "threads": 9, "read_size": 8192, "ring_size": slots * 8192} for slots in (1, 3, 17)],
+)
+def test_our_loaders_lay_every_tensor_out_aligned(awkward, stand_in_for_kvikio, params, devices):
+    tensors = load(model.Model([awkward]), devices, **params)
     assert_as_in_the_file(tensors, awkward)
     assert {tensor.storage_offset() * tensor.itemsize % 256 for tensor in tensors.values()} == {0}
 
@@ -119,7 +172,7 @@ def test_the_pinned_loader_reads_past_the_cache():
     with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
         path = write_model(Path(folder, "m.safetensors"), awkward_tensors())
         before = device_read_bytes()
-        tensors = load(model.Model([path]), loader="pinned", task_size=65536, direct=True)
+        tensors = load(model.Model([path]), loader="pinned", read_size=65536, direct=True)
         assert device_read_bytes() - before >= sum(tensor.nbytes for tensor in tensors.values())
         assert_as_in_the_file(tensors, path)
 
@@ -128,8 +181,14 @@ def test_a_file_that_shrinks_under_the_pinned_loader_is_an_error(awkward, monkey
     entries = read_header(awkward)
     monkeypatch.setattr(model.Share, "entries", lambda _: entries)
     os.truncate(awkward, 100_000)
-    with pytest.raises(RuntimeError, match="the file ends after 100,000 bytes"):
+    with pytest.raises(RuntimeError, match="it has become shorter"):
         load(model.Model([awkward]), loader="pinned")
+
+
+def test_a_copy_that_fails_ends_the_pinned_loader(awkward, driver):
+    driver.error = 719
+    with pytest.raises(RuntimeError, match="A copy to the GPU has failed: 719"):
+        load(model.Model([awkward]), loader="pinned", read_size=4096, ring_size=8192)
 
 
 @pytest.mark.parametrize("version", [None, "0.8.0"])
@@ -192,8 +251,8 @@ def load_by_hand(gpus, *flags, **params):
         (1, {"loader": "pread"}, "pread"),
         (1, {"loader": "kvikio", "task_size": 65536}, "POSIX"),
         (1, {"loader": "kvikio", "task_size": 65536, "direct": True}, "POSIX"),
-        (1, {"loader": "pinned", "task_size": 65536}, "POSIX"),
-        (1, {"loader": "pinned", "task_size": 4096, "threads": 1, "direct": True}, "POSIX"),
+        (1, {"loader": "pinned", "read_size": 65536, "ring_size": 2**20}, "POSIX"),
+        (1, {"loader": "pinned", "read_size": 4096, "threads": 1, "direct": True}, "POSIX"),
         (0, {"loader": "kvikio", "task_size": 65536, "gds_compat": "AUTO"}, "POSIX"),
     ],
 )

@@ -10,7 +10,7 @@ from warpsweep.workloads.load import model
 
 GENERATED = "generated"
 _PAGE = 4096
-_SETTINGS = ("gds_compat", "threads", "task_size", "direct")
+_SETTINGS = ("gds_compat", "threads", "task_size", "read_size", "ring_size", "direct")
 # Many points name one model, whose headers are read once.
 _checked: set[str] = set()
 
@@ -39,8 +39,12 @@ LOADERS = {
     "prefetch": LoaderKind(
         "prefetch", "safetensors_own:PrefetchLoader", ("threads",), requirement="safetensors>=0.9.0rc1", needs_gpu=True
     ),
-    "pinned": LoaderKind("the pinned loader", "pinned:PinnedLoader", _SETTINGS[1:]),
-    "kvikio": LoaderKind("kvikio", "kvikio_loader:KvikioLoader", _SETTINGS, "kvikio"),
+    "pinned": LoaderKind(
+        "the pinned loader", "pinned:PinnedLoader", ("threads", "read_size", "ring_size", "direct"), needs_gpu=True
+    ),
+    "kvikio": LoaderKind(
+        "kvikio", "kvikio_loader:KvikioLoader", ("gds_compat", "threads", "task_size", "direct"), "kvikio"
+    ),
     "instanttensor": LoaderKind(
         "InstantTensor",
         "third_party:InstantTensorLoader",
@@ -50,7 +54,11 @@ LOADERS = {
         needs_gpu=True,
     ),
     "fastsafetensors": LoaderKind(
-        "fastsafetensors", "third_party:FastSafetensorsLoader", _SETTINGS[1:], "fastsafetensors", "fastsafetensors>=0.5"
+        "fastsafetensors",
+        "third_party:FastSafetensorsLoader",
+        ("threads", "task_size", "direct"),
+        "fastsafetensors",
+        "fastsafetensors>=0.5",
     ),
     "runai": LoaderKind(
         "Run:ai's streamer",
@@ -72,6 +80,8 @@ class Params:
     gds_compat: Literal["ON", "AUTO", "OFF"] = "ON"
     threads: int = sdk.param(16, ge=1, le=256)
     task_size: int = sdk.size_param(4 * 2**20, check=_whole_pages, ge=_PAGE, le=2**30)
+    read_size: int = sdk.size_param(512 * 2**10, check=_whole_pages, ge=_PAGE, le=2**30)
+    ring_size: int = sdk.size_param(32 * 2**20, ge=_PAGE, le=2**34)
     direct: bool = False
 
     @property
@@ -121,6 +131,8 @@ def _why_skipped(params: sdk.Values) -> str | None:
         return f"The {name} loader only loads onto a GPU, so it cannot go with gpus: 0."
     if name == "kvikio" and params["gds_compat"] == "OFF" and not params["gpus"]:
         return "GPUDirect Storage reads into a GPU, so 'gds_compat: OFF' cannot go with gpus: 0."
+    if name == "pinned" and int(params["ring_size"]) < int(params["read_size"]):
+        return "The ring must hold at least one read. Raise 'ring_size', or lower 'read_size'."
     own = Params(loader=cast("Any", name)).loader_variables
     if taken := [variable for variable in own if ENV_PREFIX + variable in params]:
         return f"The loader sets {taken[0]} itself. Use {', '.join(LOADERS[name].settings)}."
@@ -178,6 +190,8 @@ _LABELS = {
     "gds_compat": "compatibility mode",
     "threads": "threads",
     "task_size": "task size",
+    "read_size": "read size",
+    "ring_size": "ring size",
     "direct": "direct I/O",
     "direct=true": "direct I/O",
     "direct=false": "buffered I/O",

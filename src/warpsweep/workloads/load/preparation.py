@@ -70,6 +70,10 @@ def prepare(params: Params, devices: Devices) -> None:
         refuse_too_large(size, memory_limit_bytes(), "the job's memory")
     elif all(gpu.memory_bytes for gpu in gpus):
         refuse_too_large(size, sum(gpu.memory_bytes or 0 for gpu in gpus), "GPU memory. Use more GPUs")
+    if params.loader == "pinned":
+        from warpsweep.workloads.load.loaders.ring import built_library
+
+        built_library()
     shards = model_of(params).shards
     for shard in shards:
         sdk.report_input(shard)

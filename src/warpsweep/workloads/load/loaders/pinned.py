@@ -1,50 +1,49 @@
-"""Threads read the file in pieces into small pinned buffers, and copy each on to the GPU while they read the next."""
+"""Reads small pieces into a ring of pinned memory that stays in the CPU's cache, while the GPU takes the full ones."""
 
+import ctypes
 import errno
 import os
-from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
 
-import torch
+import numpy as np
 
 from warpsweep.sdk import SkippedError
+from warpsweep.workloads.load import Params
 from warpsweep.workloads.load.loaders.base import Loader, Tensors
-from warpsweep.workloads.load.loaders.layout import Layout
-from warpsweep.workloads.load.loaders.staging import HostStaging, Staging
+from warpsweep.workloads.load.loaders.layout import Layout, Read
+from warpsweep.workloads.load.loaders.ring import Ring
 from warpsweep.workloads.load.model import Share
 
-_PAGE = 4096
 
-
-class _Piece(NamedTuple):
-    descriptor: int
-    offset: int
-    size: int
-    # The address that it belongs at.
-    target: int
+def cuda_driver() -> ctypes.CDLL:
+    return ctypes.CDLL("libcuda.so.1")
 
 
 class PinnedLoader(Loader):
+    def __init__(self, params: Params, devices: Sequence[str], shards: Sequence[Path]) -> None:
+        super().__init__(params, devices, shards)
+        self._ring = Ring(cuda_driver(), params.ring_size, params.read_size)
+
     def load(self, shares: Sequence[Share]) -> Tensors:
-        queues: list[deque[_Piece]] = [deque() for _ in self.devices]
         layouts = [Layout(share.entries(), self.devices[share.device]) for share in shares]
+        pieces: dict[int, list[np.ndarray]] = {}
         with ExitStack() as stack:
             for share, layout in zip(shares, layouts, strict=True):
                 stack.callback(os.close, descriptor := self._open(share.path))
-                queues[share.device] += self._pieces(descriptor, layout)
-            threads = max(self.params.threads, len(queues))
+                for read in layout.reads:
+                    pieces.setdefault(share.device, []).append(self._pieces(descriptor, read, layout))
+            # One thread of each GPU starts the copies.
+            readers = max(1, self.params.threads // len(self.devices) - 1)
             # Left first, also after an error: its threads use the files and the layouts.
-            pool = stack.enter_context(ThreadPoolExecutor(threads))
-            turns = [thread % len(queues) for thread in range(threads)]
-            copies = [pool.submit(self._copy, queues[turn], self.devices[turn]) for turn in turns]
+            pool = stack.enter_context(ThreadPoolExecutor(len(self.devices)))
+            moves = [pool.submit(self._ring.move, np.concatenate(own), gpu, readers) for gpu, own in pieces.items()]
+            # While the threads read.
             tensors = {name: tensor for layout in layouts for name, tensor in layout.tensors().items()}
-            for copy in copies:
-                copy.result()
+            for move in moves:
+                move.result()
         return tensors
 
     def _open(self, path: Path) -> int:
@@ -55,30 +54,10 @@ class PinnedLoader(Loader):
                 raise SkippedError(f"The file system of {path} does not take direct reads.") from None
             raise
 
-    def _pieces(self, descriptor: int, layout: Layout) -> Iterator[_Piece]:
-        """Cut at multiples of the task size in the file, so that each is read as whole pages."""
-        step = self.params.task_size
-        for read in layout.reads:
-            end, shift = read.offset + read.size, layout.buffer.data_ptr() + read.place - read.offset
-            cuts = [read.offset, *range(read.offset - read.offset % step + step, end, step), end]
-            yield from (_Piece(descriptor, start, stop - start, start + shift) for start, stop in pairwise(cuts))
-
-    def _copy(self, queue: deque[_Piece], device: str) -> None:
-        size = self.params.task_size
-        with HostStaging(size) if device == "cpu" else Staging(torch.device(device), size) as staging:
-            while True:
-                try:
-                    descriptor, offset, size, target = queue.popleft()
-                except IndexError:
-                    return
-                before = offset % _PAGE
-                _read(descriptor, staging.free_buffer(), offset - before, before + size)
-                staging.send(before, size, target)
-
-
-def _read(descriptor: int, buffer: memoryview, offset: int, size: int) -> None:
-    done, pages = 0, size + -size % _PAGE
-    while done < size:
-        if not (more := os.preadv(descriptor, [buffer[done:pages]], offset + done)):
-            raise RuntimeError(f"the file ends after {offset + done:,} bytes")
-        done += more
+    def _pieces(self, descriptor: int, read: Read, layout: Layout) -> np.ndarray:
+        """Cut where the file's offset is a multiple of the read size."""
+        step, end = self.params.read_size, read.offset + read.size
+        cuts = np.arange(read.offset - read.offset % step, end + step, step, dtype=np.int64).clip(read.offset, end)
+        starts = cuts[:-1]
+        targets = starts - read.offset + layout.buffer.data_ptr() + read.place
+        return np.column_stack([np.full_like(starts, descriptor), starts, np.diff(cuts), targets])
