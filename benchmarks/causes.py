@@ -155,7 +155,8 @@ def check_cause(trace: Path) -> None:
     part = first.part if isinstance(first, LargestCause) else "kernels"
     expect(f"{trace.name}: the first finding is '{part}'", part == CAUSES[trace.name] and bool(breakdown.steps))
     if breakdown.steps:
-        judge_error("its size", breakdown.parts[part], own["cause_s"], 10)
+        size_s = first.seconds if isinstance(first, LargestCause) else breakdown.parts[part]
+        judge_error("its size", size_s, own["cause_s"], 10)
         judge_error("the median step", breakdown.steps.median_s, own["step_s"], 3)
 
 

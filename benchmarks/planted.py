@@ -132,7 +132,8 @@ def pageable() -> tuple[float, float]:
         (on_gpu @ on_gpu.T).relu().sum().item()
         return copied
 
-    return timed_steps(step)
+    # Such copies vary by a third from step to step, so a median needs many.
+    return timed_steps(step, 80)
 
 
 def busy() -> tuple[float, float]:

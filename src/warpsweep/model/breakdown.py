@@ -42,7 +42,8 @@ class Breakdown(BaseModel, frozen=True):
     # The GPU that it is about, where the trace has several.
     gpu: int | None = None
     shares: list[Share]
-    # `launches`, `synchronisations`, `pageable_bytes`, and `hidden_s`: NCCL's time beside other kernels.
+    # `launches`, `synchronisations`, `pageable_bytes`; `hidden_s`, NCCL's time beside other kernels;
+    # and `host_range_s`, what `host_range` holds of the part `host`.
     totals: dict[str, float] = {}
     # The NVTX range that holds most of the part `host`.
     host_range: str = ""
@@ -96,4 +97,5 @@ def mean_of(breakdowns: Sequence[Breakdown], weights: Sequence[int] | None = Non
         Share(part=part, name=name, seconds=own, count=launches[part, name]) for (part, name), own in seconds.items()
     ]
     totals = {name: fmean([own.totals.get(name, 0) for own in breakdowns], weights) for name in breakdowns[0].totals}
-    return breakdowns[0].model_copy(update={"shares": shares, "totals": totals})
+    host_range = breakdowns[0].host_range * (len({own.host_range for own in breakdowns}) == 1)
+    return breakdowns[0].model_copy(update={"shares": shares, "totals": totals, "host_range": host_range})

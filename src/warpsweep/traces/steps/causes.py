@@ -99,12 +99,13 @@ def break_down(events: Events, operations: Sequence[Operation], window: Window, 
     # The call that launched an operation may lie well before it.
     earlier = Window(window.start - window.length // (steps or 1), window.end)
     calls = _calls_by_part(events, events.calls(earlier), operations, is_whole=steps is None)
-    host_range = _claim_idle_time(ledger, events, window, calls, busy, operations)
+    host_range, in_range = _claim_idle_time(ledger, events, window, calls, busy, operations)
     totals = {
         "launches": sum(op.start >= window.start for op in computing),
         "synchronisations": sum(window.start <= call.end < window.end for call in calls["synchronisation"]),
         "pageable_bytes": sum(op.pageable_bytes for op in pageable if op.start >= window.start),
         "hidden_s": hidden / 1e9,
+        "host_range_s": in_range / 1e9,
     }
     per_step = {name: total / (steps or 1) for name, total in totals.items()}
     return Breakdown(shares=ledger.shares, totals=per_step, host_range=host_range)
@@ -117,13 +118,13 @@ def _claim_idle_time(
     calls: dict[str, list[Call]],
     busy: Spans,
     operations: Sequence[Operation],
-) -> str:
-    """Returns the NVTX range in which the host does its own work."""
+) -> tuple[str, int]:
+    """Returns the NVTX range in which the host does its own work, and that work's time within it."""
     mpi, every = events.mpi_calls(window), [call for own in calls.values() for call in own]
     ledger.claim_each("mpi", ((call.name, call) for call in mpi))
     if not every:
         ledger.claim("idle", "", [window])
-        return ""
+        return "", 0
     gaps = _between(busy, window)
     ledger.claim("queued", "", _after_launch(gaps, operations, every))
     for part in ("loading", "allocation", "pageable", "synchronisation"):
@@ -184,8 +185,8 @@ def _after_launch(
                 yield max(start, launched + _LATENCY_NS), end
 
 
-def _range_around(ledger: _Ledger, before: Spans, ranges: Sequence[Call]) -> str:
-    """The shortest range that holds most of the latest claim, and is mostly that."""
+def _range_around(ledger: _Ledger, before: Spans, ranges: Sequence[Call]) -> tuple[str, int]:
+    """The shortest range that holds most of the latest claim and is mostly that, and how much it holds."""
     claimed = ledger.taken.length - before.length
     groups = defaultdict[str, list[Call]](list)
     for found in ranges if claimed else ():
@@ -193,6 +194,6 @@ def _range_around(ledger: _Ledger, before: Spans, ranges: Sequence[Call]) -> str
     spans = {name: ledger.within(group) for name, group in groups.items()}
     fitting = [name for name in spans if 0.7 * claimed <= spans[name].length <= 2 * claimed]
     for name in sorted(fitting, key=lambda name: spans[name].length)[:_MOST_RANGES]:
-        if ledger.taken.overlap(spans[name]) - before.overlap(spans[name]) >= 0.7 * claimed:
-            return name
-    return ""
+        if (held := ledger.taken.overlap(spans[name]) - before.overlap(spans[name])) >= 0.7 * claimed:
+            return name, held
+    return "", 0

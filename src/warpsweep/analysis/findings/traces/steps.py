@@ -85,7 +85,9 @@ def of_breakdown(breakdown: Breakdown, setting: Setting) -> list[Finding]:
     parts, whole_s, found = breakdown.parts, breakdown.seconds, list[Finding]()
     part = next((part for part in parts if part not in ("kernels", "idle")), None)
     if part and parts[part] >= _NOTABLE * whole_s:
-        found.append(LargestCause(setting, breakdown, part, parts[part]))
+        # A finding that names a range counts only what happens within it.
+        in_range_s = breakdown.totals.get("host_range_s") if part == "host" and breakdown.host_range else None
+        found.append(LargestCause(setting, breakdown, part, in_range_s or parts[part]))
     if (steps := breakdown.steps) and steps.phases_s["steady"] < _MOST * sum(steps.phases_s.values()):
         found.append(OutsideSteps(setting, steps))
     is_the_cause = not any(isinstance(finding, LargestCause) for finding in found)

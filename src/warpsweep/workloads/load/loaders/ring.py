@@ -63,7 +63,7 @@ class Ring:
         self._slots = size // slot_size
 
     def move(self, pieces: np.ndarray, gpu: int, readers: int) -> None:
-        """Each row of `pieces` is a file's descriptor, an offset, a size, and the address on the GPU that it belongs at."""
+        """Each row of `pieces` is a file's descriptor, an offset, a size, and its address on the GPU."""
         job = _Job(pieces.ctypes.data, len(pieces), None, self._slots, self._slot_size, readers)
         job.copy, job.record, job.query = (
             ctypes.cast(getattr(self._driver, name), c_void_p)
