@@ -148,8 +148,8 @@ def test_a_quoted_value_after_a_secrets_name_leaves_the_script_whole(study):
     assert seen.startswith("c(api_key='EMPTY') --password ***")
 
 
-def test_a_record_without_a_script_gets_its_variables_and_names_what_it_lacks(tab, study):
-    command = [sys.executable, "-c", "import os; print(os.environ['MODE'], os.environ['V'], file=open('../seen', 'w'))"]
+def test_a_record_without_a_script_shows_its_command_and_names_what_that_lacks(tab, study):
+    command = [sys.executable, "-c", "import sys; print(sys.argv[1], file=open('seen', 'w'))", "a b"]
     study.write("work/.keep", "")
     text = """
         sweeps:
@@ -161,6 +161,7 @@ def test_a_record_without_a_script_gets_its_variables_and_names_what_it_lacks(ta
             params: {env.MODE: a b, n: 7}
     """
     build_report(plant(study, text, lambda _: [{"status": "failed", "reason": "It failed.", "command": command}]))
-    assert run_copied(tab, study, 0, study.folder) == ["a b 7"]
-    assert "the command lacks the service." in tab.locator(".point").inner_text()
+    assert run_copied(tab, study, 0, study.folder) == ["a b"]
+    lacks = "the command lacks the point's variables, 'setup', the working folder, the service."
+    assert lacks in tab.locator(".point").inner_text()
     assert "It printed nothing." in tab.locator("#problems").inner_text()

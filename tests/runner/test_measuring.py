@@ -255,3 +255,10 @@ def test_a_run_during_which_the_job_was_suspended_is_done_again(study):
     study.configure(f"sweeps: {{a: {{shell: '{script}', repeats: 2, warmup: 0}}}}").measure()
     assert [record["status"] for record in study.records()] == ["ok", "ok"]
     assert len(study.lines("ran")) == 3
+
+
+def test_a_run_is_kept_where_its_script_cannot_be_made(study):
+    study.write("broken/sitecustomize.py", "from warpsweep.runner.launch import script; script.script_for = None")
+    study.environment["PYTHONPATH"] = str(study.folder / "broken")
+    study.configure("sweeps: {a: {command: 'true', repeats: 2, warmup: 0}}").measure()
+    assert [(record["status"], record["script"]) for record in study.records()] == [("ok", "")] * 2

@@ -2,10 +2,8 @@
 
 import os
 import shlex
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from warpsweep import templates
 from warpsweep.analysis.dataset import PointOutcome
 from warpsweep.model.machine import Fingerprint, GpuTelemetry
 from warpsweep.model.run import SERVICE, Attempt, Evidence, Run
@@ -71,40 +69,25 @@ def details_of(point: PointOutcome) -> Details:
 
 
 def _command(point: PointOutcome, last: Attempt) -> tuple[str, list[str]]:
-    """And what it lacks. Where no record has a script, one is put together from what is stored of the point."""
+    """The stored script. Where no record has one, the bare command and what it lacks."""
     scripts = [attempt for attempt in point.history.attempts if attempt.process.script]
     if scripts:
         return next((own for own in scripts if own.job == last.job), scripts[-1]).process.script, []
     if not last.process.command:
         return "", []
     record, params = point.history.results.point_record(point.point.series), point.point.params
-    parts, values = record.revision_parts if record else {}, {axis: as_text(value) for axis, value in params.items()}
+    parts = record.revision_parts if record else {}
     has_shell = "setup" in parts or "pipefail" in last.process.command
-    named = {axis: value for axis, value in values.items() if has_shell and axis.isidentifier()}
-    variables = {axis.removeprefix(ENV_PREFIX): value for axis, value in values.items() if axis.startswith(ENV_PREFIX)}
-    workdir = parts.get("workdir", "")
-    is_known = set(templates.names(workdir)) <= values.keys()
-    lines = [
-        *_export(named),
-        parts.get("setup", ""),
-        *_export(variables),
-        f"cd {shlex.quote(templates.fill(workdir, values))}" if workdir and is_known else "",
-        shlex.join(last.process.command),
-    ]
-    lines = list(filter(None, lines))
     lacking = {
-        "the working folder": not is_known,
+        "the point's variables": any(has_shell or axis.startswith(ENV_PREFIX) for axis in params),
+        "'setup'": "setup" in parts,
+        "the working folder": "workdir" in parts,
         "'before'": "before" in parts,
         "the service": "service" in parts or any(seen.label == SERVICE for seen in last.evidence),
-        "the MPS daemon": values.get("mps", "off") not in ("off", "false"),
+        "the MPS daemon": as_text(params.get("mps", "off")) not in ("off", "false"),
         "the other clients": last.process.clients > 1,
     }
-    command = "\n".join(["(", *lines, ")"] if lines[1:] else lines)
-    return command, [what for what, is_lacking in lacking.items() if is_lacking]
-
-
-def _export(variables: Mapping[str, str]) -> list[str]:
-    return [f"export {name}={shlex.quote(value)}" for name, value in variables.items()]
+    return shlex.join(last.process.command), [what for what, is_lacking in lacking.items() if is_lacking]
 
 
 def _readings(gpu: GpuTelemetry) -> str:

@@ -39,11 +39,11 @@ class PointRunner:
         self.history = History(job.results, task.series, task.goal)
         self._observers = observers_for(task)
         self._prepared: PointContext | None = None
-        # The point as its observers have left it. None while they are stopped.
-        self._started: PointContext | None = None
+        # The point as its observers have last left it, also where one of them could not start.
+        self._observed: PointContext | None = None
+        self.is_started = False
         self._to_stop = ExitStack()
-        # None until the point is first started, and empty once a record has it.
-        self._script: str | None = None
+        self._has_stored_script = False
 
     @property
     def work(self) -> Work:
@@ -52,10 +52,6 @@ class PointRunner:
     @property
     def can_go_on(self) -> bool:
         return not self.history.has_given_up(self._job.spec.invocation)
-
-    @property
-    def is_started(self) -> bool:
-        return self._started is not None
 
     @property
     def service_key(self) -> str | None:
@@ -84,15 +80,14 @@ class PointRunner:
                     for copy in range(run.process.copies):
                         self._job.results.log_path(self.task.series, run, copy).unlink(missing_ok=True)
                     continue
-            if self._script:
-                attempt.process.script, self._script = self._script, ""
+            self._add_script(attempt)
             attempt.spent_s = self._job.clock.take_spent_s()
             self.history.add(attempt)
             return
 
     def stop_observers(self) -> None:
         """Ends the point's service and its MPS daemon. Its next run starts them again."""
-        self._started = None
+        self.is_started = False
         self._to_stop.close()
 
     def _new_run(self, kind: RunKind, round_number: int | None, note: str | None) -> Run:
@@ -120,21 +115,27 @@ class PointRunner:
         # Keeping it may slow a client that prints much, so without patterns that waits until a run has failed.
         has_failed = any(earlier.status == "failed" for earlier in self.history.runs[-1:])
         keeps_whole_output = self.task.reads_output or bool(run.process.ranks) or has_failed
-        carry_out(RunContext(self._started or self._start_observers(point), run, keeps_whole_output), self._observers)
+        carry_out(RunContext(self._with_observers(point), run, keeps_whole_output), self._observers)
 
-    def _start_observers(self, prepared: PointContext) -> PointContext:
-        point = replace(prepared, variables=dict(prepared.variables), values=dict(prepared.values))
-        try:
-            for observer in self._observers:
-                self._to_stop.callback(observer.stop)
-                with self._job.clock.spending("service" if self.task.service or self.task.mps else "harness"):
-                    observer.start(point)
-        finally:
-            # Also where the service has failed, which the script then shows. Without its daemon, MPS has no limits yet.
-            if self._script is None and (not self.task.mps or "CUDA_MPS_LOG_DIRECTORY" in point.variables):
-                self._script = script_for(point)
-        self._started = point
+    def _with_observers(self, prepared: PointContext) -> PointContext:
+        if self._observed and self.is_started:
+            return self._observed
+        point = self._observed = replace(prepared, variables=dict(prepared.variables), values=dict(prepared.values))
+        for observer in self._observers:
+            self._to_stop.callback(observer.stop)
+            with self._job.clock.spending("service" if self.task.service or self.task.mps else "harness"):
+                observer.start(point)
+        self.is_started = True
         return point
+
+    def _add_script(self, attempt: Attempt) -> None:
+        if self._has_stored_script or self._observed is None:
+            return
+        try:
+            attempt.process.script = script_for(self._observed)
+        except Exception as error:  # noqa: BLE001 - the script is only shown, so the measurement is good without it
+            print(f"{self.task.label}: no script for the report could be made: {error!r}", flush=True)
+        self._has_stored_script = bool(attempt.process.script)
 
     def _ended_early(self, run: Run, ended: EndedError) -> Run | Event:
         run.status, run.reason = ended.status, str(ended)

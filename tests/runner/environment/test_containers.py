@@ -95,13 +95,13 @@ def test_a_reader_and_a_container_in_a_sweep(study, tmp_path):
     assert [words[:7] for words in asked[:2]] == [[*start, "bash"], [*start, "touch"]]
     # An address is fetched by a start of its own, before any timed run.
     start = [None, "exec", f"--bind={tmp_path}", "docker://registry/image:tag"]
-    assert asked[2:] == [[*start, "cat", str(study.folder / "FAILED")], [*start, *image_digests.ASKING]]
+    assert asked[2:] == [[*start, "cat", str(study.folder / "FAILED")], [*start, *image_digests.PRINT_IMAGE_PATH]]
 
 
 def test_the_jobs_of_one_forced_run_keep_to_one_image(tmp_path):
     def fetch(digit, invocation):
         job = SimpleNamespace(is_forced=True, invocation=invocation)
-        image_digests.hold_to_one_image(tmp_path, "docker://x", f"image=/cache/{digit * 64}\n", job)
+        image_digests.refuse_changed_image(tmp_path, "docker://x", f"image=/cache/{digit * 64}\n", job)
 
     fetch("a", "first")
     fetch("b", "second")

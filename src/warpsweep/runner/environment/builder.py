@@ -92,12 +92,12 @@ class Builder:
             return
         log = self._scratch / "fetch.log"
         log.unlink(missing_ok=True)
-        outcome = self._supervise(Launch([*command, *image_digests.ASKING], variables, log), _LIMIT_S)
+        outcome = self._supervise(Launch([*command, *image_digests.PRINT_IMAGE_PATH], variables, log), _LIMIT_S)
         # An image may lack a shell. Any other failure comes again in the run, which reports it.
         if outcome.timed_out:
             raise failed(f"Fetching {address} {outcome.failure}.", log)
-        answer = log.read_text(errors="replace") if log.exists() else ""
-        image_digests.hold_to_one_image(self._results.images, address, answer, self._spec)
+        output = log.read_text(errors="replace") if log.exists() else ""
+        image_digests.refuse_changed_image(self._results.images, address, output, self._spec)
         self._fetched.add(address)
 
     def _run(self, what: str, launch: Launch, timeout_s: float = _LIMIT_S) -> None:

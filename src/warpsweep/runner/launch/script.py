@@ -49,7 +49,12 @@ def _first_set(names: Sequence[str]) -> str:
 
 
 def script_for(point: PointContext) -> str:
-    """`point` is as its observers have left it. In a subshell, so that it can be pasted into a terminal."""
+    """`point` is as its observers have left it. In a subshell, so that it can be pasted into a terminal.
+
+    Empty where the MPS daemon has not started, since the point's limits are not known until then.
+    """
+    if point.task.mps and "CUDA_MPS_LOG_DIRECTORY" not in point.variables:
+        return ""
     return "\n".join(["(", *_Script(point).lines(), ")"])
 
 
