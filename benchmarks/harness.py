@@ -1,25 +1,34 @@
 """What the harness itself costs: time, memory, and error in `wall_s`. Exits 1 where a threshold is missed.
 
     python benchmarks/harness.py [overhead] [accuracy] [planning] [provenance] [inodes] [scale]
+    python benchmarks/harness.py beside COMMIT
 
-Run it on an idle machine. `accuracy` needs hyperfine, and `provenance` needs torch.
+Run it on an idle machine. `accuracy` needs hyperfine, and `provenance` needs torch. `beside` runs the study of
+`overhead` with this checkout and with an earlier commit, in turns, and this checkout must be no slower.
 """
 
+import compileall
 import csv
 import json
+import os
+import resource
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import psutil
 
+ROOT = Path(__file__).resolve().parents[1]
 MB = 10**6
+ROUNDS_BESIDE = 7
 missed: list[str] = []
 
 
@@ -70,6 +79,35 @@ def overhead(root: Path) -> None:
     judge("100 points x 3 repeats with the report, median of 3", statistics.median(times), "s", 10)
     cost = warpsweep(configure(root / "memory", 100, 30), "run", watch_memory=True)
     judge("the measuring process, 100 points x 30 repeats", cost.measuring_mb, "MB", 100)
+
+
+def _cpu_s_of_children() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def beside(root: Path, commit: str) -> None:
+    """Both sides have bytecode, as an installed package has, and use this Python's packages."""
+    (earlier := root / "earlier").mkdir()
+    archive = subprocess.run(["git", "archive", commit], cwd=ROOT, check=True, stdout=subprocess.PIPE).stdout
+    subprocess.run(["tar", "-x"], input=archive, cwd=earlier, check=True)
+    sides = {commit: earlier / "src", "this checkout": ROOT / "src"}
+    for source in sides.values():
+        compileall.compile_dir(source, quiet=1)
+    wall_s: dict[Path, list[float]] = {source: [] for source in sides.values()}
+    cpu_s: dict[Path, list[float]] = {source: [] for source in sides.values()}
+    # The first round only fills the page cache.
+    for number in range(ROUNDS_BESIDE + 1):
+        for place, source in enumerate(sorted(sides.values(), reverse=bool(number % 2))):
+            os.environ["PYTHONPATH"], before = str(source), _cpu_s_of_children()
+            wall_s[source].append(warpsweep(configure(root / f"{number}-{place}", 100, 3, warmup=1), "run").seconds)
+            cpu_s[source].append(_cpu_s_of_children() - before)
+    for what, seconds in (("wall time", wall_s), ("CPU time", cpu_s)):
+        theirs, ours = (seconds[source][1:] for source in sides.values())
+        for name, own in zip(sides, (theirs, ours), strict=True):
+            judge(f"{what} of {name} ({min(own):.1f} to {max(own):.1f}), median", statistics.median(own), "s")
+        ratio = statistics.median(new / old for new, old in zip(ours, theirs, strict=True))
+        judge(f"  their ratio, median of {ROUNDS_BESIDE} rounds", ratio, "x", 1 if seconds is wall_s else None)
 
 
 def accuracy(root: Path) -> None:
@@ -134,12 +172,15 @@ def scale(root: Path) -> None:
 
 
 if __name__ == "__main__":
-    benchmarks = {
+    benchmarks: dict[str, Callable[[Path], None]] = {
         benchmark.__name__: benchmark for benchmark in (overhead, accuracy, planning, provenance, inodes, scale)
     }
-    if not set(sys.argv[1:]) <= set(benchmarks):
+    names = sys.argv[1:]
+    if len(names) == 2 and names[0] == "beside":
+        benchmarks["beside"] = partial(beside, commit=names.pop())
+    if not set(names) <= set(benchmarks):
         sys.exit(__doc__)
-    for name in sys.argv[1:] or benchmarks:
+    for name in names or benchmarks:
         with tempfile.TemporaryDirectory() as scratch:
             benchmarks[name](Path(scratch))
     sys.exit(f"Missed: {'; '.join(missed)}" if missed else 0)

@@ -117,7 +117,7 @@ def report(
 
     folder = Results(results)
     if not as_markdown:
-        build_in_own_process(folder)
+        build_in_own_process(results)
         print(folder.report)
     if as_markdown or fails_if_worse:
         from warpsweep.cli.report import exit_if_worse, print_markdown

@@ -44,4 +44,5 @@ def become_snakemake(
     if not any(argument.startswith("--workflow-profile") for argument in extra):
         where += ["--workflow-profile", str(_WORKFLOW_PROFILE) if _WORKFLOW_PROFILE.is_dir() else "none"]
     os.environ[OPTIONS_VARIABLE] = json.dumps({"configfile": str(config), "results": str(results), "sweeps": sweeps})
-    os.execv(sys.executable, [sys.executable, "-P", "-m", "snakemake", *where, "--snakefile", SNAKEFILE, *extra])
+    snakemake = [sys.executable, "-P", "-m", "warpsweep.execution.snakemake"]
+    os.execv(sys.executable, [*snakemake, *where, "--snakefile", SNAKEFILE, *extra])

@@ -1,17 +1,16 @@
 """Everything that is rebuilt from the records: tables, plots, report.html, and the terminal's summary."""
 
-import gc
+from pathlib import Path
 
-from warpsweep.garbage_collection import collect_garbage_rarely
-from warpsweep.store.folder import Results
+from warpsweep.garbage_collection import collect_garbage_rarely, importing
 
 
-def build_in_own_process(results: Results) -> None:
+def build_in_own_process(results_folder: Path) -> None:
     """For a process that does nothing else, since it makes garbage collection rare."""
     collect_garbage_rarely()
     # Imported late, since most commands need no matplotlib.
-    from warpsweep.report.build import build_report
+    with importing():
+        from warpsweep.report.build import build_report
+        from warpsweep.store.folder import Results
 
-    # Modules live to the end too, so the collector need not look at them again.
-    gc.freeze()
-    build_report(results)
+    build_report(Results(results_folder))

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from warpsweep.errors import exiting_on_errors
 from warpsweep.report import build_in_own_process
-from warpsweep.store.folder import Results
 
 with exiting_on_errors():
-    build_in_own_process(Results(Path(sys.argv[1])))
+    build_in_own_process(Path(sys.argv[1]))

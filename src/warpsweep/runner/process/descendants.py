@@ -6,6 +6,7 @@ import signal
 import sys
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 
@@ -22,7 +23,21 @@ def adopt_orphans() -> None:
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
+def _has_only_spared_children() -> bool:
+    """Quick, where psutil reads every process of the machine. False also where the kernel does not say."""
+    own = str(os.getpid())
+    try:
+        # The main thread comes last, since it inherits the children of a thread that ends meanwhile.
+        threads = [*(thread for thread in os.listdir("/proc/self/task") if thread != own), own]  # noqa: PTH208
+        children = " ".join(Path(f"/proc/self/task/{thread}/children").read_text() for thread in threads)
+    except OSError:
+        return False
+    return spared.issuperset(map(int, children.split()))
+
+
 def descendants() -> list[psutil.Process]:
+    if _has_only_spared_children():
+        return []
     found = []
     for child in psutil.Process().children():
         if child.pid not in spared:
