@@ -1,5 +1,6 @@
 """What is kept under jobs/: the immutable spec that a job reads, and what it says back."""
 
+import os
 import re
 import shlex
 from collections.abc import Sequence
@@ -237,6 +238,8 @@ class JobSpec(Stored):
 
     def snakemake_is_alive(self) -> bool:
         """Meaningful only on the machine that planned the job."""
+        if os.getppid() == self.snakemake_pid:
+            return True
         try:
             return psutil.Process(self.snakemake_pid).status() != psutil.STATUS_ZOMBIE
         except psutil.NoSuchProcess:

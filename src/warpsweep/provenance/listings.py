@@ -8,7 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import islice
 
 from warpsweep.provenance import files
@@ -60,7 +60,11 @@ class Listings:
     def __init__(self, seen: FileUse, scripts: Sequence[Script], working_folders: Collection[str]) -> None:
         self._seen = seen
         self._scripts = scripts
-        self._of_code = {*working_folders, *map(os.path.dirname, filter(files.is_source_by_name, seen.read))}
+        self._working_folders = working_folders
+
+    @cached_property
+    def _of_code(self) -> set[str]:
+        return {*self._working_folders, *map(os.path.dirname, filter(files.is_source_by_name, self._seen.read))}
 
     def _is_listed(self, folder: str) -> bool:
         return folder in self._seen.listed or os.path.realpath(folder) in self._seen.listed
@@ -104,6 +108,8 @@ class Listings:
 
     def of_data_subfolders(self, data: Collection[str], read_whole: dict[str, tuple[str, ...]]) -> Matched:
         """Where a listed folder has no subfolder with such data that was passed over, a new one would be read too."""
+        if not (data or read_whole):
+            return {}
         kinds = set(map(_folder_and_suffix, data))
         entered = {above for folder in set(map(os.path.dirname, self._seen.read)) for above in _upwards(folder)}
         of_outputs = {above for path in self._seen.written for above in _upwards(os.path.dirname(path))}

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from warpsweep.model.job import JobSpec, Task
@@ -86,7 +87,7 @@ class RunContext:
     def job(self) -> JobContext:
         return self.point.job
 
-    @property
+    @cached_property
     def folder(self) -> Path:
         return self.job.results.run_dir(self.task.series, self.record.name)
 

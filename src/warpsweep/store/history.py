@@ -44,7 +44,10 @@ class History:
     def add(self, record: Record) -> None:
         """Stores it. The logs of a good run are packed."""
         read = self._read(record) if isinstance(record, Run) else record
-        self.results.add_record(self.series, record, packs_logs=isinstance(read, Run) and read.status == "ok")
+        is_good = isinstance(read, Run) and read.status == "ok"
+        # A good warm-up is no measurement, so it reaches the disk with the record after it.
+        is_warm_up = isinstance(read, Run) and read.kind == "warmup"
+        self.results.add_record(self.series, record, packs_logs=is_good, durable=not (is_good and is_warm_up))
         self._append(read)
 
     def _append(self, record: Record) -> None:

@@ -53,6 +53,8 @@ class PreloadObserver(Observer):
     def _fork(self, run: RunContext) -> None:
         task, used = run.task, []
         runs_left = max(1, task.goal.repeats - sum(timed.kind == task.goal.kind for timed in self._timed))
+        # The winner's own runs follow a confirmation, and their parents can import at the same time.
+        runs_left += task.goal.repeats * (task.goal.kind == "confirm")
         for client, wanted in enumerate(self._wanted):
             used.append(parent := run.job.parents.get(wanted, task.series, run.timeout_s(), runs_left))
             self._forks[client] = parent.fork()

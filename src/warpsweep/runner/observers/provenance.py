@@ -147,7 +147,7 @@ class ProvenanceObserver(Observer):
             self._take(run, found, list(logs), outcome.timed_out_after_s)
             if self._access_log_folder and not outcome.failure:
                 self._contradictions = unjoined_ranks(found, run.record.process.ranks or 1)
-            if len(found) == 1 and _could_be_forked(run, self._commands[-1]):
+            if len(found) == 1 and found[0]["imports_s"] and _could_be_forked(run, self._commands[-1]):
                 run.record.process.imports = access_logs.imports_in(found[0])
             is_whole = len(found) >= (run.record.process.ranks or 1) and not (seen.unwatched or outcome.failure)
         for imported in run.imported:

@@ -92,7 +92,9 @@ class Sampler:
 
     def __exit__(self, _kind: object, _error: BaseException | None, _trace: TracebackType | None) -> None:
         self._has_ended.set()
-        self._ended = (self._energy_j(), *_cpu_seconds(), time.monotonic())
+        # A short run has no use for the CPU times.
+        is_long = time.monotonic() - self._began[-1] >= _SHORTEST_FOR_LOAD_S
+        self._ended = (self._energy_j(), *(_cpu_seconds() if is_long else self._began[1:3]), time.monotonic())
         if self._gpus:
             self._sampler.join()
 
