@@ -100,3 +100,19 @@ def test_a_gigabyte_of_output_keeps_its_start_and_its_end(tmp_path):
 def test_failures_are_told_apart(tmp_path, words, failure):
     with start(tmp_path, *words) as driver:
         assert json.loads(driver.stdout.read())["failure"] == failure
+
+
+def test_a_spared_child_hides_no_other_whichever_thread_has_started_it():
+    script = """if True:
+        import subprocess
+        from concurrent.futures import ThreadPoolExecutor
+        from warpsweep.runner.process.descendants import descendants, spared
+        kept = subprocess.Popen(["cat"], stdin=subprocess.PIPE)
+        spared.add(kept.pid)
+        assert descendants() == []
+        with ThreadPoolExecutor(1) as thread:
+            other = thread.submit(subprocess.Popen, ["cat"], stdin=subprocess.PIPE).result()
+            assert [found.pid for found in descendants()] == [other.pid]
+        assert [found.pid for found in descendants()] == [other.pid]
+    """
+    subprocess.run([sys.executable, "-c", script], check=True)

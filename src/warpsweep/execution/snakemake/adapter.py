@@ -17,6 +17,7 @@ from warpsweep.execution.slurm.submit import FIRST_PLACEHOLDER_ID
 from warpsweep.execution.snakemake import result_files
 from warpsweep.execution.snakemake.made_files import MadeFiles, users_rules
 from warpsweep.execution.snakemake.options import OptionReader
+from warpsweep.execution.snakemake.polling import Pause
 from warpsweep.planning.planner import Options
 from warpsweep.store.folder import Results
 from warpsweep.store.job_folder import JobFolder
@@ -149,6 +150,17 @@ class SnakemakeAdapter:
                 lock.unlink()
                 for file in ours:
                     persistence.cleanup_metadata(IOFile(file))
+
+    def pause_between_polls(self, pause: Pause) -> None:
+        """In place of the executor's own sleep. After a short pause, the next ones grow from the start again."""
+        executor = self._workflow.scheduler._executor
+        first_s = self._workflow.executor_settings.init_seconds_before_status_checks
+
+        async def sleep() -> None:
+            if await pause.is_cut_short(executor.next_seconds_between_status_checks):
+                executor.next_seconds_between_status_checks = first_s
+
+        executor.sleep = sleep
 
     def end_timers(self) -> None:
         """The scheduler leaves one-second timers running, which Python would wait for at exit."""

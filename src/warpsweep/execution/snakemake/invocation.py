@@ -11,6 +11,7 @@ from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from warpsweep.analysis.dataset import StudyOutcome, read_outcome
@@ -19,6 +20,7 @@ from warpsweep.execution.slurm.commands import SlurmError
 from warpsweep.execution.slurm.plugin_start import ready_for_plugin
 from warpsweep.execution.snakemake.adapter import SnakemakeAdapter
 from warpsweep.execution.snakemake.cleanup import remove_secrets_of_ended_jobs, stop_local_jobs
+from warpsweep.execution.snakemake.polling import Pause
 from warpsweep.execution.snakemake.progress import ProgressDisplay, count_runs
 from warpsweep.execution.snakemake.resubmission import Resubmitter
 from warpsweep.execution.snakemake.suspects import confirming_batches, sweeps_to_check
@@ -173,6 +175,7 @@ class Invocation:
         if self._plan.study.under_slurm:
             with exiting_on_errors():
                 self._held.enter_context(wrappers_on_path(self._results, self.id))
+            self.snakemake.pause_between_polls(Pause(self._result_files))
         # Snakemake's own handler for SIGTERM would let the running job measure to its end.
         for number in (signal.SIGINT, signal.SIGTERM):
             if signal.getsignal(number) != signal.SIG_IGN:
@@ -181,6 +184,11 @@ class Invocation:
         self.snakemake.watch_log(str(Results(self.options.results).jobs), self._display.make_way)
         if not awaits_inputs:
             self._start_measuring()
+
+    def _result_files(self) -> list[Path]:
+        """Of the latest job of each batch. The executor's thread calls this, so it must not plan."""
+        resubmitters = list(self.resubmitters.values()) if self._is_measuring else []
+        return [self._results.job(resubmitter.specs[-1].id).result for resubmitter in resubmitters]
 
     def _start_measuring(self) -> None:
         plan, results = self._plan, self._results
