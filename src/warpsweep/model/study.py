@@ -9,9 +9,9 @@ from pydantic import BaseModel
 from warpsweep.model.commits import COMMIT, SHORT_HASH, Commits
 from warpsweep.model.measurement import Better, Reduction
 from warpsweep.model.point import Goal
+from warpsweep.model.searches.tuning import Tuning
 from warpsweep.model.stored import Stored
 from warpsweep.model.traits import Traits
-from warpsweep.model.tuning import Tuning
 from warpsweep.units import Value, format_count, format_size
 
 DEFAULT_TOLERANCE = 0.01

@@ -11,9 +11,9 @@ from warpsweep.model.machine import Fingerprint
 from warpsweep.model.measurement import Reference
 from warpsweep.model.run import MEASURED_KINDS, Run
 from warpsweep.provenance.builds import BuildRecord
-from warpsweep.provenance.imported import Imported
 from warpsweep.provenance.tracking import Tracker
 from warpsweep.provenance.watching.listener import Listener
+from warpsweep.provenance.watching.preloaded import Imported
 from warpsweep.runner.clock import JobClock, OutOfTimeError
 from warpsweep.runner.environment.builder import Builder
 from warpsweep.runner.environment.devices import Devices

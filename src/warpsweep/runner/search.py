@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from warpsweep.model.job import SearchSpec, Task
-from warpsweep.model.search_step import Proposal, Shortlist
+from warpsweep.model.searches.step import Proposal, Shortlist
 from warpsweep.planning.searches.job_tasks import JobTasks
 from warpsweep.planning.study import describe_point
 from warpsweep.runner.context import JobContext

@@ -17,7 +17,7 @@ from warpsweep.masking import mask_output
 from warpsweep.model.manifest import Manifest
 from warpsweep.model.point import PointRecord
 from warpsweep.model.run import Attempt, Record, Run
-from warpsweep.model.search_step import SEARCH_KEY, SearchStep
+from warpsweep.model.searches.step import SEARCH_KEY, SearchStep
 from warpsweep.model.stored import Stored
 from warpsweep.model.study import Study, StudySweep
 from warpsweep.store import format1

@@ -9,7 +9,7 @@ from typing import TypeVar
 from warpsweep.model.manifest import Manifest
 from warpsweep.model.point import PointRecord
 from warpsweep.model.run import Attempt, Record, Run
-from warpsweep.model.search_step import SearchStep
+from warpsweep.model.searches.step import SearchStep
 from warpsweep.store import format1
 from warpsweep.store.files import CorruptError
 from warpsweep.store.journal import SET_ASIDE, SUFFIX, Entry, JournalReader, Line

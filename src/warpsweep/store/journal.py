@@ -18,7 +18,7 @@ from pydantic import BaseModel, ValidationError
 from warpsweep.model.manifest import Manifest
 from warpsweep.model.point import PointRecord
 from warpsweep.model.run import Event, Record, Run, StopRecord
-from warpsweep.model.search_step import SearchStep
+from warpsweep.model.searches.step import SearchStep
 from warpsweep.model.stored import FORMAT
 from warpsweep.store.files import CorruptError, refuse_newer
 

@@ -9,7 +9,7 @@ from warpsweep.masking import mask, mask_remembered, mask_value, remember_text, 
 from warpsweep.model.job import JobSpec
 from warpsweep.model.point import PointRecord
 from warpsweep.model.run import Record, Run, StopRecord
-from warpsweep.model.search_step import SearchStep
+from warpsweep.model.searches.step import SearchStep
 from warpsweep.model.study import Study, StudyPoint, StudySweep
 from warpsweep.units import Value
 

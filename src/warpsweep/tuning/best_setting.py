@@ -7,7 +7,7 @@ import math
 from collections.abc import Sequence
 from functools import cached_property
 
-from warpsweep.model.search_step import SearchStep, Shortlist
+from warpsweep.model.searches.step import SearchStep, Shortlist
 from warpsweep.store.files import digest
 from warpsweep.tuning.agreement import Consensus, consensus_of
 from warpsweep.tuning.search import Action, Finished, Measure, Propose, SearchState, commonest_reason, lacks_profiles

@@ -9,9 +9,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from warpsweep.model.run import Event, Run
-from warpsweep.model.search_step import SearchStep, Shortlist
+from warpsweep.model.searches.step import SearchStep, Shortlist
+from warpsweep.model.searches.tuning import Search
 from warpsweep.model.study import StudyPoint, StudySweep
-from warpsweep.model.tuning import Search
 from warpsweep.store.folder import Results
 from warpsweep.tuning.trials import Stage, Trial
 from warpsweep.tuning.units import CommonUnits, unit_conflict

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
+from warpsweep.model.searches.tuning import Search
 from warpsweep.model.study import StudyPoint, StudySweep
-from warpsweep.model.tuning import Search
 from warpsweep.store.folder import Results
 from warpsweep.tuning.best_setting import BestSetting
 from warpsweep.tuning.commit_bisection import CommitBisection

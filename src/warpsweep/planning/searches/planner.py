@@ -7,8 +7,8 @@ from warpsweep.config.file import ConfigFile
 from warpsweep.masking import remember_values
 from warpsweep.model.job import Request, SearchSpec
 from warpsweep.model.measurement import WALL_TIME
+from warpsweep.model.searches.tuning import Search, Tuning
 from warpsweep.model.study import Study, StudyPoint
-from warpsweep.model.tuning import Search, Tuning
 from warpsweep.planning.packing import Pending
 from warpsweep.planning.placement.fleets import expand
 from warpsweep.planning.points.grid import Point

@@ -17,8 +17,8 @@ from typing import Any
 import psutil
 
 from warpsweep.planning.python_command import PythonCommand
-from warpsweep.provenance.imported import Imported
 from warpsweep.provenance.watching.listener import Listener
+from warpsweep.provenance.watching.preloaded import Imported
 from warpsweep.runner.errors import EndedError, failed
 from warpsweep.runner.process import descendants
 from warpsweep.runner.process.log import CappedLog
