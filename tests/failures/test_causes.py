@@ -211,3 +211,13 @@ def test_sizes_addresses_ranks_and_paths_make_no_new_cause(text, one, other):
 def test_pytorchs_advice_on_memory_is_left_out():
     said = f"{OOM} of which 1 GiB is free."
     assert named(raised(f"{said} Process 7 has 78 GiB memory in use. See documentation.")) == said
+
+
+def test_torchruns_notice_of_a_killed_rank_is_no_cause_where_the_reason_names_that_rank():
+    log = (
+        b"E1230 09:27:17.277000 61 torch/distributed/elastic/multiprocessing/api.py:1002] "
+        b"failed (exitcode: 137) local_rank: 1 (pid: 28) of binary: python\n"
+        b"torch.distributed.elastic.multiprocessing.errors.ChildFailedError: \n"
+    )
+    assert cause_of("failed", "Rank 1 was killed (SIGKILL), as happens when memory runs out.", [log]) is None
+    assert "exitcode: 137" in cause_of("failed", "The program exited with code 1.", [log]).line

@@ -17,6 +17,7 @@ _EXIT_CODE = re.compile(r"exited with code (\d+)")
 # PyTorch goes on for several sentences after it has said that memory ran out.
 _ADVICE = re.compile(r"(?<= is free\.) .*")
 _ABORT = re.compile(r"signal 6\b|SIGABRT|Aborted")
+_TORCHRUN_NOTICE = re.compile(r"failed \(exitcode: |ChildFailedError")
 _ROOT_RANK = re.compile(r"^Root Cause \(first observed failure\):\n(?:.*\n){1,4}? +rank +: (\d+)", re.MULTILINE)
 # The codes by which a shell says that a signal has ended its command.
 _SIGNAL_CODES = frozenset(range(129, 160)) - {134}
@@ -95,6 +96,9 @@ def _choose(output: Output, text: str, reason: str) -> Message | None:
         return None
     # The kernel's or Slurm's word on memory explains a bare "Killed".
     signals.sort(key=lambda signal: not re.search("(?i)oom.kill|out of memory", signal.text))
+    if reason.startswith("Rank "):
+        # The reason has the rank and how it ended, which is all that torchrun knows.
+        sequels = [sequel for sequel in sequels if not _TORCHRUN_NOTICE.search(sequel.text)]
     return next(iter(signals or sequels), None)
 
 
