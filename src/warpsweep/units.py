@@ -125,15 +125,20 @@ def show_quantity(value: float, unit: str) -> str:
 @lru_cache(maxsize=4096, typed=True)
 def format_count(value: Value) -> str:
     """`100000` as `100k`, and `4194304` as `4Mi`, where nothing is lost by that."""
-    if type(value) is int and value:
-        for suffix, power in (("Gi", 30), ("Mi", 20), ("Ki", 10)):
-            # Smaller powers of two are known by their digits.
-            if value >= 2**17 and value % 2**power == 0 and value % 1000:
-                return f"{value >> power}{suffix}"
-        for suffix in "GMk":
-            if value % 10 ** _SUFFIX_EXPONENT[suffix] == 0:
-                return f"{value // 10 ** _SUFFIX_EXPONENT[suffix]}{suffix}"
-    return as_text(value)
+    if type(value) is not int:
+        return as_text(value)
+    # Smaller powers of two are known by their digits.
+    return format_binary(value) if value >= 2**17 and value % 1000 else _format_decimal(value)
+
+
+def format_binary(count: int) -> str:
+    fitting = ((suffix, power) for suffix, power in (("Gi", 30), ("Mi", 20), ("Ki", 10)) if count % 2**power == 0)
+    return next((f"{count >> power}{suffix}" for suffix, power in fitting if count), str(count))
+
+
+def _format_decimal(count: int) -> str:
+    sizes = ((suffix, 10 ** _SUFFIX_EXPONENT[suffix]) for suffix in "GMk")
+    return next((f"{count // size}{suffix}" for suffix, size in sizes if count and count % size == 0), str(count))
 
 
 def plural(count: int, noun: str) -> str:

@@ -21,7 +21,7 @@ def test_the_cause_its_worth_and_a_page_that_stands_alone(export, tmp_path, caps
     page = tmp_path / "page.html"
     inspect_files([export("a", training(5007, last="<script>"))], as_json=False, page=page)
     text, html = said(capsys), page.read_text()
-    assert "the GPU is idle for 50% of each step (5.01 ms) while the host does work of its own" in text
+    assert "the GPU is idle for 5.01 ms of each step (50%) while the host does work of its own" in text
     assert "it would be at most 2.00x as fast" in text
     assert "at most 2.00x as fast" in html
     assert ("&lt;script&gt;" in html, "<script>" in html, str(tmp_path) in html) == (True, False, False)
@@ -47,10 +47,10 @@ def test_a_difference_adds_up_and_names_what_came_and_went(export, capsys):
     [
         (
             "mmseqs_gpu_2025",
-            "30% of the run (413 ms) is start-up, before the first kernel. "
-            "The steps vary in length, so this is about the whole 1.39 s.",
+            "413 ms of the run (30%) is start-up, before the first kernel. "
+            "The steps vary in length, so the figures are for the whole run of 1.39 s.",
         ),
-        ("two_gpus_2026", "97% of each step on GPU 1 (28.4 ms) goes to copies"),
+        ("two_gpus_2026", "28.4 ms of each step on GPU 1 (97%) goes to copies"),
         ("mpi_cpu_rank0_2026", "goes to MPI calls. The longest is MPI_Init."),
     ],
 )

@@ -86,7 +86,7 @@ def check(finding, chart):
     if isinstance(chart, str):
         assert IN_TABLES.get(type(finding).__name__) == chart, finding
     elif isinstance(finding, profiles.LargestPart) and finding.part is None:
-        shown = [re.findall(r"(?:=|: )(\w+)", panel) for panel in chart.panels]
+        shown = [re.findall(r"\d+", panel) for panel in chart.panels]
         assert [str(value) for _, value in finding.setting.values] in shown
     elif isinstance(finding, profiles.LargestPart):
         assert PARTS[finding.part.name] in {mark.line for mark in chart.marks}

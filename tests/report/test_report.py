@@ -120,7 +120,13 @@ def test_the_search_study_gives_the_crossover_and_each_effect(study):
     assert 3000 < float(crossover["ci_low"]) < float(crossover["ci_high"]) < 5000
     shares = real.table("sweeps/slices/scaling.tsv", metric="kernel_s", quantity="share")
     assert [float(row["value"]) for row in shares] == [66 / 132, 32 / 132]
-    for point in ("jit=cold", "jit=forced", "server=true", "mps=on", "gpu_memory=108 MiB"):
+    for point in (
+        "empty kernel cache",
+        "forced JIT compilation",
+        "resident server",
+        "MPS",
+        "GPU memory budget: 108 MiB",
+    ):
         assert f'<td class="prose">{point}</td>' in real.report
     assert 'raises the wall time by a factor of 2.2 <span class="interval">(1.9 to 2.5)</span>' in real.report
     assert "Most of the gap is in compile time." in real.report

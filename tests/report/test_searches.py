@@ -13,6 +13,7 @@ from warpsweep.model.manifest import NO_WARM_UP
 from warpsweep.report.charts.searches import search_charts
 from warpsweep.report.drawing.scales import scale_x
 from warpsweep.report.tables.points import points_table
+from warpsweep.report.terminal import describe_sweeps
 from warpsweep.store.folder import Results
 
 
@@ -32,9 +33,11 @@ def largest_load(study, loads="{from: 20, to: 1600, step: 20}", warmup=0):
 def test_the_largest_load_has_its_latency_and_larger_ones_are_marked(study):
     results = largest_load(study)
     claim = statements(results)["s"][0].sentence.claim
-    assert "within the bounds is load=140. There, the p99 latency is 46.7 ms (one run), and rate is 140 req/s" in claim
+    assert "the bounds is load=140. There, the p99 latency is 46.7 ms (one run), and the rate is 140 req/s" in claim
     status = {row[0].text: row[1].text for row in points_table(facts(results), {}, 100).rows}
     assert (status["140"], status["160"]) == ("ok", "out of bounds")
+    broken = list(status.values()).count("out of bounds")
+    assert f"{len(status) - broken} ok, {broken} out of bounds" in describe_sweeps([facts(results).sweep])
     loads = [int(load.replace(",", "")) for load in status]
     assert loads == sorted(loads)
 

@@ -8,12 +8,13 @@ from support import planted
 from support.findings import found, statements, sweep_of
 from support.records import measured, plant, real_study
 
+from warpsweep.analysis.dataset.default_labels import default_labels
 from warpsweep.analysis.disturbances import Disturbance
 from warpsweep.analysis.estimates import Estimate
 from warpsweep.analysis.findings import Finding
 from warpsweep.analysis.findings.finding import Rivals, Setting
 from warpsweep.analysis.findings.remarks import Disturbed, Remark
-from warpsweep.model.labels import Labels
+from warpsweep.model.labels import Labels, notation_of
 from warpsweep.model.measurement import PatternMatch
 from warpsweep.report.html import INTERVAL
 from warpsweep.report.sentences import sentence
@@ -102,11 +103,13 @@ def test_the_search_study(tmp_path):
         "The GPU is busy for over 99% of those waits.",
     ]
     assert found["mps-clients"][1].startswith("With 4 clients, MPS raises the throughput by 13% (10% to 16%).")
-    assert found["slices"][0].endswith("a factor of 3.5 (3.3 to 3.7). Its share alone would cost a factor of 4.1.")
+    assert found["slices"][0].endswith(
+        "a factor of 3.5 (3.3 to 3.7). In proportion to its share, the slice would be 4.1 times as slow."
+    )
     # Its crossover is far below the other sweep's, and both of its groups have the same one.
     (crossover,) = (text for text in found["streaming"] if "fixed costs" in text)
     assert crossover.startswith("With 1M targets and no GPU memory budget, start-up")
-    assert crossover.endswith("108 MiB, the limit is much the same: about 120 queries (110 to 130).")
+    assert crossover.endswith("108 MiB, the crossover is much the same: about 120 queries (110 to 130).")
 
 
 def test_like_findings_of_two_sweeps_say_how_the_sweeps_differ(tmp_path):
@@ -190,7 +193,59 @@ def test_a_quantity_has_few_digits_and_keeps_its_interval():
     assert in_unit(Estimate(3420, 3419, 3424), "1/s") == "3,420 per second (±0.2%)"
     assert in_unit(Estimate(12345.6, 12345.6, 12345.6), "") == "12,346 (±0%)"
     assert in_unit(Estimate(12345.6, 12344, 12347), "") == "12,350 (±0.1%)"
+    assert in_unit(Estimate(98, 95.8, 105.3), "ms") == "98 ms (95.8 to 105 ms)"
     assert in_unit(Estimate(800, 800, 800), "us") == "800 us (±0%)"
+
+
+@pytest.mark.parametrize(
+    ("values", "shown"),
+    [
+        ((512, 16384, 2**18, 2**22), "512 16Ki 256Ki 4Mi"),
+        ((512, 1024, 16384), "512 1024 16384"),
+        ((100, 1000, 10**6), "100 1k 1M"),
+        ((31744, 32000, 32256), "31744 32000 32256"),
+    ],
+)
+def test_an_axis_has_one_notation(values, shown):
+    labels = Labels(notations={"n": notation_of(values)})
+    assert " ".join(labels.shown("n", value) for value in values) == shown
+
+
+def test_a_sentence_has_its_axis_in_one_notation(study):
+    def runs(point):
+        return [{"metrics": {"latency_ms": measured(1 + (point["n"] > 20000), "ms")}}]
+
+    results = plant(study, planted.config("n: [16384, 262144]", "labels: {n: size}", 1), runs)
+    assert texts(results)["a"] == [
+        "The latency ranges from 1 ms with size 16Ki to 2 ms with size 256Ki (one run each)."
+    ]
+
+
+@pytest.mark.parametrize(
+    ("units", "labels"),
+    [
+        ({"latency_ms": "ms", "step_s": "s", "ms": "ms"}, ["latency", "step time", "time"]),
+        ({"tokens_per_s": "1/s", "gb_per_s": "GB/s"}, ["rate of tokens", "data rate"]),
+        ({"p99_ttft_ms": "ms", "peak_memory_mb": "MB", "loss": ""}, ["p99 TTFT", "peak memory", "loss"]),
+        # The name would lose a unit that nothing else states, or two metrics would read alike.
+        ({"latency_ms": "", "step_ms": "s", "t": "s", "mb_per_s": "GB/s"}, []),
+        ({"time_ms": "ms", "time_s": "s", "wall_time_s": "s", "rate": "", "rate_hz": "Hz"}, []),
+    ],
+)
+def test_a_metric_without_a_label_gets_words_only_where_they_are_sure(units, labels):
+    assert list(default_labels(units, taken={"wall time"}).values()) == labels
+
+
+def test_a_frequent_winner_says_what_holds_for_the_other_groups(study):
+    def seconds(point):
+        return 1 if point["fast"] == "no" or point["n"] > 3 else 1 / point["n"] ** 2
+
+    (text, *_) = texts(planted.timed(study, "n: [2, 3, 4, 5, 6], fast: [no, yes]", seconds, "baseline: {fast: no}"))[
+        "a"
+    ]
+    assert text.endswith(
+        "With n=3, the gain is a factor of 9.0. For the other 3, no setting is shown to beat the baseline."
+    )
 
 
 def test_the_page_knows_an_interval_from_a_count_of_runs():
@@ -230,7 +285,7 @@ def test_a_gpu_of_a_fleet_is_named_with_its_node(study):
 def test_the_terminal_has_the_findings(study):
     results = planted.halo(study)
     lines = describe_sweeps([sweep_of(results)]).partition("\na:\n")[2].splitlines()
-    assert [line.strip() for line in lines] == [sentence(finding).text for finding in found(results)]
+    assert [line.strip() for line in lines] == texts(results)["a"]
     assert "most of the gap in MPI calls: from 2.42 s to 180 ms (3,000 calls a rank to 200)" in lines[0]
 
 

@@ -133,5 +133,5 @@ def test_a_program_can_prove_or_contradict_its_own_label(study):
             repeats: 1
     """).measure(exits=1)
     assert study.by("said") == {"verified": "ok", "contradicted": "invalid"}
-    assert "fast path is verified. Seen in its counters." in study.report
+    assert "Fast path is verified. Seen in its counters." in study.report
     assert "gpu_memory: 1 GiB is unverified" in study.report

@@ -5,10 +5,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from warpsweep.analysis.changes.revisions import RevisionLine, revision_lines
-from warpsweep.analysis.dataset import read_outcome
+from warpsweep.analysis.dataset import SweepOutcome, read_outcome
 from warpsweep.analysis.dataset.rows import row_views
 from warpsweep.errors import InputError, suggest
-from warpsweep.model.labels import Labels
 from warpsweep.report.sentences.changes import revision_change, time_of
 from warpsweep.report.terminal import aligned
 from warpsweep.report.verdicts import column_notation
@@ -36,7 +35,7 @@ def print_history(root: Path, sweeps: Sequence[str], metrics: Sequence[str], thr
         raise InputError(f"{root} has no metric '{absent[0]}'. {suggest(absent[0], known)}")
     for problem in results.damaged.values():
         print(f"warpsweep: {printable(problem)}", file=sys.stderr)
-    lines = [(sweep.sweep.name, line) for sweep in chosen for line in revision_lines(sweep, metrics, share)]
+    lines = [(sweep, line) for sweep in chosen for line in revision_lines(sweep, metrics, share)]
     if not lines:
         print("No point has results in more than one revision yet. Run again after a change, or with --forceall.")
         return
@@ -45,9 +44,9 @@ def print_history(root: Path, sweeps: Sequence[str], metrics: Sequence[str], thr
     print(f"Revisions were not interleaved. A change counts if it is above {100 * share:g}%, and beyond their drift.")
 
 
-def _describe(sweep: str, line: RevisionLine, *, whole: bool) -> Iterator[str]:
+def _describe(sweep: SweepOutcome, line: RevisionLine, *, whole: bool) -> Iterator[str]:
     revisions, unit = line.revisions, line.series.unit
-    yield printable(f"{f'{sweep} {line.label}'.strip()}: {plural(len(revisions), 'revision')}")
+    yield printable(f"{f'{sweep.sweep.name} {line.label}'.strip()}: {plural(len(revisions), 'revision')}")
     at = {found.change.step.at: found.change for found in line.changes or ()}
     notation = column_notation(change.ratio.value for change in at.values())
     rows = [("measured (UTC)", "commit", "runs", line.series.metric, "change")]
@@ -62,7 +61,6 @@ def _describe(sweep: str, line: RevisionLine, *, whole: bool) -> Iterator[str]:
     if line.changes is None:
         yield "  The runs are too few to tell a change from noise."
     else:
-        yield from [
-            printable(f"  {revision_change(change, Labels(line.revisions[-1].point.sweep.labels or {}))}")
-            for change in line.changes
-        ] or ["  No change is shown."]
+        yield from [printable(f"  {revision_change(change, sweep.labels)}") for change in line.changes] or [
+            "  No change is shown."
+        ]

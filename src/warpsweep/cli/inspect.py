@@ -12,6 +12,7 @@ from warpsweep.errors import InputError
 from warpsweep.metrics.files import read_file
 from warpsweep.report import inspection
 from warpsweep.report.inspection import Section
+from warpsweep.report.wording import listed
 from warpsweep.sdk.reader import Measurement, Reading
 from warpsweep.store.ownership import refuse_foreign
 from warpsweep.text import legible, printable
@@ -42,7 +43,7 @@ def inspect_files(paths: Sequence[Path], *, as_json: bool, page: Path | None = N
         files = [{"file": str(path), **_as_json(reading)} for path, reading in zip(paths, readings, strict=True)]
         print(json.dumps({"files": files, "metrics": _values(imbalance_metrics(ranks))}, indent=2))
     if page and of_files:
-        _write(page, of_files[0].title if len(of_files) == 1 else f"{len(of_files):,} files", [*together, *of_files])
+        _write(page, listed([section.title for section in of_files]), [*together, *of_files])
     if failed := [(path, reading) for path, reading in zip(paths, readings, strict=True) if reading.status == "failed"]:
         raise InputError(
             "\n".join(printable(f"{path}: {reading.kind}, failed. {reading.reason}") for path, reading in failed)

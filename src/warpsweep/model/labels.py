@@ -1,12 +1,13 @@
 """The words that a report uses for metrics, axes and their values."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
 from warpsweep.model.measurement import ENERGY, FORKED_PREFIX, WALL_TIME
-from warpsweep.model.study import SIZE_AXES
-from warpsweep.units import Value, as_text
+from warpsweep.model.study import SIZE_AXES, show_value
+from warpsweep.units import Value, as_text, format_binary, format_count, format_size
 
 # For what any sweep may have. A label is written as it would stand within a sentence.
 BUILT_IN = {
@@ -34,6 +35,9 @@ BUILT_IN = {
 }
 _PLAIN_WORD = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*")
 
+# For the whole numbers of one axis: Ki from 1,024 on, each one's shortest form, or all their digits.
+Notation = Literal["binary", "short", "digits"]
+
 
 @dataclass(frozen=True)
 class Labels:
@@ -42,6 +46,7 @@ class Labels:
     given: Mapping[str, str] = field(default_factory=dict)
     # The workload's or the reader's axes whose values are bytes.
     size_axes: Collection[str] = ()
+    notations: Mapping[str, Notation] = field(default_factory=dict)
 
     def get(self, name: str) -> str | None:
         if label := self.given.get(name) or BUILT_IN.get(name):
@@ -66,6 +71,33 @@ class Labels:
 
     def of_value(self, axis: str, value: Value) -> str | None:
         return self.get(f"{axis}={as_text(value)}")
+
+    def shown(self, axis: str, value: Value) -> str:
+        """The value itself, in the notation of its axis."""
+        if type(value) is not int:
+            return show_value(axis, value)
+        if self.is_size(axis):
+            return format_size(value)
+        match self.notations.get(axis):
+            case "binary":
+                return format_binary(value)
+            case "digits":
+                return str(value)
+        return format_count(value)
+
+    def as_typed(self, params: Mapping[str, Value], axes: Iterable[str]) -> str:
+        """`kind=loop size=16Ki`"""
+        return " ".join(f"{axis}={self.shown(axis, params[axis])}" for axis in axes if axis in params)
+
+
+def notation_of(values: Iterable[Value]) -> Notation:
+    """A suffix is used only where all the large values can have one."""
+    large = [value for value in values if type(value) is int and abs(value) >= 1000]
+    short = [format_count(value) for value in large]
+    if not any(text[-1].isdigit() for text in short):
+        return "short"
+    is_binary = all(value % 1024 == 0 for value in large) and any(text.endswith("i") for text in short)
+    return "binary" if is_binary else "digits"
 
 
 def capitalised(label: str) -> str:

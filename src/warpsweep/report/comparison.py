@@ -11,7 +11,6 @@ from pathlib import Path
 from warpsweep.analysis.comparisons.folders import Change, FolderComparison
 from warpsweep.analysis.dataset import PointOutcome
 from warpsweep.analysis.findings.finding import ratio_of
-from warpsweep.model.labels import Labels
 from warpsweep.report.details import LogEnd, log_end
 from warpsweep.report.html import environment
 from warpsweep.report.problems import group_problems, name_of
@@ -104,7 +103,7 @@ def _moves(changes: Sequence[Change], *, is_sure: bool = True) -> str:
 
 def _move(change: Change, is_sure: bool) -> str:
     point, name = change.point, change.after.metric
-    label = Labels(point.sweep.labels or {}).get(name)
+    label = change.labels.get(name)
     has_risen = change.after.summary.median > change.before.summary.median
     verb = ("rose" if has_risen else "fell") if is_sure else "went"
     where = point.sweep.name + f" with {point.label}" * bool(point.label)

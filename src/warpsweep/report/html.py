@@ -9,7 +9,8 @@ from markupsafe import Markup
 from warpsweep import __version__, units
 from warpsweep.model.study import show_value
 from warpsweep.report.details import printed_nothing
-from warpsweep.report.problems import name_of
+from warpsweep.report.problems import name_of, status_of
+from warpsweep.report.sentences.remarks import checked
 from warpsweep.report.tables.extra import extra_columns
 from warpsweep.report.wording import with_unit
 
@@ -42,5 +43,11 @@ def environment() -> Environment:
         "breakable": _breakable,
     }
     templates.globals["printed_nothing"] = printed_nothing
-    templates.globals |= {"name_of": name_of, "show_value": show_value, "version": __version__}
+    templates.globals |= {
+        "checked": checked,
+        "name_of": name_of,
+        "status_of": status_of,
+        "show_value": show_value,
+        "version": __version__,
+    }
     return templates

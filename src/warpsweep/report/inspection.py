@@ -7,7 +7,7 @@ from warpsweep.analysis.findings.finding import Setting
 from warpsweep.analysis.findings.traces.counters import of_counters
 from warpsweep.analysis.findings.traces.steps import balance, of_breakdown
 from warpsweep.analysis.trace_gaps import Gap
-from warpsweep.report.charts.steps import gap_chart, roofline_chart, step_chart
+from warpsweep.report.charts.steps import gap_chart, roofline_chart, step_chart, timeline_caption
 from warpsweep.report.html import environment
 from warpsweep.report.marks import AnyChart, Timeline
 from warpsweep.report.sentences import sentence
@@ -36,7 +36,7 @@ class Section:
 
 
 def of_trace(title: str, trace: Trace) -> Section:
-    caption = "A bar's height is the share of that moment which the work took."
+    caption = timeline_caption(trace.timeline)
     charts: list[AnyChart] = [Timeline("timeline", "Timeline", caption, {"": trace.timeline})] if trace.timeline else []
     if (breakdown := trace.explanation.breakdown) is None:
         return Section(title, _without_breakdown(trace), charts=charts)
@@ -51,7 +51,7 @@ def _without_breakdown(trace: Trace) -> list[str]:
         return []
     part, seconds = max(trace.breakdown_s.items(), key=lambda pair: pair[1])
     why = f"{NO_STEPS[why_none]}, and " if (why_none := trace.explanation.why_no_steps) else ""
-    size = f"{percent(seconds / trace.traced_s)} of {amount(trace.traced_s, 's')}"
+    size = f"{percent(seconds / trace.traced_s)} of the {amount(trace.traced_s, 's')} run"
     calls = {name: total.seconds for rank in trace.ranks for name, total in rank.calls.items() if part == "mpi"}
     longest = f" The longest is {max(calls, key=calls.__getitem__)}." if calls else ""
     return [f"In the trace, {why}{size} goes to {PARTS[part]}.{longest}"]

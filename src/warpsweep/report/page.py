@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
-from warpsweep.analysis.dataset import PointOutcome, StudyOutcome, SweepOutcome, count_statuses
+from warpsweep.analysis.dataset import PointOutcome, StudyOutcome, SweepOutcome, count_outcomes
 from warpsweep.analysis.findings import Facts, Finding
 from warpsweep.analysis.findings.contexts import fixed_values
+from warpsweep.analysis.findings.searches import LargestValue
 from warpsweep.analysis.time_spent import time_spent
 from warpsweep.report.details import LogEnd, details_of, log_end, machine_key
 from warpsweep.report.drawing import Plot
@@ -75,11 +76,16 @@ def render_page(results: Results, outcome: StudyOutcome, sections: Sequence[Sect
         .get_template("report.html")
         .render(
             study=outcome.study,
-            counts=count_statuses(points),
+            counts=count_outcomes(points),
             unmet=sum(bool(point.unmet) for point in points),
             earlier=sum(bool(point.newer) for point in points),
             devices=_devices(points),
-            notices=[*outcome.study.notices, *results.damaged.values(), *_without_a_winner(sections)],
+            notices=[
+                *outcome.study.notices,
+                *results.damaged.values(),
+                *_without_a_winner(sections),
+                *_without_a_limit(sections),
+            ],
             problems=problems[:_MOST_CAUSES],
             causes_left_out=max(0, len(problems) - _MOST_CAUSES),
             log_ends={id(point): log_end(point, point.problem) for point in with_logs if point.problem},
@@ -105,6 +111,15 @@ def _without_a_winner(sections: Sequence[Section]) -> list[str]:
         if choice.search and not choice.winner
     )
     return list(dict.fromkeys(lacking))[:_MOST_CAUSES]
+
+
+def _without_a_limit(sections: Sequence[Section]) -> list[str]:
+    return [
+        f"A search of {section.facts.sweep.sweep.name} has not found its limit: the values just above its answer "
+        "failed for another reason. Mend that and run again, or add that reason to 'infeasible'."
+        for section in sections
+        if any(isinstance(finding, LargestValue) and not finding.is_pinned for finding in section.findings)
+    ]
 
 
 def _devices(points: Sequence[PointOutcome]) -> list[str]:
@@ -136,7 +151,8 @@ def _sweep_view(section: Section, anchor: str, share: float, statements: Sequenc
         "sweep": sweep,
         "anchor": anchor,
         "labels": outcome.labels,
-        "counts": outcome.counts,
+        "counts": count_outcomes(outcome.points),
+        "unmet": sum(bool(point.unmet) for point in outcome.points),
         "has_results": bool(outcome.metrics),
         "fixed": fixed_values(outcome),
         "devices": _devices(outcome.points),

@@ -20,7 +20,7 @@ _NEXT_STEPS = {
     "pending": "Wait for the run, or start it again: it goes on where it stopped.",
     "stale": "Run again to measure it anew. 'warpsweep plan' says what has changed. The old runs stay on disk.",
     "not as expected": "Unless a warning below explains it, look at the hardware, or at the limits in 'expect'.",
-    "infeasible": "Nothing: the config expects some settings not to run. To try it again, run with --config retry=all.",
+    "infeasible": "The config allows for this, so there is nothing to fix. To try again, run with --config retry=all.",
     "skipped": "Run these where the hardware and the programs are, or leave them out with 'exclude'.",
 }
 _STALE = "It was measured before its program, inputs or site changed, so those runs do not count."
@@ -87,6 +87,12 @@ def _last_words(point: PointOutcome, problem: Attempt) -> str:
     words = re.split(r"([\w.+-]*\w)", end.text.rpartition("\n")[2]) if end else []
     values = set(map(as_text, point.params.values()))
     return signature("".join(word for word in words if word not in values))
+
+
+def status_of(point: PointOutcome) -> str:
+    if point.status != "ok":
+        return point.status
+    return "not as expected" if point.unmet else "out of bounds" if point.broken_bounds else "ok"
 
 
 def name_of(point: PointOutcome) -> str:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from warpsweep.analysis.dataset import SweepOutcome
 from warpsweep.analysis.findings.remarks import remarks_of
-from warpsweep.model.study import label_of
 from warpsweep.report.sentences.remarks import remark_text
 
 # Of warnings, and of the other remarks.
@@ -33,7 +32,7 @@ def remarks_on(sweep: SweepOutcome) -> list[ListedRemark]:
         counts[is_harmless := remark.kind in _HARMLESS] += 1
         if counts[is_harmless] <= _MOST_OF_EACH:
             named = points if len(points) < measured or any(point.key[1] for point in points) else []
-            labels = [label_of(point.params, axes) for point in named]
+            labels = [sweep.labels.as_typed(point.params, axes) for point in named]
             listed.append(ListedRemark(remark.kind, remark_text(remark, sweep.labels), labels))
     if (more := counts[False] - _MOST_OF_EACH) > 0:
         listed.append(ListedRemark("warning", f"There are {more:,} more warnings. The points' records have them.", []))

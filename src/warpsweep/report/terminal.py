@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from itertools import islice
 
-from warpsweep.analysis.dataset import PointOutcome, SweepOutcome, describe_counts, with_earlier_series
+from warpsweep.analysis.dataset import PointOutcome, SweepOutcome, count_outcomes, describe_counts, with_earlier_series
 from warpsweep.model.run import Event, Run
 from warpsweep.report.details import log_end, printed_nothing
 from warpsweep.report.problems import group_problems, name_of
@@ -84,7 +84,7 @@ def _runs_of(sweep: SweepOutcome) -> str:
 
 def describe_sweeps(sweeps: Sequence[SweepOutcome]) -> str:
     rows = [("sweep", "runs", "points")]
-    rows += [(sweep.sweep.name, _runs_of(sweep), describe_counts(sweep.counts)) for sweep in sweeps]
+    rows += [(sweep.sweep.name, _runs_of(sweep), describe_counts(count_outcomes(sweep.points))) for sweep in sweeps]
     lines = aligned(rows) + describe_findings(sweeps)
     problems = group_problems(
         point for sweep in sweeps for point in sweep.points if point.problem or point.unmet or point.status == "skipped"

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from warpsweep.report.wording import times
+from warpsweep.report.wording import rounded, times
 from warpsweep.stats.contrast import Contrast
 from warpsweep.stats.verdicts import MOST_RUNS
 
@@ -43,5 +43,7 @@ def explain(verdict: str | None, contrast: Contrast | None, runs_needed: int | N
     if not runs_needed and contrast.rounding > contrast.error:
         return "the values have too few digits to decide it"
     return (
-        f"about {runs_needed:,} runs would decide it" if runs_needed else f"even {MOST_RUNS:,} runs would not decide it"
+        f"about {rounded(runs_needed, 2)} runs would decide it"
+        if runs_needed
+        else f"even {MOST_RUNS:,} runs would not decide it"
     )

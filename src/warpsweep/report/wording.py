@@ -12,7 +12,7 @@ PARTS = {
     "communication": "NCCL alone",
     "pageable": "pageable copies",
     "copies": "copies and memsets",
-    "queued": "queued work's waits",
+    "queued": "launched work waiting",
     "launch": "slow launching",
     "synchronisation": "synchronising",
     "allocation": "allocating",
@@ -21,13 +21,14 @@ PARTS = {
     "exit": "the exit",
     "idle": "idle, with no calls traced",
     "transfers": "copies",
-    "cuda_start": "CUDA's start",
+    "cuda_start": "CUDA start-up",
     "mpi": "MPI calls",
     "mpi_start": "MPI's start and end",
     "wait": "waits on an idle GPU",
     "host": "the host's own work",
     "unknown": "unknown: records lack times",
 }
+WAITS_MAYBE_SHARED = "waits on an idle or shared GPU"
 
 
 def times(value: float) -> str:

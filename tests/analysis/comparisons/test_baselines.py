@@ -45,7 +45,7 @@ def test_verdicts_see_through_drift_and_a_new_point_brings_its_baseline(study):
     for text in (output, study.report):
         (cut,) = re.findall(r"The best setting is cost=980\. It cuts t by ([\d.]+)% ", text)
         assert float(cut) == pytest.approx(100 * (1 - ratio), abs=0.051)
-        assert ", compared with cost=1k. It ties with cost=981." in text
+        assert ", compared with cost=1000. It ties with cost=981." in text
     assert "a drift in t from run to run" in study.report
 
     (study.folder / "count-900-0.001").write_text("7")

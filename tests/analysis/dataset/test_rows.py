@@ -215,7 +215,7 @@ def test_a_metric_on_the_x_axis_has_a_frontier(study):
         "batch=32 load=64",
     ]
     build_report(results)
-    assert "p99_ms against req_per_s" in study.report
+    assert "p99 time against req_per_s" in study.report
 
 
 @pytest.mark.parametrize(

@@ -86,9 +86,9 @@ def test_a_filter_takes_a_value_as_typed_or_as_shown(visit):
 def test_a_filter_finds_an_axis_within_a_points_name(visit):
     table = visit(title="Effects")
     table.box.fill("exchange_every=1")
-    assert (table.column(0), table.column(2)) == (["memory=1 GiB"], ["exchange_every=1"])
+    assert (table.column(0), table.column(2)) == (["memory: 1 GiB"], ["exchange_every=1"])
     queries = ("memory=108 MiB", "memory=108MiB", "memory=108M", "memory<1GiB", "memory=113246208")
-    assert kept(table, queries, 2) == {query: ["memory=108 MiB"] for query in queries}
+    assert kept(table, queries, 2) == {query: ["memory: 108 MiB"] for query in queries}
     wanted = {"n=1 mode=a long name": ["s n=1 mode=a long name"], "mode=b n=1,000": ["s n=1k mode=b"]}
     assert kept(visit("compare"), wanted, 0) == wanted
     wanted = {"segments_2": ["2"], "time<1 ms": ["1", "2"], "launches=1 DRAM>=80%": ["1"]}

@@ -103,7 +103,7 @@ def test_the_daemon_is_private_and_its_log_is_the_witness(pretending):
         "none": "Not under MPS: 0 of 2 programs reached the daemon.",
     }
     assert set(study.lines("got")) == {"25 0=1024M"}
-    assert "the MPS share of 25% is unverified" in study.report
+    assert "The MPS share of 25% is unverified" in study.report
     assert len(study.lines("daemons")) == 3
     assert not any(map(is_alive, study.lines("daemons")))
 

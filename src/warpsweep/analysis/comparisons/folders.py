@@ -13,6 +13,7 @@ from warpsweep.analysis.dataset.units import unit_of
 from warpsweep.analysis.disturbances import disturbances_in_values, disturbances_of
 from warpsweep.metrics.tables.cells import show_row
 from warpsweep.metrics.units import direction
+from warpsweep.model.labels import Labels
 from warpsweep.model.measurement import FORKED_PREFIX, WALL_TIME
 from warpsweep.model.study import Study, StudyPoint
 from warpsweep.stats.contrast import Contrast, relative_difference
@@ -26,6 +27,8 @@ class Change(Comparison):
     point: PointOutcome
     before: MetricSeries
     after: MetricSeries
+    # Those of the point's sweep.
+    labels: Labels
 
     @property
     def size(self) -> float:
@@ -155,7 +158,7 @@ def compare_studies(
                 # Where it is what was asked for, the gate must not pass for want of a comparison.
                 lost += [(now.point, metric)] * (metric in (metrics or wanted[:1]))
                 continue
-            own = _changes(then.point, now.point, metric)
+            own = _changes(then.point, now.point, metric, now.sweep.labels)
             for change in own:
                 # Runs that two sweeps share count once.
                 sides = [(tuple(series.values), series.better) for series in (change.before, change.after)]
@@ -192,12 +195,12 @@ def _has(point: PointOutcome, metric: str) -> bool:
     return any(series.metric == metric for series in point.all_series)
 
 
-def _changes(then: PointOutcome, now: PointOutcome, metric: str) -> list[Change]:
+def _changes(then: PointOutcome, now: PointOutcome, metric: str, labels: Labels) -> list[Change]:
     """One for each GPU model and driver that B ran on, against A's runs on the same if there are any."""
     changes = []
     for after in (series for series in now.all_series if series.metric == metric):
         pairs = (_in_one_unit(then, before, now, after) for before in then.all_series if before.metric == metric)
-        alike = [Change(now, *pair) for pair in pairs if pair]
+        alike = [Change(now, *pair, labels) for pair in pairs if pair]
         alike.sort(key=lambda change: (change.before.device == change.after.device, len(change.before.values)))
         changes += alike[-1:]
     return changes

@@ -6,7 +6,7 @@ Analysis, the tables and the report read nothing else. It needs no pandas, so `s
 from warpsweep.analysis.dataset.points import Key, PointOutcome
 from warpsweep.analysis.dataset.reading import read_outcome, with_earlier_series
 from warpsweep.analysis.dataset.series import MetricSeries
-from warpsweep.analysis.dataset.sweeps import StudyOutcome, SweepOutcome, count_statuses, describe_counts
+from warpsweep.analysis.dataset.sweeps import StudyOutcome, SweepOutcome, count_outcomes, describe_counts
 
 __all__ = [
     "Key",
@@ -14,7 +14,7 @@ __all__ = [
     "PointOutcome",
     "StudyOutcome",
     "SweepOutcome",
-    "count_statuses",
+    "count_outcomes",
     "describe_counts",
     "read_outcome",
     "with_earlier_series",

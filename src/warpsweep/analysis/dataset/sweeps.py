@@ -1,25 +1,28 @@
 """A sweep's points with their metrics, and whether the study as a whole has succeeded."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from typing import get_args
 
+from warpsweep.analysis.dataset.default_labels import default_labels
 from warpsweep.analysis.dataset.points import PointOutcome
+from warpsweep.analysis.dataset.series import MetricSeries
 from warpsweep.analysis.metric_names import details_among
 from warpsweep.config.axes import is_size
 from warpsweep.metrics.formulas import ROW_PREFIX
-from warpsweep.metrics.units import direction, is_time
-from warpsweep.model.labels import Labels
+from warpsweep.metrics.units import direction
+from warpsweep.model.labels import Labels, notation_of
 from warpsweep.model.measurement import ENERGY, FORKED_PREFIX, PROFILERS_PREFIXES, WALL_TIME
 from warpsweep.model.run import Status
 from warpsweep.model.study import Study, StudySweep
 from warpsweep.model.tables import RESERVED_NAMES
 from warpsweep.plugins import WORKLOADS, PluginError
 from warpsweep.tuning.search import Finished, SearchState
-from warpsweep.units import plural
+from warpsweep.units import Value, plural
 
 _ANSWERS = ("ok", "infeasible")
 
@@ -50,21 +53,32 @@ class SweepOutcome:
     @cached_property
     def labels(self) -> Labels:
         """`labels.heading(name)` titles a plot's axis or a column, and `labels.of(name)` stands within a sentence."""
+        stated = self._stated_labels()
+        units = {series.metric: series.unit for point in self.points for series in _with_rows(point)}
+        units |= {name: metric.unit for name, metric in self.sweep.metrics.items() if metric.unit}
+        unlabelled = {name: unit for name, unit in units.items() if not stated.get(name) and name not in self.axes}
+        taken = {stated.of(name) for name in (*units, *self.axes, *self.row_columns) if name not in unlabelled}
+        notations = {axis: notation_of(values) for axis, values in self._values_by_axis().items()}
+        return Labels({**default_labels(unlabelled, taken), **stated.given}, stated.size_axes, notations)
+
+    def _stated_labels(self) -> Labels:
         if self.sweep.labels is not None:
-            return Labels(self._plain_time | self.sweep.labels, self.sweep.size_axes)
+            return Labels(self.sweep.labels, self.sweep.size_axes)
         # Stored without labels, so those of a workload that is installed stand in.
         with suppress(PluginError):
             workload = WORKLOADS.get(self.sweep.program).value
             return Labels(workload.labels, [axis for axis in self.axes if is_size(axis, workload.params)])
-        return Labels(self._plain_time)
+        return Labels()
 
-    @property
-    def _plain_time(self) -> dict[str, str]:
-        """A metric that is named after its unit would read as "ms is 2 ms"."""
-        units = {series.metric: series.unit for point in self.points for series in point.metric_series}
-        units |= {name: metric.unit for name, metric in self.sweep.metrics.items() if metric.unit}
-        names = {name for name, unit in units.items() if name == unit and is_time(unit)}
-        return dict.fromkeys(names - {*self.axes}, "time") if len(names) == 1 else {}
+    def _values_by_axis(self) -> dict[str, set[Value]]:
+        values: dict[str, set[Value]] = defaultdict(set)
+        for point in self.points:
+            for axis, value in point.params.items():
+                values[axis].add(value)
+            for row in point.row_labels.values():
+                for axis, value in row.items():
+                    values[self.row_columns[axis]].add(value)
+        return values
 
     @cached_property
     def row_columns(self) -> dict[str, str]:
@@ -150,10 +164,23 @@ class StudyOutcome:
         return f"Every point of {', '.join(idle)} was skipped." if idle and self.study.under_slurm else None
 
 
-def count_statuses(points: list[PointOutcome]) -> dict[Status, int]:
+def _with_rows(point: PointOutcome) -> Iterable[MetricSeries]:
+    return chain(point.metric_series, *point.row_series.values())
+
+
+def count_outcomes(points: Sequence[PointOutcome]) -> dict[str, int]:
+    """As `count_statuses`, for a reader: a point that breaks a bound is not called ok."""
+    broken = sum(point.status == "ok" and bool(point.broken_bounds) for point in points)
+    counts: dict[str, int] = {"ok": -broken, "out of bounds": broken}
+    for status, count in count_statuses(points).items():
+        counts[status] = counts.get(status, 0) + count
+    return {name: count for name, count in counts.items() if count}
+
+
+def count_statuses(points: Sequence[PointOutcome]) -> dict[Status, int]:
     counts = Counter(point.status for point in points)
     return {status: counts[status] for status in get_args(Status) if counts[status]}
 
 
-def describe_counts(counts: dict[Status, int]) -> str:
+def describe_counts(counts: Mapping[str, int] | Mapping[Status, int]) -> str:
     return ", ".join(f"{count:,} {status}" for status, count in counts.items())

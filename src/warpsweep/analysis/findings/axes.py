@@ -8,7 +8,7 @@ from warpsweep.analysis.dataset import PointOutcome
 from warpsweep.analysis.estimates import Estimate
 from warpsweep.analysis.findings.facts import Facts
 from warpsweep.analysis.findings.finding import Difference, Finding, Setting, is_narrow, ratio_of
-from warpsweep.analysis.findings.traces.causes import Cause, cause_of_gap
+from warpsweep.analysis.findings.traces.causes import GapCause, cause_of_gap
 from warpsweep.analysis.scaling import Group, Member, amounts_of, groups_along, workers_of
 from warpsweep.units import numeric
 
@@ -31,7 +31,7 @@ class AxisEffect(Finding):
     where: Setting
     difference: Difference
     reference: Setting
-    cause: Cause | None
+    cause: GapCause | None
     groups: int
     other_group: OtherGroup | None
 

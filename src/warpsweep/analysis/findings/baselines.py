@@ -16,7 +16,7 @@ from warpsweep.analysis.findings.finding import (
     is_narrow,
     ratio_of,
 )
-from warpsweep.analysis.findings.traces.causes import Cause, cause_of_gap
+from warpsweep.analysis.findings.traces.causes import GapCause, cause_of_gap
 
 _FEW_GROUPS, _MOST_WINNERS = 4, 2
 
@@ -51,7 +51,7 @@ class GroupFinding(Finding):
 class BeatsBaseline(GroupFinding):
     gain: Difference
     is_best: bool = False
-    cause: Cause | None = None
+    cause: GapCause | None = None
     rivals: Rivals = field(default_factory=Rivals)
 
 
@@ -94,6 +94,8 @@ class FrequentWinner(Finding):
 
     wins: int
     groups: int
+    # The groups in which no setting is shown to beat the baseline. Only the first finding counts them.
+    without_gain: int
     # Those that tell the groups apart.
     axes: tuple[str, ...]
     # The group and the ratio of its least gain, and of its greatest.
@@ -101,7 +103,7 @@ class FrequentWinner(Finding):
     where: Setting
     gain: Difference
     baseline: Setting
-    cause: Cause | None
+    cause: GapCause | None
     other_device: OtherDevice | None
     without_result: int
     losses: Losses | None
@@ -192,6 +194,7 @@ def _of_many_groups(facts: Facts, groups: list[_Group], lacking: int) -> list[Fi
             FrequentWinner(
                 wins=len(won),
                 groups=len(groups),
+                without_gain=0 if found else sum(not _with_verdict(group, "better") for group in groups),
                 axes=axes,
                 ends=tuple((where(own), ratio_of(own).value) for own in (*with_ratio[:1], *with_ratio[1:][-1:])),
                 where=where(middle),

@@ -7,7 +7,7 @@ from warpsweep.analysis.comparisons.best import Choice, setting_key
 from warpsweep.analysis.dataset import MetricSeries
 from warpsweep.analysis.findings.facts import Facts
 from warpsweep.analysis.findings.finding import Difference, Finding, Result, Rivals, Setting, ratio_of
-from warpsweep.analysis.findings.traces.causes import Cause, cause_of_gap
+from warpsweep.analysis.findings.traces.causes import GapCause, cause_of_gap
 from warpsweep.analysis.main_effects import MainEffect
 from warpsweep.model.study import Expectation
 from warpsweep.tuning.best_setting import BestSetting
@@ -42,7 +42,7 @@ class Winner(SearchFinding):
     bounded: tuple[MetricSeries, ...]
     # The metrics whose intervals reach past their bounds.
     near_bounds: tuple[str, ...]
-    cause: Cause | None
+    cause: GapCause | None
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ from warpsweep.analysis.dataset import Key
 from warpsweep.analysis.findings import Facts
 from warpsweep.analysis.scaling import workers_of
 from warpsweep.metrics.units import direction
-from warpsweep.model.study import show_value
 from warpsweep.report.charts.names import baseline_name, setting_name, which_is_better
 from warpsweep.report.marks import MAX_PANELS, Chart, Mark, limited
 from warpsweep.units import numeric
@@ -63,9 +62,9 @@ def heat_map(facts: Facts, named: Collection[Key]) -> Chart | None:
     marks = [
         Mark(
             setting_name(sweep, point.params, others, " ".join(series.device).strip() * has_devices),
-            show_value(down, point.params[down]),
+            sweep.labels.shown(down, point.params[down]),
             numeric(point.params[across]),
-            show_value(across, point.params[across]),
+            sweep.labels.shown(across, point.params[across]),
             changes.get(id(series), series.summary.median),
             is_named=point.key in named,
         )
@@ -76,7 +75,7 @@ def heat_map(facts: Facts, named: Collection[Key]) -> Chart | None:
     shown = limited(marks, better, [(lambda mark: mark.panel, MAX_PANELS)])
     best = "Each panel's best" if len({mark.panel for mark in shown}) > 1 else "The best"
     labels = sweep.labels
-    quantity = f"Change of {labels.of(main)}" if changes else labels.heading(main)
+    quantity = f"Change in {labels.of(main)}" if changes else labels.heading(main)
     over_axes = f"{quantity} over {labels.of(across)} and {labels.of(down)}"
     against = f"{quantity} against {baseline_name(sweep, facts.analysis.against_baseline)}"
     return Chart(

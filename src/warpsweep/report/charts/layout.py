@@ -13,7 +13,7 @@ from warpsweep.analysis.references import references_of
 from warpsweep.analysis.scaling import Line
 from warpsweep.metrics.units import direction
 from warpsweep.model.study import StudySweep, label_of
-from warpsweep.report.charts.names import baseline_name, setting_name, value_text, which_is_better
+from warpsweep.report.charts.names import baseline_name, setting_name, which_is_better
 from warpsweep.report.marks import CLEAR_LINES, MAX_ROWS, Chart, Mark, Model, within_limits
 from warpsweep.report.verdicts import wants_factors
 from warpsweep.tuning.bounds import limits_in
@@ -88,7 +88,7 @@ class Layout:
         ]
         shown = self._within_limits(marks, [series for _, series in metric_series] if len(metrics) == 1 else [])
         subject = "Times" if len(metrics) > 1 else self._labels.heading(metrics[0])
-        better = {series.better for _, series in metric_series} if len(metrics) == 1 else set()
+        better = {direction(series.better, unit) for _, series in metric_series} if len(metrics) == 1 else set()
         title = f"{subject} against {self._labels.of(self.x)}" if self.x else subject
         title += which_is_better(better.pop() if len(better) == 1 else None)
         drawn = {(mark.panel, mark.line) for mark in shown}
@@ -130,12 +130,12 @@ class Layout:
             return Chart("change", "", None, "", "", [], 0)
         series, baseline = against_baseline[0].series, baseline_name(self._sweep, against_baseline)
         metric, heading = self._labels.of(series.metric), self._labels.heading(series.metric)
-        title = f"{heading} as a multiple of {baseline}" if as_factors else f"Change of {metric} against {baseline}"
+        title = f"{heading} as a multiple of {baseline}" if as_factors else f"Change in {metric} against {baseline}"
         return Chart(
             "change",
             title + which_is_better(direction(series.better, series.unit)),
             self._x_title,
-            f"{heading} / baseline's" if as_factors else f"Change of {metric}",
+            f"{heading} relative to the baseline" if as_factors else f"Change in {metric}",
             "" if as_factors else "%",
             shown,
             len(marks) - len(shown),
@@ -193,7 +193,7 @@ class Layout:
         if self.x is None:
             row = named(self._varied) or setting_name(self._sweep, params, point.sweep.varied) or point.sweep.name
             return Mark("", self._labels.of(series.metric) if several_metrics else "", None, row, *values)
-        x, x_label = numeric(params[self.x]), value_text(self._labels, self.x, params[self.x])
+        x, x_label = numeric(params[self.x]), self._labels.shown(self.x, params[self.x])
         if several_metrics:
             return Mark(named(self._others), self._labels.of(series.metric), x, x_label, *values)
         line = named([axis for axis in self._others if axis not in in_panels])

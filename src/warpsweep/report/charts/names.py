@@ -7,9 +7,8 @@ from warpsweep.analysis.comparisons.baseline import BaselineComparison
 from warpsweep.analysis.dataset import PointOutcome, SweepOutcome
 from warpsweep.analysis.findings.finding import Setting
 from warpsweep.model.labels import Labels
-from warpsweep.model.study import show_value
 from warpsweep.report.sentences.words import Words
-from warpsweep.units import Value, format_size
+from warpsweep.units import Value
 
 _ARTICLE = re.compile(r"^(?:an?|the) ")
 _MOST_FIXED = 8
@@ -19,7 +18,7 @@ def setting_name(sweep: SweepOutcome, params: Mapping[str, Value], axes: Collect
     """In the sweep's order of axes, so that a series has one name, and so one colour, in every plot."""
     ordered = [axis for axis in dict.fromkeys([*sweep.sweep.axes, *axes]) if axis in axes and axis in params]
     names = [_value_name(sweep.labels, axis, params[axis]) for axis in ordered]
-    is_bare = names == [f"{axis}={show_value(axis, params[axis])}" for axis in ordered]
+    is_bare = names == [f"{axis}={sweep.labels.shown(axis, params[axis])}" for axis in ordered]
     return (" " if is_bare else ", ").join(filter(None, [*names, device]))
 
 
@@ -30,16 +29,17 @@ def point_name(sweep: SweepOutcome, point: PointOutcome) -> str:
 
 def _value_name(labels: Labels, axis: str, value: Value) -> str:
     if own := labels.of_value(axis, value):
-        return _ARTICLE.sub("", own)
+        return without_article(own)
     if (label := labels.get(axis)) is None:
-        return f"{axis}={show_value(axis, value)}"
+        return f"{axis}={labels.shown(axis, value)}"
     if isinstance(value, bool):
         return label if value else f"no {label}"
-    return f"{label}: {value_text(labels, axis, value)}"
+    shown, words = labels.shown(axis, value), Words(labels, Setting())
+    return words.at(axis, shown) if words.counts(axis) and shown[:1].isdigit() else f"{label}: {shown}"
 
 
-def value_text(labels: Labels, axis: str, value: Value) -> str:
-    return format_size(value) if type(value) is int and axis in labels.size_axes else show_value(axis, value)
+def without_article(label: str) -> str:
+    return _ARTICLE.sub("", label)
 
 
 def in_a_title(sweep: SweepOutcome, params: Mapping[str, Value], axes: Collection[str]) -> str:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from warpsweep.analysis.findings import Facts
 from warpsweep.metrics.units import convert, direction
 from warpsweep.report.charts.layout import Layout, bounds_of
-from warpsweep.report.charts.names import point_name, setting_name, value_text, which_is_better
+from warpsweep.report.charts.names import point_name, setting_name, which_is_better
 from warpsweep.report.marks import MAX_LINES, MAX_ROWS, Chart, Mark
 from warpsweep.report.verdicts import wants_factors
 from warpsweep.tuning.best_setting import BestSetting
@@ -35,7 +35,7 @@ def _limit(facts: Facts) -> tuple[float, str] | None:
     value, *others = {trial.point.params[axis] if trial and not trial.final().is_complete else None for trial in trials}
     if others or value is None or (x := numeric(value)) is None:
         return None
-    return x, value_text(facts.sweep.labels, axis, value)
+    return x, facts.sweep.labels.shown(axis, value)
 
 
 def _finalists(facts: Facts) -> Chart:

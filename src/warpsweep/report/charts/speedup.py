@@ -2,7 +2,6 @@
 
 from warpsweep.analysis.dataset import SweepOutcome
 from warpsweep.analysis.scaling import Scaling, ScalingRatio
-from warpsweep.model.study import show_value
 from warpsweep.report.charts.names import in_a_title, setting_name
 from warpsweep.report.marks import Chart, Mark, within_limits
 from warpsweep.units import numeric
@@ -36,6 +35,6 @@ def speedup_charts(sweep: SweepOutcome, scaling: Scaling, metric: str) -> list[C
 def _compared(ratio: ScalingRatio, quantity: str, sweep: SweepOutcome) -> Mark:
     found, share = ratio.quantities[quantity], ratio.quantities.get("share")
     x = share.value if share else numeric(ratio.member.value)
-    x_label = f"{share.value:.0%}" if share else show_value(ratio.group.axis, ratio.member.value)
+    x_label = f"{share.value:.0%}" if share else sweep.labels.shown(ratio.group.axis, ratio.member.value)
     line = setting_name(sweep, ratio.group.others, sweep.axes_with_results)
     return Mark("", line, x, x_label, found.value, found.low, found.high)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from warpsweep.analysis.trace_gaps import Gap
 from warpsweep.model.breakdown import Breakdown
-from warpsweep.model.profile import KernelCounters
+from warpsweep.model.profile import KernelCounters, Lane
 from warpsweep.report.marks import HUES, MAX_ROWS, Chart, Mark, RooflinePlot
 from warpsweep.report.sentences.traces.gaps import kernel_names_in, title_of
 from warpsweep.report.wording import PARTS, amount
@@ -35,7 +35,7 @@ def step_chart(breakdowns: Mapping[str, Breakdown]) -> Chart | None:
     for title in map(PARTS.__getitem__, parts):
         hues[title] = hues[title] if title in hues else next(free)
     title, axis = ("a steady step's time", "One step") if stepping else ("the GPU's time", "Traced time")
-    caption = "The GPU computes only in the part 'kernels'. A moment counts once."
+    caption = "The GPU computes only in the part 'kernels'. The parts do not overlap."
     left_out = len(breakdowns) - len(shown)
     chart = Chart(
         "step-parts",
@@ -61,9 +61,19 @@ def gap_chart(gap: Gap, title: str) -> Chart:
         for name, own in [(whole, gap.seconds), *rows]
     ]
     caption = (
-        f"The change of {whole}, and its largest parts, as shares of the {amount(gap.before.seconds, 's')} before."
+        f"The change in {whole} and in its largest parts, as shares of the {amount(gap.before.seconds, 's')} "
+        "that it took before."
     )
-    return Chart("trace-gaps", title, None, "Change of the time", "%", marks, 0, level=0, caption=caption)
+    if any(own.before and own.after and own.before.count != own.after.count for own in gap.changes[:_MOST_CHANGES]):
+        caption += " The numbers of launches differ, so a kernel's total does not tell its speed."
+    return Chart("trace-gaps", title, None, "Change in time", "%", marks, 0, level=0, caption=caption)
+
+
+def timeline_caption(lanes: Sequence[Lane]) -> str:
+    caption = "A bar's height is the share of the time that the work took there."
+    if {"kernels", "transfers"} <= {lane.part for lane in lanes}:
+        caption += " Copies hang from the top, at half the scale."
+    return caption
 
 
 def roofline_chart(kernels: Sequence[KernelCounters], label: str = "") -> RooflinePlot | None:

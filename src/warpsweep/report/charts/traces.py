@@ -8,9 +8,9 @@ from warpsweep.analysis.findings.traces.causes import gaps_to_baselines
 from warpsweep.analysis.findings.traces.profiles import sharing_of
 from warpsweep.analysis.traces import Traced
 from warpsweep.report.charts.names import in_a_title, point_name
-from warpsweep.report.charts.steps import gap_chart, roofline_chart, step_chart
+from warpsweep.report.charts.steps import gap_chart, roofline_chart, step_chart, timeline_caption
 from warpsweep.report.marks import HUES, MAX_ROWS, AnyChart, Chart, Mark, RooflinePlot, Timeline
-from warpsweep.report.wording import PARTS
+from warpsweep.report.wording import PARTS, WAITS_MAYBE_SHARED
 
 _MOST_CALLS = 4
 _MOST_TIMELINES, _MOST_LANES = 4, 64
@@ -60,15 +60,15 @@ def _breakdown(facts: Facts) -> Chart | None:
     ]
     names = list(dict.fromkeys([*HUES, *(name for _, parts in traces for name in parts)]))
     is_shared = any(sharing_of(trace.point) for trace in facts.traces)
-    titles = PARTS | ({"wait": "waits, GPU idle or shared"} if is_shared else {})
+    titles = PARTS | ({"wait": WAITS_MAYBE_SHARED} if is_shared else {})
     marks = [
         Mark("", titles.get(name, name), None, label, parts.get(name, 0))
         for name in names
         if any(name in parts for _, parts in traces)
         for label, parts in traces[:MAX_ROWS]
     ]
-    caption = "One traced run of each point. A moment counts once, for the GPU's work if there was any."
-    caption += " Over ranks, the mean." * any((trace.run.process.ranks or 1) > 1 for trace in facts.traces)
+    caption = "One traced run of each point. Time in which both the GPU and the host work counts as the GPU's."
+    caption += " The bars are means over the ranks." * any((trace.run.process.ranks or 1) > 1 for trace in facts.traces)
     chart = Chart(
         "trace-parts",
         "Where the traced time went",
@@ -103,7 +103,9 @@ def _mpi(facts: Facts, by_priority: Sequence[Traced]) -> Chart | None:
             marks += [Mark("", call, None, row, by_call[call][rank] if call in by_call else 0) for call in calls]
             if rest := [seconds[rank] for call, seconds in by_call.items() if call not in calls]:
                 marks.append(Mark("", "other calls", None, row, sum(rest)))
-    caption = "One traced run, without MPI's start and end. The others wait for a rank whose bar is short."
+    caption = (
+        "One traced run, without MPI's start and end. A rank with a short bar may be the one that the others wait for."
+    )
     return Chart(
         "mpi-ranks",
         "Each rank's time in MPI",
@@ -129,8 +131,6 @@ def _timeline(facts: Facts, by_priority: Sequence[Traced]) -> Timeline | None:
         for trace in facts.traces
         if any(trace is other for other in chosen)
     }
-    caption = "A bar's height is the share of that moment which the work took."
-    if any(lane.part == "transfers" for lanes in panels.values() for lane in lanes):
-        caption += " Copies beside kernels hang from the top, at half the scale."
+    caption = timeline_caption([lane for lanes in panels.values() for lane in lanes])
     caption += f" Of {len(drawn):,} traced points, {len(chosen)} are shown." * (len(chosen) < len(drawn))
     return Timeline("timeline", "Timeline of each GPU and rank", caption, panels) if panels else None

@@ -61,7 +61,7 @@ def draw(chart: AnyChart, file_name: str, source: str = "", styles: Mapping[str,
     with mpl.rc_context(SETTINGS), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         figure = _laid_out(*_figure(chart, styles, is_narrow=False))
-        caption = (_caption(chart) if isinstance(chart, Chart) else chart.caption) + _on_scales(figure)
+        caption = (_caption(chart) if isinstance(chart, Chart) else chart.caption) + _on_scales(chart, figure)
         files = with_texts(figure, chart.title, source, caption)
         shape = "wide" if figure.get_figwidth() > _WIDE else "tall" if figure.get_figheight() > _TALL else ""
         narrow = as_svg(_laid_out(*_figure(chart, styles, is_narrow=True))) if shape == "wide" else b""
@@ -115,9 +115,11 @@ def _figure(chart: AnyChart, by_series: Mapping[str, Style], *, is_narrow: bool)
     return figure, {line: style | fitted.get(line, {}) for line, style in styles.items()}
 
 
-def _on_scales(figure: Figure) -> str:
+def _on_scales(chart: AnyChart, figure: Figure) -> str:
     """On a logarithmic axis, a straight line looks curved, and a large difference small."""
     scales = (figure.axes[0].get_xscale(), figure.axes[0].get_yscale())
+    if isinstance(chart, Samples) and scales[1] == figure.axes[1].get_xscale() == "log":
+        return " The values are on logarithmic axes."
     match [name for name, scale in zip("xy", scales, strict=True) if scale != "linear"]:
         case [name]:
             return f" The {name} axis is logarithmic."
@@ -139,10 +141,14 @@ def _of_marks(chart: Chart) -> str:
     with_interval = sum(mark.low is not None for mark in chart.marks)
     subject = "Ratios" if chart.ideal or chart.level == 1 else "Medians" if chart.level is None else "Changes"
     caption = subject + (" with 95% intervals." if with_interval else ".")
+    if subject == "Medians" and not (with_interval or chart.is_stacked):
+        is_single = all(len(mark.runs) == 1 for mark in chart.marks)
+        caption = "Each mark is a single run." if is_single else "Medians, of too few runs for intervals."
     if chart.steps:
         caption += " A dashed line marks a change."
     if chart.ideal:
-        caption += " The grey line is the ideal."
+        is_falling = chart.ideal[-1][1] < chart.ideal[0][1]
+        caption += f" The grey line is {'a slowdown in proportion to the share' if is_falling else 'the ideal'}."
     if chart.references:
         caption += " Grey lines are the hardware's own rates, from the same jobs."
     if chart.bounds:
@@ -152,7 +158,7 @@ def _of_marks(chart: Chart) -> str:
     xs = [mark.x or 0 for mark in chart.marks]
     if any(min(xs) <= model.fit.crossover.value <= max(xs) for model in chart.models if model.fit.crossover):
         caption += " A hollow circle marks where the fixed cost is half of the whole."
-    if with_interval < len(chart.marks) and not (chart.ideal or chart.is_stacked or chart.level is not None):
+    if 0 < with_interval < len(chart.marks) and not (chart.ideal or chart.is_stacked or chart.level is not None):
         caption += " A point with too few runs has no interval."
     if shows_runs(chart):
         caption += " Small dots are single runs."

@@ -19,6 +19,7 @@ from warpsweep.units import numeric
 
 _MOST_LABELLED = (8, 14)  # Columns and rows.
 _MOST_TICKS = 14
+_SHORTEST_SIDE = 10  # In percent.
 # More cells than this are drawn as one picture, which keeps the files small.
 _MOST_SHAPES = 1000
 
@@ -65,7 +66,9 @@ def _norm(chart: Chart) -> colors.Normalize:
     values = [mark.value for mark in chart.marks]
     if chart.level is not None:
         # Each side has its own scale, so that one very bad setting does not wash out the gains.
-        return colors.TwoSlopeNorm(0, min(-1, *values), max(1, *values))
+        # Neither is so short that a tiny gain looks as strong as a large loss.
+        least = min(_SHORTEST_SIDE, max(1, *map(abs, values)))
+        return colors.TwoSlopeNorm(0, min(-least, *values), max(least, *values))
     is_log = wants_log(values, LOG_Y_SPAN) and max(values) / min(values) < 1e100
     return (colors.LogNorm if is_log else colors.Normalize)(min(values), max(values))
 

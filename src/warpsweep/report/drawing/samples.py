@@ -34,6 +34,6 @@ def samples_figure(
     scale_quantity(over_the_run, over_the_run.yaxis, chart.quantity, shown)
     counted = [end(line.counted) for line in chart.lines for end in (min, max)]
     scale_quantity(distribution, distribution.xaxis, chart.quantity, counted, from_zero=False)
-    distribution.set_ylabel("Share of the samples up to it")
+    distribution.set_ylabel("Samples at or below")
     distribution.yaxis.set_major_formatter(ticker.PercentFormatter(1))
     return figure, styles

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from warpsweep.analysis.dataset import SweepOutcome, describe_counts
+from warpsweep.analysis.dataset import SweepOutcome, count_outcomes, describe_counts
 from warpsweep.analysis.findings import Facts, findings_of
 from warpsweep.model.study import Study
 from warpsweep.report.findings.statements import Statement, statements_of
@@ -30,7 +30,7 @@ def _sweep(facts: Facts, statements: Sequence[Statement]) -> Iterator[str]:
     name, question, counts = (
         text.inline(sweep.sweep.name),
         text.inline(sweep.sweep.question),
-        describe_counts(sweep.counts),
+        describe_counts(count_outcomes(sweep.points)),
     )
     yield f"### {question} ({name}: {counts})" if question else f"### {name} ({counts})"
     yield text.bullets([statement.sentence.text for statement in statements])

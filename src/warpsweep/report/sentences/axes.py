@@ -24,7 +24,7 @@ def _in_other_group(other: OtherGroup) -> str:
     if other.within is not None:
         return f"the two are within {tolerance_of(other.within)}"
     if other.differs:
-        return f"it {'rises' if other.ratio.value >= 1 else 'falls'} {by_how_much(other.ratio)}"
+        return f"the {'rise' if other.ratio.value >= 1 else 'drop'} is {by_how_much(other.ratio).removeprefix('by ')}"
     # A wide interval may hide a large difference.
     return "no difference is shown" if is_narrow(other.ratio) else "the runs are too few to tell"
 

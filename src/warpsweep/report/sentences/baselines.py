@@ -12,7 +12,7 @@ from warpsweep.analysis.findings.baselines import (
     SameAsBaseline,
 )
 from warpsweep.analysis.findings.finding import Difference, Setting
-from warpsweep.report.sentences.figures import notation_of_gaps, quantity, tolerance_of
+from warpsweep.report.sentences.figures import by_how_much, notation_of_gaps, quantity, tolerance_of
 from warpsweep.report.sentences.traces.causes import on_cause
 from warpsweep.report.sentences.words import Sentence, Words, worded
 from warpsweep.units import plural
@@ -68,12 +68,15 @@ def _frequent_winner(finding: FrequentWinner, words: Words) -> Sentence:
     gain, groups = finding.gain, f"{finding.groups:,} {words.groups(finding.axes)}"
     count = f"all {groups}" if finding.wins == finding.groups else f"{finding.wins:,} of the {groups}"
     claim = (
-        f"{words.setting(gain.subject)} is the best setting for {count}, and the gain there is more than noise. "
+        f"{words.setting(gain.subject)} is the best setting for {count}, and beats the baseline by more than noise. "
         f"{'In a typical case, with' if finding.wins > 2 else 'With'} {words.condition(finding.where)}, "
         f"it {what_it_gains(gain, finding.baseline, words)}."
     )
     size = notation_of_gaps([ratio for _, ratio in finding.ends])
-    if len({size(ratio) for _, ratio in finding.ends}) > 1:
+    if finding.wins == 2 and len(finding.ends) == 2:
+        where, ratio = finding.ends[1]
+        claim += f" With {words.condition(where)}, the gain is {by_how_much(Estimate(ratio)).removeprefix('by ')}."
+    elif len({size(ratio) for _, ratio in finding.ends}) > 1:
         least, greatest = (f"{size(ratio)} with {words.condition(where)}" for where, ratio in finding.ends)
         claim += f" The gain ranges from {least}{',' * (' and ' in least)} to {greatest}."
     if losses := finding.losses:
@@ -81,6 +84,10 @@ def _frequent_winner(finding: FrequentWinner, words: Words) -> Sentence:
         claim += f" But it is worse than the baseline for {others}. "
         claim += f"{'With' if losses.groups == 1 else 'At worst, with'} {words.condition(losses.where)}, "
         claim += f"it {words.moves(worst.ratio, worst.series)} {words.change(worst.ratio, worst.series)}."
+    elif rest := finding.without_gain:
+        are_all = rest + finding.wins == finding.groups
+        which = f"{rest:,} of the others" if not are_all else "the other one" if rest == 1 else f"the other {rest:,}"
+        claim += f" For {which}, no setting is shown to beat the baseline."
     claim += _on_device(finding.other_device, words) + _left_out(finding.without_result)
     return words.sentence(claim, _PLOT, detail=on_cause(finding.cause, words))
 

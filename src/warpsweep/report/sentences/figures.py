@@ -11,16 +11,19 @@ from warpsweep.report.wording import amount, median_of, rounded, span
 
 _FEWEST_DIGITS, _MOST_DIGITS = 2, 3
 _DIGITS_OF_AN_EXACT_VALUE = 6
+# How far rounding may move an end, as a share of the interval.
+_MOST_DISTORTION = 0.3
 _Show = Callable[[float, int], str]
 
 
 def figure(estimate: Estimate, show: _Show) -> tuple[str, str]:
-    """The value, and its interval as ` (8.5 to 12)`. They get a third digit only where two would read alike."""
+    """The value, and its interval as ` (8.5 to 12)`. They get a third digit where two would blur or widen it."""
     if estimate.low is None or estimate.high is None:
         return show(estimate.value, _MOST_DIGITS), ""
     for digits in (_FEWEST_DIGITS, _MOST_DIGITS):
         low, value, high = (show(number, digits) for number in (estimate.low, estimate.value, estimate.high))
-        if low != value != high:
+        moved = max(abs(float(f"{end:.{digits}g}") - end) for end in (estimate.low, estimate.high))
+        if low != value != high and moved <= _MOST_DISTORTION * (estimate.high - estimate.low):
             break
     if low != high or not estimate.value:
         return value, f" ({span(low, high)})"

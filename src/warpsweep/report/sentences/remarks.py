@@ -6,7 +6,7 @@ from typing import Any
 from warpsweep.analysis import disturbances
 from warpsweep.analysis.findings import remarks
 from warpsweep.analysis.findings.finding import Setting
-from warpsweep.model.labels import Labels
+from warpsweep.model.labels import Labels, capitalised
 from warpsweep.report.sentences.figures import tolerance_of
 from warpsweep.report.sentences.words import Words
 from warpsweep.report.wording import listed
@@ -36,6 +36,11 @@ def remark_text(remark: remarks.Remark | disturbances.Disturbance, labels: Label
     return wording(remark)
 
 
+def checked(label: str, verdict: str, detail: str) -> str:
+    """A label such as `cache: cold` is quoted from the config, and keeps its case."""
+    return f"{label if ': ' in label else capitalised(label)} is {verdict}. {detail}"
+
+
 def _throttled(sign: disturbances.Throttled) -> str:
     faulty = "The GPU or its power supply may be faulty: tell the administrators."
     return f"The GPU was throttled ({sign.cause}). {_ADVICE_FOR_THROTTLING.get(sign.cause, faulty)}"
@@ -44,7 +49,7 @@ def _throttled(sign: disturbances.Throttled) -> str:
 def _several_clients(remark: remarks.SeveralClients) -> str:
     totals = " A _total adds up their own rates, which is right only if their timed parts overlap."
     return (
-        "Of what several clients report, the worst counts, or the mean where no way is better. "
+        "With several clients, each metric is the worst client's, or their mean if it has no direction. "
         f"runs_per_s is their total throughput.{totals * remark.has_totals}"
     )
 
@@ -68,7 +73,7 @@ def _precision_not_reached(remark: remarks.PrecisionNotReached) -> str:
 WORDING: dict[type, str | Callable[[Any], str]] = {
     remarks.ProgramNote: "{text}",
     remarks.ProfilerNote: "{text}",
-    remarks.CheckedLabel: "{label} is {verdict}. {detail}",
+    remarks.CheckedLabel: lambda remark: checked(remark.label, remark.verdict, remark.detail),
     remarks.SeveralJobs: (
         "The runs come from {jobs:,} jobs. Only runs of one job were interleaved on the same hardware."
     ),
@@ -116,17 +121,17 @@ WORDING: dict[type, str | Callable[[Any], str]] = {
     ),
     disturbances.BusyCpus: (
         "Other work kept much of the machine's CPUs busy. "
-        "Use an idle one, or on a cluster 'slurm: {{exclusive: true}}'."
+        "Measure again on an idle machine, or on a cluster with 'slurm: {{exclusive: true}}'."
     ),
     disturbances.BadFirstRun: (
         "In the first run, {the_metric} was much worse than in the rest, as when a cache fills. Raise 'warmup'."
     ),
     disturbances.Outliers: (
-        "Some runs lie far from the rest in {the_metric}. They still count, and widen the intervals. "
+        "Some runs are outliers in {the_metric}. They still count, and widen the intervals. "
         "Look at timings.tsv, and add repeats."
     ),
     disturbances.Drift: (
-        "There is a drift in {the_metric} from run to run. Points in the same rounds share that; compare no others "
-        "with this one. If the machine was warming up, raise 'warmup'."
+        "There is a drift in {the_metric} from run to run. Points in the same rounds share it, so compare this one "
+        "only with those. If the machine was warming up, raise 'warmup'."
     ),
 }

@@ -48,7 +48,7 @@ def _crossover(finding: Crossover, words: Words) -> Sentence:
     outweigh = "take longer than the work itself" if metric == WALL_TIME else f"are most of {words.metric(metric)}"
     claim = f"{_fixed_costs(finding, words)} {outweigh} below {_about(finding, words)}."
     if alike := finding.alike:
-        detail += f" With {words.condition(alike.where)}, the limit is much the same: {_about(alike, words)}."
+        detail += f" With {words.condition(alike.where)}, the crossover is much the same: {_about(alike, words)}."
     return words.sentence(claim, metric, where=finding.where, detail=detail)
 
 
@@ -98,7 +98,7 @@ def _slice_slowdown(finding: SliceSlowdown, words: Words) -> Sentence:
     claim = f"on {percent(finding.share)} of the GPU ({words.setting(finding.setting)}), {moves} {by_how_much(ratio)}."
     # Start-up, or work that does not fill the whole GPU, would pass for an efficiency above 100%.
     if finding.efficiency > _FULL:
-        detail = f"Its share alone would cost a factor of {rounded(1 / finding.share, 2)}."
+        detail = f"In proportion to its share, the slice would be {rounded(1 / finding.share, 2)} times as slow."
     else:
         detail = f"The slice works at {percent(finding.efficiency)} of the speed that its share promises."
     return words.sentence(claim, f"slowdown-{finding.axis}", where=finding.where, detail=detail)

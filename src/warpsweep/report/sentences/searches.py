@@ -44,13 +44,13 @@ def _winner(finding: Winner, words: Words) -> Sentence:
 def _largest(finding: LargestValue, words: Words) -> Sentence:
     best, series = finding.best.setting, finding.best.series
     which = "within the bounds" if finding.is_bounded else "that runs"
-    claim = f"the largest setting {which} is {words.setting(best)}. "
+    claim = f"the largest setting{'' if finding.is_pinned else ' found'} {which} is {words.setting(best)}. "
     claim += f"There, {_figures([*finding.bounded, series], words)}.{_on_near_bounds(finding, words)}"
     if finding.next_one:
         detail = _on_the_next(finding, words)
         if not finding.is_pinned:
             below = f", though below {words.condition(finding.past_the_limit)}" if finding.past_the_limit else ""
-            claim += f" The limit was not found, and may be higher{below}."
+            claim += f" The limit itself is not known, and may be higher{below}."
     else:
         claim, detail = f"{claim} The grid has no larger one.", ""
     shown_in = finding.limited_by or (*finding.bounded, series)[0].metric

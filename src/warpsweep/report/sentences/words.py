@@ -1,5 +1,6 @@
 """The function that words a finding, and the words for a sweep's metrics and settings."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import singledispatch
@@ -9,15 +10,14 @@ from warpsweep.analysis.estimates import Estimate
 from warpsweep.analysis.findings.finding import Difference, Finding, Rivals, Setting
 from warpsweep.metrics.units import direction
 from warpsweep.model.labels import Labels, capitalised
-from warpsweep.model.study import show_value
 from warpsweep.report.sentences import grammar
 from warpsweep.report.sentences.figures import by_how_much
 from warpsweep.report.wording import listed
-from warpsweep.units import Value, as_text, format_size, numeric
+from warpsweep.units import Value, as_text, numeric
 
 IN_THE_CACHE = " That data fits in the cache."
-# From here on, a count is easier to read with a suffix.
-_LARGE = 10**6
+# A sentence writes these out. Millions are easier to read with their suffix.
+_THOUSANDS = re.compile(r"-?[0-9]+k")
 
 
 @dataclass(frozen=True)
@@ -95,12 +95,9 @@ class Words:
         return f"{grammar.with_article(label)} of {shown}" if self.is_size(axis) else f"{label} {shown}"
 
     def _shown(self, axis: str, value: Value) -> str:
-        if type(value) is int and self.labels.get(axis):
-            if self.is_size(axis):
-                return format_size(value)
-            if abs(value) < _LARGE or show_value(axis, value) == str(value):
-                return f"{value:,}"
-        return show_value(axis, value)
+        shown = self.labels.shown(axis, value)
+        is_a_count = type(value) is int and self.labels.get(axis) and not self.is_size(axis)
+        return f"{value:,}" if is_a_count and (shown == str(value) or _THOUSANDS.fullmatch(shown)) else shown
 
     def _value(self, axis: str, value: Value) -> str:
         if label := self.labels.of_value(axis, value):

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from warpsweep.analysis.dataset import MetricSeries
 from warpsweep.analysis.estimates import Estimate
 from warpsweep.model.labels import Labels
-from warpsweep.model.study import show_value
+from warpsweep.report.charts.names import without_article
 from warpsweep.report.wording import median_of, span
-from warpsweep.units import Value, as_text, format_size, numeric, show_quantity
+from warpsweep.units import Value, as_text, numeric, show_quantity
 
 Notation = Callable[[float], str]
 
@@ -86,9 +86,8 @@ def axis_cell(axis: str, value: Value | None, labels: Labels) -> Cell:
     if value is None:
         return BLANK
     exact, number = as_text(value), numeric(value)
-    shown = format_size(value) if type(value) is int and labels.is_size(axis) else show_value(axis, value)
     # The built-in words for a value repeat the column's name.
-    text = labels.given.get(f"{axis}={exact}") or shown
+    text = without_article(labels.given.get(f"{axis}={exact}", "")) or labels.shown(axis, value)
     if number is None or text == plain(number):
         return text_cell(text, exact=exact)
     return Cell(text, kind="value", plain=plain(number), exact=exact * (exact != plain(number)))

@@ -7,7 +7,6 @@ from warpsweep.analysis.comparisons.folder_differences import Difference
 from warpsweep.analysis.comparisons.folders import Change
 from warpsweep.analysis.dataset import MetricSeries, PointOutcome
 from warpsweep.analysis.findings.finding import ratio_of
-from warpsweep.model.labels import Labels
 from warpsweep.report.problems import name_of
 from warpsweep.report.tables.cells import (
     BLANK,
@@ -33,7 +32,7 @@ def _point(point: PointOutcome) -> Cell:
 
 def _metric(change: Change) -> Cell:
     name = change.after.metric
-    return text_cell(name, Labels(change.point.sweep.labels or {}).get(name) or "")
+    return text_cell(name, change.labels.get(name) or "")
 
 
 def _median(series: MetricSeries) -> Cell:

@@ -40,11 +40,11 @@ def models_table(facts: Facts) -> Table:
         for model in models
     ]
     caption = (
-        f"Medians over the GPUs, or over the runs where a model has under {FEWEST_GPUS}, with 95% "
-        "intervals from 6 values on."
+        f"Medians over a model's GPUs, or over its runs if it has fewer than {FEWEST_GPUS} GPUs. "
+        "A 95% interval needs 6 values."
     )
     if any(model.per_watt for model in models):
-        caption += " For each watt: a run's work over all its energy, start-up included."
+        caption += " The rate for each watt is a run's work divided by all its energy, start-up included."
     else:
         caption += " A rate for each watt needs a workload that declares its working time, and works for 75% of a run."
     return table_of("models", "GPU models", head, rows, caption)

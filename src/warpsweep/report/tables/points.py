@@ -12,6 +12,7 @@ from warpsweep.analysis.metric_names import details_among
 from warpsweep.model.commits import COMMIT
 from warpsweep.model.labels import Labels
 from warpsweep.model.measurement import WALL_TIME
+from warpsweep.report.problems import status_of
 from warpsweep.report.sentences.words import Words
 from warpsweep.report.tables.cells import (
     BLANK,
@@ -75,7 +76,7 @@ def points_table(facts: Facts, links: Mapping[str, str], most: int, most_extra_c
         return [
             *(_axis_cell(point, axis, labels) for axis in axes),
             text_cell(first.gpu_model or "CPU only", first.driver) if first and has_devices else BLANK,
-            Cell(_status(point), _below_the_status(facts, point), "status"),
+            Cell(status_of(point), _below_the_status(facts, point), "status"),
             series_cell(metric_series.get(main)),
             change,
             with_note(verdict, notes.get(id(metric_series.get(main)), "")),
@@ -132,11 +133,11 @@ def _by_group_and_rank(facts: Facts, points: Sequence[PointOutcome], most: int) 
 
 
 def _caption(sweep: SweepOutcome, points_shown: int, baseline: str, downloaded: int, only_in_files: int) -> str:
-    caption = "Medians; under each is its 95% interval, where there are enough runs."
+    caption = _on_the_figures([series for point in sweep.points for series in point.metric_series])
     if baseline:
         caption += (
-            f" The baseline is {baseline}. The verdicts allow for all the sweep's comparisons; "
-            f'"same" is within {100 * sweep.sweep.tolerance:g}%.'
+            f" The baseline is {baseline}. A verdict allows for all of the sweep's comparisons, so it is stricter than "
+            f'the interval beside it. "Same" means within {100 * sweep.sweep.tolerance:g}%.'
         )
     if skipped := len(sweep.points) - points_shown:
         caption += f" Not listed: {plural(skipped, 'skipped point')}."
@@ -147,10 +148,12 @@ def _caption(sweep: SweepOutcome, points_shown: int, baseline: str, downloaded: 
     return caption
 
 
-def _status(point: PointOutcome) -> str:
-    if point.status != "ok":
-        return point.status
-    return "not as expected" if point.unmet else "out of bounds" if point.broken_bounds else "ok"
+def _on_the_figures(all_series: Sequence[MetricSeries]) -> str:
+    if all(series.summary.runs == 1 for series in all_series):
+        return "Each figure is from a single run."
+    if all(series.summary.ci_low is None for series in all_series):
+        return "Medians, of too few runs for intervals."
+    return "Medians, each above its 95% interval where there are enough runs."
 
 
 def _below_the_status(facts: Facts, point: PointOutcome) -> str:

@@ -47,10 +47,11 @@ def traces_table(facts: Facts) -> Table:
         *(Cell(name, unit="s") for name in ("traced", "GPU busy", "host waits", "copies", "MPI")),
         *map(text_cell, ("longest kernels", "longest calls", "longest NVTX ranges")),
     ]
-    caption = (
-        "The latest traced run of each point, which is no part of the timings. Over ranks, the mean; kernels "
-        "are summed. The overhead is the traced run's time over the others'."
-    )
+    caption = "Each point's latest traced run, which does not count toward its timings."
+    if any((trace.run.process.ranks or 1) > 1 for trace in facts.traces):
+        caption += " The longest kernels are summed over the ranks, and the other figures are means."
+    if any(trace.get("overhead") for trace in facts.traces):
+        caption += " The overhead is the traced run's time as a multiple of an untraced run's."
     return table_of(
         "traces",
         "nsys traces",
@@ -158,7 +159,9 @@ def counters_of(profiles: Mapping[str, Sequence[KernelCounters]], most: int) -> 
         *(text_cell("limited by"), Cell("registers"), Cell("of its roof", unit="%")),
         *map(Cell, metrics),
     ]
-    caption = f"The {most} longest kernels of each profile. Compute, memory and DRAM are shares of the GPU's peak."
+    caption = (
+        f"The longest kernels of each profile, up to {most}. Compute, memory and DRAM are shares of the GPU's peak."
+    )
     return table_of("counters", "ncu counters", head, rows, caption)
 
 

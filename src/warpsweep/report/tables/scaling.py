@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from warpsweep.analysis.dataset import SweepOutcome
 from warpsweep.analysis.scaling import Group, Line, Scaling, ScalingRatio, effects, telling_lines
-from warpsweep.model.study import label_of
+from warpsweep.report.charts.names import setting_name
 from warpsweep.report.tables.cells import (
     BLANK,
     Cell,
@@ -40,12 +40,17 @@ def scaling_tables(sweep: SweepOutcome, scaling: Scaling, metrics: Sequence[str]
     sliced = {(ratio.group.axis, ratio.member.point) for ratio in scaling.slices}
     # A sweep with a baseline has said what it wants compared.
     plain = [] if sweep.sweep.baseline_axes else effects(sweep, metrics)
-    lines = telling_lines(sweep, scaling)
+    # The wall time beside a program's own metric is worth a fit only where it has a crossover.
+    lines = [
+        line
+        for line in telling_lines(sweep, scaling)
+        if line.group.series.metric in metrics[:1] or line.shows_its_crossover
+    ]
     others = [ratio for ratio in plain if (ratio.group.axis, ratio.member.point) not in sliced]
     tables = [
         writer.lines([line for metric in metrics for line in lines if line.group.series.metric == metric]),
         writer.comparisons(
-            "Speed-up", chosen(scaling.speedups, metrics), "Efficiency is the speed-up over the ideal one."
+            "Speed-up", chosen(scaling.speedups, metrics), "The efficiency is the speed-up as a share of the ideal one."
         ),
         writer.comparisons(
             "Slices of a GPU",
@@ -64,17 +69,20 @@ def _percent(value: float) -> str:
 
 class _ScalingTables:
     def __init__(self, sweep: SweepOutcome) -> None:
-        self._labels = sweep.labels
+        self._sweep, self._labels = sweep, sweep.labels
         self._varied = sweep.axes_with_results
         devices = {series.device for point in sweep.points for series in point.metric_series}
         self._names_devices = len(devices) > 1 and not {"mig", "gpu_type", "gpus"} & set(self._varied)
 
     def _where(self, group: Group) -> Cell:
         device = f" on {group.series.gpu_model or 'the CPU'}" if self._names_devices else ""
-        return point_cell((label_of(group.others, self._varied) + device).strip(), group.others)
+        return point_cell((setting_name(self._sweep, group.others, self._varied) + device).strip(), group.others)
 
     def _pair(self, ratio: ScalingRatio) -> list[Cell]:
-        point, reference = (label_of(one.point.params, [ratio.group.axis]) for one in (ratio.member, ratio.reference))
+        point, reference = (
+            setting_name(self._sweep, member.point.params, [ratio.group.axis])
+            for member in (ratio.member, ratio.reference)
+        )
         apart = "" if ratio.is_paired else "not in the same rounds"
         return [point_cell(point, ratio.member.point.params), prose_cell(reference, apart), self._where(ratio.group)]
 
@@ -82,7 +90,7 @@ class _ScalingTables:
         head = [
             *map(text_cell, ("metric", "against", "where")),
             *map(Cell, ("fixed cost", "for each unit", "crossover")),
-            Cell("misses by", unit="%"),
+            Cell("largest misfit", unit="%"),
         ]
         rows = [
             [
@@ -93,7 +101,7 @@ class _ScalingTables:
             ]
             for line in lines
         ]
-        caption = "Below the crossover, the fixed cost outweighs the rest."
+        caption = "A line is fitted to each metric. Below the crossover, its fixed cost outweighs the rest."
         return _table("Fixed cost and crossover", head, rows, caption)
 
     def comparisons(self, title: str, comparisons: list[ScalingRatio], caption: str) -> Table:
@@ -124,7 +132,9 @@ class _ScalingTables:
         head = [*map(text_cell, ("point", "against", "where"))]
         head += [replace(metric_head(metric, "", self._labels), unit="ratio") for metric in metrics]
         rows = [[*pair, *(cells.get(metric, BLANK) for metric in metrics)] for pair, cells in ratios.items()]
-        caption = "Each interval holds on its own, and is not corrected for the others."
+        caption = "Each figure is the point's value as a multiple of the one that it is set against."
+        if any(cell.interval for row in rows for cell in row):
+            caption += " The intervals do not allow for the number of comparisons."
         return _table("Effects", head, rows, caption)
 
 
@@ -144,7 +154,7 @@ def _fitted(line: Line) -> list[Cell]:
     ]
     misfit = share_cell(fit.misfit, "{:.1%}".format)
     if fit.crossover is None:
-        return [*costs, Cell("none", "a cost is not surely above zero"), misfit]
+        return [*costs, Cell("none", "one of the costs may be zero"), misfit]
     crossover = number_cell(fit.crossover, rounded)
     beyond = "" if line.shows_its_crossover else "outside the measured range"
     return [*costs, replace(crossover, note=beyond), misfit]
@@ -152,4 +162,5 @@ def _fitted(line: Line) -> list[Cell]:
 
 def _table(title: str, head: list[Cell], rows: list[list[Cell]], caption: str) -> Table:
     name = title.split()[0].lower()
-    return table_of(name, title, head, rows, caption + _INTERVALS, files=[] if name == "effects" else ["scaling.tsv"])
+    caption += _INTERVALS * any(cell.interval for row in rows for cell in row)
+    return table_of(name, title, head, rows, caption, files=[] if name == "effects" else ["scaling.tsv"])

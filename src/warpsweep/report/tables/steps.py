@@ -20,6 +20,7 @@ from warpsweep.report.tables.cells import (
 )
 from warpsweep.report.wording import PARTS, amount, rounded
 from warpsweep.traces.kernel_names import distinct_names, kind_of
+from warpsweep.units import plural
 
 _MOST_CHANGES = 12
 _PHASES = {"start_up": "start-up", "slow_steps": "first steps", "steady": "steady steps", "exit": "after them"}
@@ -27,6 +28,13 @@ _PHASES = {"start_up": "start-up", "slow_steps": "first steps", "steady": "stead
 
 def _share_cell(share: float) -> Cell:
     return share_cell(share, "{:.1%}".format)
+
+
+def _scope(breakdowns: Mapping[str, Breakdown]) -> str:
+    stepping = [bool(breakdown.steps) for breakdown in breakdowns.values()]
+    if all(stepping):
+        return "one steady step"
+    return "one steady step, or the whole of a trace without steps" if any(stepping) else "the whole trace"
 
 
 def steps_table(breakdowns: Mapping[str, Breakdown]) -> Table:
@@ -44,7 +52,7 @@ def steps_table(breakdowns: Mapping[str, Breakdown]) -> Table:
                 quantity_cell(breakdown.seconds, "s", f"median {amount(steps.median_s, 's')}"),
                 *(
                     quantity_cell(
-                        steps.phases_s[phase] or None, "s", f"count {counts[phase]:,}" if phase in counts else ""
+                        steps.phases_s[phase] or None, "s", plural(counts[phase], "step") if phase in counts else ""
                     )
                     for phase in _PHASES
                 ),
@@ -52,7 +60,7 @@ def steps_table(breakdowns: Mapping[str, Breakdown]) -> Table:
         )
     head = [
         text_cell("trace"),
-        text_cell("steps from"),
+        text_cell("found from"),
         *(Cell(name, unit="s") for name in ("step", *_PHASES.values())),
     ]
     caption = "A step lasts until the next begins, so the last one usually counts as after the steps."
@@ -78,7 +86,7 @@ def parts_table(breakdowns: Mapping[str, Breakdown]) -> Table:
         Cell("share", unit="%"),
         text_cell("mostly"),
     ]
-    caption = "Of one steady step, or of the whole trace where it has no steps. The parts add up."
+    caption = f"The parts add up to {_scope(breakdowns)}."
     return table_of("step-parts", "Where the time goes", head, rows, caption)
 
 
@@ -112,7 +120,7 @@ def kernels_table(breakdowns: Mapping[str, Breakdown], most: int) -> Table:
         Cell("share", unit="%"),
     ]
     caption = (
-        f"Up to {most} kernels of a steady step, or of the whole trace. Where kernels overlap, the time goes to the "
+        f"Up to {most} kernels of {_scope(breakdowns)}. Where kernels overlap, the time goes to the "
         "one that started first. The kind is a guess from the name."
     )
     return table_of("step-kernels", "Longest kernels", head, rows, caption)
@@ -120,7 +128,7 @@ def kernels_table(breakdowns: Mapping[str, Breakdown], most: int) -> Table:
 
 def gaps_table(gaps: Mapping[str, Gap], title: str, sides: tuple[str, str]) -> Table:
     def side_cell(share: Share | None) -> Cell:
-        launches = f"launches: {rounded(share.count)}" if share and share.count else ""
+        launches = f"{rounded(share.count)} launch{'es' * (share.count != 1)}" if share and share.count else ""
         return quantity_cell(share.seconds, "s", launches) if share else BLANK
 
     rows = []
@@ -137,5 +145,5 @@ def gaps_table(gaps: Mapping[str, Gap], title: str, sides: tuple[str, str]) -> T
             own.append([prose_cell(f"{len(rest):,} more"), BLANK, BLANK, Cell(signed(change_s), plain=plain(change_s))])
         rows += [[prose_cell(label), *row] for row in own]
     head = [text_cell("point"), text_cell("part"), *(Cell(name, unit="s") for name in (*sides, "change"))]
-    caption = "The parts' changes add up to the first row's. From 3 traces on each side, they have 95% intervals."
+    caption = "The changes of the parts add up to that of the whole. Intervals (95%) need 3 traces on each side."
     return table_of("trace-gaps", title, head, rows, caption)

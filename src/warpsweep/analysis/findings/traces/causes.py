@@ -51,7 +51,7 @@ class InBreakdown:
 
 
 # Where most of a gap between two points lies.
-Cause = InOwnTime | InTracePart | InNvtxRange | InBreakdown
+GapCause = InOwnTime | InTracePart | InNvtxRange | InBreakdown
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class TradeOff(Finding):
     grown: PartChange
 
 
-def cause_of_gap(facts: Facts, points: Sequence[PointOutcome], metric: str) -> Cause | None:
+def cause_of_gap(facts: Facts, points: Sequence[PointOutcome], metric: str) -> GapCause | None:
     """The part of the time that is most of what the second point saves."""
     if not points:
         return None
@@ -104,7 +104,7 @@ def _in_own_times(points: Sequence[PointOutcome]) -> InOwnTime | None:
     return InOwnTime(min(explaining, key=lambda name: slow[name].median)) if explaining else None
 
 
-def _in_traces(traces: Sequence[Traced]) -> Cause | None:
+def _in_traces(traces: Sequence[Traced]) -> GapCause | None:
     savings = _savings(*traces) if len(traces) == 2 else {}
     if sum(savings.values()) <= 0:
         return None

@@ -1,7 +1,7 @@
 """Sentences on why one point is faster than another."""
 
 from warpsweep.analysis.findings.traces.causes import (
-    Cause,
+    GapCause,
     InBreakdown,
     InNvtxRange,
     InOwnTime,
@@ -15,13 +15,13 @@ from warpsweep.report.sentences.words import Sentence, Words, worded
 from warpsweep.report.wording import amount
 
 
-def on_cause(cause: Cause | None, words: Words, opening: str = "") -> str:
+def on_cause(cause: GapCause | None, words: Words, opening: str = "") -> str:
     """What to add to a sentence about a gap. `opening` says which gap, where the sentence has two."""
     text = _cause(cause, words)
     return text and (f" {opening}, {text}" if opening else f" {words.start(text)}")
 
 
-def _cause(cause: Cause | None, words: Words) -> str:
+def _cause(cause: GapCause | None, words: Words) -> str:
     match cause:
         case None:
             return ""

@@ -30,9 +30,9 @@ def _longest_kernel(finding: LongestKernel, words: Words) -> Sentence:
 
 
 def _on_roofline(roofline: Roofline) -> str:
-    roof = "the memory's bandwidth" if roofline.is_under_memory_roof else "the arithmetic's peak"
+    roof = "the memory bandwidth" if roofline.is_under_memory_roof else "the peak rate of that arithmetic"
     return (
-        f" With {rounded(roofline.intensity)} {roofline.pipe} operations a byte, its roof is {roof}, "
+        f" With {rounded(roofline.intensity)} {roofline.pipe} operations per byte, its roof is {roof}, "
         f"and it reaches {percent(roofline.share_of_roof)} of that."
     )
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from warpsweep.analysis.estimates import Estimate
 from warpsweep.analysis.trace_gaps import Change, Gap
-from warpsweep.report.wording import PARTS, amount, listed
+from warpsweep.report.wording import PARTS, WAITS_MAYBE_SHARED, amount, listed
 from warpsweep.traces.kernel_names import distinct_names
 
 # Of the largest change.
@@ -29,7 +29,8 @@ def kernel_names_in(gap: Gap) -> dict[str, str]:
 def title_of(change: Change, names: Mapping[str, str]) -> str:
     if change.part in _OF_KERNELS and change.name:
         return f"the {'new ' * (change.before is None)}{'former ' * (change.after is None)}kernel {names[change.name]}"
-    title = PARTS.get(change.part, change.part)
+    # A gap does not know whether its ranks shared their GPU.
+    title = WAITS_MAYBE_SHARED if change.part == "wait" else PARTS.get(change.part, change.part)
     if change.part == "synchronisation" and not change.name:
         return f"{title} (until the next launch)"
     return f"{title} ({change.name.replace('_to_', ' to ')})" if change.name else title
@@ -45,6 +46,6 @@ def on_gap(gap: Gap) -> str:
     parts = [f"{signed_with_interval(change.seconds)} in {title_of(change, names)}" for change in largest]
     text = (
         f"{'a steady step' if gap.is_of_a_step else 'the traced time'} goes from {amount(gap.before.seconds, 's')} to "
-        f"{amount(gap.after.seconds, 's')}, by {signed_with_interval(gap.seconds)}."
+        f"{amount(gap.after.seconds, 's')}, a change of {signed_with_interval(gap.seconds)}."
     )
     return text + f" The largest {'parts are' if parts[1:] else 'part is'} {listed(parts)}." * bool(parts)

@@ -14,7 +14,7 @@ NO_STEPS: dict[NoSteps, str] = {
     "one": "there is only one step",
     "varying": "the steps vary in length",
 }
-_TRACING = " Tracing slows each call, so the gain without it is less."
+_TRACING = " Tracing slows each call, so an untraced run gains less."
 # What happens in a share of the time, and the usual remedy.
 _CAUSES = {
     "host": (
@@ -33,7 +33,10 @@ _CAUSES = {
         "{} goes to copies of pageable memory",
         "pin the host's memory, and copy on a second stream while kernels run.",
     ),
-    "copies": ("{} goes to copies and memsets beside no kernel", "copy less, or on a second stream while kernels run."),
+    "copies": (
+        "{} goes to copies and memsets while no kernel runs",
+        "copy less, or on a second stream while kernels run.",
+    ),
     "allocation": (
         "the GPU is idle for {} while the host allocates or frees memory",
         "reuse buffers, or use a memory pool.",
@@ -44,12 +47,12 @@ _CAUSES = {
     ),
     "mpi": ("the GPU is idle for {} while the host is in MPI", "send fewer messages, or overlap them with kernels."),
     "communication": (
-        "{} goes to NCCL's kernels beside no other",
-        "overlap communication with kernels, or send less. A rank that waits for another looks the same.",
+        "{} goes to NCCL's kernels while no other kernel runs",
+        "overlap communication with kernels, or send less. Waiting for a slower rank would look the same.",
     ),
     "queued": (
-        "for {}, the GPU has not started work that was already launched",
-        "fuse short kernels, or remove waits between streams. Another process on the GPU looks the same.",
+        "the GPU is idle for {} although its next work has been launched",
+        "fuse short kernels, or remove waits between streams. Another process on the GPU would leave the same gaps.",
     ),
     "start_up": ("{} is start-up, before the first kernel", "give each process more work, or keep it running."),
     "exit": ("{} comes after the GPU's last work", "look at what the program writes or frees at its end."),
@@ -75,16 +78,18 @@ def _basis(breakdown: Breakdown) -> str:
     whole = amount(breakdown.seconds, "s")
     if steps := breakdown.steps:
         return f"A steady step takes {whole} ({_averaged(steps)})."
-    return f"{NO_STEPS[breakdown.why_no_steps or 'none'].capitalize()}, so this is about the whole {whole}."
+    return (
+        f"{NO_STEPS[breakdown.why_no_steps or 'none'].capitalize()}, so the figures are for the whole run of {whole}."
+    )
 
 
 @worded.register
 def _largest_cause(finding: LargestCause, words: Words) -> Sentence:
     breakdown, (what, remedy) = finding.breakdown, _CAUSES[finding.part]
-    size = f"{percent(finding.seconds / breakdown.seconds)} of {_whole(breakdown)} ({amount(finding.seconds, 's')})"
+    size = f"{amount(finding.seconds, 's')} of {_whole(breakdown)} ({percent(finding.seconds / breakdown.seconds)})"
     detail = _basis(breakdown)
     if speedup := finding.best_speedup:
-        detail += f" Without that part, it would be at most {factor(speedup, 3)} as fast."
+        detail += f" Without that {amount(finding.seconds, 's')}, it would be at most {factor(speedup, 3)} as fast."
     claim = f"{what.format(size)}{_evidence(finding)}."
     return of_a_trace(words, finding.setting, claim, "step-parts", f"{detail} The usual remedy is to {remedy}")
 
@@ -96,11 +101,12 @@ def _evidence(finding: LargestCause) -> str:
             return f", in the range {breakdown.host_range}" if breakdown.host_range else ", with no call to CUDA"
         case "launch" | "queued" if totals["launches"] >= 1:
             each = amount(breakdown.parts.get("kernels", 0) / totals["launches"], "s")
-            return f": {plural(round(totals['launches']), 'kernel')} of {each} on average"
+            kernels = plural(round(totals["launches"]), "kernel")
+            return f". {'A step' if breakdown.steps else 'The run'} has {kernels}, of {each} on average"
         case "synchronisation" if totals["synchronisations"] >= 1:
             return f": {plural(round(totals['synchronisations']), 'wait')} for {rounded(totals['launches'])} launches"
         case "pageable":
-            return f": {amount(totals['pageable_bytes'], 'B')}"
+            return f", which move {amount(totals['pageable_bytes'], 'B')}"
     longest = max((share for share in breakdown.shares if share.part == finding.part), key=lambda share: share.seconds)
     is_a_call = finding.part in ("allocation", "loading", "mpi") and longest.seconds > finding.seconds / 2
     return f", mostly in {longest.name}" if is_a_call else ""
@@ -111,7 +117,9 @@ def _kernel_time(finding: KernelTime, words: Words) -> Sentence:
     breakdown, kernels = finding.breakdown, finding.breakdown.kernels
     kernels_s, detail = breakdown.parts.get("kernels", 0), ""
     claim = f"kernels keep the GPU busy for {percent(kernels_s / breakdown.seconds)} of {_whole(breakdown)}"
-    claim += ", and no other part takes a tenth." if finding.is_the_cause and "idle" not in breakdown.parts else "."
+    claim += (
+        ", and nothing else takes as much as 10%." if finding.is_the_cause and "idle" not in breakdown.parts else "."
+    )
     if finding.is_the_cause:
         claim += " Only faster or fewer kernels can gain much." * (kernels_s >= 0.9 * breakdown.seconds)
         detail = _basis(breakdown)
@@ -120,7 +128,7 @@ def _kernel_time(finding: KernelTime, words: Words) -> Sentence:
         detail += f" The longest kernel, {name}, takes {percent(kernels[0].seconds / kernels_s)} of the kernels' time."
     if any(kind not in ("other", "graphs") and share >= 0.05 for kind, share in finding.kinds):
         kinds = [f"{percent(share)} {kind}" for kind, share in finding.kinds if share >= 0.05]
-        detail += f" By their names, they are {listed(kinds, len(kinds))}."
+        detail += f" Judging by their names, that time is {listed(kinds, len(kinds))}."
     return of_a_trace(words, finding.setting, claim, "step-parts" if finding.is_the_cause else "step-kernels", detail)
 
 
@@ -152,8 +160,10 @@ def _balance(finding: Balance, words: Words) -> Sentence:
     shares = " to ".join(dict.fromkeys(map(percent, finding.shares)))
     if slowest := finding.slowest:
         claim = f"{slowest.name} is the slowest, and the rest wait for it."
-        detail = f"It communicates for {percent(slowest.communicating_share)} of the time, and they for {shares}."
+        detail = (
+            f"It spends {percent(slowest.communicating_share)} of the steady state in communication, and they {shares}."
+        )
     else:
         claim = f"no single rank of the {finding.count:,} holds up the rest."
-        detail = f"They communicate for {shares} of the time."
+        detail = f"They spend {shares} of the steady state in communication."
     return words.sentence(claim, "mpi-ranks", where=finding.setting, detail=detail, source="in the traces")
