@@ -175,7 +175,8 @@ def test_only_what_infeasible_describes_is_the_limit(study, keys, crashes, large
     simulate(study, lambda _, a: "failed" if a == crashes else "infeasible" if a > 56 else a)
     assert winner(study) == (largest,)
     assert said in findings(study)
-    assert ("may be higher" in findings(study)) == (crashes == 56)
+    assert ("may be higher" in findings(study)) == ("setting found that runs" in findings(study)) == (crashes == 56)
+    assert outcome_of(study).why_not_a_success() is None
     rows = [point.params["a"] for point in outcome_of(study).sweeps[0].points]
     assert rows == sorted(rows)
     (chart,) = search_charts(facts_of(outcome_of(study).sweeps[0], {}))

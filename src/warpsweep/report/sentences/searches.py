@@ -79,19 +79,20 @@ def _on_the_next(finding: LargestValue, words: Words) -> str:
 
 def _because(reason: str, words: Words) -> str:
     """A broken bound continues the sentence. Any other reason is quoted whole."""
-    if not _BOUNDED_METRIC.match(reason):
-        return f": {reason}"
+    return f", {_with_labels(reason, words)}" if _BOUNDED_METRIC.match(reason) else f": {reason}"
 
+
+def _with_labels(reason: str, words: Words) -> str:
     def in_words(found: re.Match[str]) -> str:
         text = f"{words.metric_that(found[1], 'is')} "
-        return words.start(text) if found.start() else text
+        return words.start(text) if reason[: found.start()].endswith(". ") else text
 
-    return f", {_BOUNDED_METRIC.sub(in_words, reason)}"
+    return _BOUNDED_METRIC.sub(in_words, reason)
 
 
 @worded.register
 def _no_winner(finding: NoWinner, words: Words) -> Sentence:
-    claim = f"there is no winner{'' if finding.is_finished else ' yet'}. {finding.why}"
+    claim = f"there is no winner{'' if finding.is_finished else ' yet'}. {_with_labels(finding.why, words)}"
     return words.sentence(claim, "points", where=finding.where, detail=_seen(finding))
 
 
