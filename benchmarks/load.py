@@ -27,10 +27,10 @@ from warpsweep.workloads.load import generated, references
 ROUNDS = 5
 OURS = {"pinned": [{}], "kvikio": [{}]}
 RIVALS = {
-    "instanttensor": [{"threads": threads} for threads in (8, 12, 16)],
+    "instanttensor": [{"threads": threads} for threads in (12, 16)],
     "prefetch": [{"threads": threads} for threads in (12, 16)],
     "fastsafetensors": [
-        {"threads": threads, "task_size": size} for threads, size in ((12, 2**22), (16, 2**20), (16, 2**22))
+        {"threads": threads, "task_size": size} for threads, size in ((12, 2**22), (16, 2**22), (16, 2**23))
     ],
     "runai": [{"threads": threads} for threads in (8, 16)],
 }

@@ -80,8 +80,8 @@ class Params:
     gds_compat: Literal["ON", "AUTO", "OFF"] = "ON"
     threads: int = sdk.param(16, ge=1, le=256)
     task_size: int = sdk.size_param(4 * 2**20, check=_whole_pages, ge=_PAGE, le=2**30)
-    read_size: int = sdk.size_param(512 * 2**10, check=_whole_pages, ge=_PAGE, le=2**30)
-    ring_size: int = sdk.size_param(32 * 2**20, ge=_PAGE, le=2**34)
+    read_size: int = sdk.size_param(256 * 2**10, check=_whole_pages, ge=_PAGE, le=2**30)
+    ring_size: int = sdk.size_param(64 * 2**20, ge=_PAGE, le=2**34)
     direct: bool = False
 
     @property
@@ -103,8 +103,8 @@ class Params:
             },
             "instanttensor": {
                 "INSTANTTENSOR_BACKEND": "URING,AIO" if self.direct else "MMAP",
-                # The direct backends have a queue in place of threads.
-                "INSTANTTENSOR_CONCURRENCY": "0" if self.direct else threads,
+                # By its own rule, four CPUs are left to its other threads. The direct backends have a queue instead.
+                "INSTANTTENSOR_CONCURRENCY": "0" if self.direct else str(max(1, self.threads - 4)),
             },
             "fastsafetensors": {"FASTSAFETENSORS_ODIRECT": direct},
             "runai": {

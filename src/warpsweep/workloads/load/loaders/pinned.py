@@ -1,4 +1,4 @@
-"""Reads small pieces into a ring of pinned memory that stays in the CPU's cache, while the GPU takes the full ones."""
+"""Threads read small pieces of the files into a ring of pinned memory, while the GPU takes the earlier ones."""
 
 import ctypes
 import errno
@@ -17,6 +17,8 @@ from warpsweep.workloads.load.loaders.layout import Layout, Read
 from warpsweep.workloads.load.loaders.ring import Ring
 from warpsweep.workloads.load.model import Share
 
+_PAGE = 4096
+
 
 def cuda_driver() -> ctypes.CDLL:
     return ctypes.CDLL("libcuda.so.1")
@@ -25,7 +27,7 @@ def cuda_driver() -> ctypes.CDLL:
 class PinnedLoader(Loader):
     def __init__(self, params: Params, devices: Sequence[str], shards: Sequence[Path]) -> None:
         super().__init__(params, devices, shards)
-        self._ring = Ring(cuda_driver(), params.ring_size, params.read_size)
+        self._ring = Ring(cuda_driver(), params.ring_size, params.read_size, _PAGE if params.direct else 1)
 
     def load(self, shares: Sequence[Share]) -> Tensors:
         layouts = [Layout(share.entries(), self.devices[share.device]) for share in shares]
@@ -55,9 +57,12 @@ class PinnedLoader(Loader):
             raise
 
     def _pieces(self, descriptor: int, read: Read, layout: Layout) -> np.ndarray:
-        """Cut where the file's offset is a multiple of the read size."""
-        step, end = self.params.read_size, read.offset + read.size
-        cuts = np.arange(read.offset - read.offset % step, end + step, step, dtype=np.int64).clip(read.offset, end)
-        starts = cuts[:-1]
-        targets = starts - read.offset + layout.buffer.data_ptr() + read.place
-        return np.column_stack([np.full_like(starts, descriptor), starts, np.diff(cuts), targets])
+        """A direct read must be aligned as in the file. Otherwise a piece is aligned as on the GPU, for the copy."""
+        step, first = self.params.read_size, read.offset if self.params.direct else read.place
+        end = first + read.size
+        cuts = np.arange(first - first % step, end + step, step, dtype=np.int64).clip(first, end)
+        done = cuts[:-1] - first
+        target = layout.buffer.data_ptr() + read.place
+        return np.column_stack(
+            [np.full_like(done, descriptor), read.offset + done, np.diff(cuts), target + done, cuts[:-1] % step]
+        )

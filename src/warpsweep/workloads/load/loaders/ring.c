@@ -13,10 +13,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { PAGE = 4096, COPIES = 3, NOT_READY = 600, YIELDS = 500 };
+enum { COPIES = 3, NOT_READY = 600, YIELDS = 500 };
 
-// A piece lies within one multiple of the slot's size in its file, and has the same place in its slot.
-typedef struct { int64_t descriptor, offset, size, target; } Piece;
+typedef struct { int64_t descriptor, offset, size, target, place_in_slot; } Piece;
 
 // ring.py has the same fields.
 typedef struct {
@@ -24,6 +23,8 @@ typedef struct {
     int64_t count;
     char *memory;
     int64_t slots, slot_size, readers;
+    // Reads are widened to multiples of `block`. A piece is sent once `lag` later ones have been begun.
+    int64_t block, lag;
     int (*copy)(uint64_t target, const void *source, size_t size, void *stream);
     int (*record)(void *event, void *stream);
     int (*query)(void *event);
@@ -47,14 +48,13 @@ static int has_failed(const Job *job) { return job->read_error || job->cuda_erro
 static void wait_a_little(int tries) { tries < YIELDS ? sched_yield() : usleep(50); }
 
 static char *place_of(const Job *job, int64_t number) {
-    return job->memory + number % job->slots * job->slot_size + job->pieces[number].offset % job->slot_size;
+    return job->memory + number % job->slots * job->slot_size + job->pieces[number].place_in_slot;
 }
 
-// In whole pages, as a direct read needs it.
-static int read_piece(const Piece *piece, char *place) {
-    int64_t before = piece->offset % PAGE, needed = before + piece->size, pages = (needed + PAGE - 1) / PAGE * PAGE;
+static int read_piece(const Piece *piece, char *place, int64_t block) {
+    int64_t before = piece->offset % block, needed = before + piece->size, asked = (needed + block - 1) / block * block;
     for (int64_t done = 0; done < needed;) {
-        ssize_t more = pread(piece->descriptor, place - before + done, pages - done, piece->offset - before + done);
+        ssize_t more = pread(piece->descriptor, place - before + done, asked - done, piece->offset - before + done);
         if (more > 0) done += more;
         else if (more == 0) return ENODATA;
         else if (errno != EINTR) return errno;
@@ -70,7 +70,7 @@ static void *read_pieces(void *argument) {
             if (has_failed(job)) return NULL;
             wait_a_little(tries);
         }
-        int error = read_piece(&job->pieces[number], place_of(job, number));
+        int error = read_piece(&job->pieces[number], place_of(job, number), job->block);
         if (error) job->read_error = error;
         else ring->filled[number % job->slots] = number + 1;
     }
@@ -80,8 +80,8 @@ static void *read_pieces(void *argument) {
 // The end of the filled pieces from `first` on that make one copy. It leaves most of the ring to the readers.
 static int64_t end_of_copy(const Ring *ring, int64_t first) {
     const Job *job = ring->job;
-    int64_t end = first;
-    for (; end < job->count && ring->filled[end % job->slots] == end + 1; end++) {
+    int64_t end = first, taken = ring->taken, due = taken < job->count ? taken - job->lag : job->count;
+    for (; end < due && ring->filled[end % job->slots] == end + 1; end++) {
         if (end == first) continue;
         const Piece *last = &job->pieces[end - 1];
         if (end - first >= job->slots / (COPIES + 1) || last->target + last->size != job->pieces[end].target ||

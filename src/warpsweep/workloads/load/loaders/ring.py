@@ -19,6 +19,8 @@ from warpsweep.sdk import InputError, SkippedError, prepared
 _SOURCE = Path(__file__).with_name("ring.c")
 _COPIES = 3
 _HUGE_PAGE = 2**21
+# The GPU fetches bytes that are still in a core's own cache at less than half the speed, so they are left to age.
+_CORE_CACHE = 3 * 2**20
 _NON_BLOCKING, _DISABLE_TIMING = 1, 2
 
 
@@ -27,7 +29,7 @@ class _Job(ctypes.Structure):
         ("pieces", c_void_p),
         ("count", c_int64),
         ("memory", c_void_p),
-        *((name, c_int64) for name in ("slots", "slot_size", "readers")),
+        *((name, c_int64) for name in ("slots", "slot_size", "readers", "block", "lag")),
         *((name, c_void_p) for name in ("copy", "record", "query", "stream")),
         ("events", c_void_p * _COPIES),
         *((name, c_int) for name in ("read_error", "cuda_error")),
@@ -57,14 +59,15 @@ def built_library() -> Path:
 
 
 class Ring:
-    def __init__(self, driver: Any, size: int, slot_size: int) -> None:
+    def __init__(self, driver: Any, size: int, slot_size: int, block: int) -> None:
         self._library = ctypes.CDLL(str(built_library()))
-        self._driver, self._slot_size = driver, slot_size
+        self._driver, self._slot_size, self._block = driver, slot_size, block
         self._slots = size // slot_size
 
     def move(self, pieces: np.ndarray, gpu: int, readers: int) -> None:
-        """Each row of `pieces` is a file's descriptor, an offset, a size, and its address on the GPU."""
-        job = _Job(pieces.ctypes.data, len(pieces), None, self._slots, self._slot_size, readers)
+        """`pieces` has a row for each of ring.c's `Piece`."""
+        lag = min(readers * _CORE_CACHE // self._slot_size, self._slots // 2)
+        job = _Job(pieces.ctypes.data, len(pieces), None, self._slots, self._slot_size, readers, self._block, lag)
         job.copy, job.record, job.query = (
             ctypes.cast(getattr(self._driver, name), c_void_p)
             for name in ("cuMemcpyHtoDAsync_v2", "cuEventRecord", "cuEventQuery")
