@@ -52,6 +52,6 @@ def test_a_crowded_plot_keeps_the_winner(study, grid, more):
 def test_a_crowded_plot_keeps_a_point_that_a_finding_names(study):
     grid = "a: {from: 1, to: 9, step: 1}, b: {from: 1, to: 9, step: 1}, c: {from: 1, to: 8, step: 1}"
     known = facts(planted.timed(study, grid, lambda point: point["c"], repeats=1))
-    finding = NoGroupGains(1, (), "wall_s", Setting(), 0, points=(known.sweep.points[-1],))
+    finding = NoGroupGains(1, (), "wall_s", Setting(), 0, None, points=(known.sweep.points[-1],))
     (heat,) = (chart for chart in charts_for(known, [finding]) if chart.rows_title)
     assert list(dict.fromkeys(mark.panel for mark in heat.marks)) == [f"c={c}" for c in (1, 2, 3, 4, 5, 8)]
