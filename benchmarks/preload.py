@@ -1,9 +1,10 @@
 """What a run costs as a fork, beside a fresh process. Exits 1 where a threshold is missed.
 
-    python benchmarks/preload.py [triton] [cpu] [cta] [fleet] [--beside-fresh]
+    python benchmarks/preload.py [triton] [cpu] [cta] [fleet] [shipped] [--beside-fresh]
 
 `triton` (the default, about 2 minutes) needs a GPU, torch and Triton. `cpu` is the same with torch alone, and has no
 threshold. `cta` and `fleet` time those example studies on a GPU, and with --beside-fresh once more as fresh processes.
+`shipped` times config/config.yaml through Slurm, which includes any wait in the queue.
 """
 
 import json
@@ -115,11 +116,24 @@ def study(folder: Path, name: str, threshold_s: float, **defaults: object) -> No
         judge(f"{name}, with {forked} of {len(points)} points forked", seconds, "s", None if settings else threshold_s)
 
 
+def shipped(folder: Path) -> None:
+    subprocess.run([sys.executable, "-m", "warpsweep", "init", str(folder)], check=True, stdout=subprocess.DEVNULL)
+    started = time.perf_counter()
+    argv = [sys.executable, "-m", "snakemake", "--profile", "slurm"]
+    if (ended := subprocess.run(argv, cwd=folder, capture_output=True, text=True)).returncode:
+        sys.exit(ended.stdout + ended.stderr)
+    seconds, results = time.perf_counter() - started, Results(folder / "results")
+    points = [point for sweep in read_outcome(results, results.study()).sweeps for point in sweep.points if point.timed]
+    show_parts(points)
+    judge(f"the shipped config through Slurm, with {len(points)} points measured", seconds, "s", 300)
+
+
 BENCHMARKS = {
     "triton": lambda folder: script(folder, TRITON, ["torch", "triton"], 1),
     "cpu": lambda folder: script(folder, CPU, ["torch"], 0),
     "cta": lambda folder: study(folder, "cta-study.yaml", 60),
     "fleet": lambda folder: study(folder, "fleet.yaml", 120, repeats=1),
+    "shipped": shipped,
 }
 
 if __name__ == "__main__":

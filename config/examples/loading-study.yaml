@@ -1,19 +1,20 @@
 # Which way of loading safetensors is fastest here, cold and warm, and does GPUDirect Storage work?
 #
-# Cost: about 130 loads of 8 GiB, of which a quarter come from the disk. The generated file stays under results/.
+# Cost: about 230 loads of 8 GiB, of which a third come from the disk. The generated file stays under results/.
 # For a real model, set `file` to a .safetensors file, a folder of shards, or their index.
+# The other projects' loaders are skipped unless warpsweep's `loaders` extra is installed.
 
 title: Loading model weights
 defaults: {repeats: 6, warmup: 1, timeout: 20m}
 
 sweeps:
-  # mmap and pread have no gds_compat, so this is 5 ways of loading, not 9.
+  # Only kvikio has gds_compat, so this is 10 ways of loading, not 24.
   loaders:
     question: Which way of loading safetensors is fastest here, cold and warm?
     workload: load
     params: {size: 8GiB, cpus: 16}
     grid:
-      loader: [mmap, pread, kvikio]
+      loader: [mmap, pread, prefetch, instanttensor, fastsafetensors, runai, pinned, kvikio]
       gds_compat: [ON, AUTO, OFF]
       cache: [warm, cold]
     baseline: {loader: mmap}

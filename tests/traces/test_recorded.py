@@ -1,4 +1,7 @@
-"""Cut-down traces that `benchmarks/causes.py record` made on an H200, against what each program measured itself."""
+"""Cut-down traces that `benchmarks/causes.py record` made, against what each program measured itself.
+
+They are from an H100. `tiny` is from an H200, where other processes disturbed some of its steps.
+"""
 
 import lzma
 from pathlib import Path
@@ -27,11 +30,11 @@ def recorded(tmp_path):
 @pytest.mark.parametrize(
     ("name", "part", "own_cause_ms", "own_step_ms", "words"),
     [
-        ("loader.sqlite", "host", 30.755, 94.979, "94.9 ms (the mean of 10)"),
+        ("loader.sqlite", "host", 30.518, 98.416, "98.6 ms (the mean of 10)"),
         ("tiny.sqlite", "launch", 20.674, 22.788, "22.3 ms (the mean of 9, without 5 disturbed steps that lost 34 ms)"),
-        ("synchronising.sqlite", "synchronisation", 4.728, 8.303, "8.33 ms"),
-        ("pageable.sqlite", "pageable", 16.132, 21.822, "22.2 ms"),
-        ("busy.sqlite", "kernels", 23.243, 23.423, "23.4 ms"),
+        ("synchronising.sqlite", "synchronisation", 4.859, 9.438, "9.4"),
+        ("pageable.sqlite", "pageable", 17.183, 22.929, "22.9"),
+        ("busy.sqlite", "kernels", 22.392, 22.484, "22.4 ms"),
     ],
 )
 def test_the_planted_cause_comes_first(recorded, name, part, own_cause_ms, own_step_ms, words):
@@ -47,9 +50,9 @@ def test_the_planted_cause_comes_first(recorded, name, part, own_cause_ms, own_s
 def test_torchs_trace_of_the_model_agrees_with_nsys(recorded):
     torch, nsys = (recorded(name).explanation.breakdown for name in ("torch.json", "loader.sqlite"))
     first = of_breakdown(torch, Setting())[0]
-    assert (first.part, first.seconds) == ("host", pytest.approx(30.841e-3, rel=0.1))
+    assert (first.part, first.seconds) == ("host", pytest.approx(30.574e-3, rel=0.01))
     assert torch.host_range.startswith("enumerate(DataLoader)")
-    # In this recording the program's own median is of other steps than the trace's, so nsys is the reference.
+    assert torch.steps.median_s == pytest.approx(99.935e-3, rel=0.03)
     assert torch.seconds == pytest.approx(nsys.seconds, rel=0.03)
     assert torch.parts["kernels"] == pytest.approx(nsys.parts["kernels"], rel=0.005)
     assert torch.totals["launches"] == nsys.totals["launches"]
@@ -59,7 +62,7 @@ def test_the_difference_names_the_slowed_kernel(recorded):
     traces = map(recorded, ("before.sqlite", "after.sqlite"))
     gap = gap_between(*([Breakdowns.of(own.explanation.breakdown, own.breakdown_s, own.kernels)] for own in traces))
     assert (gap.is_of_a_step, short_name(gap.changes[0].name)) == (True, "elementwise[sin]")
-    assert gap.changes[0].seconds.value == pytest.approx(100.16e-6, rel=0.1)
+    assert gap.changes[0].seconds.value == pytest.approx(143.1e-6, rel=0.1)
 
 
 def test_a_models_kernels_can_be_told_apart(recorded):
