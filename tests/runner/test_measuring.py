@@ -4,11 +4,15 @@ import os
 import platform
 import socket
 import subprocess
+from types import SimpleNamespace
+from unittest import mock
 
+import pytest
 from support.tools import need, need_program
 
 from warpsweep.model.tables import TABLES
 from warpsweep.runner.environment.conda import find_tool
+from warpsweep.runner.observers import telemetry
 
 
 def test_from_a_config_to_tables_and_a_report(study):
@@ -262,3 +266,15 @@ def test_a_run_is_kept_where_its_script_cannot_be_made(study):
     study.environment["PYTHONPATH"] = str(study.folder / "broken")
     study.configure("sweeps: {a: {command: 'true', repeats: 2, warmup: 0}}").measure()
     assert [(record["status"], record["script"]) for record in study.records()] == [("ok", "")] * 2
+
+
+def test_only_a_run_that_is_long_enough_has_the_load_of_other_programs():
+    loads = []
+    for wall_s in (0.01, 0.2):
+        with mock.patch.object(telemetry, "time") as clock, mock.patch.object(telemetry, "_cpu_seconds") as cpu:
+            clock.monotonic.return_value, cpu.return_value = 0, (5, 1)
+            with telemetry.Sampler([], is_alone=True) as sampler:
+                clock.monotonic.return_value, cpu.return_value = wall_s, (5 + wall_s, 1)
+        sampler.add_to(run := SimpleNamespace(measurements=[]), wall_s)
+        loads.append(run.telemetry.other_cpu_load)
+    assert loads == [None, pytest.approx(1 / os.cpu_count())]

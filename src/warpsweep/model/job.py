@@ -107,6 +107,8 @@ class Program(BaseModel):
     # Empty for the default.
     launcher: tuple[str, ...] = ()
     is_workload: bool = False
+    # Only for a workload.
+    has_preparation: bool = True
     # The outside programs that a workload starts.
     drives: tuple[str, ...] = ()
     preload: tuple[str, ...] = ()

@@ -33,6 +33,7 @@ class SiteFolder:
         names = sorted(os.listdir(path)) if os.path.isdir(path) and os.access(path, os.R_OK) else []
         self._metadata = {_normalized(match[1]): match for match in map(_METADATA.fullmatch, names) if match}
         self._listing = lru_cache(maxsize=32)(self._read_listing)
+        self.package_of = lru_cache(maxsize=2**14)(self._package_of)
         self.version = lru_cache(maxsize=None)(self._version)
         self.is_editable = lru_cache(maxsize=None)(self._is_editable)
         self.files_of_requirements = lru_cache(maxsize=None)(self._files_of_requirements)
@@ -49,7 +50,7 @@ class SiteFolder:
     def _is_editable(self, package: str) -> bool:
         return re.search(r'"editable":\s*true', self._read(package, "direct_url.json")) is not None
 
-    def package_of(self, relative: str) -> str | None:
+    def _package_of(self, relative: str) -> str | None:
         top = relative.partition("/")[0]
         candidates = self._by_top_level.get(top) or self._by_top_level.get(top.partition(".")[0], [])
         if len(candidates) == 1 and top != "..":

@@ -52,6 +52,8 @@ class Workload:
     traits: Traits = field(default_factory=Traits)
     # The report's words for its metrics, its parameters and their values: {"level": "compression level"}.
     labels: Mapping[str, str] = field(default_factory=dict, hash=False)
+    # Whether the program is started once for each point, untimed, to make inputs or measure references.
+    has_preparation: bool = True
 
 
 def param(default: object, *, check: Callable[[Any], object] | None = None, **limits: float) -> Any:

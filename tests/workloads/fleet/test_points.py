@@ -1,8 +1,6 @@
 """What is refused, skipped and dropped, and a whole sweep."""
 
 import json
-import os
-import subprocess
 import sys
 
 import pytest
@@ -98,16 +96,6 @@ def test_a_torch_without_cuda_says_what_to_install(run, torch, monkeypatch):
     assert "built without CUDA" in result.reason
 
 
-@pytest.mark.parametrize("name", NAMES)
-def test_preparing_does_not_import_torch(name):
-    command = [sys.executable, "-X", "importtime", "-m", f"warpsweep.workloads.{name}", "--gpus=1", "{}"]
-    environment = os.environ | {"WARPSWEEP_RUN_KIND": "prepare"}
-    done = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
-    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "argparse" in imported
-    assert not imported & {"torch", "numpy"}
-
-
 @pytest.mark.usefixtures("torch")
 def test_in_a_sweep(study):
     grid = "{operation: [triad, host_to_device], pinned: [true, false], size: 1MiB, gpus: 0}"
@@ -121,4 +109,5 @@ def test_in_a_sweep(study):
     (row,) = study.table(metric="gb_per_s")
     assert (row["unit"], row["gpu_model"]) == ("GB/s", "")
     assert not study.records("check")
+    assert ["inputs" in run["spent_s"] for run in study.records()] == [False]
     assert "It runs on the CPU" in study.report

@@ -240,6 +240,7 @@ def _program(point: Point, values: dict[str, str], launcher: tuple[str, ...], pr
         clients=params.get("clients", 1),
         launcher=launcher,
         is_workload=case.workload is not None,
+        has_preparation=case.workload is None or case.workload.has_preparation,
         drives=tuple(case.workload.programs(params)) if case.workload else (),
         preload=preload,
         reader=case.reader,

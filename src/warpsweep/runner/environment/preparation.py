@@ -37,7 +37,7 @@ def prepare_point(job: JobContext, task: Task) -> PointContext:
     prepared = Reported()
     if task.program.is_workload:
         variables |= job.builder.workload_folders
-        if all(evidence.verdict != "contradicted" for evidence in assigned.evidence):
+        if task.program.has_preparation and all(evidence.verdict != "contradicted" for evidence in assigned.evidence):
             # It may read its inputs, which another job may be holding cold.
             inputs = [file.path for file in task.inputs.watched if task.inputs.cache and not file.by_content]
             with job.clock.spending("inputs"), lock_on_files(inputs, job.clock):

@@ -80,7 +80,7 @@ class _Script:
         yield from _export(variables)
         if self._point.devices.cpus and not self._request:
             yield f"taskset -pc {','.join(map(str, self._point.devices.cpus))} $BASHPID >/dev/null"
-        if task.program.is_workload:
+        if task.program.is_workload and task.program.has_preparation:
             yield f"WARPSWEEP_RUN_KIND=prepare {self._command(task.program.step)} >/dev/null"
         if task.mps:
             yield "CUDA_MPS_PIPE_DIRECTORY=$(mktemp -d)"

@@ -50,6 +50,7 @@ def workload(
         ignored=ignored,
         # One more run would pay for torch's import again.
         has_check_run=False,
+        has_preparation=False,
         labels={**_LABELS, **labels},
     )
 
