@@ -222,7 +222,7 @@ def test_random_tokens_are_never_taken_for_names():
 def test_a_stream_is_masked_as_the_whole_is():
     masking.remember_values({"A_TOKEN": "remembered-\u00e9-1"})
     rng = random.Random(1)
-    parts = [template.replace("@", SECRET, 1) for template in IN_ONE_LINE + IN_YAML] + ORDINARY
+    parts = [template.replace("@", SECRET, 1) for template in IN_ONE_LINE + IN_YAML + IN_A_COLUMN] + ORDINARY
     parts += ["remembered-\u00e9-1", "remember", "ghp_" + "x1" * 18, "." * 500, "\udcff"] * 3
     for _ in range(300):
         text = "".join(rng.choice(parts) + rng.choice([" ", "\n", "\r", ""]) for _ in range(4))
@@ -252,3 +252,44 @@ def test_secrets_can_be_handed_to_another_process():
     masking.remember([*known, "short", "123456789"])
     assert "horse" not in mask("got correct horse/battery and correct%20horse%2Fbattery")
     assert mask("short 123456789") == "short 123456789"
+
+
+IN_A_COLUMN = [
+    "user,password,n\nann,@,1\nbob,@,2\n",
+    'user;"API Key"\r\n"ann, jr";"@"\r\nbob;@\r\n',
+    "user\ttoken\nann\t@\n",
+    "NAME      NOTE   ACCESS TOKEN\n-------   ----   ----\nann lee   new    @\nbob              @\n",
+    "| api_key | user |\n|---|---|\n| @ | ann |\n",
+    "\u2503 \x1b[1muser\x1b[0m \u2503 \x1b[1mHF_TOKEN\x1b[0m \u2503\n\u2521\u2501\u2529\n\u2502 ann \u2502 @ \u2502\n",
+    "[rank 0] user  password\n[rank 0] ann   @\n",
+    "starting\nuser password\nann @",
+]
+
+
+@pytest.mark.parametrize("template", IN_A_COLUMN)
+def test_a_name_that_heads_a_column(template):
+    secret = "Zq7FAKEcolumn81x"
+    text = template.replace("@", secret)
+    masked = template.replace("@", mask_value("password", secret))
+    assert (mask(text), mask(masked)) == (masked, masked)
+    for largest in (2, 5, 30, 300):
+        assert streamed(text.encode(), random.Random(largest), largest) == masked.encode()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,token,time\n1,understanding,0.12345678\n2,tokenization,123456789\n",
+        "model  jwt\nsmall  1234.567ms\nlarge  12345678\n",
+        "user,password\nann,required\n\nbob,Llama3Instruct8B\n",
+        "api_key        none\nlearning_rate2  high\n",
+        "checking your password\nloading model Llama-3-8B\n",
+    ],
+)
+def test_other_columns_are_left_alone(text):
+    assert mask(text) == text
+
+
+def test_a_ready_line_below_a_heading_needs_no_newline():
+    text = b"using token\nlistening on port 8000"
+    assert StreamMasker().feed(text) == text

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from warpsweep.errors import InputError
+from warpsweep.masking import mask_output
 from warpsweep.model.run import MEASURED_KINDS, Attempt
 from warpsweep.model.study import Study, StudyPoint, show_value
 from warpsweep.store.folder import Results
@@ -24,7 +25,7 @@ def print_log(root: Path, point: list[str], run: str | None, rank: int) -> None:
     described = f"{series}/{attempt.name}: {attempt.status}. {attempt.reason}".strip()
     absent = "" if log else " It printed nothing, or its log has been removed."
     print(f"warpsweep: {printable(described)}{absent}", file=sys.stderr, flush=True)
-    sys.stdout.buffer.write(log or b"")
+    sys.stdout.buffer.write(mask_output(log or b""))
     sys.stdout.buffer.flush()
 
 

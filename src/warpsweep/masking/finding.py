@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator
 
 from warpsweep.masking import layouts
+from warpsweep.masking.columns import column_spans
 from warpsweep.masking.layouts import COLOURS
-from warpsweep.masking.names import STAND_IN, is_secret, is_secret_name, reads_as_words
+from warpsweep.masking.names import NAME_HINTS, STAND_IN, is_secret, is_secret_name, reads_as_words
 from warpsweep.masking.private_keys import Span as Span
 from warpsweep.masking.private_keys import key_spans
 
 _LONGEST_NAME = 64
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
-_NAME_HINTS = ("token", "secret", "pass", "pwd", "key", "auth", "credential", "_pat", "jwt")
 # One search for each hint is several times faster than one for all. Each passes over "token: 1.5 ms" by itself.
 _ASSIGNED_NAMES = [
     re.compile(
@@ -19,7 +19,7 @@ _ASSIGNED_NAMES = [
         rf"""(?=\\?["']?\]?[ \t]{{0,120}}+[=:\x1b]|{layouts.AFTER_A_NAME})"""
         r"(?![=:] ?[0-9]+\.[0-9]+(?:[mu]?s)?,?\s)".encode()
     )
-    for hint in _NAME_HINTS
+    for hint in NAME_HINTS
 ]
 _FLAG = re.compile(rf"""-(?<![\w.-]-)-?[A-Za-z][A-Za-z0-9_.-]{{2,{_LONGEST_NAME}}}+(?=[ \t"',\\])""")
 # As in `aws configure set NAME VALUE`.
@@ -80,7 +80,7 @@ _CONTEXTS = {
 }
 # Not for logs: a stream has given it out before its end shows what it is.
 _PIPED = re.compile(r"""\becho (?:-n )?["']?([^\s|"'$`]{1,500})["']? ?\|[^\r\n|]{1,300}--password-stdin""")
-_HINTS = (*_NAME_HINTS, *_CONTEXTS, *(prefix.lower() for prefix in VENDORS))
+_HINTS = (*NAME_HINTS, *_CONTEXTS, *(prefix.lower() for prefix in VENDORS))
 _ANY_HINT = re.compile("|".join(map(re.escape, _HINTS)))
 
 
@@ -194,6 +194,7 @@ def secret_spans(text: str, is_log: bool = False) -> Iterator[Span]:
                 covered = end
                 yield start, end
     yield from key_spans(text)
+    yield from column_spans(text)
     piped = () if is_log else _PIPED.finditer(text)
     yield from (match.span(1) for match in piped if not STAND_IN.match(match[1]))
     for prefix, start in vendor_starts(text):

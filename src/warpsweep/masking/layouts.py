@@ -56,8 +56,14 @@ def value_after(text: str, name: str, separator: re.Match[str]) -> tuple[int, in
     value, ends_its_row = match["value"], match.groupdict().get("last") is not None
     if layout in ("tag", "pair"):
         return match.span("value")
-    if len(value) < SHORTEST_SECRET or _MEASUREMENT.match(value) or not (layout or ends_its_row):
+    if not (layout or ends_its_row):
         return None
-    if not is_sure_name(name):
-        return match.span("value") if _RANDOM.search(value) else None
-    return match.span("value") if (layout and ends_its_row) or _NO_WORD.search(value[:200]) else None
+    is_found = may_be_secret(value, is_sure=is_sure_name(name), may_be_word=bool(layout) and ends_its_row)
+    return match.span("value") if is_found else None
+
+
+def may_be_secret(value: str, *, is_sure: bool, may_be_word: bool) -> bool:
+    """Unless its name is sure, it must look random."""
+    if len(value) < SHORTEST_SECRET or _MEASUREMENT.match(value):
+        return False
+    return bool(may_be_word or _NO_WORD.search(value[:200])) if is_sure else bool(_RANDOM.search(value))

@@ -7,6 +7,8 @@ from functools import lru_cache
 SHORTEST_SECRET = 8
 # In bytes: how far from a cut in a log a secret may reach.
 LONGEST_SECRET = 8000
+# Every secret name holds one of these.
+NAME_HINTS = ("token", "secret", "pass", "pwd", "key", "auth", "credential", "_pat", "jwt")
 
 
 def _set(words: str) -> frozenset[str]:

@@ -2,6 +2,7 @@
 
 import codecs
 
+from warpsweep.masking.columns import open_heading, unfinished_cell
 from warpsweep.masking.finding import (
     VENDORS,
     WORD_START,
@@ -42,13 +43,15 @@ class StreamMasker:
         self._line = ""
         # How much of the unfinished line was given out. That part holds no secret.
         self._given = 0
+        # That of a table with a column of secrets, if the next line may be one of its rows.
+        self._heading = ""
 
     def feed(self, chunk: bytes) -> bytes:
         self._line += self._decoder.decode(chunk)
         # A private key is masked as a whole, so its lines wait for its end.
         whole = self._line[: unfinished_key(self._line)]
         masked = self._take(max(whole.rfind("\n"), whole.rfind("\r")) + 1)
-        safe = max(self._given, _first_possible_secret(self._line))
+        safe = max(self._given, min(_first_possible_secret(self._line), unfinished_cell(self._heading, self._line)))
         masked += self._line[self._given : safe]
         dropped = max(0, safe - _CONTEXT)
         self._line, self._given = self._line[dropped:], safe - dropped
@@ -63,7 +66,9 @@ class StreamMasker:
     def _take(self, end: int) -> str:
         if not end:
             return ""
-        masked = mask_log(self._line[:end])[self._given :]
+        text = self._heading + self._line[:end]
+        masked = mask_log(text)[len(mask_log(self._heading)) + self._given :]
+        self._heading = open_heading(text)
         self._line, self._given = self._line[end:], 0
         return masked
 
