@@ -67,10 +67,15 @@ TABLE = r"^\s*(?P<size>\d+)\s+(?P<time>\S+)$"
         ("Transfer/sec:     1.25GB", r"sec:\s+(\S+)", "MB/s", 1250),
         ("Transfer/sec:     1.25GB", r"sec:\s+(\S+)", "MB", 1250),
         ("sha256    986711.77k", r"sha256\s+(\S+)", "kB/s", 986711.77),
+        ("B.lat  avgt  25  12.500 \u00b1  0.345  us/op", r"avgt +25 +(\S+)", "ms", 0.0125),
+        ("  3460.5 \u00b1(99.9%) 12.345 ops/ms [Average]", r"^ +(\S+)", "ops/s", 3460500),
+        (" Mop/s total     =    5678.90", r"= +(\S+)", "Gop/s", 5.6789),
+        ("    Latency   635.5us    0.89ms\n  Latency Distribution", r"Latency\s+(\S+)", "ms", 0.6355),
         # Commas.
         *((TITAN, rf"tps: {group}", "tokens/s", 6123) for group in (r"(\S+)", r"([\d,]+)")),
         (STEPS, r"tok/s (\S+)", "", 12345),
-        ("loss 0.25\ntps: 6,123", r"tps: (\S+)", "", 6123),
+        ("tps: 1,000,123\ntps: 6,123", r"tps: (\S+)", "", 6123),
+        ("tokens: 1,000,123 tps: 6,123", r"tps: (\S+)", "", 6123),
         ("tps: 6,123", r"(?#thousands)tps: (\S+)", "", 6123),
         ("6,123 tps", r"(?#thousands)(\S+) tps", "", 6123),
         ("loss 0.25\nZeit: 6,123", r"(?#decimal comma)Zeit: (\S+)", "", 6.123),
@@ -103,8 +108,17 @@ def test_a_title_keeps_runs_apart_without_a_unit():
         ("sha256    986711.77k", r"sha256\s+(\S+)", "MB/s", "such as kB/s"),
         *(
             (f"{other}\nZeit: 6,123 s", r"Zeit: (\S+)", "s", r"\(\?#thousands\)")
-            for other in ("", "Solver 2.1", "version: 0.25", "n = 2.900", "a 0.25 b 0,5")
+            for other in (
+                "",
+                "Solver 2.1",
+                "version: 0.25",
+                "n = 2.900",
+                "a 0.25 b 0,5",
+                "loss 0.25",
+                "Start-Zeit: 0.5",
+            )
         ),
+        *((f"{start} Zeit: 6,123 s", r"Zeit: (\S+)", "s", "ambiguous") for start in ("[  12.50]", "CUDA 12.4")),
         *(
             (STEPS + last, r"loss (\S+)", "", "finite|no number")
             for last in ("final loss nan", "loss failed", "loss N/A", "the loss is NaN", "loss nan\nbest loss so far")

@@ -144,7 +144,8 @@ def test_mistakes_are_refused_before_any_run(study, metrics, message):
         study.configure(f"sweeps: {{a: {{command: 'true', metrics: {metrics}}}}}").plan()
 
 
-def test_runs_of_an_older_reading_are_corrected_or_marked_and_not_measured_again(study):
+@pytest.mark.parametrize("version", [0, 1])
+def test_runs_of_an_older_reading_are_corrected_or_marked_and_not_measured_again(study, version):
     sweeps = {
         "label": r"{command: 'echo time_ms=12', metrics: {t: {pattern: '=(\S+)', unit: s}}}",
         "series": r"{command: 'echo t=2 million', metrics: {t: {pattern: '=(\S+)', take: max}}}",
@@ -158,7 +159,7 @@ def test_runs_of_an_older_reading_are_corrected_or_marked_and_not_measured_again
             matches = {pattern: [PatternMatch(value=1, resolution=1)] for pattern in run.matches}
             answers = {key: [Answer(measurements=[Measurement(metric="t", value=2)])] for key in run.answers}
             results.add_record(
-                series, run.model_copy(update={"matches": matches, "answers": answers, "reading_version": 0})
+                series, run.model_copy(update={"matches": matches, "answers": answers, "reading_version": version})
             )
     assert not study.plan().batches
     study.measure(exits=1)

@@ -178,3 +178,10 @@ def test_hpcgs_report_outranks_the_summary_of_nvidias_older_builds():
     assert read_hpcg(OLDER_HPCG + HPCG) == report
     assert read_hpcg(HPCG + OLDER_HPCG.partition("final")[0]).status == "failed"
     assert settings_in(OLDER_HPCG) == {"processes": 4, "nx": 64, "ny": 32, "nz": 16}
+
+
+def test_an_hpl_log_that_is_cut_between_two_runs_fails():
+    log = "N      :    1000     2000\nNB     :     128\nPFACT  :   Right\n" + hpl_run(9, "PASSED")
+    assert "after 1 of HPL's 2 runs" in read_hpl(log).reason
+    assert read_hpl(log + hpl_run(8, "PASSED")).status == "ok"
+    assert read_hpl(log + "Finished      1 tests with the following results:\n").status == "ok"

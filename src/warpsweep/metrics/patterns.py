@@ -5,8 +5,9 @@ import re
 from warpsweep.metrics import units
 from warpsweep.metrics.matching.capture import Capture, number_span
 from warpsweep.metrics.matching.gaps import gaps_like, is_prose, is_word
-from warpsweep.metrics.matching.labels import Headings
+from warpsweep.metrics.matching.headings import Headings
 from warpsweep.metrics.matching.numbers import ANY_NUMBER, ANY_TYPED, FRACTION_OR_POWER, NO_VALUE, NOT_FINITE, OVERFLOW
+from warpsweep.metrics.matching.other_forms import other_forms
 from warpsweep.metrics.matching.other_units import refuse_other_units
 from warpsweep.metrics.matching.searching import (
     Match,
@@ -65,14 +66,15 @@ def search(pattern: str, text: str) -> bool:
 def match_last(pattern: str, output: str) -> PatternMatch | str:
     """The whole number that `pattern` matches last, or why there is none."""
     try:
-        return _match_last(compile_pattern(pattern), shorten_runs(output)) or no_match(pattern)
+        return _match_last(pattern, shorten_runs(output)) or no_match(pattern)
     except (TimeoutError, MemoryError):
         return too_slow(pattern)
     except ValueError as error:
         return str(error)
 
 
-def _match_last(pattern: Pattern, output: str) -> PatternMatch | None:
+def _match_last(written: str, output: str) -> PatternMatch | None:
+    pattern = compile_pattern(written)
     matches = without_prose(last_matches(pattern.exact, pattern.literal, output))
     last = matches[-1] if matches else None
     last = _missed_match(pattern, output, last) or last
@@ -86,6 +88,8 @@ def _match_last(pattern: Pattern, output: str) -> PatternMatch | None:
     if gap := next(gaps_like(last, span, max(last.end(), span[1])), None):
         raise ValueError(f"{gap.problem}, and an earlier match would hide that")
     refuse_other_units(matches[-1:], last.end())
+    if other_form := next(other_forms(written, [last]), None):
+        raise ValueError(other_form.problem)
     if matches:
         matches += first_matches(pattern.exact, pattern.literal, output, matches[0].start())
     # Reading a match costs far more than comparing its surroundings.

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import lru_cache
 
+from warpsweep.metrics.unknown_units import contradicts
 from warpsweep.model.measurement import Better, PatternMatch
 
 # Starts the unit of a match such as 512M, which has a suffix and no unit. Its value already includes the suffix.
@@ -18,6 +19,10 @@ LABEL_MARK = "("
 HINT_MARK = "~"
 # Starts a word that may be the number's unit or the next number's name, as in "fwd 0.012 ms/step 84".
 DOUBT_MARK = "?"
+# Starts the unit of a title that may not be meant for the number. It converts nothing, and may fail the run.
+TITLE_MARK = "^"
+# Starts a unit that cannot be converted, such as km.
+UNKNOWN_MARK = "!"
 DECIMAL = {"k": 10**3, "K": 10**3, "M": 10**6, "G": 10**9, "T": 10**12, "P": 10**15}
 BINARY = {f"{letter}i": 1024 ** ("KMGTP".index(letter.upper()) + 1) for letter in DECIMAL}
 PREFIXES = {"": 1, **DECIMAL, **BINARY}
@@ -111,6 +116,7 @@ def _amount(name: str) -> _Unit | None:
 
 
 def _rate(name: str, seconds: Fraction) -> _Unit | None:
+    name = f"{name}LOP" if name in ("MF", "GF", "TF", "PF") else name
     amount = _amount(f"{name}it" if name[-1:] == "b" and name[:-1] in PREFIXES else name)
     if amount is None and name in PREFIXES:
         amount = _Unit(_COUNT, Fraction(PREFIXES[name]), name)
@@ -204,21 +210,27 @@ def may_be_unit(word: str) -> bool:
 
 
 def is_unmarked(printed: str) -> bool:
-    return not printed.startswith((SUFFIX_MARK, LABEL_MARK, HINT_MARK, DOUBT_MARK))
+    return not printed.startswith((SUFFIX_MARK, LABEL_MARK, HINT_MARK, DOUBT_MARK, TITLE_MARK, UNKNOWN_MARK))
 
 
 def name_of(printed: str) -> str:
-    """A match's unit without its mark, and with one spelling for each unit of time. A suffix has none."""
+    """A match's unit without its mark, and with one spelling for each unit of time. Only a known one has a name."""
     name = printed.lstrip(LABEL_MARK + HINT_MARK + DOUBT_MARK)
     if seconds := _SECONDS.get(name.lower()):
         return next(short for short, own in _SECONDS.items() if own == seconds)
-    return "" if name.startswith(SUFFIX_MARK) else name
+    return "" if name.startswith((SUFFIX_MARK, TITLE_MARK, UNKNOWN_MARK)) else name
 
 
 def is_time(unit: str) -> bool:
     """Also a time for each item, such as ms/step."""
     parsed = _declared(unit)
     return parsed is not None and parsed.kind == _TIME
+
+
+def two_times(unit: str) -> tuple[Fraction, ...] | None:
+    """The seconds in each part of a unit such as ns/day."""
+    parts = unit.lower().split("/")
+    return tuple(_SECONDS[part] for part in parts) if len(parts) == 2 and set(parts) <= _SECONDS.keys() else None
 
 
 def is_size(unit: str) -> bool:
@@ -262,6 +274,9 @@ def in_unit(match: PatternMatch, unit: str) -> tuple[float, float | None]:
     """The match's value and resolution in the unit that its metric declares."""
     if not unit or not match.unit or match.unit == unit:
         return match.value, match.resolution
+    if match.unit.startswith((TITLE_MARK, UNKNOWN_MARK)):
+        _refuse_conflict(match.unit, unit)
+        return match.value, match.resolution
     if match.unit == BILLIONS:
         ratio = Fraction(1, DECIMAL["G"]) if unit.partition(" ")[0] == "B" else _suffix_ratio("G", unit)
     elif match.unit.startswith(SUFFIX_MARK):
@@ -291,6 +306,23 @@ def read_in(match: PatternMatch, unit: str) -> tuple[float, float | None]:
     return ratio / match.value, match.resolution and ratio * match.resolution / match.value / match.value
 
 
+def _refuse_conflict(printed: str, unit: str) -> None:
+    word = printed[1:]
+    if printed.startswith(TITLE_MARK) and _labelled_ratio(word, unit, is_sure=False) != 1:
+        raise ValueError(
+            f"a line above it gives the unit {word}, and the metric's is '{unit}'. "
+            f"If it is in {word}, make that its 'unit'. If not, leave out its 'unit'"
+        )
+    if printed == f"{UNKNOWN_MARK}m":
+        if is_time(unit) and convert(1, unit, "min") != 1:
+            raise ValueError("its 'm' may be minutes, or no unit of time. If it is minutes, make min its 'unit'")
+    elif printed.startswith(UNKNOWN_MARK) and contradicts(word, unit, is_known=_declared(unit) is not None):
+        raise ValueError(
+            f"the output gives it in {word}, which cannot be converted to '{unit}'. "
+            f"If that is the number you mean, make {word} its 'unit', and convert it in a 'formula'"
+        )
+
+
 def convert_limit(limit: float, limit_unit: str, metric_unit: str) -> float | None:
     """Unlike for `convert`, the metric's unit may be a label, such as `gb/s` or `ms (median)`."""
     if (converted := convert(limit, limit_unit or metric_unit, metric_unit)) is not None:
@@ -307,6 +339,10 @@ def _may_have_prefix(noun: str) -> bool:
 
 def _labelled_ratio(printed: str, unit: str, *, is_sure: bool) -> Fraction:
     """A label says less than a unit after the number does, so the metric's unit may be any word."""
+    if times := two_times(printed):
+        if two_times(unit) not in (None, times):
+            raise ValueError(f"the output gives it in {printed}, and that cannot be converted to '{unit}'")
+        printed = printed.partition("/")[0]
     source, target = _parse(printed), _declared(unit)
     if target is None:
         return Fraction(1)

@@ -1,11 +1,14 @@
 """From the text that a pattern captured to the whole number that the program printed there."""
 
 import re
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import islice
+
+import regex
 
 from warpsweep.masking import mask
 from warpsweep.metrics import units
-from warpsweep.metrics.matching.commas import comma_in
+from warpsweep.metrics.matching.commas import groups_digits, stated_comma
 from warpsweep.metrics.matching.labels import is_per_second, may_name_next, unit_around, unit_or_name
 from warpsweep.metrics.matching.numbers import TYPED, Printed, numbers_in, unit_at
 from warpsweep.metrics.matching.qualifiers import qualifiers
@@ -14,6 +17,7 @@ from warpsweep.model.measurement import PatternMatch
 
 # How far a number and its unit may reach beyond the captured text. The largest float has 309 digits.
 _REACH = 450
+_MOST_IN_A_COLUMN = 1000
 # What a group such as (\S+) may hold besides its number and unit.
 _BEFORE = re.compile(r"""(?:[=:(\[{"'|~$\u2248\s]*|\.{2,}|-)\s*""")
 _AFTER = re.compile(r"""(?: ?%|[x\u00d7])?(?:[\s.,;:!)\]}"'|]*|(?:\u00b1|\+/?-)[0-9.]+\S*)""")
@@ -39,6 +43,16 @@ def _one_or_several(number: Printed) -> ValueError:
         f"'{number.text}' is ambiguous: it may be one number or several. "
         "Write the comma in the pattern: inside the group for one number, outside it for several"
     )
+
+
+@lru_cache(maxsize=8)
+def _column_groups_digits(pattern: regex.Pattern[str], group: int | str, text: str) -> bool:
+    """The numbers that a group finds are a column, if the same words stand before each."""
+    matches = islice(pattern.finditer(text, timeout=time_limit(len(text))), _MOST_IN_A_COLUMN)
+    captures = [Capture(match, group) for match in matches]
+    is_one_column = len({re.sub(r"[\W\d]", "", own.line[: own.start]) for own in captures}) == 1
+    numbers = (number for own in captures for number in numbers_in(own.line) if number.start <= own.start < number.end)
+    return is_one_column and groups_digits(number.text for number in numbers)
 
 
 class Capture:
@@ -114,8 +128,13 @@ class Capture:
         return PatternMatch(value=value, unit=unit or around, resolution=resolution)
 
     def _comma(self) -> str:
-        is_open = self._number.has_ambiguous_comma
-        return comma_in(self.line, self._match.string, self._match.re.pattern) if is_open else ","
+        """What to put for an ambiguous comma. It stays a comma where nothing settles it."""
+        if not self._number.has_ambiguous_comma:
+            return ","
+        match = self._match
+        if (stated := stated_comma(match.re.pattern)) is not None:
+            return stated
+        return "" if groups_digits([self.line]) or _column_groups_digits(match.re, self._group, match.string) else ","
 
     def _typed(self) -> re.Match[str] | None:
         """The np.float64(0.25) or tensor(0.25, device='cuda:0') that the group touches, unless it aims at a part."""

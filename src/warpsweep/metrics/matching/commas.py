@@ -1,47 +1,49 @@
-"""Decides whether the comma of 6,123 groups digits or is a decimal comma."""
+"""Decides whether the comma of 6,123 groups digits or is a decimal comma.
+
+Only its own line or column can tell, since a launcher or a library may print in another language than the program.
+"""
 
 import re
-from functools import lru_cache
+from collections.abc import Iterable
 
 # A pattern may hold one of these comments.
 THOUSANDS, DECIMAL_COMMA = "(?#thousands)", "(?#decimal comma)"
 AMBIGUOUS = re.compile(r"[1-9][0-9]{0,2},[0-9]{3}")
+# A version has a point in any language.
+VERSION = re.compile(r"(?i)\b(?:\w*version|ver|release|cuda|rocm|driver|python|ubuntu|capability)\W*$")
 
+_START = r"(?<![^\s=:(\[|])(?<![0-9]:)-?"
+_END = r"(?![0-9]|[.,][0-9])"
 # Where commas are decimal, 2.900 is a whole number. So it shows nothing.
-_POINT = re.compile(
-    r"(?<![^\s=:(\[|])(?<![0-9]:)-?(?![1-9][0-9]{0,2}\.[0-9]{3}(?![0-9]))[0-9]+\.[0-9]+(?![0-9]|[.,][0-9])"
+_POINT_OR_GROUPS = re.compile(
+    rf"{_START}(?:(?![1-9][0-9]{{0,2}}\.[0-9]{{3}}(?![0-9]))[0-9]+\.[0-9]+"
+    rf"|[1-9][0-9]{{0,2}},[0-9]{{3}}(?:(?:,[0-9]{{3}})+(?:\.[0-9]+)?|\.[0-9]+)){_END}"
 )
-_COMMA = re.compile(
-    r"(?<![^\s=:(\[|])(?<![0-9]:)-?(?![1-9][0-9]{0,2},[0-9]{3}(?![0-9]))[0-9]+,[0-9]+(?![0-9]|[.,][0-9])"
-)
-_VERSION = re.compile(r"(?i)\b(?:\w*version|ver|release|cuda|rocm|driver|python|ubuntu|capability)\W*$")
-_WORD_BEFORE = re.compile(r"[^\W\d_] $")
-_UNIT_AFTER = re.compile(r" ?(?:%|[mnu]?s\b|sec|\w+/\w|[kKMGT]i?B\b)")
-_LONGEST_SEARCH = 2**20
+_COMMA = re.compile(rf"{_START}(?!{AMBIGUOUS.pattern}(?![0-9]))[0-9]+,[0-9]+{_END}")
+# A logger writes this, as in "[  12.503]".
+_UPTIME = re.compile(r"^\[ *[0-9.]+s?\]")
 
 
-def comma_in(line: str, output: str, pattern: str) -> str:
-    """What to put for the comma: nothing, or a point. It stays a comma where neither pattern nor output settles it."""
-    if DECIMAL_COMMA in pattern:
-        return "."
-    if THOUSANDS in pattern or _has_points(line, is_near=True) or _output_has_points(output):
-        return ""
-    return ","
+class AmbiguousCommaError(ValueError):
+    def __init__(self, number: str) -> None:
+        self._problem = f"'{number}' is ambiguous: it may be {number.replace(',', '')} or {number.replace(',', '.')}"
+        super().__init__(self.with_remedy("pattern"))
+
+    def with_remedy(self, key: str | None) -> str:
+        """`key` is that of the regular expression that found the number. A CSV or JSON field has none."""
+        comments = f"{THOUSANDS} or {DECIMAL_COMMA}"
+        if key:
+            return f"{self._problem}. Start the {key} with {comments} to say which"
+        return f"{self._problem}. Write it without the comma, or read it by a 'pattern' that starts with {comments}"
 
 
-@lru_cache(maxsize=1)
-def _output_has_points(output: str) -> bool:
-    return _has_points(output[-_LONGEST_SEARCH:], is_near=False)
+def stated_comma(pattern: str) -> str | None:
+    """What to put for the comma, if the pattern says: nothing, or a point."""
+    return "." if DECIMAL_COMMA in pattern else "" if THOUSANDS in pattern else None
 
 
-def _has_points(text: str, *, is_near: bool) -> bool:
-    return any(_is_measured(point, is_near) for point in _POINT.finditer(text)) and not _COMMA.search(text)
-
-
-def _is_measured(point: re.Match[str], is_near: bool) -> bool:
-    """A version has a point in any language. On another line, "Solver 2.1" is taken for one."""
-    before = point.string[max(0, point.start() - 30) : point.start()]
-    if _VERSION.search(before):
-        return False
-    may_be_version = _WORD_BEFORE.search(before) and re.fullmatch(r"[1-9][0-9]*\.[0-9]{1,2}", point[0])
-    return is_near or not may_be_version or _UNIT_AFTER.match(point.string, point.end()) is not None
+def groups_digits(texts: Iterable[str]) -> bool:
+    """Whether the numbers of a line, or the cells of a column, show that a comma is not decimal there."""
+    text = "\n".join(_UPTIME.sub("", own) for own in texts)
+    signs = (sign.start() for sign in _POINT_OR_GROUPS.finditer(text))
+    return any(not VERSION.search(text[max(0, start - 30) : start]) for start in signs) and not _COMMA.search(text)

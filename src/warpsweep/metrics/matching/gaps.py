@@ -83,7 +83,9 @@ def is_prose(match: Match, model: Match) -> bool:
     if before.rstrip().endswith((":", "=")) and not words:
         return _SUCCESS.fullmatch(match[min(1, match.re.groups)].strip()) is not None
     is_alike = _WORD.findall(before) == _WORD.findall(own_before)
-    return not is_alike or (bool(words) and words[-1:] != _WORD.findall(own_after)[-1:])
+    # As "Latency Distribution" is, below "Latency 1.5ms 0.2ms".
+    is_title = match[min(1, match.re.groups)].istitle() and not after.strip() and re.search("[0-9]", own_after)
+    return not is_alike or bool(is_title) or (bool(words) and words[-1:] != _WORD.findall(own_after)[-1:])
 
 
 def _around(match: Match) -> tuple[str, str]:

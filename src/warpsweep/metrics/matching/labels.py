@@ -1,25 +1,18 @@
-"""Units that do not simply follow their number: in its label, above its column, or after a list of numbers."""
+"""Units that do not simply follow their number: in its label, or after a list of numbers."""
 
 import re
-from collections.abc import Iterator
 from functools import lru_cache
-
-import regex
 
 from warpsweep.metrics import units
 from warpsweep.metrics.matching.numbers import SCALES, unit_at
+from warpsweep.metrics.unknown_units import unknown_unit_at
 
 _LONGEST_LABEL = 200
-_LONGEST_LINE = 1000
-_MOST_LINES_ABOVE = 10_000
-# Rulers and empty lines, between a heading and its rows.
-_MOST_RULERS = 3
 
 _NAME = r"[^\W\d_]+(?:(?: ?/ ?| per )[^\W\d_]+)*"
-_STATISTIC = r"(?i:min|max|avg|average|mean|median|p[0-9.]+|[0-9.]+th(?: percentile)?|std|std?dev|total|sum|best|per)"
+STATISTIC = r"(?i:min|max|avg|average|mean|median|p[0-9.]+|[0-9.]+th(?: percentile)?|std|std?dev|total|sum|best|per)"
 # As in "lat (usec): min=2, max=300, avg=".
-_STATISTICS = re.compile(rf"(?:[\s:=,]+{_STATISTIC}(?:[\s:=]+[0-9][0-9.]*[k%]?)?)+$")
-_STATISTIC_LINE = re.compile(rf"\s*{_STATISTIC}[\s:=]+[0-9][0-9.]*\s*")
+_STATISTICS = re.compile(rf"(?:[\s:=,]+{STATISTIC}(?:[\s:=]+[0-9][0-9.]*[k%]?)?)+$")
 _SEPARATOR = " \t:=.|\"'*"
 _BRACKETED = re.compile(rf"[(\[] *(?:[^()\[\]]*, *)?(?:in )?({_NAME}) *[)\]]$")
 _LAST_WORD = re.compile(rf"(?<![\w/])(?<!per )(?P<in>in )?(?P<unit>{_NAME})$")
@@ -52,15 +45,6 @@ _OWN_NAME = re.compile(r"([^\W\d][\w/]*)[\s:=]+$")
 _NAME_AFTER_A_PAIR = re.compile(rf"(?<!\S)([^\W\d]\w*) {_VALUE} ([^\W\d_]+) $")
 _PER_SECOND = re.compile(r"(?i)[a-z](?:/|[ _]per[ _])(?:s|sec|second)\s*[:=]\s*$")
 
-_CELL = re.compile(r"[^\s|,;]+")
-_NUMERIC_CELL = re.compile(r"[-+]?\.?[0-9]")
-# The names in a heading: words with their bracketed units, or whatever wider gaps or delimiters separate.
-_HEADINGS = (
-    re.compile(r"(?:[^\s|,;#]| (?=[^\s|,;]))+"),
-    re.compile(r"[^\s|,;#(\[]+(?: ?[(\[][^()\[\]]*[)\]])?|[(\[][^()\[\]]*[)\]]"),
-    re.compile(r"[^\s|,;#][^|,;#()\[\]]*[(\[][^()\[\]]*[)\]]|[^\s|,;#]+"),
-)
-
 
 @lru_cache(maxsize=4096)
 def unit_in_name(name: str, *, takes_words: bool = True) -> str:
@@ -90,7 +74,7 @@ def unit_in_name(name: str, *, takes_words: bool = True) -> str:
 
 
 def is_statistic(name: str) -> bool:
-    return re.fullmatch(_STATISTIC, name) is not None
+    return re.fullmatch(STATISTIC, name) is not None
 
 
 def _in_brackets(unit: str, label: str) -> str:
@@ -115,7 +99,10 @@ def unit_around(line: str, start: int, end: int) -> str:
     # A known one that was not taken labels the next number, unless an unknown divisor follows it.
     is_free = word and (_DIVISOR.match(line, word.end()) or not units.is_known(word[1]))
     if word and is_free and units.may_be_unit(name := re.sub("[- ]", "", word[1])):
-        return units.HINT_MARK + name
+        divisor = re.match(r"/\w+", line[word.end() :])
+        return units.HINT_MARK + name + (divisor[0] if divisor and units.two_times(name + divisor[0]) else "")
+    if unknown := unknown_unit_at(line, end):
+        return units.UNKNOWN_MARK + unknown
     if prefix := _SPACED_PREFIX.match(line, end):
         rate = (prefix[1] or SCALES[prefix[2].lower()]) + (following := unit_at(line, prefix.end())[0])
         if ("/" in following or units.direction(None, following) == "higher") and units.is_known(rate):
@@ -141,7 +128,11 @@ def _unit_of_label(before: str) -> str:
     if unit := unit_in_name(label, takes_words=is_named or not _TAKEN_WORD.search(label)):
         return unit
     statistics = _STATISTICS.search(label)
-    return unit_in_name(label[: statistics.start()], takes_words=False) if statistics else ""
+    if not statistics:
+        return ""
+    # As in "Mop/s total =".
+    label = label[: statistics.start()]
+    return unit_in_name(label, takes_words="/" in label.rpartition(" ")[2] and not _TAKEN_WORD.search(label))
 
 
 def is_per_second(before: str) -> bool:
@@ -181,94 +172,3 @@ def unit_or_name(line: str, start: int, word: str, *, is_spelled: bool) -> str:
     if is_time_for_each and _is_among_pairs(line, start):
         return ""
     return (units.HINT_MARK if is_spelled and not is_time_for_each else units.DOUBT_MARK) + word
-
-
-class Headings:
-    """Finds the unit above a number: in its column's heading, or in the title of its indented block."""
-
-    def __init__(self, text: str) -> None:
-        self._text = text
-        # Where the row that was last asked about starts, its number of cells, and its heading.
-        self._last: tuple[int, int, str] = (-1, 0, "")
-        # For each indentation: the line that was last asked about, and the title above it.
-        self._titles: dict[int, tuple[int, regex.Match[str] | None]] = {}
-
-    def unit_above(self, start: int, end: int) -> str:
-        text = self._text
-        reach = max(0, start - _LONGEST_LINE)
-        line_start = max(reach, text.rfind("\n", reach, start) + 1)
-        line = text[line_start : end + _LONGEST_LINE].partition("\n")[0]
-        if _STATISTIC_LINE.fullmatch(line):
-            above = (own for _, own in self._lines_above(line_start, 20) if not _STATISTIC_LINE.fullmatch(own))
-            title = next(above, "").rstrip()
-            if title.endswith(":") and (unit := unit_in_name(title, takes_words=False)):
-                return unit
-        cells, unit = [cell.span() for cell in _CELL.finditer(line)], ""
-        if (span := (start - line_start, end - line_start)) in cells and not _STATISTIC_LINE.fullmatch(line):
-            unit = _unit_of_column(self._heading(line_start, len(cells)), len(cells), cells.index(span), span)
-        if unit or text.startswith("%", end):
-            return unit
-        return self._unit_of_block(line_start, line, is_named=bool(re.search("[:=]", line[: span[0]])))
-
-    def _unit_of_block(self, start: int, line: str, *, is_named: bool) -> str:
-        """A block also holds counts, so its title gives only a hint."""
-        while (indent := len(line) - len(line.lstrip(" \t"))) and (title := self._title(start, indent)):
-            start, line = title.start(), title[0].rstrip()
-            is_title = line.endswith(":") or (is_named and not re.search("[0-9]", line))
-            if is_title and (unit := unit_in_name(line, takes_words=False)):
-                return units.HINT_MARK + unit[1:]
-        return ""
-
-    def _title(self, start: int, indent: int) -> regex.Match[str] | None:
-        """The nearest line above that is indented less. Only the lines since the last question are searched."""
-        asked, known = self._titles.get(indent, (0, None))
-        if asked > start:
-            asked, known = 0, None
-        title = _less_indented(indent).search(self._text, asked, start) or known
-        self._titles[indent] = (start, title)
-        return title
-
-    def _lines_above(self, start: int, most: int) -> Iterator[tuple[int, str]]:
-        for _ in range(most):
-            if not start:
-                return
-            end, start = start - 1, self._text.rfind("\n", 0, start - 1) + 1
-            yield start, self._text[start : min(end, start + _LONGEST_LINE)]
-
-    def _heading(self, row_start: int, columns: int) -> str:
-        """The line of names above the rows. Rows are asked about in their order, so each is looked at once."""
-        if self._last[:2] != (row_start, columns):
-            self._last = (row_start, columns, self._find_heading(row_start, columns))
-        return self._last[2]
-
-    def _find_heading(self, row_start: int, columns: int) -> str:
-        rulers = 0
-        for start, line in self._lines_above(row_start, _MOST_LINES_ABOVE):
-            if self._last[:2] == (start, columns):
-                return self._last[2]
-            cells = _CELL.findall(line)
-            if any(map(_NUMERIC_CELL.match, cells)):
-                if len(cells) != columns:
-                    break
-                rulers = 0
-            elif re.search(r"[^\W\d_]", line):
-                return line
-            elif (rulers := rulers + 1) > _MOST_RULERS:
-                break
-        return ""
-
-
-@lru_cache(maxsize=64)
-def _less_indented(indent: int) -> regex.Pattern[str]:
-    """Searches backwards, and passes over rulers."""
-    return regex.compile(rf"(?rm)^[ \t]{{0,{indent - 1}}}(?=\S)(?=[^\w\n]{{0,200}}\w)[^\n]*$")
-
-
-@lru_cache(maxsize=1024)
-def _unit_of_column(heading: str, columns: int, index: int, span: tuple[int, int]) -> str:
-    for names in ([name[0].strip() for name in layout.finditer(heading)] for layout in _HEADINGS):
-        if len(names) == columns:
-            return unit_in_name(names[index])
-    # A line of units alone has none for some columns, and is aligned with the numbers.
-    above = (name[0] for name in _HEADINGS[1].finditer(heading) if name.start() < span[1] and span[0] < name.end())
-    return next((unit_in_name(name) for name in above if name[-1] in ")]"), "") if "  " in heading else ""

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from warpsweep.metrics import units
-from warpsweep.metrics.matching.commas import AMBIGUOUS, DECIMAL_COMMA, THOUSANDS
+from warpsweep.metrics.matching.commas import AMBIGUOUS, AmbiguousCommaError
 
 # The hyphen, the minus sign and the en dash.
 SIGN = r"[-+\u2212\u2013]"
@@ -34,7 +34,8 @@ _POWER_OF_TEN = (
     r"|[\u207a\u207b]?[\u2070\u00b9\u00b2\u00b3\u2074-\u2079]+)"
 )
 _EXPONENT = (
-    rf"[eEdD]{SIGN}?[0-9]+| [eE]{SIGN}[0-9]+\b|{_POWER_OF_TEN}|(?:{_LONG_FRACTION})[-+][1-3][0-9]{{2}}(?![0-9.])"
+    rf"[eEdD]{SIGN}?[0-9]+|[qQ]{SIGN}[0-9]{{2,}}| [eE]{SIGN}[0-9]+\b|{_POWER_OF_TEN}"
+    rf"|(?:{_LONG_FRACTION})[-+][1-3][0-9]{{2}}(?![0-9.])"
 )
 SCALES = {**units.COUNT_NAMES, "mln": "M", "mio": "M", "bn": "G"}
 _SUFFIX = rf"(?:[kKMGT]|[KMGT]i| ?(?i:(?:{'|'.join(SCALES)})s?))(?!\w)"
@@ -88,7 +89,7 @@ _DECIMAL_COMMA = re.compile(r"[0-9]+,[0-9]+")
 
 _WORD = r"[^\W\d_]+"
 _UNIT = re.compile(
-    r"(?:\.(?= ?(?:[mnu]?s|\w+/s)\b))?(?: ?(?:\u00b1|\+/?-) ?[0-9.]+)?"
+    r"(?:\.(?= ?(?:[mnu]?s|\w+/s)\b))?(?: ?(?:\u00b1|\+/?-)(?:\([0-9.]+%\))? {0,8}[0-9.]+)?"
     r"[ \t\u00a0\u202f\u2009]{0,8}(?P<bracket>[(\[])?"
     rf"(?P<unit>(?:{_WORD}|(?=/))(?:/{_WORD})*(?:(?: per | / )(?:s|sec|second|min|minute|hour)\b)?)"
     r"(?![\w=/]|-\w)(?(bracket)[)\]])"
@@ -160,13 +161,10 @@ class Printed:
     def _decimal(self, comma: str) -> tuple[Decimal, Decimal]:
         mantissa = self.parts["mantissa"]
         if self.has_ambiguous_comma and comma == ",":
-            raise ValueError(
-                f"'{self.text}' is ambiguous: it may be {self.text.replace(',', '')} or "
-                f"{self.text.replace(',', '.')}. Start the pattern with {THOUSANDS} or {DECIMAL_COMMA} to say which"
-            )
+            raise AmbiguousCommaError(self.text)
         mark = comma if self.has_ambiguous_comma else "."
         digits = mantissa.replace(",", mark) if self.has_decimal_comma else _without_groups(mantissa)
-        exponent = re.sub(rf"^{_TIMES_TEN}|[ eEdD^*(){{}}]", "", self.parts.get("exponent", "0"))
+        exponent = re.sub(rf"^{_TIMES_TEN}|[ eEdDqQ^*(){{}}]", "", self.parts.get("exponent", "0"))
         exponent = unicodedata.normalize("NFKC", exponent)
         if digits is None or len(exponent) > 5:
             raise ValueError(f"'{self.text[:60]}' is not a finite number")

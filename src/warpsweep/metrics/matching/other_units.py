@@ -27,7 +27,7 @@ def refuse_other_units(matches: Sequence[Match], start: int = 0) -> None:
         seen.add(like)
         for line in _in_other_units(like, printed, match.string, start):
             other = next((line[index + 1] for index in spelled if _is_alike(line[index + 1], printed[index])), None)
-            if other and not _matches(match, line[0]) and _matches(match, _with_units(line, printed)):
+            if other and not _matches(match, line[0]) and _would_match(match, line, printed):
                 raise ValueError(
                     f"the pattern passes over {quoted(line[0].strip())}, which is in {other}. Leave the unit out of "
                     rf"the pattern to read such lines too, or write it as (?=\s*{printed[spelled[0]]}) to skip them"
@@ -65,8 +65,14 @@ def _matches(match: Match, line: str) -> bool:
     return match.re.search(line, timeout=time_limit(len(line))) is not None
 
 
-def _with_units(line: Match, printed: list[str]) -> str:
+def _would_match(match: Match, line: Match, printed: list[str]) -> bool:
+    """With the match's units, whether or not a space comes before them."""
+    return any(_matches(match, _with_units(line, printed, space)) for space in (None, "", " "))
+
+
+def _with_units(line: Match, printed: list[str], space: str | None) -> str:
     text = line[0]
     for (left, right), unit in reversed(list(zip(line.regs[1:], printed, strict=True))):
-        text = text[: left - line.start()] + unit + text[right - line.start() :]
+        head = text[: left - line.start()]
+        text = (head if space is None else head.rstrip() + space) + unit + text[right - line.start() :]
     return text

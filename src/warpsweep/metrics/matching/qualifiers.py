@@ -21,6 +21,7 @@ _BASE = re.compile(r"(?<![\w.])[0-9]+(\^|\*\*)[({]?-?$")
 # Also raised digits, and fractions in one character.
 _POWER = re.compile(r"(?:\^|\*\*)[({]?-?[0-9]+[)}]?|[\u2070-\u207b\u00b9\u00b2\u00b3\u00bc-\u00be\u2150-\u215e]+")
 _IMAGINARY = re.compile(r"[-+][0-9.]+(?:e[-+][0-9]+)?[ij]\b")
+_UNKNOWN_EXPONENT = re.compile(r"[A-Za-z][-+][0-9]{2,3}(?![\w.])")
 _NAME = re.compile(r"[^\W\d_]\w*(?<=[^\W\d_])(?<!\bx)$")
 
 
@@ -40,7 +41,7 @@ def qualifiers(line: str, start: int, end: int, *, has_unit: bool) -> Iterator[Q
         yield Qualifier(reach + bound.start(bound.lastindex or 0), problem)
     if base := _BASE.search(before):
         yield Qualifier(reach + base.start(1), f"'{text}' is only a part of '{base[0]}{text}'")
-    if power := _POWER.match(after) or _IMAGINARY.match(after):
+    if power := _POWER.match(after) or _IMAGINARY.match(after) or (not has_unit and _UNKNOWN_EXPONENT.match(after)):
         yield Qualifier(end, f"'{text}' is only a part of '{text}{power[0]}'")
     if not text.lstrip("-").isdecimal():
         return

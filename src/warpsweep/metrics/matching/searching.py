@@ -2,12 +2,14 @@
 
 import re
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import islice
+from itertools import islice, pairwise, takewhile
 
 import regex
 
+from warpsweep.metrics import units
 from warpsweep.metrics.matching.commas import DECIMAL_COMMA, THOUSANDS
 from warpsweep.metrics.matching.numbers import ANY_NUMBER, ANY_TYPED, FRACTION_OR_POWER, NO_VALUE, NOT_FINITE, OVERFLOW
 
@@ -26,6 +28,10 @@ _TOKEN = re.compile(
     r"|\(\?P<\w+>|\(\?(?:<?[=!]|[-a-zA-Z]*:)?|(?:[*+?]|\{[0-9,]+\})[?+]?|.",
     re.DOTALL,
 )
+# What may stand between a label, its number and its unit.
+_FORM_TOKEN = re.compile(r"""[ :="']|\\[st :="'()\[\]]|\[(?:[ :=]|\\[st])+\]""")
+_FORM_BEFORE = r"""(?P<form_before>[ \t:=()\[\]{"'`*$~]{0,200}+)"""
+_FORM_AFTER = r"""(?P<form_after>[ \t()\[\]}"'`*]{0,200}?)"""
 _FLAGS = re.compile(r"\(\?[a-zA-Z]+\)")
 _SAMPLE_NUMBERS = ("987654", "987.654", "987.65", "987.6", "9.876543e+05", "9.876543E+05")
 
@@ -122,8 +128,12 @@ def _compile(derived: str, pattern: str) -> regex.Pattern[str]:
     return regex.compile(derived + comments, regex.MULTILINE)
 
 
+def _takes_numbers(flags: str, group: str) -> bool:
+    return any(regex.fullmatch(flags + group, sample, timeout=_LIMIT_S) for sample in _SAMPLE_NUMBERS)
+
+
 def _other_values(flags: str, group: str, *, may_be_padded: bool) -> str:
-    takes_numbers = any(regex.fullmatch(flags + group, sample, timeout=_LIMIT_S) for sample in _SAMPLE_NUMBERS)
+    takes_numbers = _takes_numbers(flags, group)
     # "t=%4.1f" prints t=10.5, and then t= 9.5.
     padding = r"(?:(?<=\S[ \t]?)[ \t]++)?" * may_be_padded
     # A number starts where a run of digits does, which also keeps the search linear.
@@ -167,6 +177,62 @@ def compile_pattern(pattern: str) -> Pattern:
         widened = None
     outside = [_literal_of(token) for token in tokens[:start] + tokens[end:]]
     return Pattern(exact, widened, "" if "i" in flags else _required_text(tokens), bool("".join(outside).strip(" ,.")))
+
+
+def _form_tokens(tokens: Sequence[str]) -> int:
+    """How many of the first tokens stand only for spaces and punctuation."""
+    return sum(1 for _ in takewhile(lambda token: _FORM_TOKEN.fullmatch(token) or _is_quantifier(token), tokens))
+
+
+def _has_words(tokens: Sequence[str]) -> bool:
+    return any(_literal_of(token).isalpha() for token in tokens)
+
+
+def _loose_start(tokens: list[str]) -> str:
+    """Without a label, what stands before the group may choose a column or an indentation."""
+    if not _has_words(tokens):
+        return "".join(tokens) + "(?P<form_before>)"
+    end = len(tokens) - _form_tokens(tokens[::-1])
+    end += end < len(tokens) and _is_quantifier(tokens[end])
+    # Other numbers on the line may be padded too.
+    padded = (" +" if pair == (" ", r"\d") else pair[0] for pair in pairwise([*tokens[:end], ""]))
+    return "".join(padded) + _FORM_BEFORE
+
+
+def _loose_end(tokens: list[str], *, has_label: bool) -> str:
+    """After a label, the unit may be missing."""
+    rest = tokens[_form_tokens(tokens) :]
+    unit = "".join(takewhile(lambda token: token.isalpha() or token == "/", rest))
+    if has_label and units.is_known(unit) and not any(map(_is_quantifier, rest[len(unit) :][:1])):
+        rest = [rf"(?:{unit}|(?![ \t]*+\w))", *rest[len(unit) :]]
+    return _FORM_AFTER + "".join(rest)
+
+
+@lru_cache(maxsize=256)
+def loosened(pattern: str, name: str | None = None) -> regex.Pattern[str] | None:
+    """The pattern with any spaces and brackets around its first or named group, which becomes `loose_number`.
+
+    None where the pattern has no words that would find such a line.
+    """
+    flags, tokens = _tokens(pattern)
+    opening = next((i for i, token in enumerate(tokens) if token == f"(?P<{name}>"), _number_span(tokens)[0] - 1)
+    if opening < 0 or not _opens(tokens[opening]):
+        return None
+    closing = _closing(tokens, opening)
+    before, group, after = tokens[:opening], "".join(tokens[opening + 1 : closing]), tokens[closing + 1 :]
+    number = rf"(?<![\w.])(?P<loose_number>(?-i:(?>{ANY_NUMBER})))"
+    loose = (
+        flags
+        + _start_guard(tokens) * bool(before)
+        + _loose_start(before)
+        + number
+        + _loose_end(after, has_label=_has_words(before))
+    )
+    try:
+        is_possible = _has_words(before + after) and _takes_numbers(flags, group)
+        return regex.compile(loose, regex.MULTILINE) if is_possible else None
+    except (regex.error, TimeoutError):  # Another part refers to the group.
+        return None
 
 
 def time_limit(characters: int) -> float:

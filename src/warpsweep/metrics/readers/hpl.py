@@ -1,5 +1,6 @@
 """HPL's output: the reference, hpcc's HPL section, vendors' builds, HPL-MxP and its forerunner HPL-AI."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -27,6 +28,8 @@ _REFINED = re.compile(rf"(?:\s+{NUMBER}){{1,2}}\s+({NUMBER})\s*$")
 _MXP_SIZES = re.compile(r"\bN = ([0-9]{1,12}), NB = ([0-9]{1,9}),")
 _MXP_PROBLEM = re.compile(rf"{_MXP_SIZES.pattern} NPROW = ([0-9]{{1,9}}), NPCOL = ([0-9]{{1,9}})")
 _MXP_RATE = re.compile(rf"(?<!LU )GFLOPS = +({NUMBER}),? +per GPU")
+# HPL runs each combination. P and Q come in pairs.
+_LISTED = re.compile(r"(N|NB|P|PFACT|NBMIN|NDIV|RFACT|BCAST|DEPTH) +:((?: +\w+)+)\s*$")
 _VERDICT = re.compile(r"\.\.\. *(PASSED|FAILED)")
 
 
@@ -48,6 +51,8 @@ class _Run:
 class _Remarks:
     error: str = ""
     checks_are_off: bool = False
+    # How many values HPL has listed for each parameter, until it has counted its tests.
+    listed: dict[str, int] = field(default_factory=dict)
 
 
 def read_hpl(text: Text) -> Reading:
@@ -59,6 +64,10 @@ def read_hpl(text: Text) -> Reading:
             best = run.gflops, run.sizes
     if best is None:
         return _without_result(outcomes, remarks)
+    if (planned := math.prod(remarks.listed.values())) > outcomes.total():
+        return Reading(
+            "failed", f"The log ends after {outcomes.total()} of HPL's {planned} runs, so it may lack the best."
+        )
     gflops, sizes = best
     notes = [f"The best run that passed had {sizes}."] if sizes else []
     if outcomes["failed"]:
@@ -98,6 +107,10 @@ def _runs(text: Text, remarks: _Remarks) -> Iterator[_Run]:
             run.gflops = float(rate[1])
         elif "tests completed without checking" in line:
             remarks.checks_are_off = True
+        elif values := _LISTED.match(line):
+            remarks.listed[values[1]] = len(values[2].split())
+        elif "tests with the following results" in line or "End of Tests" in line:
+            remarks.listed.clear()
         elif ">>> " in line and " <<<" in line:  # How HPL frames an error's cause.
             remarks.error = remarks.error or quoted(line)
     yield run

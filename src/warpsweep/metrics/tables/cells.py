@@ -3,12 +3,13 @@
 import json
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import regex
 
 from warpsweep.metrics.matching.capture import Capture
+from warpsweep.metrics.matching.commas import AmbiguousCommaError
 from warpsweep.metrics.series import MOST_KEPT, MOST_SAMPLES, Number, Sample, measurement_of, printed_unit
 from warpsweep.model.measurement import Measurement, is_reserved_metric
 from warpsweep.model.wanted import WantedMetric
@@ -20,6 +21,7 @@ _LONGEST_LABEL = 1000
 PLAIN = re.compile(r"[-+]?[0-9]{1,30}(?:\.([0-9]{0,30}))?(?:[eE]([-+]?[0-9]{1,2}))?")
 # What a table shows where a row has no such value.
 _BLANK = re.compile(r"(?i)|n/?a|none|null|-+")
+_SUMMARY = re.compile(r"(?i)\W*(?:(?:grand )?totals?|sum|overall|(?:geo)?mean|average|avg|median|std\.? ?dev)\W*")
 _WHOLE = regex.compile(r"(?s)(.+)")
 
 
@@ -34,17 +36,28 @@ def is_blank(text: str) -> bool:
     return _BLANK.fullmatch(text.strip()) is not None
 
 
+def summary_labels(labels: Sequence[Value]) -> set[Value]:
+    """Such as the Total below a column of numbers. Below names, `sum` or `mean` may be one more name."""
+    words = {label for label in labels if isinstance(label, str) and not re.match(r"[-+.]?[0-9]|$", label)}
+    summaries: set[Value] = {word for word in words if _SUMMARY.fullmatch(word)}
+    others = [label for label in labels if label not in summaries]
+    is_below = not summaries.intersection(labels[: len(others)])
+    return summaries if summaries == words and len(set(others)) > 1 and is_below else set()
+
+
 def plain_number(plain: re.Match[str], unit: str = "") -> Number:
     return Number(float(plain[0]), unit, float(f"1e{int(plain[2] or 0) - len(plain[1] or '')}"))
 
 
-def number_in(cell: object) -> Sample:
-    """A text may be any printed number, with its unit."""
+def number_in(cell: object, found_by: str | None = None) -> Sample:
+    """A text may be any printed number, with its unit. `found_by` is the key of the pattern that found the table."""
     if isinstance(cell, str) and (whole := _WHOLE.match(cell.strip())):
         if plain := PLAIN.fullmatch(whole[0]):
             return plain_number(plain)
         try:
             found = Capture(whole).read()
+        except AmbiguousCommaError as error:
+            return error.with_remedy(found_by)
         except ValueError as error:
             return str(error)
         return Number(found.value, found.unit, found.resolution)
@@ -114,4 +127,11 @@ def _columns(rows: Iterable[Row], metrics: Mapping[str, WantedMetric]) -> dict[s
                     f"or give '{name}' a 'take' such as median"
                 )
             column.setdefault(key, (row.labels, []))[1].extend(samples)
-    return {name: column for name, column in columns.items() if column}
+    return {name: _without_summaries(column) for name, column in columns.items() if column}
+
+
+def _without_summaries(column: _Column) -> _Column:
+    for axis in {axis for labels, _ in column.values() for axis in labels}:
+        summaries = summary_labels([labels.get(axis, "") for labels, _ in column.values()])
+        column = {key: row for key, row in column.items() if row[0].get(axis) not in summaries}
+    return column

@@ -8,6 +8,7 @@ from itertools import islice
 
 from warpsweep.errors import suggest
 from warpsweep.metrics import units
+from warpsweep.metrics.matching.commas import AMBIGUOUS, VERSION
 from warpsweep.metrics.matching.numbers import NOT_FINITE
 from warpsweep.metrics.patterns import refuse_cut
 from warpsweep.text import quoted
@@ -121,7 +122,7 @@ def unique(headings: list[str]) -> list[str]:
 
 
 def _with_plain_numbers(records: list[Record], delimiter: str) -> list[Record]:
-    """One number whose marks are sure settles 1,234 and 1.234 in the whole file."""
+    """A sure decimal comma settles 1,234 and 1.234 in the whole file."""
     cells = {cell for record in records for cell in record.values() if _MARKED.fullmatch(cell)}
     plain = {cell: _SPACES.sub("", cell) if _SPACED_GROUPS.fullmatch(cell) else cell for cell in cells}
     sure = [cell for cell in sorted(plain.values()) if bool(_ENGLISH.fullmatch(cell)) != bool(_GERMAN.fullmatch(cell))]
@@ -133,6 +134,23 @@ def _with_plain_numbers(records: list[Record], delimiter: str) -> list[Record]:
     for cell, text in plain.items():
         if with_comma and _GERMAN.fullmatch(text):
             plain[cell] = text.replace(".", "").replace(",", ".")
-        elif with_point and _ENGLISH.fullmatch(text):
+        elif with_point and _ENGLISH.fullmatch(text) and not AMBIGUOUS.fullmatch(text.lstrip("-")):
             plain[cell] = text.replace(",", "")
+    if any(AMBIGUOUS.fullmatch(text.lstrip("-")) for text in plain.values()):
+        records = _without_thousands(records, set(with_point), by_row=delimiter != ";")
     return [{name: plain.get(cell, cell) for name, cell in record.items()} for record in records]
+
+
+def _without_thousands(records: list[Record], with_point: set[str], *, by_row: bool) -> list[Record]:
+    """A point may be a version's, so it settles only its own column and row. Semicolons suggest decimal commas."""
+    columns = {name for record in records for name, cell in record.items() if cell in with_point}
+    measured = [name for name in columns if by_row and not VERSION.search(name)]
+
+    def is_grouped(name: str, record: Record) -> bool:
+        is_settled = name in columns or any(record[own] in with_point for own in measured)
+        return is_settled and AMBIGUOUS.fullmatch(record[name].lstrip("-")) is not None
+
+    return [
+        {name: cell.replace(",", "") if is_grouped(name, record) else cell for name, cell in record.items()}
+        for record in records
+    ]

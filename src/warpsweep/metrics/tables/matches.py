@@ -12,8 +12,9 @@ import regex
 from warpsweep.metrics import units
 from warpsweep.metrics.matching.capture import Capture
 from warpsweep.metrics.matching.gaps import failed_row, gaps_like, is_count, longer_row
-from warpsweep.metrics.matching.labels import Headings
+from warpsweep.metrics.matching.headings import Headings
 from warpsweep.metrics.matching.numbers import ANY_TYPED, unit_at
+from warpsweep.metrics.matching.other_forms import other_forms
 from warpsweep.metrics.matching.other_units import refuse_other_units
 from warpsweep.metrics.matching.searching import Match, compile_pattern, shorten_runs, time_limit, too_slow, widened
 from warpsweep.metrics.patterns import NO_NUMBER, no_match, refuse_cut, without_prose, wording
@@ -142,6 +143,7 @@ def samples_of(pattern: str, text: str) -> list[Sample]:
         following = bisect_left(starts, gap.position)
         if following == len(starts) or model.string[gap.position : starts[following]].strip(" \t<(["):
             gaps[gap.position] = gap.problem
+    gaps |= {line.position: line.problem for line in other_forms(pattern, matches)}
     return [sample for _, sample in sorted((samples | gaps).items())]
 
 
@@ -191,6 +193,8 @@ def rows_of(pattern: str, axes: Sequence[tuple[str, str]], text: str) -> Iterato
         raise ValueError(gap.problem)
     if pattern.endswith("$") and (line := longer_row(found)):
         raise ValueError(f"the pattern passes over the row {quoted(line)}. Leave out its $ to read such rows too")
+    if other := next((line for metric in metrics for line in other_forms(pattern, found, metric)), None):
+        raise ValueError(other.problem)
     numbers = _Numbers(found[0].string)
     for axis, group in axes:
         _refuse_several_units(found, group, axis)

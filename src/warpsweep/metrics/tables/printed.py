@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from warpsweep.metrics import units
-from warpsweep.metrics.matching.commas import AMBIGUOUS, comma_in
+from warpsweep.metrics.matching.commas import AMBIGUOUS, VERSION, groups_digits, stated_comma
 from warpsweep.metrics.matching.gaps import FAILURE, is_count
 from warpsweep.metrics.matching.labels import is_statistic
 from warpsweep.metrics.matching.numbers import SCALES
@@ -100,7 +101,7 @@ class _Table:
         self._model: Record = {}
         self._units: list[_Cell] = []
 
-    def records(self, lines: Sequence[str], axes: Collection[str]) -> Iterator[tuple[str, Record]]:
+    def records(self, lines: Sequence[str], axes: Collection[str]) -> Iterator[Record]:
         has_begun, is_after_gap, apart = False, False, 0
         messages = set[str]()
         for number, line in enumerate(lines):
@@ -115,7 +116,7 @@ class _Table:
                 self._units = found
             elif record := self._row(line, lines[number + 1 : number + 2], is_after_gap, apart > 0):
                 has_begun, is_after_gap, apart = True, False, 0
-                yield line, self._in_units(record, axes)
+                yield self._in_units(record, axes)
             elif apart >= _MOST_LINES_APART or (
                 is_after_gap and _is_another_header(line, lines[number + 1 : number + 4])
             ):
@@ -259,10 +260,20 @@ def printed_records(header: str, text: str, axes: Collection[str]) -> Iterator[R
     starts = sorted({text.rfind("\n", 0, match.end()) + 1 for match in all_matches(header, text)})
     for start, end in zip(starts, [*starts[1:], len(text)], strict=False):
         first, *lines = text[start:end].split("\n")
-        for line, record in _Table(first).records(lines, axes):
-            yield {
-                name: cell.replace(",", comma_in(line, text, header))
-                if AMBIGUOUS.fullmatch(cell.partition(" ")[0])
-                else cell
-                for name, cell in record.items()
-            }
+        records = list(_Table(first).records(lines, axes))
+        yield from _with_settled_commas(records, stated_comma(header))
+
+
+def _with_settled_commas(records: Sequence[Record], stated: str | None) -> Iterator[Record]:
+    @cache
+    def is_grouped(column: str) -> bool:
+        return groups_digits(record.get(column, "") for record in records)
+
+    def settled(name: str, record: Record) -> str:
+        if not AMBIGUOUS.fullmatch(record[name].partition(" ")[0]):
+            return record[name]
+        row = (cell for own, cell in record.items() if not VERSION.search(own))
+        comma = stated if stated is not None else "" if is_grouped(name) or groups_digits(row) else ","
+        return record[name].replace(",", comma)
+
+    return ({name: settled(name, record) for name in record} for record in records)

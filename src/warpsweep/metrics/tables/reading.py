@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 from itertools import islice
 from typing import Any
 
@@ -12,12 +12,13 @@ from warpsweep.metrics.matching.labels import is_statistic, unit_in_name
 from warpsweep.metrics.patterns import all_matches, match_last, no_match
 from warpsweep.metrics.series import MOST_SAMPLES, Number, Sample, measurement_of
 from warpsweep.metrics.tables import columns, documents, matches, printed
-from warpsweep.metrics.tables.cells import Row, is_blank, label_in, measurements_of, number_in, show_row
+from warpsweep.metrics.tables.cells import Row, is_blank, label_in, measurements_of, number_in, show_row, summary_labels
 from warpsweep.metrics.tables.unit_fields import has_one_quantity, unit_beside
 from warpsweep.model.measurement import Measurement
 from warpsweep.model.wanted import WantedMetric, WantedRows
 
 LARGEST_FILE = 64 * 2**20
+_TOTAL = re.compile(r"(?i)(?:grand )?totals?:?")
 _PATH = re.compile(r'(?:[\w.]|\[[-0-9*]*\]|"[^".]*")+')
 
 
@@ -65,6 +66,7 @@ def _by_key(metric: WantedMetric, source: Source) -> list[Sample]:
         return [number_in(line) for line in source.text.split("\n") if line.strip()]
     if not source.is_json and metric.file and not metric.file.lower().endswith((".json", ".jsonl")):
         records = columns.csv_records(source.text, [key])
+        records = records if metric.take in (None, "last") else _without_totals(records, metric.take)
         samples = [sample for record in records for sample in _in_column(key, record) or ()]
         # An empty cell is of a line that logs something else.
         last = next(filter(None, (record.get(_heading(key, record) or "") for record in reversed(records))), "")
@@ -85,6 +87,20 @@ def _by_key(metric: WantedMetric, source: Source) -> list[Sample]:
     if samples[1:] and not metric.take:
         raise ValueError(f"'{key}' has {len(samples):,} values. Say which counts, with a 'take' such as median or last")
     return samples
+
+
+def _without_totals(records: list[columns.Record], take: str | None) -> list[columns.Record]:
+    """The Total below a column is no sample of it."""
+    for name in records[0] if records else ():
+        cells = [record[name] for record in records]
+        if summaries := summary_labels(cells):
+            return [record for record in records if record[name] not in summaries]
+        if take != "first" and cells[1:] and cells.count(cells[-1]) == 1 and _TOTAL.fullmatch(cells[-1]):
+            raise ValueError(
+                f"the row '{cells[-1]}' may add up the others, and so is no part of their {take}. "
+                f"Take 'last', or read the table as 'rows' with the axis '{name}'"
+            )
+    return records
 
 
 def _in_json(key: str, item: Any, *, reads_unit_field: bool = True) -> list[Sample] | None:
@@ -115,11 +131,13 @@ def _heading(key: str, record: columns.Record) -> str | None:
     return next(filter(None, (columns.column_of(name.strip(), record) for name in key.split("||"))), None)
 
 
-def _in_column(key: str, record: columns.Record, *, reads_unit_field: bool = True) -> list[Sample] | None:
+def _in_column(
+    key: str, record: columns.Record, *, reads_unit_field: bool = True, found_by: str | None = None
+) -> list[Sample] | None:
     heading = _heading(key, record)
     if heading is None or is_blank(record[heading]):
         return None
-    number = number_in(columns.without_repeated_unit(record[heading], heading))
+    number = number_in(columns.without_repeated_unit(record[heading], heading), found_by)
     unit = columns.unit_of(heading) or (unit_beside(heading, record) if reads_unit_field else "")
     return [_or_in(unit or unit_in_name(heading), number)]
 
@@ -167,7 +185,7 @@ def _keyed_rows(
 ) -> Iterator[Row]:
     is_named_json = (rows.file or "").lower().endswith((".json", ".jsonl"))
     is_json = not rows.header and (bool(rows.each) or is_named_json or source.is_json)
-    read = _in_json if is_json else _in_column
+    read = _in_json if is_json else partial(_in_column, found_by=rows.header and "header")
     keys = {metric.name: metric.key or metric.name for metric in metrics}
     takes = {metric.name for metric in metrics if metric.take}
     axis_keys = [key for _, key in rows.axes]
