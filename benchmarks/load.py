@@ -10,6 +10,7 @@ import argparse
 import json
 import multiprocessing
 import os
+import random
 import runpy
 import statistics
 import sys
@@ -24,10 +25,11 @@ from warpsweep.runner.observers.page_cache import control
 from warpsweep.units import parse_size
 from warpsweep.workloads.load import generated, references
 
-ROUNDS = 5
+ROUNDS = 3
 OURS = {"pinned": [{}], "kvikio": [{}]}
 RIVALS = {
-    "instanttensor": [{"threads": threads} for threads in (12, 16)],
+    "instanttensor": [{"threads": threads} for threads in (12, 16, 20)]
+    + [{"env": {"INSTANTTENSOR_CHUNK_SIZE": str(2**22)}}],
     "prefetch": [{"threads": threads} for threads in (12, 16)],
     "fastsafetensors": [
         {"threads": threads, "task_size": size} for threads, size in ((12, 2**22), (16, 2**22), (16, 2**23))
@@ -42,8 +44,8 @@ def in_a_fork(function, *arguments):
         return pool.submit(function, *arguments).result()
 
 
-def run_workload(params):
-    os.environ["WARPSWEEP_RUN_KIND"] = "timed"
+def run_workload(params, kind):
+    os.environ |= {"WARPSWEEP_RUN_KIND": kind} | params.pop("env", {})
     sys.argv = ["load", "--gpus=1", json.dumps(params)]
     with tempfile.TemporaryFile("w+") as output:
         os.dup2(output.fileno(), sys.stdout.fileno())
@@ -54,12 +56,12 @@ def run_workload(params):
         return output.read()
 
 
-def measure(file, loader, settings, state="warm"):
+def measure(file, loader, settings, state="warm", kind="timed"):
     evidence = control.prepare(state, [str(file)])
-    output = in_a_fork(run_workload, {"file": str(file), "loader": loader} | settings)
+    output = in_a_fork(run_workload, {"file": str(file), "loader": loader} | settings, kind)
     lines = [json.loads(line) for line in output.splitlines() if line.startswith("{")]
     metrics = {line["metric"]: line["value"] for line in lines if "metric" in line}
-    if "gb_per_s" not in metrics or evidence.verdict == "contradicted":
+    if "gb_per_s" not in metrics or any("status" in line for line in lines) or evidence.verdict == "contradicted":
         sys.exit(f"{loader}: {evidence.detail}\n{output}")
     print(f"{loader} {settings}, {state} ({evidence.verdict}): {metrics['gb_per_s']:.2f} GB/s", flush=True)
     return metrics
@@ -83,9 +85,11 @@ def main():
     mmap = measure(file, "mmap", {})["gb_per_s"]
     chosen = {loader: best_of(file, loader, candidates) for loader, candidates in (OURS | RIVALS).items()}
     runs = {loader: [] for loader in chosen}
-    for _ in range(ROUNDS):
-        for loader, settings in chosen.items():
-            runs[loader].append(measure(file, loader, settings))
+    order = random.Random(0)
+    for number in range(ROUNDS):
+        for loader in order.sample(list(chosen), len(chosen)):
+            # The check comes after the timing, and compares every byte.
+            runs[loader].append(measure(file, loader, chosen[loader], kind="timed" if number else "check"))
     link = in_a_fork(references.link_rate, 1)
     disk, depth = references.disk_rate([file])
     cold = measure(file, "pinned", {}, "cold")["gb_per_s"]

@@ -1,6 +1,6 @@
 # Which way of loading safetensors is fastest here, cold and warm, and does GPUDirect Storage work?
 #
-# Cost: about 230 loads of 8 GiB, of which a third come from the disk. The generated file stays under results/.
+# Cost: about 270 loads of 8 GiB, of which 40% come from the disk. The generated file stays under results/.
 # For a real model, set `file` to a .safetensors file, a folder of shards, or their index.
 # The other projects' loaders are skipped unless warpsweep's `loaders` extra is installed.
 
@@ -8,7 +8,7 @@ title: Loading model weights
 defaults: {repeats: 6, warmup: 1, timeout: 20m}
 
 sweeps:
-  # Only kvikio has gds_compat, so this is 10 ways of loading, not 24.
+  # An axis multiplies only the loaders that have that parameter.
   loaders:
     question: Which way of loading safetensors is fastest here, cold and warm?
     workload: load
@@ -17,6 +17,9 @@ sweeps:
       loader: [mmap, pread, prefetch, instanttensor, fastsafetensors, runai, pinned, kvikio]
       gds_compat: [ON, AUTO, OFF]
       cache: [warm, cold]
+      direct: [false, true]
+    # Direct reads pass the cache by, so a warm one makes no difference to them.
+    exclude: [{cache: warm, direct: true}]
     baseline: {loader: mmap}
 
   kvikio-threads:

@@ -355,3 +355,12 @@ def test_the_terminal_says_why_results_in_two_units_are_not_compared(study, unit
     assert f"Runs of n=1 give t in {unit}, and the other runs give it in ns, so they are not compared." in text
     assert text.endswith(advice)
     assert "No other setting" not in text
+
+
+def test_a_gain_that_is_not_yet_sure_is_named(study):
+    config = "sweeps: {a: {command: 'true {n}', grid: {n: [1, 2, 3, 4, 5]}, baseline: {n: 1}, repeats: 3}}"
+    times = {1: [8, 10, 12], 2: [4, 5, 6]}
+    results = plant(
+        study, config, lambda params: [{"metrics": {"wall_s": s}} for s in times.get(params["n"], times[1])]
+    )
+    assert texts(results)["a"][0].endswith("but more runs are needed to be sure.")

@@ -47,6 +47,8 @@ class Conditions(BaseModel, frozen=True):
     job_time_s: float | None = None
     hardware: str = ""
     profilers_found: tuple[str, ...] = ()
+    # For a workload, a digest of the installed Python packages.
+    packages: str = ""
     # A failed run whose output matches one of these is `infeasible`.
     infeasible: tuple[str, ...] = ()
 

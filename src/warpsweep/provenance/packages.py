@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+import sys
 from collections import defaultdict
 from functools import cached_property, lru_cache
 from importlib.metadata import PathDistribution
@@ -134,3 +135,8 @@ def sites_beside(scripts: str) -> list[str]:
 @lru_cache(maxsize=64)
 def _has_standard_library(folder: str) -> bool:
     return os.path.isfile(f"{folder}/os.py")
+
+
+def installed_packages() -> list[str]:
+    """The names and versions of all that this Python can import, without opening any."""
+    return sorted({found.name for folder in sys.path for found in Path(folder).glob("*.dist-info")})

@@ -184,4 +184,6 @@ def is_worth_retrying(problem: Run | Event, now: Conditions) -> bool:
         return now.timeout_s > then.timeout_s or (now.job_time_s or 0) > (then.job_time_s or 0)
     if problem.kind not in _POINT_KINDS:
         return now.profilers_found != then.profilers_found
+    if problem.status == "skipped" and then.packages not in ("", now.packages):
+        return True
     return now.hardware != then.hardware

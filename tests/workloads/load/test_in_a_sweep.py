@@ -155,3 +155,15 @@ def test_on_a_gpu_a_sweep_has_both_references_and_refuses_a_model_that_is_too_la
     assert [reference["name"] for reference in run["references"]] == ["disk", "link"]
     assert run["metrics"]["bytes"]["value"] >= 2**28
     assert "GPU memory" in study.table(sweep="huge")[0]["reason"]
+
+
+def test_a_loader_that_was_skipped_is_tried_again_once_packages_are_installed(study, monkeypatch, tmp_path_factory):
+    config = "sweeps: {a: {workload: load, params: {gpus: 0, loader: runai}}}"
+    (series,) = study.configure(config).plan().records
+    (batch,) = study.plan().batches
+    skip = {"status": "skipped", "reason": "It is not installed.", "conditions": batch.members[0].task.conditions}
+    plant(study, config, lambda _: [skip])
+    assert study.plan().states[series].state == "skipped"
+    (installed := tmp_path_factory.mktemp("site") / "anything-1.0.dist-info").mkdir()
+    monkeypatch.syspath_prepend(installed.parent)
+    assert study.plan().states[series].state == "retry"

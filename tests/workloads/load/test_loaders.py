@@ -15,10 +15,12 @@ import torch
 from support.models import awkward_tensors, write_model, write_shards
 from support.tools import need
 
+from warpsweep.runner.observers.page_cache import control
 from warpsweep.sdk import SkippedError, WrongAnswerError
 from warpsweep.sdk.machine import device_read_bytes
 from warpsweep.workloads.load import LOADERS, Params, generated, loaders, model, preparation
 from warpsweep.workloads.load.check import check
+from warpsweep.workloads.load.direct import DirectReads
 from warpsweep.workloads.load.header import read_header
 from warpsweep.workloads.load.loaders import pinned
 from warpsweep.workloads.load.loaders.base import as_bytes
@@ -90,7 +92,7 @@ class StandInDriver:
     """Copies into host memory, and only when an event is asked for a second time, as a slow GPU would."""
 
     def __init__(self):
-        self.copies, self.asked, self.error = {}, set(), 0
+        self.copies, self.asked, self.error, self.failure = {}, set(), 0, 0
         self.handles = count(1)
         self.cuMemcpyHtoDAsync_v2 = CFUNCTYPE(c_int, c_void_p, c_void_p, c_size_t, c_void_p)(self.copy)
         self.cuEventRecord = CFUNCTYPE(c_int, c_void_p, c_void_p)(self.record)
@@ -98,7 +100,7 @@ class StandInDriver:
         self.cuStreamCreate = self.cuEventCreate = self.create
 
     def __getattr__(self, _):
-        return lambda *_: 0
+        return lambda *_: self.failure
 
     def create(self, handle, _):
         handle._obj.value = next(self.handles)
@@ -106,6 +108,7 @@ class StandInDriver:
 
     def copy(self, target, source, size, stream):
         self.copies[stream] = target, source, size
+        self.failure = self.error
         return self.error
 
     def record(self, event, stream):
@@ -175,6 +178,19 @@ def test_the_pinned_loader_reads_past_the_cache():
         tensors = load(model.Model([path]), loader="pinned", read_size=65536, direct=True)
         assert device_read_bytes() - before >= sum(tensor.nbytes for tensor in tensors.values())
         assert_as_in_the_file(tensors, path)
+
+
+@pytest.mark.parametrize(
+    ("is_warm", "direct", "verdict"),
+    [(True, True, "verified"), (False, True, "verified"), (True, False, "unverified"), (False, False, "unverified")],
+)
+def test_buffered_reads_never_pass_for_direct_ones(is_warm, direct, verdict):
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
+        generated.write(path := Path(folder, "m.safetensors"), size := 64 * 2**20)
+        assert control.prepare("warm" if is_warm else "cold", [str(path)]).verdict == "verified"
+        reads, before = DirectReads([path]), device_read_bytes()
+        load(model.Model([path]), loader="pinned", direct=direct)
+        assert reads.evidence(device_read_bytes() - before, size).verdict == verdict
 
 
 def test_a_file_that_shrinks_under_the_pinned_loader_is_an_error(awkward, monkeypatch):
@@ -247,19 +263,19 @@ def load_by_hand(gpus, *flags, **params):
 @pytest.mark.parametrize(
     ("gpus", "params", "path"),
     [
-        (1, {"loader": "mmap"}, "mmap"),
-        (1, {"loader": "pread"}, "pread"),
+        (1, {"loader": "mmap"}, None),
+        (1, {"loader": "pread"}, None),
         (1, {"loader": "kvikio", "task_size": 65536}, "POSIX"),
         (1, {"loader": "kvikio", "task_size": 65536, "direct": True}, "POSIX"),
-        (1, {"loader": "pinned", "read_size": 65536, "ring_size": 2**20}, "POSIX"),
-        (1, {"loader": "pinned", "read_size": 4096, "threads": 1, "direct": True}, "POSIX"),
+        (1, {"loader": "pinned", "read_size": 65536, "ring_size": 2**20}, None),
+        (1, {"loader": "pinned", "read_size": 4096, "threads": 1, "direct": True}, None),
         (0, {"loader": "kvikio", "task_size": 65536, "gds_compat": "AUTO"}, "POSIX"),
     ],
 )
 def test_every_type_arrives_whole_on_a_machine_with_a_gpu(awkward, gpus, params, path):
     said = load_by_hand(gpus, file=awkward, **params)
     assert said.pop("direct", "verified") == "verified"
-    assert said == {"the answer": "verified", f"path: {path}": "verified"}
+    assert said == {"the answer": "verified"} | ({f"path: {path}": "verified"} if path else {})
 
 
 @pytest.mark.gpu
@@ -281,7 +297,7 @@ def test_other_projects_loaders_pass_the_same_check(tmp_path, params):
     if "is not installed" in said.get("skipped", ""):
         pytest.skip(said["skipped"])
     assert said.pop("direct", None) == ("verified" if params.get("direct") else None)
-    assert said == {"the answer": "verified", "path: POSIX": "verified"}
+    assert said == {"the answer": "verified"}
 
 
 @pytest.mark.gpu

@@ -77,6 +77,8 @@ class BaselineRank:
 class NoneBeatsBaseline(GroupFinding):
     worst: Difference | None
     rank: BaselineRank | None
+    # Without `rank`, the setting that looks best, if its interval excludes no change and it is still not sure.
+    promising: Difference | None = None
 
 
 @dataclass(frozen=True)
@@ -245,7 +247,11 @@ def _of_group(facts: Facts, group: _Group, lacking: int) -> tuple[float, GroupFi
     losers = [comparison for comparison in _with_verdict(group, "worse") if comparison.contrast]
     worst = _farthest(losers, axes)
     common["points"] = (winner.baseline, *(own.point for own in losers if worst and own.series is worst.series))
-    return 0, NoneBeatsBaseline(worst, _rank(group, axes, tolerance) if worst and can_rank else None, **common)
+    if worst and can_rank:
+        return 0, NoneBeatsBaseline(worst, _rank(group, axes, tolerance), **common)
+    low, high = winner.interval or (1, 1)
+    is_promising = winner.verdict == "unclear" and winner.gap > tolerance and not low <= 1 <= high
+    return 0, NoneBeatsBaseline(worst, None, _difference(winner, axes) if is_promising else None, **common)
 
 
 def _rank(group: _Group, axes: list[str], tolerance: float) -> BaselineRank:

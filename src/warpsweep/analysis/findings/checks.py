@@ -51,7 +51,8 @@ def discoveries(facts: Facts) -> list[Finding]:
             for evidence in run.evidence
             if evidence.verdict == "verified" and evidence.detail and ": " in evidence.label
         ):
-            if label.partition(": ")[0] not in (*point.point.params, *_OWN_LABELS):
+            name, _, value = label.partition(": ")
+            if name not in (*point.point.params, *_OWN_LABELS) and value not in point.point.params.values():
                 seen.setdefault(label, []).append(detail)
     by_reach = sorted(seen.items(), key=lambda pair: -len(pair[1]))
     return [Discovery(label, tuple(dict.fromkeys(details))) for label, details in by_reach]

@@ -27,6 +27,7 @@ from warpsweep.planning.revision import InputReader, RevisionInputs
 from warpsweep.planning.tasks.hardware import hardware_for, hardware_of, mps_of, why_skipped
 from warpsweep.planning.tasks.settings import Layers, expectations_of, lay_over
 from warpsweep.planning.wanted import Wanted
+from warpsweep.provenance.packages import installed_packages
 from warpsweep.store.files import digest
 from warpsweep.store.identity import expand
 from warpsweep.store.masked import masked_values
@@ -70,6 +71,7 @@ class TaskMaker:
         self._lenient_filters: dict[int, Matcher] = {}
         self._size_gib = cache(_size_gib)
         self._is_on_path = cache(shutil.which)
+        self._packages = digest(installed_packages())
 
     def make(self, point: Point, varied: Sequence[str], metric: str | None) -> PlacedTask:
         """The task has the first series of its revision, until its state is looked up."""
@@ -102,6 +104,7 @@ class TaskMaker:
                 hardware=placement.hardware,
                 infeasible=tuple(case.program.infeasible),
                 profilers_found=tuple(filter(self._is_on_path, goal.profilers)),
+                packages=self._packages if case.workload else "",
             ),
             hardware=hardware,
             program=_program(

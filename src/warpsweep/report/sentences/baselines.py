@@ -60,6 +60,8 @@ def _none_beats_baseline(finding: NoneBeatsBaseline, words: Words) -> Sentence:
     if worst and rank:
         loss = f" {words.start(words.effect(worst))}."
         return _of_group(finding, words, claim + _on_undecided(rank, words), _on_rank(rank, words) + loss)
+    if finding.promising:
+        claim += f" {words.start(_seeming(finding.promising, words))}, but more runs are needed to be sure."
     return _of_group(finding, words, claim)
 
 
@@ -116,7 +118,7 @@ def _of_those(finding: GroupFinding) -> str:
 
 
 def _none(finding: GroupFinding) -> str:
-    return f"{'neither' if finding.among == 2 else 'none'} {_of_those(finding)}" if finding.among else "no setting"
+    return "no setting that has a result" if finding.among else "no setting"
 
 
 def _left_out(count: int) -> str:
@@ -145,7 +147,10 @@ def _on_undecided(rank: BaselineRank, words: Words) -> str:
     text = f" The runs leave {plural(rank.undecided, 'setting')} undecided"
     if (farthest := rank.farthest_undecided) is None:
         return f"{text}."
-    ratio = Estimate(farthest.ratio.value)
-    verb = words.moves(ratio, farthest.series).removesuffix("s")
-    seems = words.setting_that(farthest.subject, "seems")
-    return f"{text}, though {seems} to {verb} {words.change(ratio, farthest.series)}."
+    return f"{text}, though {_seeming(farthest, words)}."
+
+
+def _seeming(difference: Difference, words: Words) -> str:
+    ratio = Estimate(difference.ratio.value)
+    verb = words.moves(ratio, difference.series).removesuffix("s")
+    return f"{words.setting_that(difference.subject, 'seems')} to {verb} {words.change(ratio, difference.series)}"

@@ -103,14 +103,13 @@ class Params:
             },
             "instanttensor": {
                 "INSTANTTENSOR_BACKEND": "URING,AIO" if self.direct else "MMAP",
-                # By its own rule, four CPUs are left to its other threads. The direct backends have a queue instead.
+                # By its own rule, four CPUs are left to its other threads.
                 "INSTANTTENSOR_CONCURRENCY": "0" if self.direct else str(max(1, self.threads - 4)),
             },
             "fastsafetensors": {"FASTSAFETENSORS_ODIRECT": direct},
-            "runai": {
-                "RUNAI_STREAMER_FS_STRATEGY": "io_uring_direct,libaio_direct" if self.direct else "sync_buffered",
-                "RUNAI_STREAMER_CONCURRENCY": threads,
-            },
+            "runai": {"RUNAI_STREAMER_FS_STRATEGY": "io_uring_direct,libaio_direct"}
+            if self.direct
+            else {"RUNAI_STREAMER_FS_STRATEGY": "sync_buffered", "RUNAI_STREAMER_CONCURRENCY": threads},
         }.get(self.loader, {})
 
 
@@ -133,7 +132,7 @@ def _why_skipped(params: sdk.Values) -> str | None:
         return "GPUDirect Storage reads into a GPU, so 'gds_compat: OFF' cannot go with gpus: 0."
     if name == "pinned" and int(params["ring_size"]) < int(params["read_size"]):
         return "The ring must hold at least one read. Raise 'ring_size', or lower 'read_size'."
-    own = Params(loader=cast("Any", name)).loader_variables
+    own = Params(loader=cast("Any", name), direct=bool(params.get("direct"))).loader_variables
     if taken := [variable for variable in own if ENV_PREFIX + variable in params]:
         return f"The loader sets {taken[0]} itself. Use {', '.join(LOADERS[name].settings)}."
     return None
@@ -144,6 +143,9 @@ def _ignored(params: sdk.Values) -> list[str]:
     # cuFile's own reads are always direct.
     if params["loader"] == "kvikio" and params["gds_compat"] == "OFF":
         ignored.append("direct")
+    # Their direct reads have a queue in place of threads.
+    if params["loader"] in ("instanttensor", "runai") and params["direct"]:
+        ignored.append("threads")
     return ignored if params["file"] == GENERATED else [*ignored, "size"]
 
 

@@ -13,12 +13,10 @@ from warpsweep.sdk import Devices, Evidence, InputError, Laps, SkippedError, for
 from warpsweep.sdk.machine import device_read_bytes, usable_cpus
 from warpsweep.workloads.load import LOADERS, Params, loaders
 from warpsweep.workloads.load.check import check
+from warpsweep.workloads.load.direct import DirectReads
 from warpsweep.workloads.load.loaders.base import Loader, Tensors
 from warpsweep.workloads.load.model import Model, Share, spread
 from warpsweep.workloads.load.preparation import refuse_too_large
-
-# A direct read may go through the page cache for the odd bytes at its ends.
-_DIRECT_SHARE = 0.98
 
 
 def run(params: Params, devices: Devices, model: Model, laps: Laps) -> None:
@@ -37,8 +35,9 @@ def run(params: Params, devices: Devices, model: Model, laps: Laps) -> None:
             _size_on(number, shares), min(free, devices.gpu_memory or free), "memory that is free on a GPU"
         )
     loader = loaders.start(params, gpus or ["cpu"], model.shards)
-    if "threads" in LOADERS[params.loader].settings and params.threads > (cpus := len(usable_cpus())):
-        sdk.report_note(f"The loader's {params.threads} threads shared {cpus} CPUs. 'cpus' asks for more.")
+    threads = params.threads * sdk.clients() * ("threads" in LOADERS[params.loader].settings)
+    if threads > (cpus := len(usable_cpus())):
+        sdk.report_note(f"The loader's {threads} threads shared {cpus} CPUs. 'cpus' asks for more.")
     laps.end("loader")
     try:
         tensors = _timed(loader, shares, gpus)
@@ -49,7 +48,7 @@ def run(params: Params, devices: Devices, model: Model, laps: Laps) -> None:
     report_metric("startup_s", sum(laps.parts.values()), "s", "lower")
     for part, seconds in laps.parts.items():
         report_metric(f"startup.{part}_s", seconds, "s", "lower")
-    for item in (loader.path(), *_report_gpus(tensors, free_before, devices.gpu_memory)):
+    for item in loader.evidence() + _report_gpus(tensors, free_before, devices.gpu_memory):
         sdk.report_evidence(item)
     if sdk.run_kind() in ("check", "by hand"):
         check(tensors, model)
@@ -62,6 +61,8 @@ def _size_on(device: int, shares: Sequence[Share]) -> int:
 
 
 def _timed(loader: Loader, shares: Sequence[Share], gpus: Sequence[str]) -> Tensors:
+    is_direct = loader.params.direct and "direct" in LOADERS[loader.params.loader].settings
+    direct_reads = DirectReads([share.path for share in shares]) if is_direct else None
     idle_bytes = psutil.Process().memory_info().rss
     sdk.start_together()
     read_before, cpu_before, started = device_read_bytes(), time.process_time(), time.perf_counter()
@@ -80,15 +81,9 @@ def _timed(loader: Loader, shares: Sequence[Share], gpus: Sequence[str]) -> Tens
     disk_bytes = None if read_before is None else (device_read_bytes() or 0) - read_before
     if disk_bytes is not None:
         report_metric("disk_bytes", disk_bytes, "B", None)
-    if loader.params.direct and "direct" in LOADERS[loader.params.loader].settings:
-        sdk.report_evidence(_direct_evidence(disk_bytes or 0, size))
+    if direct_reads:
+        sdk.report_evidence(direct_reads.evidence(disk_bytes or 0, size))
     return tensors
-
-
-def _direct_evidence(disk_bytes: int, size: int) -> Evidence:
-    if disk_bytes >= _DIRECT_SHARE * size:
-        return Evidence("direct", "verified", "The device served the bytes, whatever the page cache held.")
-    return Evidence("direct", "unverified", "The kernel counted fewer reads from the device than the tensors hold.")
 
 
 def _report_gpus(tensors: Tensors, free_before: Sequence[int], budget: int | None) -> list[Evidence]:

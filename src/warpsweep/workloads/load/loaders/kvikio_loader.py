@@ -81,10 +81,10 @@ class KvikioLoader(Loader):
         if (size := future.get()) != read.size:
             raise RuntimeError(f"a read of {read.size:,} bytes gave {size:,}")
 
-    def path(self) -> Evidence:
+    def evidence(self) -> list[Evidence]:
         carried = {name.upper(): counts["bytes_transferred"] for name, counts in self._monitor.get().by_backend.items()}
         if self._has_opened_cufile:
             # That writes its counters to the log.
             self._kvikio.cufile_driver.driver_close()
         counters = self._cufile.counters() if self._cufile else None
-        return judge_path(self.params.gds_compat, carried.get("POSIX", 0), carried.get("GDS", 0), counters)
+        return [judge_path(self.params.gds_compat, carried.get("POSIX", 0), carried.get("GDS", 0), counters)]

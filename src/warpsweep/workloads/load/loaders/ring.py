@@ -21,7 +21,8 @@ _COPIES = 3
 _HUGE_PAGE = 2**21
 # The GPU fetches bytes that are still in a core's own cache at less than half the speed, so they are left to age.
 _CORE_CACHE = 3 * 2**20
-_NON_BLOCKING, _DISABLE_TIMING = 1, 2
+# Such a stream waits for torch's default one, on which the tensors were allocated.
+_BLOCKING_STREAM, _DISABLE_TIMING = 0, 2
 
 
 class _Job(ctypes.Structure):
@@ -39,7 +40,9 @@ class _Job(ctypes.Structure):
 def built_library() -> Path:
     def build(folder: Path) -> None:
         if not (compiler := shutil.which("cc")):
-            raise SkippedError("The pinned loader needs a C compiler, `cc`, on the node. `loader: kvikio` needs none.")
+            raise SkippedError(
+                "The pinned loader needs a C compiler, `cc`. Install one, and run with `--config retry=all`."
+            )
         argv = [
             compiler,
             "-O2",
@@ -74,20 +77,20 @@ class Ring:
         )
         with ExitStack() as stack:
             self._call("cuCtxSetCurrent", self._make(stack, "cuDevicePrimaryCtxRetain", None, gpu))
-            stack.callback(self._call, "cuDevicePrimaryCtxRelease_v2", gpu)
+            self._on_exit(stack, "cuDevicePrimaryCtxRelease_v2", gpu)
             job.memory = self._pinned_memory(stack)
-            job.stream = stream = self._make(stack, "cuStreamCreate", "cuStreamDestroy_v2", _NON_BLOCKING)
+            job.stream = stream = self._make(stack, "cuStreamCreate", "cuStreamDestroy_v2", _BLOCKING_STREAM)
             job.events[:] = [
                 self._make(stack, "cuEventCreate", "cuEventDestroy_v2", _DISABLE_TIMING) for _ in job.events
             ]
             # After a failure, copies may still be reading the ring.
-            stack.callback(self._call, "cuStreamSynchronize", stream)
+            self._on_exit(stack, "cuStreamSynchronize", stream)
             self._library.move_pieces(byref(job))
-        self._check("A copy to the GPU", job.cuda_error)
-        if job.read_error:
-            raise RuntimeError(
-                "it has become shorter" if job.read_error == errno.ENODATA else os.strerror(job.read_error)
-            )
+            self._check("A copy to the GPU", job.cuda_error)
+            if job.read_error:
+                raise RuntimeError(
+                    "it has become shorter" if job.read_error == errno.ENODATA else os.strerror(job.read_error)
+                )
 
     def _pinned_memory(self, stack: ExitStack) -> c_void_p:
         size = self._slots * self._slot_size
@@ -98,14 +101,22 @@ class Ring:
         start = ctypes.addressof(ctypes.c_char.from_buffer(memory))
         address = c_void_p(start + -start % _HUGE_PAGE)
         self._call("cuMemHostRegister_v2", address, c_size_t(size), 0)
-        stack.callback(self._call, "cuMemHostUnregister", address)
+        self._on_exit(stack, "cuMemHostUnregister", address)
         return address
 
     def _make(self, stack: ExitStack, function: str, undo: str | None, argument: int) -> c_void_p:
         self._call(function, byref(handle := c_void_p()), argument)
         if undo:
-            stack.callback(self._call, undo, handle)
+            self._on_exit(stack, undo, handle)
         return handle
+
+    def _on_exit(self, stack: ExitStack, function: str, argument: object) -> None:
+        @stack.push
+        def call(failure: object, *_: object) -> None:
+            code = getattr(self._driver, function)(argument)
+            # After a failure, every later call repeats its code.
+            if failure is None:
+                self._check(function, code)
 
     def _call(self, function: str, *arguments: object) -> None:
         self._check(function, getattr(self._driver, function)(*arguments))

@@ -1,12 +1,13 @@
 """The three loaders that safetensors has itself."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
+from itertools import chain
 
 import torch
 from safetensors import safe_open
 
-from warpsweep.sdk import Evidence
-from warpsweep.workloads.load.loaders.base import Loader, Tensors, as_bytes
+from warpsweep.workloads.load.loaders.base import DeviceLoader, Loader, Tensors, as_bytes
 from warpsweep.workloads.load.model import Share
 
 
@@ -25,22 +26,17 @@ class SafetensorsLoader(Loader):
             tensors |= {name: _copied(tensor) for name, tensor in loaded.items()} if is_lazy else loaded
         return tensors
 
-    def path(self) -> Evidence:
-        detail = f"safetensors' {self.params.loader} reads through the page cache, never by GDS."
-        return Evidence(f"path: {self.params.loader}", "verified", detail)
 
-
-class PrefetchLoader(Loader):
-    def load(self, shares: Sequence[Share]) -> Tensors:
-        tensors: Tensors = {}
-        for share in shares:
-            plan = None if share.is_whole_shard() else dict.fromkeys(entry.name for entry in share.entries())
-            with (
-                safe_open(share.path, "pt", device=self.devices[share.device]) as file,
-                file.prefetch(plan, threads=self.params.threads) as arriving,
-            ):
-                tensors.update(arriving)
-        return tensors
+class PrefetchLoader(DeviceLoader):
+    def load_device(self, shares: Sequence[Share], device: str) -> Tensors:
+        # Each shard has threads of its own, and they all read at once.
+        threads, arriving = max(1, self.params.threads // len(self.devices) // max(1, len(shares))), []
+        with ExitStack() as stack:
+            for share in shares:
+                plan = None if share.is_whole_shard() else dict.fromkeys(entry.name for entry in share.entries())
+                file = stack.enter_context(safe_open(share.path, "pt", device=device))
+                arriving.append(stack.enter_context(file.prefetch(plan, threads=threads)))
+            return dict(chain(*arriving))
 
 
 def _copied(tensor: torch.Tensor) -> torch.Tensor:

@@ -4,35 +4,31 @@ import importlib
 import os
 from abc import abstractmethod
 from collections.abc import Sequence
-from contextlib import closing, nullcontext
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
-import torch
-
 from warpsweep.workloads.load import LOADERS, Params
-from warpsweep.workloads.load.loaders.base import Loader, Tensors
+from warpsweep.workloads.load.loaders.base import DeviceLoader, Tensors
 from warpsweep.workloads.load.model import Share
 
 _BLOCK = 64 * 2**20
 
 
-class _ThirdPartyLoader(Loader):
+class _ThirdPartyLoader(DeviceLoader):
     def __init__(self, params: Params, devices: Sequence[str], shards: Sequence[Path]) -> None:
         super().__init__(params, devices, shards)
-        os.environ |= params.loader_variables
+        self.params = replace(params, threads=max(1, params.threads // len(devices)))
+        os.environ |= self.params.loader_variables
         self.library = importlib.import_module(LOADERS[params.loader].package)
 
-    def load(self, shares: Sequence[Share]) -> Tensors:
-        tensors: Tensors = {}
-        for number, device in enumerate(self.devices):
-            own = [share for share in shares if share.device == number]
-            with nullcontext() if device == "cpu" else torch.cuda.device(device):
-                # They are at their best with all the files at once.
-                if whole := [str(share.path) for share in own if share.is_whole_shard()]:
-                    tensors |= self.load_files(whole, device, None)
-                for share in own:
-                    if str(share.path) not in whole and (names := [entry.name for entry in share.entries()]):
-                        tensors |= self.load_files([str(share.path)], device, names)
+    def load_device(self, shares: Sequence[Share], device: str) -> Tensors:
+        # They are at their best with all the files at once.
+        whole = [str(share.path) for share in shares if share.is_whole_shard()]
+        tensors = self.load_files(whole, device, None) if whole else {}
+        for share in shares:
+            if str(share.path) not in whole and (names := [entry.name for entry in share.entries()]):
+                tensors |= self.load_files([str(share.path)], device, names)
         return tensors
 
     @abstractmethod
@@ -47,6 +43,11 @@ class InstantTensorLoader(_ThirdPartyLoader):
 
 
 class FastSafetensorsLoader(_ThirdPartyLoader):
+    def __init__(self, params: Params, devices: Sequence[str], shards: Sequence[Path]) -> None:
+        super().__init__(params, devices, shards)
+        # Its first loader also imports modules and opens libraries, which is start-up.
+        self.library.SafeTensorsFileLoader(None, devices[0], nogds=True, max_threads=1, bbuf_size_kb=64).close()
+
     def load_files(self, paths: list[str], device: str, names: list[str] | None) -> Tensors:
         threads = self.params.threads
         loader = self.library.SafeTensorsFileLoader(
