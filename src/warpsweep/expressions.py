@@ -1,6 +1,7 @@
 """The small language of formulas and constraints: arithmetic, comparisons and a few functions over named values."""
 
 import ast
+import copy
 import math
 import operator
 from collections.abc import Callable, Mapping
@@ -133,7 +134,7 @@ class Expression:
             raise ValueError(f"it is longer than the limit of {LONGEST} characters")
         checker = _Checker()
         try:
-            self._tree = checker.visit(ast.parse(" ".join(text.split("\n")).strip(), mode="eval").body)
+            self.tree: ast.expr = checker.visit(ast.parse(" ".join(text.split("\n")).strip(), mode="eval").body)
         except SyntaxError as error:
             raise ValueError(f"it is not an expression ({error.msg})") from None
         except RecursionError:
@@ -143,13 +144,19 @@ class Expression:
         self._evaluator = evaluator = SimpleEval(_OPERATORS, _FUNCTIONS)
         evaluator.nodes[ast.Tuple] = lambda node: tuple(evaluator.eval(text, choice) for choice in node.elts)
 
+    def with_tree(self, tree: ast.expr) -> "Expression":
+        """The tree must have the same names."""
+        changed = copy.copy(self)
+        changed.tree = tree
+        return changed
+
     def evaluate(self, values: Mapping[str, Value]) -> Value:
         """A value such as 4GiB or 100k counts as its number."""
         if missing := [name for name in self.names if name not in values]:
             raise ValueError(f"there is no '{missing[0]}'. {suggest(missing[0], list(values))}".rstrip(". "))
         self._evaluator.names = {name: _as_operand(values[name]) for name in self.names}
         try:
-            result: Value = self._evaluator.eval(self.text, self._tree)
+            result: Value = self._evaluator.eval(self.text, self.tree)
         except ZeroDivisionError:
             raise ValueError("it divides by zero") from None
         except OverflowError:

@@ -135,6 +135,7 @@ def test_take_sees_all_of_a_long_log_and_a_later_one_says_what_is_cut(study):
     [
         ("{t: 't=(.)', r: {formula: 1 / tt}}", "'tt' is no metric"),
         ("{r: {formula: '__import__(1)'}}", "__import__"),
+        ("{t: {pattern: '(.)', unit: ms}, r: {formula: t / wall_s, unit: s}}", "gives a plain number, which cannot"),
         ("{a: {formula: b}, b: {formula: a}}", "in a circle"),
         ("{t: {pattern: '(.)', take: p101}}", "a percentile"),
     ],

@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Mapping, Sequence
 
 from warpsweep import expressions
-from warpsweep.metrics import units
+from warpsweep.metrics import formula_units, units
 from warpsweep.metrics.tables.cells import show_row
 from warpsweep.model.measurement import Measurement
 from warpsweep.model.wanted import WantedMetric
@@ -57,12 +57,15 @@ def _worked_out(metric: WantedMetric, measurements: Sequence[Measurement], is_st
     cases = [(row, of_run | own) for row, own in rows.values() if needed <= own.keys()] if needed else [({}, of_run)]
     if not cases:
         raise ValueError(f"'{metric.name}': no row has all of {', '.join(sorted(needed))}")
-    return [_of_one(metric, expression, row, inputs) for row, inputs in cases]
+    return [_of_one(metric, row, inputs) for row, inputs in cases]
 
 
-def _of_one(
-    metric: WantedMetric, expression: expressions.Expression, row: dict[str, Value], inputs: _Inputs
-) -> Measurement:
+def _of_one(metric: WantedMetric, row: dict[str, Value], inputs: _Inputs) -> Measurement:
+    unit_of = {name: given.unit for name, given in inputs.items() if isinstance(given, Measurement)}
+    try:
+        expression = formula_units.giving(metric.unit, metric.formula or "", unit_of)
+    except ValueError as error:
+        raise ValueError(f"'{metric.name}': {error}. {formula_units.ADVICE}") from None
     values = {name: given.value if isinstance(given, Measurement) else given for name, given in inputs.items()}
     used = [given for name in expression.names if isinstance(given := inputs.get(name), Measurement)]
     copies = {len(given.each) for given in used if given.each}

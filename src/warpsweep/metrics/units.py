@@ -200,6 +200,14 @@ def _scale(value: float, ratio: Fraction) -> float:
         raise ValueError(f"{value:g} is too large to convert") from None
 
 
+def declared(unit: str) -> _Unit | None:
+    return _declared(unit)
+
+
+def may_have_prefix(noun: str) -> bool:
+    return _may_have_prefix(noun)
+
+
 def is_known(unit: str) -> bool:
     return _parse(unit) is not None
 

@@ -10,6 +10,7 @@ from warpsweep.config.axes import COMMON_DEFAULTS
 from warpsweep.config.file import Place
 from warpsweep.config.schema import Program
 from warpsweep.errors import suggest
+from warpsweep.metrics import formula_units
 from warpsweep.metrics.formulas import ROW_PREFIX, in_order
 from warpsweep.metrics.queries import queries_of
 from warpsweep.metrics.tables.documents import check_key
@@ -41,6 +42,7 @@ class WantedMaker:
             raise metrics_place.error(f"{error}.") from None
         self._for_values = lru_cache(maxsize=1024, typed=True)(self._make)
         self._check_keys()
+        self._check_units(formulas)
 
     @cached_property
     def files(self) -> list[str]:
@@ -101,6 +103,14 @@ class WantedMaker:
                 raise self._metrics_place.at(metric, "formula").error(
                     f"'{unknown}' is no metric, and no axis of every point. {suggest(unknown, known)} {IF_REPORTED}"
                 )
+
+    def _check_units(self, formulas: Mapping[str, str]) -> None:
+        unit_of = {WALL_TIME: "s", ENERGY: "J"} | {name: spec.unit for name, spec in self._program.metrics.items()}
+        for name, formula in formulas.items():
+            try:
+                formula_units.giving(unit_of[name], formula, unit_of)
+            except ValueError as error:
+                raise self._metrics_place.at(name).error(f"{error}. {formula_units.ADVICE}.") from None
 
     def _check_keys(self) -> None:
         program, rows = self._program, self._program.rows
