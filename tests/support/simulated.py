@@ -38,6 +38,7 @@ def simulate(study, program, *, kill_after=math.inf, **options):
         if isinstance(answer, str):
             run.status, run.reason = answer, f"It is {answer}."
             return
+        run.process.exit_code = 0
         metrics = {"wall_s": 1} | (answer if isinstance(answer, dict) else {"ms": answer})
         run.measurements = [
             Measurement(metric=name, value=value, unit=unit)

@@ -124,12 +124,23 @@ def test_without_a_winner_the_finding_says_why_and_failures_are_tried_again(stud
     assert winner(study) == (2,)
 
 
-def test_a_search_in_which_everything_fails_stops_early_and_goes_on_once_that_is_mended(study):
-    made = simulate(configure(study, "tune: {budget: 30}"), lambda *_, **__: "failed")
+def test_a_search_that_reads_no_metric_stops_early_and_goes_on_once_that_is_mended(study):
+    made = simulate(configure(study, "tune: {budget: 30}", "metrics: {ms: {unit: ms}}"), lambda *_, **__: {"sm": 1})
     assert len(set(of_kind("screen", made))) == 20
-    assert "stopped early, since 20 settings failed and none gave a result. It is failed." in findings(study)
+    assert "stopped early, since 20 settings failed and none gave a result. No metric 'ms'" in findings(study)
     assert len(of_kind("screen", simulate(study, bowl))) == 30
     assert winner(study) == (6, 2)
+
+
+def test_crashes_use_the_budget(study):
+    tried = set()
+
+    def program(_, a, b):
+        tried.add((a, b))
+        return bowl(_, a, b) if len(tried) > 22 else "failed"
+
+    simulate(configure(study, "tune: {budget: 24}"), program)
+    assert (len(tried), winner(study) is not None) == (24, True)
 
 
 @pytest.mark.parametrize(("first", "others"), [("infeasible", "infeasible"), (1, "failed")])

@@ -8,10 +8,13 @@ from warpsweep.text import readable
 
 
 def note_if_infeasible(attempt: Attempt, log: Path) -> None:
+    if attempt.status == "failed" and attempt.conditions.infeasible:
+        judge_failure(attempt, log.read_bytes() if log.exists() else b"")
+
+
+def judge_failure(attempt: Attempt, log: bytes) -> None:
     """The reason is searched too, since a program that is killed for its memory prints nothing."""
-    if attempt.status != "failed" or not attempt.conditions.infeasible:
-        return
-    output = readable(log.read_bytes()) if log.exists() else ""
+    output = readable(log)
     # It may come from another rank, or from the part of a long output that the log lacks.
     output += f"\n{attempt.cause.line}" if attempt.cause else ""
     for pattern in attempt.conditions.infeasible:

@@ -30,6 +30,8 @@ class Goal(BaseModel, frozen=True):
     rows: WantedRows | None = None
     # The result files that are stored with each run.
     files: tuple[str, ...] = ()
+    # A failure whose output or reason matches one of these is an answer.
+    infeasible: tuple[str, ...] = ()
     check: bool = False
     profilers: tuple[Profiler, ...] = ()
     profiling: tuple[Profiling, ...] = ()

@@ -29,6 +29,8 @@ READING_VERSION = 2
 
 # The label of a service's evidence.
 SERVICE = "the service"
+# Ends the reason of a point whose service did not get ready for an earlier point.
+NOT_STARTED_AGAIN = "It was not started again for this point."
 
 
 class Evidence(BaseModel):

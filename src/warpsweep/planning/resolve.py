@@ -110,18 +110,19 @@ def _merged(first: PlacedTask | None, second: PlacedTask) -> PlacedTask:
     # Each sweep reads its other metrics from the logs and files, so a wrong one stops no other sweep.
     has_rows = goal.rows or other.rows
     common = (metric for metric in goal.metrics if metric.pattern or metric.file or not (metric.formula or has_rows))
+    kept = max(first, second, key=lambda placed: (placed.skip_reason is None, placed.task.conditions.timeout_s))
     both = Goal(
         repeats=max(goal.repeats, other.repeats),
         adaptive=_stricter(goal.adaptive, other.adaptive),
         metrics=goal.metrics if is_same else tuple(metric for metric in common if metric in other.metrics),
         rows=goal.rows if is_same else None,
         files=tuple(dict.fromkeys(goal.files + other.files)),
+        infeasible=kept.task.goal.infeasible,
         check=goal.check,
         profilers=tuple(dict.fromkeys(goal.profilers + other.profilers)),
         profiling=(*goal.profiling, *(options for options in other.profiling if options.name not in goal.profilers)),
         traces=max(goal.traces, other.traces),
     )
-    kept = max(first, second, key=lambda placed: (placed.skip_reason is None, placed.task.conditions.timeout_s))
     update = {"goal": both, "warmup": max(first.task.warmup, second.task.warmup)}
     if not (first.task.program.preload and second.task.program.preload):
         update["program"] = kept.task.program.model_copy(update={"preload": ()})

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from warpsweep.metrics.infeasible import judge_failure
 from warpsweep.model.measurement import WALL_TIME
 from warpsweep.model.point import Goal
 from warpsweep.model.profile import Profiler
@@ -39,11 +40,11 @@ class History:
         self.stops: list[StopRecord] = []
         self.next_sequence = 1
         for record in results.records(series):
-            self._append(self._read(record) if isinstance(record, Run) else record)
+            self._append(self._read(record))
 
     def add(self, record: Record) -> None:
         """Stores it. The logs of a good run are packed."""
-        read = self._read(record) if isinstance(record, Run) else record
+        read = self._read(record)
         is_good = isinstance(read, Run) and read.status == "ok"
         # A good warm-up is no measurement, so it reaches the disk with the record after it.
         is_warm_up = isinstance(read, Run) and read.kind == "warmup"
@@ -59,10 +60,18 @@ class History:
         if isinstance(record, Run):
             self.runs.append(record)
 
-    def _read(self, run: Run) -> Run:
-        if not (self.goal.metrics or self.goal.rows or run.files):
-            return run
-        return with_metrics(run, self.goal, Sources(self.results, self.series, run))
+    def _read(self, record: Record) -> Record:
+        if isinstance(record, StopRecord):
+            return record
+        read, infeasible = record, self.goal.infeasible
+        if isinstance(record, Run) and (self.goal.metrics or self.goal.rows or record.files):
+            read = with_metrics(record, self.goal, Sources(self.results, self.series, record))
+        # The job has judged neither by patterns that came later, nor a run that only lacks a metric.
+        is_judged = record.status == "failed" and record.conditions.infeasible == infeasible
+        if read.status == "failed" and infeasible and not is_judged:
+            read = read.model_copy(update={"conditions": read.conditions.model_copy(update={"infeasible": infeasible})})
+            judge_failure(read, self.results.read_log(self.series, record) or b"")
+        return read
 
     def store_readings(self) -> None:
         """Stores the numbers that so far come from the logs and the result files, before those are removed."""

@@ -10,13 +10,12 @@ from functools import cached_property
 from warpsweep.model.searches.step import SearchStep, Shortlist
 from warpsweep.store.files import digest
 from warpsweep.tuning.agreement import Consensus, consensus_of
-from warpsweep.tuning.search import Action, Finished, Measure, Propose, SearchState, commonest_reason, lacks_profiles
+from warpsweep.tuning.mistakes import why_to_stop
+from warpsweep.tuning.search import Action, Finished, Measure, Propose, SearchState, lacks_profiles
 from warpsweep.tuning.trials import Stage, Trial
 
 # Skipped candidates cost no budget, so this ends a search among nothing else.
 _MOST_SKIPPED = 1000
-# This many failures without one result point to a mistake in the command or in a pattern.
-_MOST_FAILED = 20
 
 
 class BestSetting(SearchState):
@@ -151,14 +150,7 @@ class BestSetting(SearchState):
             return Finished(None, unrankable)
         if not self.points_left:
             return self._confirm()
-        failed = [stage for stage in screenings if stage.failure and stage.failure.status == "failed"]
-        if len(failed) >= _MOST_FAILED and not any(stage.runs for stage in screenings):
-            return Finished(
-                None,
-                f"The search stopped early, since {len(failed):,} settings failed and none gave a result. "
-                f"{commonest_reason(failed)} If that failure is expected, name it under 'infeasible'.",
-            )
-        return Propose()
+        return Finished(None, why) if (why := why_to_stop(screenings)) else Propose()
 
     def _confirm(self) -> Action:
         if not self._shortlists:

@@ -158,6 +158,7 @@ class TaskMaker:
             metrics=wanted.metrics,
             rows=wanted.rows,
             files=wanted.files,
+            infeasible=tuple(point.case.program.infeasible),
             check=workload is not None and workload.has_check_run,
             profilers=tuple(chosen),
             profiling=tuple(filter(None, starmap(profiling_of, chosen.items()))),

@@ -8,7 +8,7 @@ from warpsweep import templates
 from warpsweep.metrics import patterns
 from warpsweep.metrics.json_lines import read_reported
 from warpsweep.model.job import Service
-from warpsweep.model.run import SERVICE, Evidence, new_record_name
+from warpsweep.model.run import NOT_STARTED_AGAIN, SERVICE, Evidence, new_record_name
 from warpsweep.runner.clock import OutOfTimeError
 from warpsweep.runner.context import PointContext, RunContext
 from warpsweep.runner.environment import devices, program_env
@@ -54,6 +54,9 @@ class ServiceObserver(Observer):
         if kept.running and kept.has(self._service.key):
             self._running = kept.running
             _tell_address(point, self._running.folder, self._running.port)
+        elif self._service in kept.never_ready:
+            reason, log = kept.never_ready[self._service]
+            raise failed(f"{reason} {NOT_STARTED_AGAIN}", log)
         else:
             self._launch(point)
             if self._service.key:
@@ -140,7 +143,10 @@ class ServiceObserver(Observer):
                     raise OutOfTimeError
                 sign = f"printed no '{service.ready_pattern}'" if service.ready_pattern else "did not pass 'ready'"
                 log = self._probe_log if self._probe_log.exists() else server.log
-                raise failed(f"The service {sign} within {format_time(round(limit_s, 1))}.", log)
+                reason = f"The service {sign} within {format_time(round(limit_s, 1))}."
+                if service.key and service.key not in point.job.services.once_ready:
+                    point.job.services.never_ready[service] = reason, server.log
+                raise failed(reason, log)
             time.sleep(_PAUSE_S)
         raise failed(f"Before it was ready, the service {ending}.", server.log)
 

@@ -4,6 +4,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from warpsweep.model.job import Service
 from warpsweep.runner.process.service_process import ServiceProcess
 
 
@@ -25,6 +26,9 @@ class KeptService:
     def __init__(self) -> None:
         self._key: str | None = None
         self.running: RunningService | None = None
+        # Shared services that have used up their timeout, each with the reason and its log.
+        self.never_ready: dict[Service, tuple[str, Path]] = {}
+        self.once_ready: set[str] = set()
 
     @property
     def started_ns(self) -> int | None:
@@ -35,6 +39,7 @@ class KeptService:
 
     def keep(self, key: str, running: RunningService) -> None:
         self._key, self.running = key, running
+        self.once_ready.add(key)
 
     def end_unless(self, key: str | None) -> None:
         if (running := self.running) and not self.has(key):
