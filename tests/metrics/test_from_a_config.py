@@ -3,8 +3,10 @@
 import json
 
 import pytest
+from support.simulated import outcome_of
 
 from warpsweep.analysis.dataset import read_outcome
+from warpsweep.analysis.findings import facts_of
 from warpsweep.errors import InputError
 from warpsweep.model.measurement import Answer, Measurement, PatternMatch
 from warpsweep.model.run import Run
@@ -204,3 +206,15 @@ def test_series_whose_labels_give_different_units_are_not_compared(study):
     table = study.table(metric="t")
     assert [(float(row["median"]), row["unit"]) for row in table] == [(900, "ms"), (1.2, "s")]
     assert all("unit differs between runs" in row["reason"] or "no run" in row["reason"] for row in table)
+
+
+def test_the_main_column_is_one_that_varies_unless_the_config_names_one(study):
+    study.write("t.sh", 'echo "Size Iters Latency"; echo "8 1000 $1"; [ "$2" ] || echo "16 1000 7"')
+    table = "grid: {n: [2, 3]}, rows: {header: 'Size +Iters', axes: [Size]}"
+    sweeps = (
+        f"  rows: {{command: 'sh t.sh {{n}}', {table}}}\n"
+        f"  named: {{command: 'sh t.sh {{n}}', {table}, metric: Iters}}\n"
+        f"  one: {{command: 'sh t.sh {{n}} one', {table}}}\n"
+    )
+    study.configure(ONCE + sweeps).measure()
+    assert [facts_of(sweep, {}).views[0].main for sweep in outcome_of(study).sweeps] == ["Latency", "Iters", "Latency"]

@@ -11,6 +11,7 @@ from warpsweep.analysis.comparisons.folders import compare_studies
 from warpsweep.analysis.findings import facts_of, findings_of
 from warpsweep.planning.placement import sites
 from warpsweep.report.charts.searches import search_charts
+from warpsweep.report.drawing.scales import is_zoomed
 from warpsweep.report.sentences import sentence
 
 
@@ -299,3 +300,13 @@ def test_a_kill_in_the_last_round_leaves_neither_the_winner_nor_the_baseline_sho
     assert Counter(of_kind("timed", made)).keys() == {(4,), (6,)}
     assert [point.status for point in outcome_of(study).sweeps[0].points] == ["ok", "ok"]
     assert choices(study)[0].against_baseline.ratio == pytest.approx(100 / 140)
+
+
+@pytest.mark.parametrize(
+    ("baseline", "drawn", "note"), [(900, 3, "The baseline is off the axis, at 900 ms."), (112, 4, "")]
+)
+def test_a_far_baseline_does_not_squeeze_the_finalists(study, baseline, drawn, note):
+    configure(study, "tune: {confirm: 3}", "baseline: {a: 9}", grid="a: [1, 2, 3, 9]")
+    simulate(study, lambda _, a: baseline if a == 9 else 100 + 3 * a)
+    chart = search_charts(facts_of(outcome_of(study).sweeps[0], {}))[0]
+    assert (len(chart.marks), chart.note, is_zoomed(chart)) == (drawn, note, True)

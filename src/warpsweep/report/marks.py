@@ -78,6 +78,10 @@ class Chart:
     is_stepped: bool = False
     # The grid has even steps along x, though the marks may not.
     has_even_grid: bool = False
+    # It is drawn to show small gaps, so its axis need not start at zero.
+    is_close_up: bool = False
+    # Follows the caption.
+    note: str = ""
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,9 @@ from warpsweep.tuning.trials import Stage
 _MOST_FAILED = 20
 # Each of these costs the service's whole timeout.
 _MOST_WAITED_FOR = 3
-_NO_METRIC = re.compile(r"No metric|No rows|There is no \S+ result|The (output|result) (holds no|gives|cannot be read)")
+_NO_METRIC = re.compile(
+    r"No (metric|rows)|There is no \S+ result|The (output|log|result) (holds no|has no|gives|cannot be read)"
+)
 _NO_COMMAND = re.compile(r"exited with code 12[67]\b|could not start: ")
 _NEVER_READY = ("The service printed no '", "The service did not pass 'ready'")
 

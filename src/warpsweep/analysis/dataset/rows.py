@@ -92,6 +92,15 @@ def row_views(sweep: SweepOutcome) -> list[SweepOutcome]:
     return [_view(sweep, axes, metrics) for axes, metrics in tables.items()]
 
 
+def _main_column(sweep: SweepOutcome, metrics: list[str]) -> str:
+    """A reader puts its main metric first. A program's table may start with a constant, such as the iterations."""
+    values: dict[str, set[float]] = {metric: set() for metric in metrics}
+    for point in (point for point in sweep.points if point.point.goal.rows):
+        for series in (series for own in point.row_series.values() for series in own if series.metric in values):
+            values[series.metric].update(series.values)
+    return next((metric for metric in metrics if len(values[metric]) > 1), metrics[0])
+
+
 def _view(sweep: SweepOutcome, axes: frozenset[str], metrics: list[str]) -> SweepOutcome:
     described, columns = sweep.sweep, sweep.row_columns
     own = [column for axis, column in columns.items() if axis in axes]
@@ -100,7 +109,7 @@ def _view(sweep: SweepOutcome, axes: frozenset[str], metrics: list[str]) -> Swee
         update={
             "axes": [*described.axes, *own],
             "varied": [*described.varied, *own],
-            "metric": described.metric if described.metric in metrics else metrics[0],
+            "metric": described.metric if described.metric in metrics else _main_column(sweep, metrics),
             "x": sweep.column_of(described.x) if described.x else None,
             "baseline_axes": [*described.baseline_axes, *map(columns.get, baseline)],
             "row_baseline": baseline,

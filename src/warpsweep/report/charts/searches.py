@@ -11,7 +11,10 @@ from warpsweep.report.marks import MAX_LINES, MAX_ROWS, Chart, Mark
 from warpsweep.report.verdicts import wants_factors
 from warpsweep.tuning.best_setting import BestSetting
 from warpsweep.tuning.largest import Largest
-from warpsweep.units import numeric
+from warpsweep.units import numeric, show_quantity
+
+# A baseline is not drawn if it is this many times as far from the finalists as they are from each other.
+_FAR = 2
 
 
 def search_charts(facts: Facts) -> list[Chart]:
@@ -39,7 +42,7 @@ def _limit(facts: Facts) -> tuple[float, str] | None:
 
 
 def _finalists(facts: Facts) -> Chart:
-    marks, better = [], None
+    marks, baselines, better = [], [], None
     for choice in facts.choices:
         for finalist, _ in choice.finalists:
             assert choice.search is not None
@@ -50,8 +53,11 @@ def _finalists(facts: Facts) -> Chart:
             is_winner = choice.winner and choice.winner.point.key == finalist.point.key
             roles = " and ".join(["winner"] * bool(is_winner) + ["baseline"] * bool(is_baseline))
             marks.append(Mark("", "", None, f"{name} ({roles})" if roles else name, *values))
+            baselines += marks[-1:] if roles == "baseline" else []
             better = direction(finalist.series.better, finalist.series.unit)
-    shown, unit = marks[:MAX_ROWS], facts.sweep.metrics[facts.main]
+    far, unit = _far_off(baselines, [mark for mark in marks if mark not in baselines]), facts.sweep.metrics[facts.main]
+    marks = [mark for mark in marks if mark not in far]
+    shown = marks[:MAX_ROWS]
     return Chart(
         "finalists",
         "The finalists, in the rounds that chose the winner" + which_is_better(better),
@@ -60,7 +66,26 @@ def _finalists(facts: Facts) -> Chart:
         unit,
         shown,
         len(marks) - len(shown),
+        is_close_up=True,
+        note=_where_they_are(far, unit),
     )
+
+
+def _far_off(baselines: list[Mark], finalists: list[Mark]) -> list[Mark]:
+    """Those that would squeeze the finalists together."""
+    if len(finalists) < 2:
+        return []
+    values = [value for mark in finalists for value in (mark.value, *mark.runs)]
+    low, high = min(values), max(values)
+    return [mark for mark in baselines if max(low - mark.value, mark.value - high) > _FAR * (high - low) > 0]
+
+
+def _where_they_are(baselines: list[Mark], unit: str) -> str:
+    if not baselines:
+        return ""
+    values = (mark.value for mark in baselines)
+    figures = ", ".join(show_quantity(value, unit) + f" {unit}" * (unit not in ("", "s", "B")) for value in values)
+    return f"The {'baselines are' if baselines[1:] else 'baseline is'} off the axis, at {figures}."
 
 
 def _progress(facts: Facts) -> Chart:

@@ -132,6 +132,7 @@ def _caption(chart: Chart) -> str:
     caption = chart.caption or _of_marks(chart)
     if is_zoomed(chart) and chart.level is None and not chart.rows_title:
         caption += " The axis does not start at zero."
+    caption += f" {chart.note}" * bool(chart.note)
     if chart.without_result:
         caption += f" Not shown: {units.plural(chart.without_result, 'point')} without a result."
     return caption + (f" {chart.left_out:,} more values are only in the tables." if chart.left_out else "")

@@ -17,8 +17,8 @@ from warpsweep.report.marks import Chart, Mark, Quantity
 _LOG_X_SPAN, LOG_Y_SPAN = 8, 20
 # Values closer than this share of the largest would hide each other on an axis from zero.
 _CLOSE = 0.03
-# A sequence is drawn to show steps of a few percent.
-_CLOSE_IN_A_SEQUENCE = 0.5
+# A sequence or a close-up is drawn to show gaps of a few percent.
+_CLOSE_FOR_SMALL_GAPS = 0.5
 _MOST_LABELLED_TICKS = 10
 # From which size on, the divisor, and the suffix.
 _SUFFIXES = ((1e12, 1e12, "T"), (1e9, 1e9, "G"), (1e6, 1e6, "M"), (1e4, 1e3, "k"), (0, 1, ""))
@@ -57,7 +57,7 @@ def extremes(chart: Chart) -> list[float]:
 
 def is_zoomed(chart: Chart) -> bool:
     """Otherwise an axis starts at zero, so that a small difference looks small."""
-    values, close = extremes(chart), _CLOSE if chart.steps is None else _CLOSE_IN_A_SEQUENCE
+    values, close = extremes(chart), _CLOSE_FOR_SMALL_GAPS if chart.is_close_up or chart.steps is not None else _CLOSE
     return len(chart.marks) > 1 and 0 < max(values) - min(values) < close * max(values)
 
 
