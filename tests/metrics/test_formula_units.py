@@ -98,3 +98,18 @@ def test_the_ranks_values_and_the_last_digit_are_converted_too():
     step = Measurement(metric="step", value=300, unit="ms", each=(200, 400), resolution=1)
     found = with_formulas([step], [WantedMetric(name="f", formula="step", unit="s")])[-1]
     assert (found.each, found.resolution) == ((0.2, 0.4), pytest.approx(0.001))
+
+
+@pytest.mark.parametrize(
+    ("formula", "unit", "advice"),
+    [
+        ("n / t", "samples/s", "If it is a plain count, write: n / t * 1000"),
+        ("n / t", "GB/s", "If it is in bytes, write: n / t / 1000000"),
+        ("n / t * 1000", "samples/s", None),
+        ("n // wall_s", "samples/s", None),
+    ],
+)
+def test_planning_says_what_an_axis_without_a_unit_likely_needs(study, formula, unit, advice):
+    metrics = f"{{t: {{pattern: '(.)', unit: ms}}, r: {{formula: {formula}, unit: {unit}}}}}"
+    plan = study.configure(f"sweeps: {{a: {{command: 'echo {{n}}', grid: {{n: [1]}}, metrics: {metrics}}}}}").plan()
+    assert [said.rpartition(". ")[2] for said in plan.warnings] == [advice] * bool(advice)

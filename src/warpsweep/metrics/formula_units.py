@@ -16,7 +16,8 @@ _UNIT_IN_NAME = re.compile(r"(?:\w+_)?(n?bytes)|\w+(?<!_per)_(ns|us|ms)")
 _PREFIXED_BYTES = re.compile(r"(?:\w+_)?(?:[kmgt]i?|kilo|mega|giga|tera)_bytes")
 # The smallest factor between two units: the bits of a byte.
 _SMALLEST_CONVERSION = 8
-_RATIOS = {"": Fraction(1), "x": Fraction(1), "%": Fraction(1, 100)}
+_PLAIN = "x"
+_RATIOS = {"": Fraction(1), _PLAIN: Fraction(1), "%": Fraction(1, 100)}
 _BASE_UNITS = {"time": "s", "size": "B", "FLOP": "FLOP", "energy": "J", "voltage": "V"}
 
 
@@ -63,9 +64,11 @@ def _count(noun: str, nouns: Collection[str]) -> _Dimension:
 
 
 def _dimension(unit: str, beside: Collection[str]) -> _Dimension:
-    parsed = units.declared(unit)
-    counted = [own.noun or own.per for own in map(units.declared, beside) if own]
-    nouns = [*counted, *(other for other in beside if other.isalpha() and not units.declared(other))]
+    if unit == _PLAIN:
+        return _Dimension()
+    parsed = units.parse_declared(unit)
+    counted = [own.noun or own.per for own in map(units.parse_declared, beside) if own]
+    nouns = [*counted, *(other for other in beside if other.isalpha() and not units.parse_declared(other))]
     if parsed is None:
         # A word such as `tokens` is known to be a count only beside tokens/s.
         if unit.isalpha() and any(noun and units.convert(1, f"{unit}/s", f"{noun}/s") for noun in counted):
@@ -96,7 +99,7 @@ def _times(node: ast.expr, factor: Fraction) -> ast.expr:
         return node
     # Dividing by 1000 is exact where multiplying by 0.001 is not.
     operator, number = (ast.Mult(), factor) if factor > 1 else (ast.Div(), 1 / factor)
-    return ast.BinOp(node, operator, ast.Constant(float(number)))
+    return ast.BinOp(node, operator, ast.Constant(int(number) if number.denominator == 1 else float(number)))
 
 
 def _constant(node: ast.expr) -> float | None:
@@ -210,3 +213,19 @@ def giving(unit: str, formula: str, unit_of: Mapping[str, str]) -> expressions.E
     It stays as it is if it names something without a known unit, or has a number that may convert by hand.
     """
     return _cached(formula, unit, tuple(unit_of.get(name, "") for name in expressions.parse(formula).names))
+
+
+def _numbers_in(tree: ast.expr) -> int:
+    return sum(isinstance(node, ast.Constant) for node in ast.walk(tree))
+
+
+def likely_meant(unit: str, formula: str, unit_of: Mapping[str, str], axes: Collection[str]) -> str:
+    """Advice for a formula that would be converted if its axes without a unit were counts, or bytes."""
+    expression = expressions.parse(formula)
+    bare = [name for name in expression.names if name in axes and not _unit_in_name(name)]
+    for guess, words in ((_PLAIN, "a plain count"), ("B", "in bytes")) if bare and unit else ():
+        with suppress(ValueError):  # Then the guess does not fit the unit.
+            meant = giving(unit, formula, {**unit_of, **dict.fromkeys(bare, guess)}).tree
+            if _numbers_in(meant) > _numbers_in(expression.tree):
+                return f"'{bare[0]}' has no unit. If it is {words}, write: {ast.unparse(meant)}"
+    return ""

@@ -154,7 +154,7 @@ def _abbreviated_rate(name: str) -> _Unit | None:
     return None
 
 
-def _declared(unit: str) -> _Unit | None:
+def parse_declared(unit: str) -> _Unit | None:
     """A config's unit is a label too, so it may be in any case and have words after it: `gb/s`, `ms (median)`."""
     unit = unit[1:] if unit.startswith("1/") else unit
     first = unit.partition(" ")[0]
@@ -200,14 +200,6 @@ def _scale(value: float, ratio: Fraction) -> float:
         raise ValueError(f"{value:g} is too large to convert") from None
 
 
-def declared(unit: str) -> _Unit | None:
-    return _declared(unit)
-
-
-def may_have_prefix(noun: str) -> bool:
-    return _may_have_prefix(noun)
-
-
 def is_known(unit: str) -> bool:
     return _parse(unit) is not None
 
@@ -231,7 +223,7 @@ def name_of(printed: str) -> str:
 
 def is_time(unit: str) -> bool:
     """Also a time for each item, such as ms/step."""
-    parsed = _declared(unit)
+    parsed = parse_declared(unit)
     return parsed is not None and parsed.kind == _TIME
 
 
@@ -249,7 +241,7 @@ def is_size(unit: str) -> bool:
 def direction(better: Better | None, unit: str) -> Better | None:
     if better:
         return better
-    parsed = _declared(unit)
+    parsed = parse_declared(unit)
     # A clock's frequency is a rate, but no throughput.
     if unit.endswith("/s") or (parsed and parsed.is_rate and not unit.endswith("Hz")):
         return "higher"
@@ -324,7 +316,7 @@ def _refuse_conflict(printed: str, unit: str) -> None:
     if printed == f"{UNKNOWN_MARK}m":
         if is_time(unit) and convert(1, unit, "min") != 1:
             raise ValueError("its 'm' may be minutes, or no unit of time. If it is minutes, make min its 'unit'")
-    elif printed.startswith(UNKNOWN_MARK) and contradicts(word, unit, is_known=_declared(unit) is not None):
+    elif printed.startswith(UNKNOWN_MARK) and contradicts(word, unit, is_known=parse_declared(unit) is not None):
         raise ValueError(
             f"the output gives it in {word}, which cannot be converted to '{unit}'. "
             f"If that is the number you mean, make {word} its 'unit', and convert it in a 'formula'"
@@ -341,7 +333,7 @@ def convert_limit(limit: float, limit_unit: str, metric_unit: str) -> float | No
         return None
 
 
-def _may_have_prefix(noun: str) -> bool:
+def may_have_prefix(noun: str) -> bool:
     return noun[:1] in DECIMAL and not noun.lower().startswith(("tok", "key", "kernel", "message", "trans", "task"))
 
 
@@ -351,7 +343,7 @@ def _labelled_ratio(printed: str, unit: str, *, is_sure: bool) -> Fraction:
         if two_times(unit) not in (None, times):
             raise ValueError(f"the output gives it in {printed}, and that cannot be converted to '{unit}'")
         printed = printed.partition("/")[0]
-    source, target = _parse(printed), _declared(unit)
+    source, target = _parse(printed), parse_declared(unit)
     if target is None:
         return Fraction(1)
     if (loose := _LOOSE_SIZE.fullmatch(printed)) and (printed.islower() or not source):
@@ -383,7 +375,7 @@ def _loose_ratio(printed: re.Match[str], unit: str, target: _Unit) -> Fraction:
 
 
 def _printed_ratio(printed: str, unit: str) -> Fraction:
-    source, target = _parse(printed), _declared(unit)
+    source, target = _parse(printed), parse_declared(unit)
     ratio = None
     loose = _LOOSE_SIZE.fullmatch(printed)
     is_unclear = source and (source.kind == _COUNT or printed == "kb")
@@ -391,7 +383,7 @@ def _printed_ratio(printed: str, unit: str) -> Fraction:
         return _loose_ratio(loose, unit, target)
     if source and target:
         ratio = _ratio(source, target) or _renamed_ratio(source, target)
-    elif source and source.kind == _COUNT and source.factor == 1 and not _may_have_prefix(source.noun):
+    elif source and source.kind == _COUNT and source.factor == 1 and not may_have_prefix(source.noun):
         # A plain count for each second has no other scale, so any label may stand for it.
         ratio = Fraction(1)
     if ratio is None:
@@ -404,7 +396,7 @@ def _renamed_ratio(source: _Unit, target: _Unit) -> Fraction | None:
     """A config may name what a program only counts: steps/s for it/s, or GB/s for Google Benchmark's Gi/s."""
     if source.kind != _COUNT or not target.is_rate or (source.noun and target.kind != _COUNT):
         return None
-    source_prefix, target_prefix = (unit.noun[0] if _may_have_prefix(unit.noun) else "" for unit in (source, target))
+    source_prefix, target_prefix = (unit.noun[0] if may_have_prefix(unit.noun) else "" for unit in (source, target))
     if source_prefix == target_prefix:
         return source.factor / target.factor
     if source.prefix and source.prefix == target_prefix:
@@ -414,7 +406,7 @@ def _renamed_ratio(source: _Unit, target: _Unit) -> Fraction | None:
 
 def _suffix_ratio(suffix: str, unit: str) -> Fraction:
     """The M of 512M may repeat the prefix of the metric's unit, as in MB. Then it must not count twice."""
-    target = _declared(unit)
+    target = parse_declared(unit)
     first = unit.partition(" ")[0]
     prefix = COUNT_NAMES.get(first.lower().removesuffix("s"), first if first in PREFIXES else "")
     prefix = target.prefix if target and target.prefix else prefix
@@ -425,7 +417,7 @@ def _suffix_ratio(suffix: str, unit: str) -> Fraction:
         return Fraction(1, PREFIXES[suffix if target and not is_size else prefix])
     if not target or target.kind == _COUNT:
         name = target.noun if target else first
-        if _may_have_prefix(name) and name[0].upper() == suffix[0].upper():
+        if may_have_prefix(name) and name[0].upper() == suffix[0].upper():
             return Fraction(1, DECIMAL[name[0]])
     if prefix or (is_size and suffix in DECIMAL and suffix != "k"):
         example = suffix + unit.removeprefix(prefix)

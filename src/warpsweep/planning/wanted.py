@@ -1,7 +1,7 @@
 """What a case's points ask to be read from each run, checked as far as that can be without a run."""
 
 import os
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -104,11 +104,20 @@ class WantedMaker:
                     f"'{unknown}' is no metric, and no axis of every point. {suggest(unknown, known)} {IF_REPORTED}"
                 )
 
+    @cached_property
+    def _units(self) -> dict[str, str]:
+        return {WALL_TIME: "s", ENERGY: "J"} | {name: spec.unit for name, spec in self._program.metrics.items()}
+
+    def unconverted_formulas(self, axes: Collection[str]) -> Iterator[str]:
+        axes = {*axes, *COMMON_DEFAULTS, *self.row_axes, *(ROW_PREFIX + axis for axis in self.row_axes)}
+        for name, spec in self._program.metrics.items():
+            if spec.formula and (advice := formula_units.likely_meant(spec.unit, spec.formula, self._units, axes)):
+                yield f"does not convert the formula of '{name}' to {spec.unit}, since {advice}"
+
     def _check_units(self, formulas: Mapping[str, str]) -> None:
-        unit_of = {WALL_TIME: "s", ENERGY: "J"} | {name: spec.unit for name, spec in self._program.metrics.items()}
         for name, formula in formulas.items():
             try:
-                formula_units.giving(unit_of[name], formula, unit_of)
+                formula_units.giving(self._units[name], formula, self._units)
             except ValueError as error:
                 raise self._metrics_place.at(name).error(f"{error}. {formula_units.ADVICE}.") from None
 
