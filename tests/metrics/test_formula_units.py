@@ -1,5 +1,8 @@
+import re
+
 import pytest
 
+from warpsweep.errors import InputError
 from warpsweep.metrics.formulas import with_formulas
 from warpsweep.model.measurement import Measurement
 from warpsweep.model.wanted import WantedMetric
@@ -103,13 +106,20 @@ def test_the_ranks_values_and_the_last_digit_are_converted_too():
 @pytest.mark.parametrize(
     ("formula", "unit", "advice"),
     [
-        ("n / t", "samples/s", "If it is a plain count, write: n / t * 1000"),
-        ("n / t", "GB/s", "If it is in bytes, write: n / t / 1000000"),
+        ("n / t", "samples/s", "If it is a plain count, write `n / t * 1000`"),
+        ("n / t", "GB/s", "If it is in bytes, write `n / t / 1000000`"),
         ("n / t * 1000", "samples/s", None),
+        ("1 * n / t", "GB/s", None),
+        ("size_mb / t", "GB/s", None),
         ("n // wall_s", "samples/s", None),
     ],
 )
-def test_planning_says_what_an_axis_without_a_unit_likely_needs(study, formula, unit, advice):
+def test_a_formula_that_likely_lacks_a_conversion_is_refused(study, formula, unit, advice):
     metrics = f"{{t: {{pattern: '(.)', unit: ms}}, r: {{formula: {formula}, unit: {unit}}}}}"
-    plan = study.configure(f"sweeps: {{a: {{command: 'echo {{n}}', grid: {{n: [1]}}, metrics: {metrics}}}}}").plan()
-    assert [said.rpartition(". ")[2] for said in plan.warnings] == [advice] * bool(advice)
+    grid = "{n: [1], size_mb: [1]}"
+    study.configure(f"sweeps: {{a: {{command: 'echo {{n}} {{size_mb}}', grid: {grid}, metrics: {metrics}}}}}")
+    if advice:
+        with pytest.raises(InputError, match=re.escape(advice)):
+            study.plan()
+    else:
+        assert study.plan().batches

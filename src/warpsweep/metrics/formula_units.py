@@ -14,6 +14,8 @@ from warpsweep.metrics import units
 ADVICE = "Correct the formula, its 'unit', or the units of the metrics that it names"
 _UNIT_IN_NAME = re.compile(r"(?:\w+_)?(n?bytes)|\w+(?<!_per)_(ns|us|ms)")
 _PREFIXED_BYTES = re.compile(r"(?:\w+_)?(?:[kmgt]i?|kilo|mega|giga|tera)_bytes")
+# Such as the `mb` of `mb / ms`, which is in GB/s as it stands.
+_PREFIX_IN_NAME = re.compile(r"(?i)(?:^|[_.])[kmgt]i?_?(?:b|bytes?|flops?)$")
 # The smallest factor between two units: the bits of a byte.
 _SMALLEST_CONVERSION = 8
 _PLAIN = "x"
@@ -223,9 +225,15 @@ def likely_meant(unit: str, formula: str, unit_of: Mapping[str, str], axes: Coll
     """Advice for a formula that would be converted if its axes without a unit were counts, or bytes."""
     expression = expressions.parse(formula)
     bare = [name for name in expression.names if name in axes and not _unit_in_name(name)]
+    # With `1 *` in front, the user says that it is right as it stands.
+    if re.match(r"\s*1\s*\*(?!\*)", formula) or any(map(_PREFIX_IN_NAME.search, bare)):
+        return ""
     for guess, words in ((_PLAIN, "a plain count"), ("B", "in bytes")) if bare and unit else ():
         with suppress(ValueError):  # Then the guess does not fit the unit.
             meant = giving(unit, formula, {**unit_of, **dict.fromkeys(bare, guess)}).tree
             if _numbers_in(meant) > _numbers_in(expression.tree):
-                return f"'{bare[0]}' has no unit. If it is {words}, write: {ast.unparse(meant)}"
+                return (
+                    f"'{bare[0]}' has no unit. If it is {words}, write `{ast.unparse(meant)}`. "
+                    "If the formula is right as it stands, start it with `1 *`."
+                )
     return ""

@@ -1,7 +1,7 @@
 """What a case's points ask to be read from each run, checked as far as that can be without a run."""
 
 import os
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -93,6 +93,7 @@ class WantedMaker:
 
     def check_formulas(self, axes: Collection[str]) -> None:
         """With nothing but formulas declared, the program's JSON lines may give any name."""
+        self._refuse_unconverted(axes)
         if self.has_unknown_metrics or not (
             self._program.rows or self._reader or self._program.metrics.keys() - self._used
         ):
@@ -108,11 +109,11 @@ class WantedMaker:
     def _units(self) -> dict[str, str]:
         return {WALL_TIME: "s", ENERGY: "J"} | {name: spec.unit for name, spec in self._program.metrics.items()}
 
-    def unconverted_formulas(self, axes: Collection[str]) -> Iterator[str]:
-        axes = {*axes, *COMMON_DEFAULTS, *self.row_axes, *(ROW_PREFIX + axis for axis in self.row_axes)}
+    def _refuse_unconverted(self, axes: Collection[str]) -> None:
+        axes = {*axes, *self.row_axes, *(ROW_PREFIX + axis for axis in self.row_axes)}
         for name, spec in self._program.metrics.items():
             if spec.formula and (advice := formula_units.likely_meant(spec.unit, spec.formula, self._units, axes)):
-                yield f"does not convert the formula of '{name}' to {spec.unit}, since {advice}"
+                raise self._metrics_place.at(name, "formula").error(f"it may not give {spec.unit}, since {advice}")
 
     def _check_units(self, formulas: Mapping[str, str]) -> None:
         for name, formula in formulas.items():

@@ -32,9 +32,6 @@ def config_warnings(
     if any(case.workload and case.program.files and not case.workload.starts_container for case in cases):
         yield f"Sweep {name} lists 'files', which its workload does not read. Name its input under 'params'."
 
-    unconverted = (said for case in cases for said in case.wanted.unconverted_formulas(named | {*varied}))
-    yield from (f"Sweep {name} {said}" for said in dict.fromkeys(unconverted))
-
     # Only a run shows which metrics there are.
     known = {metric for case in cases for metric in case.wanted.metric_names}
     for used in {case.workload for case in cases if case.workload}:
