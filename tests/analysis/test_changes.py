@@ -68,7 +68,8 @@ def test_a_change_says_that_it_is_worse_by_how_much_and_where_else(study):
     assert said.claim.startswith(f"With size=8, the wall time got worse at commit {hashes[7][:8]} (")
     assert re.search(r"rising from (1 s|99\d ms) to (8|7\.9\d|8\.0\d) s, by a factor of [78]", said.claim)
     others = re.fullmatch(
-        r"There it also rose by a factor of (\S+) \(.*\) with size=5, by a factor of (\S+) \(.*\) with size=4 "
+        r"At the same commit, it also rose by a factor of (\S+) \(.*\) with size=5, "
+        r"by a factor of (\S+) \(.*\) with size=4 "
         r"and with 1 more setting\.",
         said.detail,
     )

@@ -62,7 +62,7 @@ def gap_chart(gap: Gap, title: str) -> Chart:
     ]
     caption = (
         f"The change in {whole} and in its largest parts, as shares of the {amount(gap.before.seconds, 's')} "
-        "that it took before."
+        "that it is compared with."
     )
     if any(own.before and own.after and own.before.count != own.after.count for own in gap.changes[:_MOST_CHANGES]):
         caption += " The numbers of launches differ, so a kernel's total does not tell its speed."

@@ -51,7 +51,9 @@ def _elsewhere(finding: ChangeAtCommit, words: Words) -> str:
     named, rest = finding.elsewhere[:_MOST_SETTINGS], finding.elsewhere[_MOST_SETTINGS:]
     parts = [f"{by_how_much(ratio)} with {words.condition(where) or 'another setting'}" for where, ratio in named]
     parts += [f"with {plural(len(rest), 'more setting')}"] * bool(rest)
-    return f" There it also {'rose' if finding.change.change.ratio.value >= 1 else 'fell'} {listed(parts)}."
+    return (
+        f" At the same commit, it also {'rose' if finding.change.change.ratio.value >= 1 else 'fell'} {listed(parts)}."
+    )
 
 
 @worded.register

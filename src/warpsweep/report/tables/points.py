@@ -137,7 +137,7 @@ def _caption(sweep: SweepOutcome, points_shown: int, baseline: str, downloaded: 
     if baseline:
         caption += (
             f" The baseline is {baseline}. A verdict allows for all of the sweep's comparisons, so it is stricter than "
-            f'the interval beside it. "Same" means within {100 * sweep.sweep.tolerance:g}%.'
+            f'the 95% interval under the change. "Same" means within {100 * sweep.sweep.tolerance:g}%.'
         )
     if skipped := len(sweep.points) - points_shown:
         caption += f" Not listed: {plural(skipped, 'skipped point')}."
@@ -152,7 +152,7 @@ def _on_the_figures(all_series: Sequence[MetricSeries]) -> str:
     if all(series.summary.runs == 1 for series in all_series):
         return "Each figure is from a single run."
     if all(series.summary.ci_low is None for series in all_series):
-        return "Medians, of too few runs for intervals."
+        return "The runs are too few to give the medians intervals."
     return "Medians, each above its 95% interval where there are enough runs."
 
 
