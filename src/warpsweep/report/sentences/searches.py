@@ -102,7 +102,8 @@ def _seen(finding: SearchFinding) -> str:
     if finding.tried == finding.candidates:
         return " Every candidate was tried."
     if isinstance(finding, LargestValue):
-        return f" Bisecting needed only {finding.tried:,} of the {plural(finding.candidates, 'candidate')}."
+        verb = "needed only" if finding.is_pinned else "tried"
+        return f" Bisecting {verb} {finding.tried:,} of the {plural(finding.candidates, 'candidate')}."
     tried = percent(finding.tried / finding.candidates)
     return f" The search has tried {finding.tried:,} of {plural(finding.candidates, 'candidate')} ({tried})."
 
