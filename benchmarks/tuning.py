@@ -25,7 +25,6 @@ from pathlib import Path
 import numpy as np
 
 from warpsweep.tuning.model_based import ModelBased
-from warpsweep.tuning.model_constants import Constants
 
 BUDGETS = (50, 100, 200)
 # Optuna gives up after this many trials for each point of the budget, since it can repeat itself for ever.
@@ -70,9 +69,9 @@ def score(space: Space, tried: list[int]) -> float:
     return space.optimum / min(filter(None, (space.times[row] for row in tried)), default=math.inf)
 
 
-def by_warpsweep(space: Space, budget: int, seed: int, constants: Constants | None = None) -> list[int]:
+def by_warpsweep(space: Space, budget: int, seed: int) -> list[int]:
     """It stops at the optimum, since no later point can change a score."""
-    strategy, tried = ModelBased(list(space.axes.values()), space.positions, seed, constants=constants), []
+    strategy, tried = ModelBased(list(space.axes.values()), space.positions, seed), []
     while len(tried) < budget and score(space, tried) < 1 and (batch := strategy.ask()):
         for candidate in batch:
             strategy.tell(candidate, space.times[candidate])

@@ -1,11 +1,15 @@
-"""Generates tuning spaces from simple cost models of GPU kernels. None is a measurement, or fitted to one.
+"""Writes the spaces on which the search's method is chosen, as files for benchmarks/tuning.py.
 
-python benchmarks/tuning_spaces.py FOLDER [--count 10]    # as files for benchmarks/tuning.py
+    python benchmarks/tuning_spaces.py FOLDER [--count 10] [--first-seed 0] [--cache FILE.json]
+
+They are generated from simple cost models of GPU kernels, and none is a measurement or fitted to one. Those that a
+random search solves are left out. With a cache file of Kernel Tuner, they are that space and random parts of it.
 """
 
 import argparse
 import csv
 import itertools
+import json
 import math
 from pathlib import Path
 
@@ -90,6 +94,28 @@ def stencil(random: Random):
     yield time, x * c["y"] <= random.choice([1024, 4096])
 
 
+def all_pairs(random: Random):
+    """Each thread holds a tile of sums in registers. The compiler unrolls its loops until the code is too long."""
+    axes = {"x": sizes(random, 8, 256), "y": sizes(random, 1, 16), "across": sizes(random, 1, 8)}
+    axes |= {"down": sizes(random, 1, 8), "shared": [0, 1], "unroll": [1, 2, 4, 8][: random.integers(2, 5)]}
+    c = yield axes
+    width, height, sums = c["x"] * c["across"], c["y"] * c["down"], c["across"] * c["down"]
+    side, loads = random.choice([1000, 2048, 4096, 6000]), (c["across"] + c["down"] * random.uniform(0.1, 1)) / sums
+    waste, is_unrolled = padding(side, width) * padding(side, height), sums * c["unroll"] <= 2 ** random.uniform(3, 7)
+    conflicts = np.where(c["shared"], np.gcd(c["across"], 32) ** random.integers(2), padding(c["x"], 32))
+    time = launched(
+        random,
+        threads=c["x"] * c["y"],
+        blocks=np.ceil(side / width) * np.ceil(side / height),
+        registers=24 + sums * random.uniform(1, 4) + (c["across"] + c["down"]) * c["unroll"],
+        shared=(width + height) * c["shared"] * random.choice([16, 32, 64]),
+        compute=waste * (1 + 0.5 / c["unroll"] + loads * conflicts) * np.where(is_unrolled, 1, random.uniform(1.5, 6)),
+        traffic=waste * np.where(c["shared"], 1 + 16 / width + 16 / height, 1 + 4 * loads * conflicts),
+        in_flight=np.sqrt(sums),
+    )
+    yield time, c["x"] * c["y"] <= 1024
+
+
 def reduction(random: Random):
     axes = {"threads": sizes(random, 32, 1024), "items": sizes(random, 1, 32), "vector": [1, 2, 4, 8]}
     axes |= {"finish": ["atomic", "shuffle", "tree"]}
@@ -151,7 +177,7 @@ def variants(random: Random):
 
 
 # Each yields its axes, is sent a column of values for each, and yields the times and which settings are allowed.
-FAMILIES = (matmul, stencil, reduction, transpose, pipeline, variants)
+FAMILIES = (matmul, stencil, all_pairs, reduction, transpose, pipeline, variants)
 
 
 def effect(random: Random, columns: Columns, names, spread: float) -> np.ndarray:
@@ -176,11 +202,22 @@ def compiled(random: Random, columns: Columns, own: Axes, switches: Axes) -> np.
     return np.exp(logs)
 
 
+def other_path(random: Random, family, axes_seed: int, columns: Columns, times: np.ndarray) -> np.ndarray:
+    """Other code for the same axes: the same cost model with other constants, whose best is within a factor of 1.5."""
+    own = np.random.default_rng(axes_seed)
+    model = family(own)
+    next(model)
+    own.random(100)
+    other = model.send(columns)[0]
+    return other * np.fmin.reduce(times) / np.fmin.reduce(other) * 1.5 ** random.uniform(-1, 1)
+
+
 def generated(seed: int) -> Space:
     """Has 500 to 10,000 settings, of which half or more run."""
     random, family = np.random.default_rng(seed), FAMILIES[seed % len(FAMILIES)]
     while True:
-        model = family(random)
+        axes_seed = int(random.integers(2**32))
+        model = family(np.random.default_rng(axes_seed))
         own = next(model)
         kinds = ([0, 1], [0, 1], ["a", "b", "c"], [1, 2, 4, 8], [0, 1, 2, 3])
         switches = {f"switch{index}": kinds[random.integers(len(kinds))] for index in range(random.integers(5))}
@@ -191,19 +228,58 @@ def generated(seed: int) -> Space:
         places = np.indices(shape).reshape(len(shape), -1)
         columns = {name: np.array(axes[name])[place] for name, place in zip(axes, places, strict=True)}
         times, is_allowed = model.send(columns)
+        if switches and random.random() < 0.5:
+            is_other = columns["switch0"] == switches["switch0"][-1]
+            times = np.where(is_other, other_path(random, family, axes_seed, columns, times), times)
         times = (times * compiled(random, columns, own, switches))[is_allowed]
         if 500 <= len(times) <= 10_000 and np.isnan(times).mean() <= 0.5:
             settings = list(itertools.compress(itertools.product(*axes.values()), is_allowed))
             return Space(f"{family.__name__}-{seed}", axes, settings, np.where(np.isnan(times), None, times).tolist())
 
 
+def part_of(space: Space, seed: int) -> Space:
+    """As another person would have listed it: each value of a long axis is left out with a chance of a quarter."""
+    random = np.random.default_rng(seed)
+    while True:
+        axes = {
+            name: [value for value in values if len(values) < 4 or random.random() > 0.25]
+            for name, values in space.axes.items()
+        }
+        is_kept = [all(map(list.__contains__, axes.values(), setting)) for setting in space.settings]
+        if sum(is_kept) >= len(is_kept) / 5:
+            kept = (list(itertools.compress(column, is_kept)) for column in (space.settings, space.times))
+            return Space(f"{space.name}-{seed}", axes, *kept)
+
+
+def read_cache(path: Path) -> Space:
+    cache = json.loads(path.read_text())
+    axes = {name: values for name, values in cache["tune_params"].items() if len(values) > 1}
+    rows = cache["cache"].values()
+    # A failure is a word or a huge number.
+    times = [row["time"] if isinstance(row["time"], float) and row["time"] < 1e10 else None for row in rows]
+    return Space(path.stem, axes, [tuple(row[name] for name in axes) for row in rows], times)
+
+
+def is_hard(space: Space) -> bool:
+    """The median random search of 50 points has under 85% of the best speed."""
+    return np.quantile(np.nan_to_num(space.optimum / np.array(space.times, float)), 0.5 ** (1 / 50)) < 0.85
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--count", type=int, default=10)
+    parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--cache", type=Path)
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
-    for space in map(generated, range(options.count)):
+    seeds = itertools.count(options.first_seed)
+    if options.cache:
+        whole = read_cache(options.cache)
+        spaces = itertools.chain([whole], (part_of(whole, seed) for seed in seeds))
+    else:
+        spaces = filter(is_hard, map(generated, seeds))
+    for space in itertools.islice(spaces, options.count):
         with (options.folder / f"{space.name}.tsv").open("w", newline="") as file:
             rows = ((*setting, time) for setting, time in zip(space.settings, space.times, strict=True))
             csv.writer(file, delimiter="\t").writerows([(*space.axes, "time_ms"), *rows])

@@ -35,17 +35,18 @@ def test_every_candidate_is_proposed_once_and_then_none():
 
 
 def test_proposals_follow_from_the_seed_and_the_results_alone():
-    tried = searched(lambda *setting: [bowl(*setting)], 25, seed=3)
+    tried = searched(lambda *setting: [bowl(*setting)], 22, seed=3)
     resumed = ModelBased(AXES, SETTINGS, 3)
     for candidate in reversed(tried[:20]):
         resumed.tell(candidate, bowl(*SETTINGS[candidate]))
-    assert resumed.ask() == tried[20:]
-    assert searched(lambda *setting: [bowl(*setting)], 25, seed=4) != tried
+    assert resumed.ask() == tried[20:] != []
+    assert searched(lambda *setting: [bowl(*setting)], 22, seed=4) != tried
 
 
 def test_it_learns_where_settings_fail():
-    tried = searched(lambda x, *rest: [None if x < 6 else bowl(x, *rest)], 50)
-    assert sum(SETTINGS[candidate][0] < 6 for candidate in tried[10:]) <= 8
+    """By chance, 17 of the last 40 would fail."""
+    searches = (searched(lambda x, *rest: [None if x < 6 else bowl(x, *rest)], 50, seed) for seed in range(8))
+    assert np.mean([sum(SETTINGS[tried[10:50], 0] < 6) for tried in searches]) <= 8
 
 
 def test_it_finds_the_best_that_keeps_a_bound():

@@ -6,14 +6,20 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import ndtr
 
-from warpsweep.tuning.gaussian_process import AxisKernel, Floats, GaussianProcess, Positions, Posterior
-from warpsweep.tuning.model_constants import Constants
+from warpsweep.tuning.features import Axis, Floats, Positions, features_of
+from warpsweep.tuning.gaussian_process import GaussianProcess
 from warpsweep.units import Value
 
 # The search starts with at most so many of the settings that did best elsewhere.
 _MOST_FROM_ELSEWHERE = 5
-# Bounds the time of a batch, however large the budget is.
-_MOST_MODELLED = 300
+# Then so many are spread out, each of them the most novel of a few at random.
+_FIRST_SETTINGS, _OFFERS = 5, 8
+# A batch grows by one for so many results. Early on each result changes the model much, and a fit is cheap.
+_RESULTS_PER_PROPOSAL, _LARGEST_BATCH = 20, 10
+# A factor on the model's standard deviation, since the best settings are rarer and further out than it expects.
+_OPTIMISM = 2
+# These bound the time of a batch, however large the budget and the space are.
+_MOST_MODELLED, _LARGEST_POOL = 300, 8192
 
 
 class ModelBased:
@@ -28,14 +34,11 @@ class ModelBased:
         settings: Positions,
         seed: int,
         elsewhere: Sequence[Sequence[int]] = (),
-        constants: Constants | None = None,
     ) -> None:
-        self._constants = constants or Constants()
-        self._kernels = [AxisKernel(values, self._constants) for values in axes]
+        self._axes = list(map(Axis, axes))
         self._settings = np.asfortranarray(settings)
         self._seed = seed
         self._elsewhere = elsewhere
-        self._fewest_odd = self._odd_sizes(np.arange(len(settings))).min()
         self._told: dict[int, tuple[float | None, float | None]] = {}
 
     def tell(self, candidate: int, cost: float | None, excess: float | None = None) -> None:
@@ -48,13 +51,11 @@ class ModelBased:
         is_untried = np.ones(len(self._settings), bool)
         is_untried[list(self._told)] = False
         untried = np.flatnonzero(is_untried)
-        count = min(self._constants.batch, len(untried))
         elsewhere = self._best_elsewhere()
-        promising = [candidate for candidate in elsewhere if candidate not in self._told][:count]
-        missing = max(self._constants.first_settings + len(elsewhere) - len(self._told), len(promising))
-        if missing:
-            count = min(count, missing)
-        elif count and any(cost is not None for cost, _ in self._told.values()):
+        promising = [candidate for candidate in elsewhere if candidate not in self._told]
+        missing = max(_FIRST_SETTINGS + len(elsewhere) - len(self._told), len(promising))
+        count = min(missing or 1 + len(self._told) // _RESULTS_PER_PROPOSAL, _LARGEST_BATCH, len(untried))
+        if count and not missing and any(cost is not None for cost, _ in self._told.values()):
             return self._by_model(count, untried, random)
         return self._spread_out(promising, count, untried, random)
 
@@ -64,76 +65,55 @@ class ModelBased:
         return list(dict.fromkeys(in_turn))[:_MOST_FROM_ELSEWHERE]
 
     def _spread_out(self, chosen: list[int], count: int, untried: Positions, random: np.random.Generator) -> list[int]:
-        """Each further one is, of a few at random, the one with the fewest odd sizes, and then the most new values."""
+        """Each further one is, of a few at random, the one with the most new values."""
         while len(chosen) < count:
             left = untried[~np.isin(untried, chosen)]
-            offers = random.choice(left, min(len(left), self._constants.offers), replace=False)
+            offers = random.choice(left, min(len(left), _OFFERS), replace=False)
             before = self._settings[[*sorted(self._told), *chosen]]
             shared = (self._settings[offers][:, None] == before).sum(axis=(1, 2))
-            penalty = self._constants.odd_size_penalty * self._odd_sizes(offers)
-            chosen.append(int(offers[np.lexsort((shared, penalty))[0]]))
+            chosen.append(int(offers[shared.argmin()]))
         return chosen
 
-    def _odd_sizes(self, candidates: Positions) -> Floats:
-        counts = np.zeros(len(candidates), np.float32)
-        for kernel, column in zip(self._kernels, self._settings.T, strict=True):
-            counts += kernel.is_odd[column[candidates]]
-        return counts
-
     def _by_model(self, count: int, untried: Positions, random: np.random.Generator) -> list[int]:
-        constants, tried = self._constants, np.array(sorted(self._told))
+        tried = np.array(sorted(self._told))
         costs, excesses = np.array([self._told[candidate] for candidate in tried], float).T
         has_bounds = not np.isnan(excesses).all()
-        scores = _speeds(costs) ** constants.power
+        # As squared speeds, slow settings are much alike, and the fast ones count.
+        scores = _speeds(costs) ** 2
         excesses = np.tanh(np.nan_to_num(excesses, nan=1.0 if has_bounds else 0.0))
         order = np.lexsort((-scores, np.maximum(excesses, 0)))
         if len(order) > _MOST_MODELLED:
             half = _MOST_MODELLED // 2
             order = np.concatenate([order[:half], random.choice(order[half:], half, replace=False)])
-        tried, scores, excesses = tried[order], scores[order], excesses[order]
-        pool, distances = self._pool(untried, tried[0], random)
-        posterior = self._posterior(tried, scores, pool)
-        excess = self._posterior(tried, excesses, pool) if has_bounds else None
-        # Only what the results have not yet told of these sizes counts against them.
-        odd = (
-            self._odd_sizes(pool) - self._fewest_odd - posterior.interpolated(self._odd_sizes(tried) - self._fewest_odd)
-        )
-        gap = posterior.mean - scores[0] - constants.odd_size_penalty * posterior.scale * odd
-        is_open, chosen = np.ones(len(pool), bool), list[int]()
-        for number in range(len(self._told), len(self._told) + count):
-            is_near = constants.neighbour_every > 0 and number % constants.neighbour_every == 0
-            gain = _expected_improvement(gap, posterior.spread * (1 if is_near else constants.optimism))
+        tried, costs, scores, excesses = tried[order], costs[order], scores[order], excesses[order]
+        pool = self._pool(untried, tried[0], random)
+        features = features_of(self._axes, self._settings[np.concatenate([tried, pool])])
+        score, excess = GaussianProcess(features, scores), GaussianProcess(features, excesses) if has_bounds else None
+        # Without this, the optimism would lead back to where settings fail.
+        will_run = score.chance(1.0 - np.isnan(costs))
+        chosen: list[int] = []
+        while True:
+            gain = will_run * _expected_improvement(score.mean - scores[0], _OPTIMISM * score.spread)
             if excess:
                 # Until a setting keeps the bounds, finding one is all that counts.
                 gain = ndtr(-excess.mean / excess.spread) * (gain if excesses[0] <= 0 else 1)
-            neighbours = is_open & (distances == 1)
-            allowed = neighbours if is_near and neighbours.any() else is_open
-            index = int(np.where(allowed, gain, -np.inf).argmax())
-            is_open[index] = False
-            posterior.expect_result(index)
-            if excess:
-                excess.expect_result(index)
-            chosen.append(int(pool[index]))
-        return chosen
+            gain[chosen] = -np.inf
+            chosen.append(int(gain.argmax()))
+            if len(chosen) == count:
+                return [int(candidate) for candidate in pool[chosen]]
+            for process in filter(None, (score, excess)):
+                process.expect_result(chosen[-1])
 
-    def _posterior(self, tried: Positions, observed: Floats, pool: Positions) -> Posterior:
-        process = GaussianProcess(self._kernels, self._settings[tried], observed, self._constants)
-        return Posterior(process, self._settings[pool])
-
-    def _pool(self, untried: Positions, best: int, random: np.random.Generator) -> tuple[Positions, Positions]:
-        """The candidates that the model rates, and in how many axes each differs from the best.
-
-        Of too many, half are the closest to the best, and the others are drawn at random.
-        """
-        distances, ranks_apart = np.zeros(len(self._settings), np.int16), np.zeros(len(self._settings), np.float32)
-        for kernel, column in zip(self._kernels, self._settings.T, strict=True):
-            distances += column != column[best]
-            ranks_apart += (np.abs(kernel.ranks - kernel.ranks[column[best]]) / kernel.size).astype(np.float32)[column]
-        if len(untried) > self._constants.pool:
-            half = self._constants.pool // 2
-            closest = untried[np.argsort((distances + ranks_apart)[untried], kind="stable")[:half]]
-            untried = np.union1d(closest, random.choice(untried, half, replace=False))
-        return untried, distances[untried]
+    def _pool(self, untried: Positions, best: int, random: np.random.Generator) -> Positions:
+        """The candidates that the model rates. Of too many, half are the closest to the best, and half are random."""
+        if len(untried) <= _LARGEST_POOL:
+            return untried
+        distances, half = np.zeros(len(self._settings), np.float32), _LARGEST_POOL // 2
+        for axis, column in zip(self._axes, self._settings.T, strict=True):
+            apart = np.abs(axis.ranks - axis.ranks[column[best]])
+            distances += ((apart > 0) + apart / axis.size).astype(np.float32)[column]
+        closest = untried[np.argsort(distances[untried], kind="stable")[:half]]
+        return np.union1d(closest, random.choice(untried, half, replace=False))
 
 
 def _speeds(costs: Floats) -> Floats:
