@@ -61,13 +61,26 @@ def test_no_axis_leads_where_none_matters_more(times, seed):
     assert not leaders(searched(times, seed=seed)[0])
 
 
-def test_axes_that_only_act_together_get_no_figures():
+def test_axes_that_only_act_together_are_said_to_and_none_leads():
     costs, _ = searched(np.where((X > 80) == (Y > 50), 1.0, 3.0) * np.where((UNROLL > 2) == (PAD > 1), 1, 2))
-    assert main_effects(list(AXES), [costs]) == MainEffects()
+    found = main_effects(list(AXES), [costs])
+    assert (found.leave_much_unexplained, found.leaders) == (True, 0)
+
+
+def test_noise_alone_shows_no_axis_to_matter():
+    assert [effect.low for effect in main_effects(list(AXES), [searched(np.ones(X.shape))[0]]).effects] == [1] * 4
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_small_budget_gives_ranges_that_hold_the_truth_but_no_leader(seed):
+    costs, truth = searched(BOWL, budget=20, seed=seed)
+    found = main_effects(list(AXES), [costs])
+    assert (len(found.effects), found.leaders) == (4, 0)
+    assert all(effect.low <= np.exp(truth[effect.axis]) <= effect.high for effect in found.effects)
 
 
 def test_a_rate_has_effects_too_but_mixed_signs_and_few_runs_have_none():
     costs, _ = searched(BOWL)
     assert leaders({setting: -1 / cost for setting, cost in costs.items()}, costs, {}) == {"x"}
-    for unusable in ({setting: cost - 1.5 for setting, cost in costs.items()}, dict(list(costs.items())[:12])):
+    for unusable in ({setting: cost - 1.5 for setting, cost in costs.items()}, dict(list(costs.items())[:5])):
         assert main_effects(list(AXES), [costs, unusable]) == MainEffects()

@@ -84,3 +84,4 @@ def test_the_axis_that_matters_most_is_named_with_what_was_measured(study):
     )
     chart = search_charts(facts(results))[-1]
     assert {mark.x_label: mark.value for mark in chart.marks} == pytest.approx({"a": 4, "b": 14 / 11}, rel=0.05)
+    assert all(mark.low < mark.value < mark.high for mark in chart.marks)

@@ -21,7 +21,9 @@ _Floats = NDArray[np.float64]
 # By the values of the axes, as text.
 Costs = Mapping[tuple[str, ...], float]
 
-_FEWEST_PER_AXIS, _MOST_SETTINGS = 10, 250
+# Results for each axis: to estimate anything, and to name a leader.
+_FEWEST_TO_ESTIMATE, _FEWEST_TO_LEAD = 3, 10
+_MOST_SETTINGS = 250
 _ROUNDS, _DRAWS = 25, 400
 # The weight of the starting variances in the fit, in runs.
 _PRIOR = 0.3
@@ -30,6 +32,8 @@ _MOST_UNEXPLAINED = 1 / 3
 _MOST_LEADERS, _SURE = 2, 0.975
 # A leader's effect is at least this many times any other's, on the logarithmic scale.
 _CLEAR_LEAD = 1.25
+# A search sees little of the slow settings, so the model is surer than it should be. Intervals are this much wider.
+_WIDENING = 2
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,9 @@ class MainEffect:
     axis: str
     # Its worst value against its best, of those that were tried, as a geometric mean over the other axes' values.
     factor: float
+    # The range in which it likely lies.
+    low: float
+    high: float
 
 
 @dataclass(frozen=True)
@@ -45,6 +52,20 @@ class MainEffects:
     effects: tuple[MainEffect, ...] = ()
     # How many of the first surely matter more than all the rest. 0 where the runs cannot tell.
     leaders: int = 0
+    # Much of the results' variance is noise, or comes from axes that act together.
+    leave_much_unexplained: bool = False
+
+
+@dataclass(frozen=True)
+class _Estimate:
+    """Of one group. For the place of each axis that varies, draws of its effect in logarithms."""
+
+    # From the worst value to the best in each draw. Doubt alone makes this larger than 0.
+    ranges: dict[int, _Floats]
+    # Between the two values that are expected to be worst and best. This is never more than the range.
+    gaps: dict[int, _Floats]
+    results_per_axis: float
+    unexplained: float
 
 
 def of_searches(searches: Sequence[SearchState]) -> MainEffects:
@@ -53,38 +74,49 @@ def of_searches(searches: Sequence[SearchState]) -> MainEffects:
 
 
 def main_effects(axes: Sequence[str], groups: Sequence[Costs]) -> MainEffects:
-    """The mean of the groups' effects. There are none unless each group's model can be trusted."""
+    """The mean of the groups' effects. There are none unless each group's can be estimated."""
     random = np.random.default_rng(0)
-    found: dict[str, list[_Floats]] = {}
-    for costs in filter(None, groups):
-        if not (ranges := _ranges(costs, random)):
-            return MainEffects()
-        for place, draws in ranges.items():
-            found.setdefault(axes[place], []).append(draws)
-    if len(found) < 2:
+    groups = [costs for costs in groups if costs]
+    estimates = list(filter(None, (_estimate(costs, random) for costs in groups)))
+    if not estimates or len(estimates) < len(groups):
         return MainEffects()
-    ranked = sorted(((axis, np.mean(own, axis=0)) for axis, own in found.items()), key=lambda own: -np.median(own[1]))
-    draws = np.array([own for _, own in ranked])
-    leaders = (
-        count
-        for count in range(1, min(_MOST_LEADERS + 1, len(ranked)))
-        if np.mean(draws[:count].min(axis=0) > _CLEAR_LEAD * draws[count:].max(axis=0)) >= _SURE
-    )
-    effects = (MainEffect(axis, math.exp(np.median(own))) for axis, own in ranked)
-    return MainEffects(tuple(effects), next(leaders, 0))
+    effects, ranges = [], {}
+    for place in sorted({place for estimate in estimates for place in estimate.ranges}):
+        own = [estimate for estimate in estimates if place in estimate.ranges]
+        draws = ranges[axes[place]] = np.mean([estimate.ranges[place] for estimate in own], axis=0)
+        gaps = np.mean([estimate.gaps[place] for estimate in own], axis=0)
+        logs = (np.median(draws), max(0, _widened(gaps, 1 - _SURE)), _widened(draws, _SURE))
+        effects.append(MainEffect(axes[place], *map(math.exp, logs)))
+    effects.sort(key=lambda effect: -effect.factor)
+    is_unexplained = any(estimate.unexplained > _MOST_UNEXPLAINED for estimate in estimates)
+    can_lead = not is_unexplained and all(estimate.results_per_axis >= _FEWEST_TO_LEAD for estimate in estimates)
+    leaders = _leaders(np.array([ranges[effect.axis] for effect in effects])) if can_lead else 0
+    return MainEffects(tuple(effects), leaders, is_unexplained)
 
 
-def _ranges(costs: Costs, random: np.random.Generator) -> dict[int, _Floats]:
-    """For the place of each axis that varies: draws of the range of its main effect, in logarithms."""
+def _widened(draws: _Floats, share: float) -> float:
+    middle, end = np.quantile(draws, [0.5, share])
+    return float(middle + _WIDENING * (end - middle))
+
+
+def _leaders(draws: _Floats) -> int:
+    """`draws` has a row for each axis, the largest effect first."""
+    for count in range(1, min(_MOST_LEADERS + 1, len(draws))):
+        if np.mean(draws[:count].min(axis=0) > _CLEAR_LEAD * draws[count:].max(axis=0)) >= _SURE:
+            return count
+    return 0
+
+
+def _estimate(costs: Costs, random: np.random.Generator) -> _Estimate | None:
     every = list(costs)
     settings = [every[place] for place in sorted(random.permutation(len(every))[:_MOST_SETTINGS])]
     columns = {place: own for place, own in enumerate(zip(*settings, strict=True)) if len(set(own)) > 1}
     values = np.array([costs[setting] for setting in settings])
-    if len(columns) < 2 or len(values) < _FEWEST_PER_AXIS * len(columns) or values.min() * values.max() <= 0:
-        return {}
+    if len(columns) < 2 or len(values) < _FEWEST_TO_ESTIMATE * len(columns) or values.min() * values.max() <= 0:
+        return None
     logs = np.log(np.abs(values))
     if (scale := logs.std()) < 1e-9:
-        return {}
+        return None
     scores = (logs - logs.mean()) / scale
     kernels = {place: _kernel(column) for place, column in columns.items()}
     singles = [kernel[np.ix_(rows, rows)] for kernel, rows in kernels.values()]
@@ -93,15 +125,16 @@ def _ranges(costs: Costs, random: np.random.Generator) -> dict[int, _Floats]:
     local = np.prod([(1 + single / single.diagonal().max()) / 2 for single in singles], axis=0)
     variances, inverse = _fit(singles, pairs, local / local.diagonal().mean(), scores)
     weights = inverse @ scores
-    if np.var(scores - np.tensordot(variances[: len(singles)], np.array(singles), 1) @ weights) > _MOST_UNEXPLAINED:
-        return {}
-    ranges = {}
+    unexplained = np.var(scores - np.tensordot(variances[: len(singles)], np.array(singles), 1) @ weights)
+    ranges, gaps = {}, {}
     for (place, (kernel, rows)), variance in zip(kernels.items(), variances, strict=False):
         across = variance * kernel[:, rows]
         spreads, directions = np.linalg.eigh(variance * kernel - across @ inverse @ across.T)
         noise = random.standard_normal((_DRAWS, len(kernel))) * np.sqrt(np.maximum(spreads, 0)) @ directions.T
-        ranges[place] = scale * np.ptp(across @ weights + noise, axis=1)
-    return ranges
+        expected = across @ weights
+        draws = scale * (expected + noise)
+        ranges[place], gaps[place] = np.ptp(draws, axis=1), draws[:, expected.argmax()] - draws[:, expected.argmin()]
+    return _Estimate(ranges, gaps, len(values) / len(columns), float(unexplained))
 
 
 def _kernel(column: Sequence[str]) -> tuple[_Floats, NDArray[np.intp]]:

@@ -124,15 +124,18 @@ def _against_the_bound(facts: Facts, metric: str) -> Chart:
 
 def _axes(facts: Facts) -> Chart:
     labels, effects = facts.sweep.labels, facts.main_effects.effects
-    as_factors = wants_factors(effect.factor for effect in effects)
-    marks = [
-        Mark("", "", None, labels.of(effect.axis), effect.factor if as_factors else 100 * (effect.factor - 1))
-        for effect in effects
-    ]
+    as_factors = wants_factors(effect.high for effect in effects)
+    marks = []
+    for effect in effects:
+        value, low, high = (one if as_factors else 100 * (one - 1) for one in (effect.factor, effect.low, effect.high))
+        marks.append(Mark("", "", None, labels.of(effect.axis), value, low, high))
     caption = (
         "The gap between an axis's best and worst values of those tried, averaged over the other axes. "
-        "It is estimated by a model of the screening runs."
+        "A model of the screening runs estimates it, and the lines show its likely range."
     )
-    caption += " The runs do not show which axis matters most." * (not facts.main_effects.leaders)
+    if facts.main_effects.leave_much_unexplained:
+        caption += " Much of what differs between the runs is noise, or comes from axes that act together."
+    elif not facts.main_effects.leaders:
+        caption += " The runs do not show for sure which axis matters most."
     gap, (unit, level) = f"Gap in {labels.of(facts.main)}", ("", 1) if as_factors else ("%", None)
     return Chart("axes", "How much each axis matters", None, gap, unit, marks, 0, level=level, caption=caption)
