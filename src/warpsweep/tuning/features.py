@@ -18,7 +18,7 @@ WEIGHTS = {"choice": 0.25, "value": 0.03, "rank": 0.2, "odd size": 0.05, "produc
 # Settings that are this share of the range apart are no longer near.
 _RANK_REACH, _PRODUCT_REACH = 0.5, 0.25
 # Places this far apart have nothing in common.
-_UNRELATED = 4
+_UNRELATED = 4.0
 # These bound the time of a fit, and the size of a product's table.
 _MOST_FACTORS, _PRODUCT_LEVELS = 12, 64
 
@@ -59,7 +59,7 @@ def features_of(axes: Sequence[Axis], settings: Positions) -> list[Feature]:
 def _of_axis(axis: Axis, column: Positions) -> Iterator[Feature]:
     is_used = np.bincount(column, minlength=axis.size) > 0
     levels = (is_used.cumsum() - 1)[column]
-    places = {"value" if axis.is_ordered else "choice": axis.ranks * _UNRELATED}
+    places: dict[str, Floats] = {"value" if axis.is_ordered else "choice": axis.ranks * _UNRELATED}
     if axis.is_ordered:
         places["rank"] = axis.ranks / (axis.size - 1) / _RANK_REACH
     if axis.is_odd.any():
