@@ -106,7 +106,7 @@ def _move(change: Change, is_sure: bool) -> str:
     label = change.labels.get(name)
     has_risen = change.after.summary.median > change.before.summary.median
     verb = ("rose" if has_risen else "fell") if is_sure else "went"
-    where = point.sweep.name + f" with {point.label}" * bool(point.label)
+    where = point.sweep.name + f" with {change.setting}" * bool(change.setting)
     return f"In {where}, {f'the {label}' if label else name} {verb} from {' to '.join(_medians(change))}."
 
 
@@ -128,7 +128,7 @@ def table_rows(comparison: FolderComparison, most: int) -> list[Sequence[str]]:
             change.verdict or "changed",
             explain(change.verdict, change.contrast, change.runs_needed),
         )
-        rows.append((name_of(change.point), change.after.metric, *_medians(change), ratio, *judgement))
+        rows.append((change.name, change.after.metric, *_medians(change), ratio, *judgement))
     return rows
 
 

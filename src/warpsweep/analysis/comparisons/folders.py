@@ -31,6 +31,14 @@ class Change(Comparison):
     labels: Labels
 
     @property
+    def setting(self) -> str:
+        return self.labels.as_typed(self.point.params, self.point.sweep.varied)
+
+    @property
+    def name(self) -> str:
+        return f"{self.point.sweep.name} {self.setting}".strip()
+
+    @property
     def size(self) -> float:
         """On logarithms. Without a ratio, it is that of the medians, and infinite where one is zero."""
         if self.contrast:

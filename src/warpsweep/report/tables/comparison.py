@@ -26,8 +26,8 @@ from warpsweep.units import plural
 _MOST_CHANGES, _MOST_POINTS, _MOST_VALUES = 2000, 500, 10
 
 
-def _point(point: PointOutcome) -> Cell:
-    return point_cell(name_of(point), {"sweep": point.sweep.name, **point.params})
+def _point(point: PointOutcome, name: str) -> Cell:
+    return point_cell(name, {"sweep": point.sweep.name, **point.params})
 
 
 def _metric(change: Change) -> Cell:
@@ -44,7 +44,7 @@ def changes_table(changes: Sequence[Change]) -> Table:
     notation = column_notation(ratio_of(change).value for change in changes)
     rows = [
         [
-            _point(change.point),
+            _point(change.point, change.name),
             _metric(change),
             *map(_median, (change.before, change.after)),
             number_cell(ratio_of(change), notation) if change.contrast else BLANK,
@@ -63,7 +63,10 @@ def changes_table(changes: Sequence[Change]) -> Table:
 
 def listed_table(name: str, title: str, points: Sequence[PointOutcome]) -> Table:
     shown = points[:_MOST_POINTS]
-    rows = [[_point(point), Cell(point.status, kind="status"), prose_cell(point.reason_and_cause)] for point in shown]
+    rows = [
+        [_point(point, name_of(point)), Cell(point.status, kind="status"), prose_cell(point.reason_and_cause)]
+        for point in shown
+    ]
     table = table_of(name, title, list(map(text_cell, ("point", "status", "reason"))), rows, "", len(rows))
     return replace(table, left_out=len(points) - len(rows))
 
