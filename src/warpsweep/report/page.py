@@ -116,7 +116,7 @@ def _without_a_winner(sections: Sequence[Section]) -> list[str]:
 def _without_a_limit(sections: Sequence[Section]) -> list[str]:
     return [
         f"A search of {section.facts.sweep.sweep.name} has not found its limit: the values just above its answer "
-        "failed in a way that 'infeasible' does not describe. Add that way to it if it is the limit. "
+        "failed in a way that 'infeasible' does not describe. If that failure is the limit, add it there. "
         "Otherwise fix the cause, and run with --config retry=all."
         for section in sections
         if any(isinstance(finding, LargestValue) and not finding.is_pinned for finding in section.findings)
