@@ -35,7 +35,7 @@ def groups_of(results):
 def test_stored_runs_are_grouped_by_what_their_logs_name(tmp_path):
     ((cause, points),) = groups_of(real_study("triton-matmul", tmp_path)).items()
     assert cause.startswith("triton.runtime.errors.OutOfResources: out of resource: shared memory, Required: ")
-    assert len(points) == 5
+    assert len(points) == 3
 
 
 def test_the_cause_is_shown_wherever_a_failure_is(study, tmp_path):

@@ -364,3 +364,13 @@ def test_a_gain_that_is_not_yet_sure_is_named(study):
         study, config, lambda params: [{"metrics": {"wall_s": s}} for s in times.get(params["n"], times[1])]
     )
     assert texts(results)["a"][0].endswith("but more runs are needed to be sure.")
+
+
+def test_a_winner_that_the_fresh_runs_put_behind_its_baseline_claims_no_gain(tmp_path):
+    assert said(tmp_path, "segment-length")["segment-length"][0].startswith(
+        "With dimension 256, the best setting found is segment length 768. It is not shown to beat segment length 1,024,"
+    )
+
+
+def test_a_narrow_interval_around_a_round_figure_gets_a_third_digit():
+    assert in_unit(Estimate(0.204768, 0.193088, 0.21184), "ms") == "0.205 ms (0.193 to 0.212 ms)"

@@ -13,14 +13,16 @@ _FEWEST_DIGITS, _MOST_DIGITS = 2, 3
 _DIGITS_OF_AN_EXACT_VALUE = 6
 # How far rounding may move an end, as a share of the interval.
 _MOST_DISTORTION = 0.3
+# An interval's width, as a share of its value.
+_NARROW = 0.2
 _Show = Callable[[float, int], str]
 
 
-def figure(estimate: Estimate, show: _Show) -> tuple[str, str]:
+def figure(estimate: Estimate, show: _Show, fewest_digits: int = _FEWEST_DIGITS) -> tuple[str, str]:
     """The value, and its interval as ` (8.5 to 12)`. They get a third digit where two would blur or widen it."""
     if estimate.low is None or estimate.high is None:
         return show(estimate.value, _MOST_DIGITS), ""
-    for digits in (_FEWEST_DIGITS, _MOST_DIGITS):
+    for digits in (fewest_digits, _MOST_DIGITS):
         low, value, high = (show(number, digits) for number in (estimate.low, estimate.value, estimate.high))
         moved = max(abs(float(f"{end:.{digits}g}") - end) for end in (estimate.low, estimate.high))
         if low != value != high and moved <= _MOST_DISTORTION * (estimate.high - estimate.low):
@@ -43,7 +45,10 @@ def quantity(value: float, unit: str, digits: int = _MOST_DIGITS) -> str:
 
 
 def in_unit(estimate: Estimate, unit: str) -> str:
-    return "".join(figure(estimate, lambda value, digits: quantity(value, unit, digits)))
+    # With two digits, 0.204 would read as a rough 0.2.
+    is_narrow = (estimate.high or 0) - (estimate.low or 0) < _NARROW * abs(estimate.value)
+    digits = _MOST_DIGITS if is_narrow and float(f"{estimate.value:.2g}") == float(f"{estimate.value:.1g}") else 2
+    return "".join(figure(estimate, lambda value, digits: quantity(value, unit, digits), digits))
 
 
 def _plain(value: float, digits: int) -> str:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from warpsweep.analysis.dataset import MetricSeries
-from warpsweep.analysis.findings.finding import differing_axes
+from warpsweep.analysis.findings.finding import Difference, differing_axes
 from warpsweep.analysis.findings.searches import (
     AxesThatMatter,
     BrokenBounds,
@@ -14,6 +14,7 @@ from warpsweep.analysis.findings.searches import (
     SearchFinding,
     Winner,
 )
+from warpsweep.metrics.units import direction
 from warpsweep.report.sentences.baselines import what_it_gains
 from warpsweep.report.sentences.figures import notation_of_gaps, share, stated
 from warpsweep.report.sentences.traces.causes import on_cause
@@ -31,13 +32,20 @@ def _winner(finding: Winner, words: Words) -> Sentence:
     best, series = finding.best.setting, finding.best.series
     claim = f"the best setting found{' within the bounds' * finding.is_bounded} is "
     claim += f"{'the baseline, ' * finding.is_baseline}{words.setting(best)}."
-    if gain := finding.gain:
+    if finding.gain and not finding.is_sure and _is_a_loss(finding.gain):
+        rival = words.setting(finding.baseline) or "the baseline"
+        claim += f" It is not shown to beat {rival}, which did better in the fresh runs, though that may be noise."
+    elif gain := finding.gain:
         claim += f" It {what_it_gains(gain, finding.baseline, words)}{', which may be noise' * (not finding.is_sure)}."
     claim += f" In fresh runs, {_figures([series, *finding.bounded], words)}.{_on_near_bounds(finding, words)}"
     claim += words.on_rivals(best, finding.rivals)
     return words.sentence(
         claim, "finalists", where=finding.where, detail=on_cause(finding.cause, words) + _seen(finding)
     )
+
+
+def _is_a_loss(gain: Difference) -> bool:
+    return (gain.ratio.value > 1) == (direction(gain.series.better, gain.series.unit) == "lower")
 
 
 @worded.register
