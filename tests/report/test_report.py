@@ -190,3 +190,9 @@ def test_an_axis_has_one_notation(values, unit, labels):
 def test_a_missed_expectation_shows_at_the_top(study):
     build_report(plant(study, sweep("n: [1, 9]", "expect: {wall_s: {max: 5}}"), timed(lambda point: point["n"])))
     assert "1 of them not as expected" in study.report.partition("</header>")[0]
+
+
+def test_the_finalists_of_several_groups_are_set_against_their_own_winners(study):
+    finalists = real_charts(study, "segment-length")["segment-length"][0]
+    shown = {mark.x_label.rpartition(": ")[2]: round(mark.value, 1) for mark in finalists.marks[3:]}
+    assert (finalists.unit, shown) == ("%", {"512 (winner)": 0, "768": 0.5, "256": 1.0, "1024 (baseline)": 1.4})

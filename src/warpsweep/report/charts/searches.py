@@ -43,7 +43,11 @@ def _limit(facts: Facts) -> tuple[float, str] | None:
 
 def _finalists(facts: Facts) -> Chart:
     marks, baselines, better = [], [], None
-    for choice in facts.choices:
+    choices = [choice for choice in facts.choices if choice.finalists]
+    # Groups differ by far more than their finalists do.
+    is_relative = len(choices) > 1 and all(choice.finalists[0][0].series.summary.median > 0 for choice in choices)
+    for choice in choices:
+        first = choice.finalists[0][0].series.summary.median
         for finalist, _ in choice.finalists:
             assert choice.search is not None
             name = setting_name(facts.sweep, finalist.point.params, [*choice.group, *choice.search.tuning.over])
@@ -52,23 +56,34 @@ def _finalists(facts: Facts) -> Chart:
             values = (summary.median, summary.ci_low, summary.ci_high, finalist.series.values)
             is_winner = choice.winner and choice.winner.point.key == finalist.point.key
             roles = " and ".join(["winner"] * bool(is_winner) + ["baseline"] * bool(is_baseline))
-            marks.append(Mark("", "", None, f"{name} ({roles})" if roles else name, *values))
+            mark = Mark("", "", None, f"{name} ({roles})" if roles else name, *values)
+            marks.append(_percent_of(mark, first) if is_relative else mark)
             baselines += marks[-1:] if roles == "baseline" else []
             better = direction(finalist.series.better, finalist.series.unit)
-    far, unit = _far_off(baselines, [mark for mark in marks if mark not in baselines]), facts.sweep.metrics[facts.main]
+    far = _far_off(baselines, [mark for mark in marks if mark not in baselines])
+    heading, unit = facts.sweep.labels.heading(facts.main), facts.sweep.metrics[facts.main]
+    if is_relative:
+        heading, unit = f"{heading} against the group's winner", "%"
     marks = [mark for mark in marks if mark not in far]
     shown = marks[:MAX_ROWS]
     return Chart(
         "finalists",
         "The finalists, in the rounds that chose the winner" + which_is_better(better),
         None,
-        facts.sweep.labels.heading(facts.main),
+        heading,
         unit,
         shown,
         len(marks) - len(shown),
         is_close_up=True,
         note=_where_they_are(far, unit),
     )
+
+
+def _percent_of(mark: Mark, winner: float) -> Mark:
+    value, low, high, *runs = (
+        None if own is None else 100 * (own / winner - 1) for own in (mark.value, mark.low, mark.high, *mark.runs)
+    )
+    return replace(mark, value=value or 0, low=low, high=high, runs=[run or 0 for run in runs])
 
 
 def _far_off(baselines: list[Mark], finalists: list[Mark]) -> list[Mark]:
