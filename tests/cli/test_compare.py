@@ -219,3 +219,15 @@ def test_the_worst_change_is_first_and_all_have_one_form(study, capsys, largest,
     changes = [re.findall(r"[-+\d.]+[x%]", row) for row in rows]
     assert [row[0] for row in changes] == shown
     assert len({change[-1] for row in changes for change in row}) == 1
+
+
+def test_the_page_is_written_even_if_the_pipe_is_closed(study, monkeypatch):
+    def closed(*_, **__):
+        raise BrokenPipeError
+
+    planted(study, "a", [1], lambda _: steady("H200"))
+    planted(study, "b", [1], lambda _: steady("H200", 2))
+    monkeypatch.setattr("builtins.print", closed)
+    with pytest.raises(BrokenPipeError):
+        compare_folders(study.folder / "a", study.folder / "b", "5%", [], None)
+    assert "A regression" in (study.folder / "b/compare.html").read_text()

@@ -61,13 +61,16 @@ def compare_folders(
             else "has the same command or workload, and the same values, in both"
         )
         raise InputError(f"there is nothing to compare: no point {why}.")
-    if as_markdown:
-        sys.stdout.buffer.write(comparison_as_markdown(comparison, str(before), str(after), new).encode())
-    else:
-        print(f"A: {printable(str(before))}\nB: {printable(str(after))}\n\n{as_text(comparison)}")
-    sys.stdout.flush()
-    with replacing(page) as draft:
-        draft.write_text(as_page(comparison, str(before), str(after), page.parent), encoding="utf-8")
+    try:
+        if as_markdown:
+            sys.stdout.buffer.write(comparison_as_markdown(comparison, str(before), str(after), new).encode())
+        else:
+            print(f"A: {printable(str(before))}\nB: {printable(str(after))}\n\n{as_text(comparison)}")
+        sys.stdout.flush()
+    finally:
+        # Also after `| head` has closed the pipe, or an older page would pass for this one.
+        with replacing(page) as draft:
+            draft.write_text(as_page(comparison, str(before), str(after), page.parent), encoding="utf-8")
     print(f"Page: {page}", file=sys.stderr if as_markdown else sys.stdout)
     if comparison.has_regressed:
         sys.exit(EXIT_FAILED)
