@@ -92,7 +92,11 @@ def check(finding, chart):
         assert PARTS[finding.part.name] in {mark.line for mark in chart.marks}
     elif isinstance(finding, searches.Winner):
         # The plot has the rounds that chose it, and the sentence has its fresh runs.
-        assert min(chart.marks, key=lambda mark: mark.value).x_label == f"{finding.best.setting} (winner)"
+        group = [str(value) for _, value in finding.where.values]
+        own = [mark for mark in chart.marks if re.findall(r"\d+", mark.x_label)[: len(group)] == group]
+        best = min(own, key=lambda mark: mark.value).x_label
+        assert best.endswith(" (winner)")
+        assert re.findall(r"\d+", best) == group + [str(value) for _, value in finding.best.setting.values]
     else:
         for value in claimed(finding, chart):
             assert pytest.approx(value) in [mark.value for mark in chart.marks], (finding, chart.name)
