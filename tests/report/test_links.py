@@ -15,6 +15,7 @@ from warpsweep.report.tables import tables_for
 from warpsweep.report.wording import PARTS
 
 IN_TABLES = {
+    "CommonSetting": "points",
     "ErrorCount": "points",
     "Expectations": "points",
     "HostWaits": "traces",
