@@ -4,7 +4,7 @@ import math
 import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from itertools import starmap
 
 from warpsweep import templates
@@ -71,7 +71,10 @@ class TaskMaker:
         self._lenient_filters: dict[int, Matcher] = {}
         self._size_gib = cache(_size_gib)
         self._is_on_path = cache(shutil.which)
-        self._packages = digest(installed_packages())
+
+    @cached_property
+    def _packages(self) -> str:
+        return digest(installed_packages())
 
     def make(self, point: Point, varied: Sequence[str], metric: str | None) -> PlacedTask:
         """The task has the first series of its revision, until its state is looked up."""

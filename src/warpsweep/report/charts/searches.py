@@ -80,10 +80,11 @@ def _finalists(facts: Facts) -> Chart:
 
 
 def _percent_of(mark: Mark, winner: float) -> Mark:
-    value, low, high, *runs = (
-        None if own is None else 100 * (own / winner - 1) for own in (mark.value, mark.low, mark.high, *mark.runs)
-    )
-    return replace(mark, value=value or 0, low=low, high=high, runs=[run or 0 for run in runs])
+    def percent(value: float) -> float:
+        return 100 * (value / winner - 1)
+
+    low, high = (None if end is None else percent(end) for end in (mark.low, mark.high))
+    return replace(mark, value=percent(mark.value), low=low, high=high, runs=list(map(percent, mark.runs)))
 
 
 def _far_off(baselines: list[Mark], finalists: list[Mark]) -> list[Mark]:

@@ -47,8 +47,9 @@ def quantity(value: float, unit: str, digits: int = _MOST_DIGITS) -> str:
 def in_unit(estimate: Estimate, unit: str) -> str:
     # With two digits, 0.204 would read as a rough 0.2.
     is_narrow = (estimate.high or 0) - (estimate.low or 0) < _NARROW * abs(estimate.value)
-    digits = _MOST_DIGITS if is_narrow and float(f"{estimate.value:.2g}") == float(f"{estimate.value:.1g}") else 2
-    return "".join(figure(estimate, lambda value, digits: quantity(value, unit, digits), digits))
+    looks_round = float(f"{estimate.value:.2g}") == float(f"{estimate.value:.1g}")
+    fewest = _MOST_DIGITS if is_narrow and looks_round else _FEWEST_DIGITS
+    return "".join(figure(estimate, lambda value, digits: quantity(value, unit, digits), fewest))
 
 
 def _plain(value: float, digits: int) -> str:

@@ -19,7 +19,7 @@ from warpsweep.sdk import InputError, SkippedError, prepared
 _SOURCE = Path(__file__).with_name("ring.c")
 _COPIES = 3
 _HUGE_PAGE = 2**21
-# The GPU fetches bytes that are still in a core's own cache at less than half the speed, so they are left to age.
+# Bytes that were just read reach the GPU slowly, probably from the core's own cache, so readers stay this far ahead.
 _CORE_CACHE = 3 * 2**20
 # Such a stream waits for torch's default one, on which the tensors were allocated.
 _BLOCKING_STREAM, _DISABLE_TIMING = 0, 2
