@@ -1,7 +1,9 @@
 """The float64 reference, and the comparison of an engine's answer with it, a slice of rows at a time."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,9 +16,10 @@ from warpsweep.workloads.embedding.inputs import PATTERN_ROWS, Inputs
 # The second step finds a state to add to, and whatever the first has left in the workspace.
 CHECKED_STEPS = 2
 _VALUES_A_SLICE = 2**18
+_THREADS = 8
 _FP32_EPSILON = 2.0**-23
 Floats = NDArray[np.float64]
-# Gives these rows of an engine's array.
+# Gives these rows of an engine's array. Several threads call it at once.
 Reader = Callable[[slice], NDArray[Any]]
 
 
@@ -34,29 +37,36 @@ class _Sums:
         return np.asarray(epsilon / 2 * self.uses * (4 + np.sqrt(self.mean_square)))
 
 
-def _reference(inputs: Inputs, tables: Iterable[int] | None) -> Iterator[_Sums]:
+def _for_each_slice(inputs: Inputs, tables: Iterable[int] | None, check: Callable[[_Sums], None]) -> None:
+    """Of several errors, that of the first rows is raised."""
     # Timed runs do not pay for this import.
     from scipy.sparse import csr_array
 
     params, gradients = inputs.params, inputs.gradient_pattern().astype(np.float64)
-    for table in range(params.tables) if tables is None else tables:
-        order = np.argsort(inputs.indices[table], axis=None)
-        used = inputs.indices[table].ravel()[order]
-        gradient_of = (table * params.batch + order // params.bag) % PATTERN_ROWS
-        table_end, step = (table + 1) * params.rows, _VALUES_A_SLICE // params.dim
-        for first in range(table * params.rows, table_end, step):
-            end = min(first + step, table_end)
-            starts = np.searchsorted(used, np.arange(first, end + 1, dtype=used.dtype))
-            columns = gradient_of[starts[0] : starts[-1]]
-            uses = csr_array((np.ones(len(columns)), columns, starts - starts[0]), shape=(end - first, PATTERN_ROWS))
-            values = uses @ gradients
-            yield _Sums(slice(first, end), np.diff(starts), values, np.einsum("ij,ij->i", values, values) / params.dim)
+    step = _VALUES_A_SLICE // params.dim
+
+    def check_slice(used: NDArray[np.int32], gradient_of: NDArray[np.int64], table_end: int, first: int) -> None:
+        end = min(first + step, table_end)
+        starts = np.searchsorted(used, np.arange(first, end + 1, dtype=used.dtype))
+        columns = gradient_of[starts[0] : starts[-1]]
+        uses = csr_array((np.ones(len(columns)), columns, starts - starts[0]), shape=(end - first, PATTERN_ROWS))
+        values = uses @ gradients
+        check(_Sums(slice(first, end), np.diff(starts), values, np.einsum("ij,ij->i", values, values) / params.dim))
+
+    with ThreadPoolExecutor(_THREADS) as pool:
+        for table in range(params.tables) if tables is None else tables:
+            order = np.argsort(inputs.indices[table], axis=None)
+            used = inputs.indices[table].ravel()[order]
+            gradient_of = (table * params.batch + order // params.bag) % PATTERN_ROWS
+            firsts = range(table * params.rows, (table + 1) * params.rows, step)
+            list(pool.map(partial(check_slice, used, gradient_of, firsts.stop), firsts))
 
 
 def _compare(what: str, found: NDArray[Any], expected: Floats, allowed: Floats, sums: _Sums, rows: int) -> None:
     """`allowed` is for each row. A NaN is never within it."""
     found, expected = (values.reshape(len(allowed), -1) for values in (found, expected))
-    errors = np.abs(found - expected)
+    errors = found - expected
+    np.abs(errors, out=errors)
     if len(wrong := np.flatnonzero(~(errors.max(axis=1) <= allowed))):
         at, column = wrong[0], errors[wrong[0]].argmax()
         table, row = divmod(sums.rows.start + int(at), rows)
@@ -72,7 +82,8 @@ def check_steps(inputs: Inputs, weights: Reader, state: Reader, tables: Iterable
     # Weights stay below 2, where this is a unit in the last place.
     stored_error = float(np.finfo(pattern.dtype).eps) + 4 * _FP32_EPSILON
     initial = pattern.astype(np.float64)
-    for sums in _reference(inputs, tables):
+
+    def check(sums: _Sums) -> None:
         error = sums.error(_FP32_EPSILON)
         expected_state, rate = np.zeros_like(error), np.zeros_like(error)
         for _ in range(CHECKED_STEPS):
@@ -87,10 +98,15 @@ def check_steps(inputs: Inputs, weights: Reader, state: Reader, tables: Iterable
         allowed = 4 * rate * error + CHECKED_STEPS * stored_error * (sums.uses > 0)
         _compare("A weight", weights(sums.rows), expected, allowed, sums, rows)
 
+    _for_each_slice(inputs, tables, check)
+
 
 def check_gradient(inputs: Inputs, gradient: Reader) -> None:
     """Of the tables. Its sums may have been made in the tables' precision."""
-    for sums in _reference(inputs, None):
+
+    def check(sums: _Sums) -> None:
         found = gradient(sums.rows)
         allowed = sums.error(float(np.finfo(found.dtype).eps))
         _compare("The gradient", found, sums.values, allowed, sums, inputs.params.rows)
+
+    _for_each_slice(inputs, None, check)
