@@ -204,7 +204,7 @@ WORKLOAD = sdk.Workload(
     main_metric=lambda _: "gb_per_s",
     gpu_packages=lambda params: ("torch", "kvikio") if params["loader"] == "kvikio" else ("torch",),
     # Not kvikio, which reads its settings when it is imported.
-    preload=lambda _: ("torch", "warpsweep.sdk"),
+    preload=lambda _: ("torch", "warpsweep.sdk.machine"),
     input_files=_input_files,
     why_skipped=_why_skipped,
     ignored=_ignored,

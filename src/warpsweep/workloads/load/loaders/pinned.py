@@ -4,7 +4,7 @@ import ctypes
 import errno
 import os
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from warpsweep.workloads.load.loaders.ring import Ring
 from warpsweep.workloads.load.model import Share
 
 _PAGE = 4096
+_NO_PIECES = np.empty((0, 5), np.int64)
 
 
 def cuda_driver() -> ctypes.CDLL:
@@ -30,18 +31,24 @@ class PinnedLoader(Loader):
         self._ring = Ring(cuda_driver(), params.ring_size, params.read_size, _PAGE if params.direct else 1)
 
     def load(self, shares: Sequence[Share]) -> Tensors:
-        layouts = [Layout(share.entries(), self.devices[share.device]) for share in shares]
-        pieces: dict[int, list[np.ndarray]] = {}
-        with ExitStack() as stack:
-            for share, layout in zip(shares, layouts, strict=True):
-                stack.callback(os.close, descriptor := self._open(share.path))
-                for read in layout.reads:
-                    pieces.setdefault(share.device, []).append(self._pieces(descriptor, read, layout))
-            # One thread of each GPU starts the copies.
-            readers = max(1, self.params.threads // len(self.devices) - 1)
-            # Left first, also after an error: its threads use the files and the layouts.
-            pool = stack.enter_context(ThreadPoolExecutor(len(self.devices)))
-            moves = [pool.submit(self._ring.move, np.concatenate(own), gpu, readers) for gpu, own in pieces.items()]
+        # One thread of each GPU starts the copies.
+        readers = max(1, self.params.threads // len(self.devices) - 1)
+        pieces: dict[int, Future[np.ndarray]] = {share.device: Future() for share in shares}
+        with ExitStack() as files, ThreadPoolExecutor(len(self.devices)) as pool:
+            # The threads pin their rings while the headers are read.
+            moves = [pool.submit(self._ring.move, own.result, gpu, readers) for gpu, own in pieces.items()]
+            try:
+                layouts = [Layout(share.entries(), self.devices[share.device]) for share in shares]
+                parts: dict[int, list[np.ndarray]] = {gpu: [_NO_PIECES] for gpu in pieces}
+                for share, layout in zip(shares, layouts, strict=True):
+                    files.callback(os.close, descriptor := self._open(share.path))
+                    parts[share.device] += (self._pieces(descriptor, read, layout) for read in layout.reads)
+                for gpu, own in pieces.items():
+                    own.set_result(np.concatenate(parts[gpu]))
+            finally:
+                # After an error, this ends the threads that still wait.
+                for own in pieces.values():
+                    own.cancel()
             # While the threads read.
             tensors = {name: tensor for layout in layouts for name, tensor in layout.tensors().items()}
             for move in moves:

@@ -7,6 +7,7 @@ import os
 import platform
 import shutil
 import subprocess
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from ctypes import byref, c_char_p, c_int, c_int64, c_size_t, c_void_p
 from pathlib import Path
@@ -67,10 +68,10 @@ class Ring:
         self._driver, self._slot_size, self._block = driver, slot_size, block
         self._slots = size // slot_size
 
-    def move(self, pieces: np.ndarray, gpu: int, readers: int) -> None:
-        """`pieces` has a row for each of ring.c's `Piece`."""
+    def move(self, get_pieces: Callable[[], np.ndarray], gpu: int, readers: int) -> None:
+        """`get_pieces` is called once the ring is ready, and gives a row for each of ring.c's `Piece`."""
         lag = min(readers * _CORE_CACHE // self._slot_size, self._slots // 2)
-        job = _Job(pieces.ctypes.data, len(pieces), None, self._slots, self._slot_size, readers, self._block, lag)
+        job = _Job(None, 0, None, self._slots, self._slot_size, readers, self._block, lag)
         job.copy, job.record, job.query = (
             ctypes.cast(getattr(self._driver, name), c_void_p)
             for name in ("cuMemcpyHtoDAsync_v2", "cuEventRecord", "cuEventQuery")
@@ -85,6 +86,8 @@ class Ring:
             ]
             # After a failure, copies may still be reading the ring.
             self._on_exit(stack, "cuStreamSynchronize", stream)
+            pieces = get_pieces()
+            job.pieces, job.count = pieces.ctypes.data, len(pieces)
             self._library.move_pieces(byref(job))
             self._check("A copy to the GPU", job.cuda_error)
             if job.read_error:
