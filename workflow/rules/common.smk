@@ -4,6 +4,9 @@ from pathlib import Path
 from snakemake.settings.types import DeploymentMethod
 
 try:
+    from warpsweep.bytecode import keep_bytecode
+
+    keep_bytecode()
     from warpsweep.execution.snakemake.rule_inputs import RuleInputs
     from warpsweep.execution.snakemake.invocation import invocation_of
 except ModuleNotFoundError as error:

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from warpsweep import __version__
+from warpsweep.bytecode import keep_bytecode
 from warpsweep.errors import exiting_on_errors
 
 app = typer.Typer(
@@ -239,6 +240,7 @@ def _names(sweeps: list[str] | None) -> list[str]:
 
 
 def main() -> None:
+    keep_bytecode()
     arguments, for_snakemake = sys.argv[1:], []
     # Split here, or the first of Snakemake's arguments would be taken for CONFIG.
     if arguments[:1] == ["run"] and "--" in arguments:

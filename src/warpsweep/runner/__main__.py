@@ -3,8 +3,10 @@
 import sys
 from pathlib import Path
 
+from warpsweep.bytecode import keep_bytecode
 from warpsweep.garbage_collection import importing
 
+keep_bytecode()
 with importing():
     from warpsweep.runner.job import main
 

@@ -3,10 +3,15 @@
 import sys
 from pathlib import Path
 
-from warpsweep.errors import exiting_on_errors
-from warpsweep.execution.slurm.submit import submit_for_plugin
-from warpsweep.execution.slurm.watchdog import statuses
-from warpsweep.store.folder import Results
+from warpsweep.bytecode import keep_bytecode
+from warpsweep.garbage_collection import importing
+
+keep_bytecode()
+with importing():
+    from warpsweep.errors import exiting_on_errors
+    from warpsweep.execution.slurm.submit import submit_for_plugin
+    from warpsweep.execution.slurm.watchdog import statuses
+    from warpsweep.store.folder import Results
 
 
 def main(results_dir: str, invocation: str, command: str, *arguments: str) -> None:

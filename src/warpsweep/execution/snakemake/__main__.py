@@ -2,8 +2,10 @@
 
 import runpy
 
+from warpsweep.bytecode import keep_bytecode
 from warpsweep.garbage_collection import collect_garbage_rarely, importing
 
+keep_bytecode()
 with importing():
     import snakemake.cli  # noqa: F401
 

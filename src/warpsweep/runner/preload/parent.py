@@ -121,8 +121,7 @@ class Parent:
             except OSError as error:
                 self._control.close()
                 raise failed(f"The program could not start: {error.filename}: {error.strerror}.") from None
-            job = {"modules": spec.modules, "first_on_path": spec.first_on_path, "name": name}
-            _send(self._control, job | {"bytecode": str(server.with_name("bytecode"))})
+            _send(self._control, {"modules": spec.modules, "first_on_path": spec.first_on_path, "name": name})
         descendants.spared.add(self._process.pid)
 
     def wait_until_ready(self, log: Path, limit_s: float) -> None:

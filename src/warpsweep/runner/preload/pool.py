@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from warpsweep import bytecode
 from warpsweep.hardware.memory import limit_bytes
 from warpsweep.hardware.selection import usable_cpus
 from warpsweep.planning.python_command import PythonCommand, parse
@@ -180,6 +181,7 @@ class Parents:
     def _server(self) -> Path:
         """A copy, since a container sees the job's scratch folder, and not warpsweep's own."""
         self._folder.mkdir()
+        shutil.copy(bytecode.__file__, self._folder)
         return Path(shutil.copy(Path(__file__).with_name("server.py"), self._folder))
 
     def _stop(self, parent: Parent) -> None:

@@ -92,15 +92,14 @@ def _loaded_libraries(name: str) -> list[ctypes.CDLL]:
     return [ctypes.CDLL(path) for path in paths]
 
 
-def _keep_bytecode(modules: list[str], folder: str) -> None:
-    """Where an installed package has no bytecode and cannot get any, every parent would compile it again."""
-    for name in modules:
-        spec = None if name.partition(".")[0] in sys.modules else importlib.util.find_spec(name.partition(".")[0])
-        if not (spec and spec.origin and spec.cached and "-packages/" in spec.origin) or os.path.exists(spec.cached):
-            continue
-        if sys.dont_write_bytecode or not os.access(os.path.dirname(spec.origin), os.W_OK):
-            sys.pycache_prefix, sys.dont_write_bytecode = folder, False
-            return
+def _keep_bytecode() -> None:
+    """By its path, since this Python may not have warpsweep. A container may let it write nowhere but beside that."""
+    folder = os.path.dirname(__file__)
+    spec = importlib.util.spec_from_file_location("bytecode", os.path.join(folder, "bytecode.py"))
+    assert spec is not None
+    assert spec.loader is not None
+    spec.loader.exec_module(bytecode := importlib.util.module_from_spec(spec))
+    bytecode.keep_bytecode(os.path.join(folder, "__pycache__"))
 
 
 def _why_not_to_fork() -> str | None:
@@ -304,7 +303,7 @@ def main() -> None:
     sys.modules["__main__"] = program = types.ModuleType("__main__")
     vars(program).update(__builtins__=builtins)
     sys.argv = arguments = _WatchedArguments([job["name"]])
-    _keep_bytecode(job["modules"], job["bytecode"])
+    _keep_bytecode()
     atexit.register(_shut_down)
     refusal = _import(job["modules"])
     sys.stdout.flush()
