@@ -147,7 +147,7 @@ def test_mistakes_are_refused_before_any_run(study, metrics, message):
         study.configure(f"sweeps: {{a: {{command: 'true', metrics: {metrics}}}}}").plan()
 
 
-@pytest.mark.parametrize("version", [0, 1])
+@pytest.mark.parametrize("version", [0, 1, 2])
 def test_runs_of_an_older_reading_are_corrected_or_marked_and_not_measured_again(study, version):
     sweeps = {
         "label": r"{command: 'echo time_ms=12', metrics: {t: {pattern: '=(\S+)', unit: s}}}",

@@ -54,7 +54,7 @@ def read(pattern, output):
         (r"([\d.]+)k it/s", "rate: 1.5k it/s", 1.5, "kit/s"),
         (r"IOPS=([\d.]+)", "read: IOPS=12.5k, BW=48.8MiB/s", 12500, "*k"),
         (r"size ([\d.]+)", "size 1.5kB", 1.5, "kB"),
-        (r"n ([\d.]+)", "n 1.5 k", 1.5, ""),
+        (r"n ([\d.]+)", "n 1.5 k", 1.5, "&k"),
         (r"n ([\d.]+)", "n 15keys", 15, ""),
         (r"n ([\d.]+)", "n 15m", 15, "!m"),
         # Durations.

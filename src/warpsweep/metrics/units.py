@@ -23,6 +23,9 @@ DOUBT_MARK = "?"
 TITLE_MARK = "^"
 # Starts a unit that cannot be converted, such as km.
 UNKNOWN_MARK = "!"
+# Starts a letter that may be a prefix, such as the M of "1.2 M". The value does not include it.
+LETTER_MARK = "&"
+_NAMELESS = (SUFFIX_MARK, TITLE_MARK, UNKNOWN_MARK, LETTER_MARK)
 DECIMAL = {"k": 10**3, "K": 10**3, "M": 10**6, "G": 10**9, "T": 10**12, "P": 10**15}
 BINARY = {f"{letter}i": 1024 ** ("KMGTP".index(letter.upper()) + 1) for letter in DECIMAL}
 PREFIXES = {"": 1, **DECIMAL, **BINARY}
@@ -210,7 +213,7 @@ def may_be_unit(word: str) -> bool:
 
 
 def is_unmarked(printed: str) -> bool:
-    return not printed.startswith((SUFFIX_MARK, LABEL_MARK, HINT_MARK, DOUBT_MARK, TITLE_MARK, UNKNOWN_MARK))
+    return not printed.startswith((LABEL_MARK, HINT_MARK, DOUBT_MARK, *_NAMELESS))
 
 
 def name_of(printed: str) -> str:
@@ -218,7 +221,7 @@ def name_of(printed: str) -> str:
     name = printed.lstrip(LABEL_MARK + HINT_MARK + DOUBT_MARK)
     if seconds := _SECONDS.get(name.lower()):
         return next(short for short, own in _SECONDS.items() if own == seconds)
-    return "" if name.startswith((SUFFIX_MARK, TITLE_MARK, UNKNOWN_MARK)) else name
+    return "" if name.startswith(_NAMELESS) else name
 
 
 def is_time(unit: str) -> bool:
@@ -272,6 +275,9 @@ def parse_quantity(text: str) -> tuple[float, str]:
 
 def in_unit(match: PatternMatch, unit: str) -> tuple[float, float | None]:
     """The match's value and resolution in the unit that its metric declares."""
+    if match.unit.startswith(LETTER_MARK):
+        ratio = _letter_ratio(match.unit.removeprefix(LETTER_MARK), unit)
+        return _scale(match.value, ratio), match.resolution and _scale(match.resolution, ratio)
     if not unit or not match.unit or match.unit == unit:
         return match.value, match.resolution
     if match.unit.startswith((TITLE_MARK, UNKNOWN_MARK)):
@@ -304,6 +310,21 @@ def read_in(match: PatternMatch, unit: str) -> tuple[float, float | None]:
     if not match.value:
         raise ValueError(f"the output gives it as 0 {match.unit}, which has no value in '{unit}'")
     return ratio / match.value, match.resolution and ratio * match.resolution / match.value / match.value
+
+
+def _letter_ratio(letter: str, unit: str) -> Fraction:
+    """The metric's unit settles it, if that is a bare prefix such as M, or repeats the letter as MB does."""
+    first, target = unit.partition(" ")[0], parse_declared(unit)
+    if (prefix := COUNT_NAMES.get(first.lower().removesuffix("s"), first)) in DECIMAL:
+        return Fraction(DECIMAL[letter], DECIMAL[prefix])
+    own = target.prefix if target and target.prefix else first if may_have_prefix(first) else ""
+    is_a_name = unit.lower() in ("kelvin", "tesla") or (is_time(unit) and letter != "k")
+    if is_a_name or DECIMAL.get(own[:1]) == DECIMAL[letter]:
+        return Fraction(1)
+    raise ValueError(
+        f"the '{letter}' after it may be a prefix, a unit or a name. If it is a prefix, give the metric a 'unit' with "
+        rf"it, such as {letter} or {letter}B. If not, write it in the pattern after the group, as in (\S+) {letter}"
+    )
 
 
 def _refuse_conflict(printed: str, unit: str) -> None:

@@ -25,7 +25,7 @@ TIMED_KINDS = ("screen", "confirm", "timed")
 MEASURED_KINDS = ("warmup", *TIMED_KINDS)
 
 # Raised whenever the same output may give another number, or none.
-READING_VERSION = 2
+READING_VERSION = 3
 
 # The label of a service's evidence.
 SERVICE = "the service"

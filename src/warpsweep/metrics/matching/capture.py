@@ -31,7 +31,7 @@ _HEXADECIMAL = re.compile(r"\b0[xX][0-9a-fA-F]+(?:\.[0-9a-fA-F]*)?(?:[pP][-+]?[0
 _MEMORY_WORD = re.compile(r" (?:(?:huge ?)?page|block|sector|byte)", re.IGNORECASE)
 # There, the B of 7B is a billion.
 _COUNT_BEFORE = re.compile(r"(?i)(?:param(?:eter)?s|tokens)[\s:=]*$")
-_COUNT_AFTER = re.compile(r"(?i)B (?:param|tokens)")
+_COUNT_AFTER = re.compile(r"(?i)B +(?:(?:total|(?:non-)?trainable) )?(?:param|tokens)")
 
 
 def number_span(match: Match) -> tuple[int, int]:
@@ -90,7 +90,7 @@ class Capture:
         if number.has_comma_groups and "," not in self.text:
             raise _one_or_several(number)
         is_joined = number.is_duration or ("," in number.text and "," not in self.text)
-        return self.text if is_joined else number.text
+        return self.text if is_joined else re.sub(r" (?=[kKMGT]i?$)", "", number.text)
 
     def read(self) -> PatternMatch:
         if typed := self._typed():
@@ -102,7 +102,7 @@ class Capture:
             unit_end = self.end
         if not self._holds_only(number.start, unit_end) or _WINDOWS_NOT_FINITE.match(self.line, number.end):
             raise self._no_number()
-        around = "" if unit else unit_around(self.line, number.start, number.end)
+        around = "" if unit else self._unit_around(number)
         if unit and self.end <= number.end and may_name_next(self.line, number.start, number.end):
             is_spelled = self._offset + unit_end <= self._match.end()
             unit, around = "", unit_or_name(self.line, number.start, unit, is_spelled=is_spelled)
@@ -115,7 +115,7 @@ class Capture:
         if unit == "B" and self._is_in_billions(number):
             return PatternMatch(value=float(f"{value:f}e9"), unit=units.BILLIONS, resolution=resolution * 1e9)
         if suffix := number.suffix:
-            if suffix in "KMG" and number.text[:-1].isdecimal() and _MEMORY_WORD.match(self.line, number.end):
+            if suffix in "KMG" and number.text[:-1].rstrip().isdecimal() and _MEMORY_WORD.match(self.line, number.end):
                 raise ValueError(f"'{number.text}' is ambiguous: its {suffix} may be a power of 1000 or of 1024")
             # The M of "size (MB): 512M" repeats the label's.
             is_repeated = around[1:2].upper() == suffix[0].upper() and not units.is_time(units.name_of(around))
@@ -126,6 +126,24 @@ class Capture:
             following, _ = unit_at(self.line, number.end + 1) if self.line[number.end + 1 :][:1] == " " else ("", 0)
             unit = letter + following if following and units.is_known(letter + following) else ""
         return PatternMatch(value=value, unit=unit or around, resolution=resolution)
+
+    def _unit_around(self, number: Printed) -> str:
+        """A letter that the pattern spells out, or takes into another group, is no prefix of the number."""
+        unit, letter = unit_around(self.line, number.start, number.end), number.end + 1
+        if unit.startswith(units.LETTER_MARK) and (
+            self._spells_out_prefix(number.end, letter + 1)
+            or any(start == self._offset + letter for start, _ in self._match.regs[1:])
+        ):
+            return unit_around(self.line, number.start, number.end, takes_letter=False)
+        return unit
+
+    def _spells_out_prefix(self, space: int, end: int) -> bool:
+        """Whether the pattern asks for the prefix after this space, and would take neither another one nor none."""
+        own = self.line[space + 1 : end]
+        others = ("million", "billion") if len(own) > 2 else (letter + own[1:] for letter in "kKMG")
+        return self._spells_out(space, end, "") and all(
+            self._spells_out(space + 1, end, other) for other in others if other[0].lower() != own[0].lower()
+        )
 
     def _comma(self) -> str:
         """What to put for an ambiguous comma. It stays a comma where nothing settles it."""
@@ -158,9 +176,10 @@ class Capture:
         return PatternMatch(value=value, unit=unit, resolution=resolution)
 
     def _is_in_billions(self, number: Printed) -> bool:
-        is_a_count = _COUNT_AFTER.match(self.line, number.end) or _COUNT_BEFORE.search(self.line, 0, number.start)
-        touches = self.line.startswith("B", number.end)
-        return bool(is_a_count) and touches and not self._spells_out(number.end, number.end + 1, "M")
+        """After a space, only a number with a fraction is, since bytes are whole."""
+        letter = number.end + ("." in number.text and self.line.startswith(" ", number.end))
+        is_a_count = _COUNT_AFTER.match(self.line, letter) or _COUNT_BEFORE.search(self.line, 0, number.start)
+        return bool(is_a_count) and self.line.startswith("B", letter) and not self._spells_out(letter, letter + 1, "M")
 
     def _spells_out(self, start: int, end: int, other: str) -> bool:
         """Whether the pattern asks for this text outside its group, so that `other` cannot stand in its place."""
@@ -235,8 +254,7 @@ class Capture:
         if character.isdecimal():
             return False
         if position == self.end and rest == number.parts.get("suffix") and rest.startswith(" "):
-            other = "billion" if number.suffix == "M" else "million"
-            return self._spells_out(position + 1, number.end, other)
+            return self._spells_out_prefix(position, number.end)
         if position == self.end:
             is_last_unit = number.is_duration and not re.search("[0-9]", rest)
             if is_last_unit or rest.startswith(number.parts.get("exponent", "\n")):

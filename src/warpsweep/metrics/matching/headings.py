@@ -1,7 +1,7 @@
 """Units that stand above their number: in its column's heading, or in a title."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 
 import regex
@@ -9,6 +9,7 @@ import regex
 from warpsweep.metrics import units
 from warpsweep.metrics.matching.labels import STATISTIC, unit_in_name
 from warpsweep.metrics.matching.prefixes import PREFIX, WithoutPrefixes
+from warpsweep.metrics.matching.titles import MAY_BE_TITLE, Section, indent_of, starts_a_section, title_unit
 
 _LONGEST_LINE = 1000
 _MOST_LINES_ABOVE = 10_000
@@ -28,11 +29,6 @@ _HEADINGS = (
 )
 # Searches backwards for a line that is no entry of a list: it has no digit, or ends with a colon or a word in brackets.
 _BREAK = regex.compile(r"(?rm)^(?:[^0-9\n]*|[^\n]*(?::|(?:[(\[]|\bin )[^\W\d_][^0-9\n()\[\]]{0,30}[)\]]?[^\w\n]*) *)\n")
-# As in "Results (times in ms)", "== Latency [us] ==" and "Unit: ms". In "took 12 (ms)", it is the number's own.
-_TITLE_UNIT = re.compile(
-    r"(?:(?<![0-9] )(?<![0-9])[(\[]|\bin |(?i:\bunits?)(?: ?[:=]| are| is) *)([^\W\d_][\w/]*)[)\]]?\W*$"
-)
-_TIMES_IN = re.compile(r"(?<=time |imes )in ([^\W\d_]+)\)")
 _FOR_ALL = regex.compile(r"(?rim)^\W*(?:note\W+)?all [a-z ]{0,30}s [a-z ]{0,30}\bin [^\n]{1,30}$")
 
 
@@ -64,6 +60,7 @@ class _Lines:
         self._found: dict[regex.Pattern[str], tuple[int, regex.Match[str] | None]] = {}
         self._titles: dict[int, tuple[str, int]] = {}
         self._unit_for_all: str | None = None
+        self._section: tuple[int, Section] | None = None
 
     def unit_above(self, start: int, end: int) -> str:
         text = self._text
@@ -81,7 +78,20 @@ class _Lines:
         if unit or text.startswith("%", end):
             return unit
         unit = self._unit_of_block(line_start, line, is_named=bool(re.search("[:=]", line[: span[0]])))
-        return unit or self._unit_of_list(line_start, line)
+        return unit or self._unit_of_list(line_start, line) or self._unit_of_section(line_start, line, start)
+
+    def _unit_of_section(self, line_start: int, line: str, position: int) -> str:
+        """From a title that other paragraphs may part from the number."""
+        if not (title := self._nearest(MAY_BE_TITLE, line_start, starts_a_section)):
+            return ""
+        if self._section is None or self._section[0] != title.start():
+            self._section = title.start(), Section(title)
+        section = self._section[1]
+        if not section.unit or not section.covers(position, line):
+            return ""
+        columns = len(_CELL.findall(line))
+        is_a_row = columns == len(_CELL.findall(section.first_line)) and _is_heading(section.title, columns)
+        return "" if is_a_row else section.unit
 
     def _unit_of_list(self, start: int, line: str) -> str:
         """From the title of lines that are not indented under it, or from a sentence such as "All times are in ms"."""
@@ -89,38 +99,39 @@ class _Lines:
         if above and above.end() not in self._titles:
             self._titles[above.end()] = self._title_of(above.end())
         unit, indent = self._titles[above.end()] if above else ("", 0)
-        if unit and _indent(line) >= indent:
+        if unit and indent_of(line) >= indent:
             return unit
         if self._unit_for_all is None:
             sentence = self._nearest(_FOR_ALL, start)
-            self._unit_for_all = _title_unit(sentence[0]) if sentence else ""
+            self._unit_for_all = title_unit(sentence[0]) if sentence else ""
         return self._unit_for_all
 
     def _title_of(self, list_start: int) -> tuple[str, int]:
         """Its unit, and the indentation below which a line has left the list. Rulers and names may come between."""
         first = self._text[list_start : list_start + _LONGEST_LINE].partition("\n")[0]
         for _, line in self._lines_above(list_start, _MOST_RULERS + 2):
-            # The unit of "size  time (ms)" is that of one column.
-            is_heading = line.rstrip().endswith((")", "]")) and _names(line, len(_CELL.findall(first)))
-            if (unit := "" if is_heading else _title_unit(line)) or re.search(r"[0-9]|:\s*$", line):
-                return unit, _indent(first) if re.search(r"[^\W\d]", first) else 0
+            is_heading = _is_heading(line, len(_CELL.findall(first)))
+            if (unit := "" if is_heading else title_unit(line)) or re.search(r"[0-9]|:\s*$", line):
+                return unit, indent_of(first) if re.search(r"[^\W\d]", first) else 0
         return "", 0
 
     def _unit_of_block(self, start: int, line: str, *, is_named: bool) -> str:
         """A block also holds counts, so its title gives only a hint."""
-        while (indent := _indent(line)) and (title := self._nearest(_less_indented(indent), start)):
+        while (indent := indent_of(line)) and (title := self._nearest(_less_indented(indent), start)):
             start, line = title.start(), title[0].rstrip()
             is_title = line.endswith(":") or (is_named and not re.search("[0-9]", line))
             if is_title and (unit := unit_in_name(line, takes_words=False)):
                 return units.HINT_MARK + unit[1:]
         return ""
 
-    def _nearest(self, kind: regex.Pattern[str], start: int) -> regex.Match[str] | None:
+    def _nearest(
+        self, kind: regex.Pattern[str], start: int, counts: Callable[[regex.Match[str]], bool] = bool
+    ) -> regex.Match[str] | None:
         """The nearest such line above. Only the lines since the last question are searched."""
         asked, known = self._found.get(kind, (0, None))
         if asked > start:
             asked, known = 0, None
-        line = kind.search(self._text, max(asked, start - _REACH), start) or known
+        line = next(filter(counts, kind.finditer(self._text, max(asked, start - _REACH), start)), known)
         self._found[kind] = (start, line)
         return line
 
@@ -154,18 +165,6 @@ class _Lines:
         return ""
 
 
-def _indent(line: str) -> int:
-    return len(line) - len(line.lstrip(" \t"))
-
-
-@lru_cache(maxsize=256)
-def _title_unit(line: str) -> str:
-    found = _TITLE_UNIT.search(line) or _TIMES_IN.search(line)
-    unit = found and unit_in_name(f"{line[: found.start()]}({found[1]})" if found[0][0] in "([" else f"in {found[1]}")
-    # A minimum, or a letter that names a variant.
-    return units.TITLE_MARK + unit[1:] if unit and not re.fullmatch("min|[^s]", unit[1:]) else ""
-
-
 @lru_cache(maxsize=64)
 def _less_indented(indent: int) -> regex.Pattern[str]:
     """Searches backwards, and passes over rulers."""
@@ -176,6 +175,11 @@ def _names(heading: str, columns: int) -> list[str]:
     """None unless there is one for each column."""
     splits = ([name[0].strip() for name in layout.finditer(heading)] for layout in _HEADINGS)
     return next((names for names in splits if len(names) == columns), [])
+
+
+def _is_heading(line: str, columns: int) -> bool:
+    """The unit of "size  time (ms)" is that of one column."""
+    return line.rstrip().endswith((")", "]")) and bool(_names(line, columns))
 
 
 @lru_cache(maxsize=1024)

@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 
 from warpsweep.metrics import units
+from warpsweep.metrics.matching.lone_letters import doubtful_prefix
 from warpsweep.metrics.matching.numbers import SCALES, unit_at
 from warpsweep.metrics.unknown_units import unknown_unit_at
 
@@ -29,7 +30,7 @@ _BETWEEN = re.compile(
     r"(?: ?/ ?-?[0-9][0-9.]*)+|[-\u2013][0-9.]+|(?: ?(?:\u00b1|\+/?-) ?| ?\()[0-9.]+(?:e-?[0-9]+)?%?\)?"
     r"|(?:,? +-?[0-9][0-9.]*)*[)\]]| (?i:cpu|wall|wall[- ]?clock|elapsed|total)(?= )"
 )
-_NEXT_WORD = re.compile(r" ?((?:(?:milli|micro|nano)[- ])?[^\W\d_]+)(?![\w-]| ?[:=])")
+_NEXT_WORD = re.compile(r" ?((?:(?:milli|micro|nano)[- ]|[mnu\u00b5] (?=sec))?[^\W\d_]+)(?![\w-]| ?[:=])")
 _DIVISOR = re.compile(r"/(?!\w+ ?[:=])")
 # In a cell or a JSON field of its own.
 _NEXT_CELL = re.compile(rf'(?:[ \t|,;]+|, ?"(?:time_)?units?": ?")({_NAME})(?:["\s]*(?:[|;}}]|$)|",|,\S)')
@@ -91,7 +92,7 @@ def _in_brackets(unit: str, label: str) -> str:
     return units.HINT_MARK + unit if units.may_be_unit(unit) else ""
 
 
-def unit_around(line: str, start: int, end: int) -> str:
+def unit_around(line: str, start: int, end: int, *, takes_letter: bool = True) -> str:
     """The marked unit of a number that no known unit follows."""
     if line.startswith("maxresident", end):
         return units.HINT_MARK + "KiB"
@@ -104,9 +105,11 @@ def unit_around(line: str, start: int, end: int) -> str:
     if unknown := unknown_unit_at(line, end):
         return units.UNKNOWN_MARK + unknown
     if prefix := _SPACED_PREFIX.match(line, end):
-        rate = (prefix[1] or SCALES[prefix[2].lower()]) + (following := unit_at(line, prefix.end())[0])
-        if ("/" in following or units.direction(None, following) == "higher") and units.is_known(rate):
-            return units.HINT_MARK + rate
+        whole = (prefix[1] or SCALES[prefix[2].lower()]) + (following := unit_at(line, prefix.end())[0])
+        if len(following) > 1 and not units.is_time(following) and units.is_known(whole):
+            return units.HINT_MARK + whole
+    if letter := doubtful_prefix(line, start, end) if takes_letter else "":
+        return units.LETTER_MARK + letter
     if (rest := _BETWEEN.match(line, end)) and (unit := unit_at(line, rest.end())[0]):
         return units.HINT_MARK + unit
     before = line[max(0, start - _LONGEST_LABEL) : start]

@@ -38,7 +38,12 @@ _EXPONENT = (
     rf"|(?:{_LONG_FRACTION})[-+][1-3][0-9]{{2}}(?![0-9.])"
 )
 SCALES = {**units.COUNT_NAMES, "mln": "M", "mio": "M", "bn": "G"}
-_SUFFIX = rf"(?:[kKMGT]|[KMGT]i| ?(?i:(?:{'|'.join(SCALES)})s?))(?!\w)"
+# A plural that is no unit, and no label of a later number. Julia prints "1.23 k allocations: 45 KiB".
+_COUNTED = (
+    r"(?:[CG]PU )?allocations"
+    r"|(?!(?i:[a-z]ps|flops|iops|bytes|bits|watts|joules|volts)\b)[a-z]{2,}[^\Wsui]s\b(?! ?/| per |[ :=]+[-.]?[0-9])"
+)
+_SUFFIX = rf"(?:[kKMGT]| ?[KMGT]i| [kMG](?= (?:{_COUNTED}))| ?(?i:(?:{'|'.join(SCALES)})s?))(?!\w)"
 _AMOUNT = r"[0-9]+(?:[.,][0-9]+)?"
 _DAYS, _HOURS = r"[0-9]+(?:d| ?days?)", r"[0-9]+(?: ?h| ?hrs?| ?hours?)"
 _MINUTES, _SECONDS = r"[0-9]+(?:m| m(?= [0-9.]+ s\b)| ?mins?| ?minutes?)", rf"{_AMOUNT}(?: ?s| ?secs?| ?seconds?)"
@@ -117,9 +122,9 @@ class Printed:
 
     @property
     def suffix(self) -> str:
-        """The M of "1.5M" and of "1.5 million"."""
-        printed = self.parts.get("suffix", "")
-        return SCALES.get(printed.strip().lower().removesuffix("s"), printed)
+        """The M of "1.5M", "1.5 M rows" and "1.5 million"."""
+        printed = self.parts.get("suffix", "").strip()
+        return SCALES.get(printed.lower().removesuffix("s"), printed)
 
     @property
     def is_list(self) -> bool:

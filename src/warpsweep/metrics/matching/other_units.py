@@ -41,7 +41,7 @@ def _template(match: Match) -> tuple[str, list[str], list[int]]:
     end = text.find("\n", start) % (len(text) + 1)
     parts, printed, spelled = ["^"], list[str](), []
     for word in _WORDS.finditer(text, start, end) if end - start <= _LONGEST_LINE else ():
-        if word["digit"] and units.is_known(word["word"]):
+        if word["digit"] and (units.is_known(word["word"]) or word["word"] in units.PREFIXES):
             is_in_a_group = any(left <= word.start("word") < right for left, right in match.regs[1:])
             spelled += [len(printed)] * (match.start() <= word.start("word") < match.end() and not is_in_a_group)
             printed.append(word["word"])
@@ -58,7 +58,8 @@ def _in_other_units(like: str, printed: list[str], text: str, start: int) -> Ite
 
 def _is_alike(other: str, unit: str) -> bool:
     """tqdm turns it/s into s/it."""
-    return other != unit and (units.convert(1, other, unit) is not None or other.split("/")[::-1] == unit.split("/"))
+    is_scaled = units.convert(1, other, unit) is not None or {other, unit} <= units.PREFIXES.keys()
+    return other != unit and (is_scaled or other.split("/")[::-1] == unit.split("/"))
 
 
 def _matches(match: Match, line: str) -> bool:

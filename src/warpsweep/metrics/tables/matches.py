@@ -13,6 +13,7 @@ from warpsweep.metrics import units
 from warpsweep.metrics.matching.capture import Capture
 from warpsweep.metrics.matching.gaps import failed_row, gaps_like, is_count, longer_row
 from warpsweep.metrics.matching.headings import Headings
+from warpsweep.metrics.matching.lone_letters import doubtful_prefix
 from warpsweep.metrics.matching.numbers import ANY_TYPED, unit_at
 from warpsweep.metrics.matching.other_forms import other_forms
 from warpsweep.metrics.matching.other_units import refuse_other_units
@@ -28,6 +29,7 @@ COLUMN = "column"
 _ZEROS = str.maketrans("123456789", "0" * 9)
 # Whether these join two numbers depends on their digits, as in 1:30 and 1:75.
 _JOINED_DIGITS = re.compile(r"0[:,]0")
+_SPACED_LETTER = re.compile(r" ([kKMGT]i?)\b")
 _CONTEXT = 40
 # Enough to hold the label that names a number's unit.
 _CONTEXT_BEFORE = 200
@@ -65,7 +67,9 @@ class _Numbers:
             return str(error)
         first, last = (position - left for position in capture.number_span)
         is_inside = first >= 0 and last < len(shape) + (len(shape) - (end - left) < _CONTEXT)
-        if is_inside and not _JOINED_DIGITS.search(shape, max(0, first - 2), last + 2):
+        # The digits alone do not give the value of 7B parameters.
+        is_plain = is_inside and found.unit != units.BILLIONS
+        if is_plain and not _JOINED_DIGITS.search(shape, max(0, first - 2), last + 2):
             self._known[key] = (first, last, found.unit)
         return Number(found.value, found.unit or self._headings.unit_above(*capture.number_span), found.resolution)
 
@@ -215,6 +219,10 @@ def _refuse_several_units(matches: list[Match], group: str, axis: str) -> None:
     printed = set()
     for match in (match for match in matches if (match.groupdict().get(group) or " ")[-1].isdecimal()):
         unit, end = unit_at(match.string, match.end(group))
+        if not unit and (letter := _SPACED_LETTER.match(match.string, match.end(group))):
+            capture = Capture(match, group)
+            is_apart = capture.number_span[1] == letter.start()
+            unit, end = doubtful_prefix(capture.line, capture.start, capture.end) if is_apart else "", letter.end()
         if unit and not any(left < end <= right for left, right in match.regs[1:]):
             printed.add(unit)
     if len(printed) > 1:
@@ -225,6 +233,6 @@ def _label(match: Match, group: str, axis: str) -> Value:
     r"""(\d+) takes only the 5 of 0.5, and the label is the whole number."""
     text, (start, end) = match[group], match.span(group)
     neighbours = match.string[max(0, start - 1) : start] + match.string[end : end + 1]
-    if PLAIN.fullmatch(text) and neighbours.strip():
+    if PLAIN.fullmatch(text) and (neighbours.strip() or _SPACED_LETTER.match(match.string, end)):
         text = Capture(match, group).whole_text()
     return label_in(text, axis)
