@@ -3,8 +3,8 @@
 import pytest
 from support.tables import metric, rows
 
+from warpsweep.metrics.marks import name_of
 from warpsweep.metrics.patterns import match_last
-from warpsweep.metrics.units import name_of
 
 FIO = """\
   read: IOPS=4946, BW=19.3MiB/s (20.3MB/s)(4096KiB/207msec)

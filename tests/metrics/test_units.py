@@ -1,7 +1,8 @@
 import pytest
 
+from warpsweep.metrics.declared_units import in_unit
 from warpsweep.metrics.patterns import match_last
-from warpsweep.metrics.units import convert, direction, in_unit, is_known, is_time, parse_quantity
+from warpsweep.metrics.units import convert, direction, is_known, is_time, parse_quantity
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 import re
 
-from warpsweep.metrics import units
+from warpsweep.metrics import marks, units
 from warpsweep.metrics.matching.capture import Capture, number_span
 from warpsweep.metrics.matching.gaps import gaps_like, is_prose, is_word
 from warpsweep.metrics.matching.headings import Headings
@@ -95,7 +95,7 @@ def _match_last(written: str, output: str) -> PatternMatch | None:
     # Reading a match costs far more than comparing its surroundings.
     distinct = {output[max(0, match.start() - 20) : match.end() + 20]: match for match in matches if match is not last}
     others = {(other.value, other.unit) for other in map(_readable, distinct.values()) if other}
-    own, names = units.name_of(found.unit), sorted({units.name_of(unit) for _, unit in others})
+    own, names = marks.name_of(found.unit), sorted({marks.name_of(unit) for _, unit in others})
     return PatternMatch(
         value=found.value,
         unit=found.unit or Headings(output).unit_above(*span),

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from warpsweep.masking import mask
-from warpsweep.metrics import units
+from warpsweep.metrics import declared_units, marks, units
 from warpsweep.model.measurement import Measurement, PatternMatch
 from warpsweep.model.wanted import WantedMetric
 from warpsweep.text import quoted
@@ -62,9 +62,9 @@ def taken(take: str, values: Sequence[float]) -> float:
 def printed_unit(samples: Sequence[Sample]) -> str:
     """The first one. It stands in where a metric declares none, so that 900 us and 1.1 ms are never mixed."""
     printed = dict.fromkeys(sample.unit for sample in samples if isinstance(sample, Number))
-    labelled = [name for name in dict.fromkeys(map(units.name_of, printed)) if units.is_known(name)]
+    labelled = [name for name in dict.fromkeys(map(marks.name_of, printed)) if units.is_known(name)]
     # A unit from a label is the metric's only where the labels differ.
-    return next(filter(units.is_unmarked, filter(None, printed)), labelled[0] if labelled[1:] else "")
+    return next(filter(marks.is_unmarked, filter(None, printed)), labelled[0] if labelled[1:] else "")
 
 
 def measurement_of(
@@ -116,10 +116,12 @@ def _refuse_odd_lines(take: str, samples: Sequence[Number], values: Sequence[flo
 
 
 def _label_unit(samples: Sequence[Sample]) -> str:
-    return units.name_of(next((sample.unit for sample in samples if isinstance(sample, Number) and sample.unit), ""))
+    return marks.name_of(next((sample.unit for sample in samples if isinstance(sample, Number) and sample.unit), ""))
 
 
 def _in_unit(number: Number, unit: str) -> tuple[float, float | None]:
     if not number.unit or number.unit == unit:
         return number.value, number.resolution
-    return units.read_in(PatternMatch(value=number.value, unit=number.unit, resolution=number.resolution), unit)
+    return declared_units.read_in(
+        PatternMatch(value=number.value, unit=number.unit, resolution=number.resolution), unit
+    )

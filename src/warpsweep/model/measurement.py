@@ -70,7 +70,7 @@ class PatternMatch(BaseModel, frozen=True):
 
     value: FiniteFloat
     # The known unit that followed the number, if any. A duration such as 1m2.5s is in seconds.
-    # A suffix, and a unit from the number's label, start with one of the marks in metrics/units.py.
+    # A suffix, and a unit from the number's label, start with one of the marks in metrics/marks.py.
     unit: str = ""
     resolution: float | None = None
     # Whether earlier matches had other values.

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from warpsweep.metrics.units import convert_limit
+from warpsweep.metrics.declared_units import convert_limit
 from warpsweep.model.study import Expectation
 from warpsweep.units import format_beside
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Iterable, Mapping
 
-from warpsweep.metrics.units import convert, convert_limit
+from warpsweep.metrics.declared_units import convert_limit
+from warpsweep.metrics.units import convert
 from warpsweep.model.study import Expectation
 from warpsweep.units import Value, as_text, format_beside
 

@@ -7,7 +7,7 @@ from itertools import islice
 import regex
 
 from warpsweep.masking import mask
-from warpsweep.metrics import units
+from warpsweep.metrics import marks, units
 from warpsweep.metrics.matching.commas import groups_digits, stated_comma
 from warpsweep.metrics.matching.labels import is_per_second, may_name_next, unit_around, unit_or_name
 from warpsweep.metrics.matching.numbers import TYPED, Printed, numbers_in, unit_at
@@ -107,20 +107,20 @@ class Capture:
             is_spelled = self._offset + unit_end <= self._match.end()
             unit, around = "", unit_or_name(self.line, number.start, unit, is_spelled=is_spelled)
         elif units.is_size(unit) and not number.suffix and is_per_second(self.line[: number.start]):
-            unit, around = "", f"{units.LABEL_MARK}{unit}/s"
+            unit, around = "", f"{marks.LABEL_MARK}{unit}/s"
         self._check_commas(number, unit or around)
         for qualifier in qualifiers(self.line, number.start, number.end, has_unit=bool(unit)):
             if not self._spells_out(qualifier.position, qualifier.position + 1, "#"):
                 raise ValueError(qualifier.problem)
         if unit == "B" and self._is_in_billions(number):
-            return PatternMatch(value=float(f"{value:f}e9"), unit=units.BILLIONS, resolution=resolution * 1e9)
+            return PatternMatch(value=float(f"{value:f}e9"), unit=marks.BILLIONS, resolution=resolution * 1e9)
         if suffix := number.suffix:
             if suffix in "KMG" and number.text[:-1].rstrip().isdecimal() and _MEMORY_WORD.match(self.line, number.end):
                 raise ValueError(f"'{number.text}' is ambiguous: its {suffix} may be a power of 1000 or of 1024")
             # The M of "size (MB): 512M" repeats the label's.
-            is_repeated = around[1:2].upper() == suffix[0].upper() and not units.is_time(units.name_of(around))
-            is_labelled = around.startswith(units.LABEL_MARK) or units.is_time(units.name_of(around))
-            unit = unit or (around if is_labelled and not is_repeated else units.SUFFIX_MARK + suffix)
+            is_repeated = around[1:2].upper() == suffix[0].upper() and not units.is_time(marks.name_of(around))
+            is_labelled = around.startswith(marks.LABEL_MARK) or units.is_time(marks.name_of(around))
+            unit = unit or (around if is_labelled and not is_repeated else marks.SUFFIX_MARK + suffix)
         elif not unit and (letter := self.line[number.end : number.end + 1]) in units.DECIMAL:
             # The pattern spells out the k of "1.5k it/s", so that belongs to the unit.
             following, _ = unit_at(self.line, number.end + 1) if self.line[number.end + 1 :][:1] == " " else ("", 0)
@@ -130,7 +130,7 @@ class Capture:
     def _unit_around(self, number: Printed) -> str:
         """A letter that the pattern spells out, or takes into another group, is no prefix of the number."""
         unit, letter = unit_around(self.line, number.start, number.end), number.end + 1
-        if unit.startswith(units.LETTER_MARK) and (
+        if unit.startswith(marks.LETTER_MARK) and (
             self._spells_out_prefix(number.end, letter + 1)
             or any(start == self._offset + letter for start, _ in self._match.regs[1:])
         ):

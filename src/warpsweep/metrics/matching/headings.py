@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import regex
 
-from warpsweep.metrics import units
+from warpsweep.metrics import marks
 from warpsweep.metrics.matching.labels import STATISTIC, unit_in_name
 from warpsweep.metrics.matching.prefixes import PREFIX, WithoutPrefixes
 from warpsweep.metrics.matching.titles import MAY_BE_TITLE, Section, indent_of, starts_a_section, title_unit
@@ -121,7 +121,7 @@ class _Lines:
             start, line = title.start(), title[0].rstrip()
             is_title = line.endswith(":") or (is_named and not re.search("[0-9]", line))
             if is_title and (unit := unit_in_name(line, takes_words=False)):
-                return units.HINT_MARK + unit[1:]
+                return marks.HINT_MARK + unit[1:]
         return ""
 
     def _nearest(

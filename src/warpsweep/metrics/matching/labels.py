@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from warpsweep.metrics import units
+from warpsweep.metrics import marks, units
 from warpsweep.metrics.matching.lone_letters import doubtful_prefix
 from warpsweep.metrics.matching.numbers import SCALES, unit_at
 from warpsweep.metrics.unknown_units import unknown_unit_at
@@ -59,11 +59,11 @@ def unit_in_name(name: str, *, takes_words: bool = True) -> str:
         is_sure = word["in"] or unit != word["unit"]
         is_taken = "/" not in unit and _AFTER_A_NUMBER.search(name, 0, word.start())
         if not is_taken and (is_sure or (takes_words and not _NO_UNIT.fullmatch(unit))) and units.may_be_unit(unit):
-            return units.HINT_MARK + unit
+            return marks.HINT_MARK + unit
     *others, last = _NAME_PARTS.split(name.rpartition(" ")[2])
     # The capitals of bw_Gbps are the unit's own, and those of TIME_MS and sizeMb are not.
     if others and name.endswith(f"_{last}") and not last.isupper() and not last.islower() and units.is_known(last):
-        return units.HINT_MARK + last
+        return marks.HINT_MARK + last
     others, last = [part.lower() for part in others], last.lower()
     if others[1:] and others[-1] == "per":
         last = f"{others[-2]}/{last}"
@@ -71,7 +71,7 @@ def unit_in_name(name: str, *, takes_words: bool = True) -> str:
         last = f"{others[-1]}/s"
     elif not others or (last != "s" and _NO_UNIT.fullmatch(last)):
         return ""
-    return units.HINT_MARK + last if units.may_be_unit(last) else ""
+    return marks.HINT_MARK + last if units.may_be_unit(last) else ""
 
 
 def is_statistic(name: str) -> bool:
@@ -81,41 +81,41 @@ def is_statistic(name: str) -> bool:
 def _in_brackets(unit: str, label: str) -> str:
     # GNU time's kbytes have 1024 bytes.
     if unit == "kbytes" and "resident set" in label:
-        return units.LABEL_MARK + "KiB"
+        return marks.LABEL_MARK + "KiB"
     is_plural = unit == "s" and label[-1:].isalpha()
     if (is_plural or unit.lower() in ("min", "second")) and not _OF_TIME.search(label):
         return ""
     if unit.lower() == "min":
-        return units.HINT_MARK + "min"
+        return marks.HINT_MARK + "min"
     if units.is_known(unit) and len(unit) > 1:
-        return units.LABEL_MARK + unit
-    return units.HINT_MARK + unit if units.may_be_unit(unit) else ""
+        return marks.LABEL_MARK + unit
+    return marks.HINT_MARK + unit if units.may_be_unit(unit) else ""
 
 
 def unit_around(line: str, start: int, end: int, *, takes_letter: bool = True) -> str:
     """The marked unit of a number that no known unit follows."""
     if line.startswith("maxresident", end):
-        return units.HINT_MARK + "KiB"
+        return marks.HINT_MARK + "KiB"
     word = _NEXT_WORD.match(line, end)
     # A known one that was not taken labels the next number, unless an unknown divisor follows it.
     is_free = word and (_DIVISOR.match(line, word.end()) or not units.is_known(word[1]))
     if word and is_free and units.may_be_unit(name := re.sub("[- ]", "", word[1])):
         divisor = re.match(r"/\w+", line[word.end() :])
-        return units.HINT_MARK + name + (divisor[0] if divisor and units.two_times(name + divisor[0]) else "")
+        return marks.HINT_MARK + name + (divisor[0] if divisor and units.two_times(name + divisor[0]) else "")
     if unknown := unknown_unit_at(line, end):
-        return units.UNKNOWN_MARK + unknown
+        return marks.UNKNOWN_MARK + unknown
     if prefix := _SPACED_PREFIX.match(line, end):
         whole = (prefix[1] or SCALES[prefix[2].lower()]) + (following := unit_at(line, prefix.end())[0])
         if len(following) > 1 and not units.is_time(following) and units.is_known(whole):
-            return units.HINT_MARK + whole
+            return marks.HINT_MARK + whole
     if letter := doubtful_prefix(line, start, end) if takes_letter else "":
-        return units.LETTER_MARK + letter
+        return marks.LETTER_MARK + letter
     if (rest := _BETWEEN.match(line, end)) and (unit := unit_at(line, rest.end())[0]):
-        return units.HINT_MARK + unit
+        return marks.HINT_MARK + unit
     before = line[max(0, start - _LONGEST_LABEL) : start]
     cell = _NEXT_CELL.match(line, end) or _CELL_BEFORE.search(before)
     if cell and units.is_known(cell[1]) and (cell[1] == "s" or not _NO_UNIT.fullmatch(cell[1])):
-        return units.HINT_MARK + cell[1]
+        return marks.HINT_MARK + cell[1]
     return _unit_of_label(before)
 
 
@@ -168,10 +168,10 @@ def unit_or_name(line: str, start: int, word: str, *, is_spelled: bool) -> str:
     if name is None or (
         "/" not in name[1] and _AFTER_A_NUMBER.search(before, 0, name.start()) and units.is_known(name[1])
     ):
-        return units.HINT_MARK + word
+        return marks.HINT_MARK + word
     if own := _unit_of_label(before):
         return own
     is_time_for_each = units.is_time(word) and "/" in word
     if is_time_for_each and _is_among_pairs(line, start):
         return ""
-    return (units.HINT_MARK if is_spelled and not is_time_for_each else units.DOUBT_MARK) + word
+    return (marks.HINT_MARK if is_spelled and not is_time_for_each else marks.DOUBT_MARK) + word

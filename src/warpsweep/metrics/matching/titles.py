@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import regex
 
-from warpsweep.metrics import units
+from warpsweep.metrics import marks, units
 from warpsweep.metrics.matching.labels import STATISTIC, unit_in_name
 
 # As in "Results (times in ms)", "== Latency [us] ==" and "Unit: ms". In "took 12 (ms)", it is the number's own.
@@ -31,7 +31,7 @@ def title_unit(line: str) -> str:
     found = _TITLE_UNIT.search(line) or _TIMES_IN.search(line)
     unit = found and unit_in_name(f"{line[: found.start()]}({found[1]})" if found[0][0] in "([" else f"in {found[1]}")
     # A minimum, or a letter that names a variant.
-    return units.TITLE_MARK + unit[1:] if unit and not re.fullmatch("min|[^s]", unit[1:]) else ""
+    return marks.TITLE_MARK + unit[1:] if unit and not re.fullmatch("min|[^s]", unit[1:]) else ""
 
 
 def starts_a_section(line: regex.Match[str]) -> bool:

@@ -9,7 +9,7 @@ from itertools import islice
 
 import regex
 
-from warpsweep.metrics import units
+from warpsweep.metrics import marks, units
 from warpsweep.metrics.matching.capture import Capture
 from warpsweep.metrics.matching.gaps import failed_row, gaps_like, is_count, longer_row
 from warpsweep.metrics.matching.headings import Headings
@@ -68,7 +68,7 @@ class _Numbers:
         first, last = (position - left for position in capture.number_span)
         is_inside = first >= 0 and last < len(shape) + (len(shape) - (end - left) < _CONTEXT)
         # The digits alone do not give the value of 7B parameters.
-        is_plain = is_inside and found.unit != units.BILLIONS
+        is_plain = is_inside and found.unit != marks.BILLIONS
         if is_plain and not _JOINED_DIGITS.search(shape, max(0, first - 2), last + 2):
             self._known[key] = (first, last, found.unit)
         return Number(found.value, found.unit or self._headings.unit_above(*capture.number_span), found.resolution)

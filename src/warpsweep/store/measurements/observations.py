@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from warpsweep.metrics.joining import in_unit
-from warpsweep.metrics.units import is_known, name_of
+from warpsweep.metrics.marks import name_of
+from warpsweep.metrics.units import is_known
 from warpsweep.model.measurement import (
     FORKED_PREFIX,
     TRACE_PREFIX,

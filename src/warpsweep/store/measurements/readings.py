@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from warpsweep import expressions
 from warpsweep.errors import full_stop
-from warpsweep.metrics import units
+from warpsweep.metrics import declared_units, marks, units
 from warpsweep.metrics.formulas import with_formulas
 from warpsweep.metrics.joining import converted, joined
 from warpsweep.metrics.patterns import match_last, no_match
@@ -148,7 +148,7 @@ def _from_matches(run: Run, metric: WantedMetric, matches: Matches) -> Measureme
     absent, has_ranks = no_match(metric.pattern or ""), bool(run.process.ranks)
     # Every client must print it, but often only one rank does.
     given = {copy: match for copy, match in enumerate(matches) if match != absent or not has_ranks} or {0: absent}
-    printed_units = {units.name_of(match.unit) for match in given.values() if not isinstance(match, str)}
+    printed_units = {marks.name_of(match.unit) for match in given.values() if not isinstance(match, str)}
     if not metric.unit and len(printed_units) > 1:
         listed = " and ".join(sorted(unit or "no unit" for unit in printed_units))
         raise _NoMetricError(f"No metric '{metric.name}': the program's copies print it in {listed}. Give it a 'unit'.")
@@ -157,7 +157,7 @@ def _from_matches(run: Run, metric: WantedMetric, matches: Matches) -> Measureme
         try:
             if isinstance(match, str):
                 raise ValueError(match)
-            numbers.append(units.read_in(match, metric.unit))
+            numbers.append(declared_units.read_in(match, metric.unit))
         except ValueError as error:
             whose = f" of rank {copy}" if has_ranks and match != absent else ""
             raise _NoMetricError(f"No metric '{metric.name}'{whose}: {error}.") from None
@@ -178,7 +178,9 @@ def _in_declared_unit(measurement: Measurement, unit: str) -> Measurement:
         return measurement.model_copy(update={"unit": unit})
     try:
         return converted(
-            measurement, unit, lambda value: units.in_unit(PatternMatch(value=value, unit=measurement.unit), unit)[0]
+            measurement,
+            unit,
+            lambda value: declared_units.in_unit(PatternMatch(value=value, unit=measurement.unit), unit)[0],
         )
     except ValueError as error:
         raise _NoMetricError(
