@@ -11,11 +11,12 @@ import pytest
 from support.tools import need, need_program
 
 from warpsweep import doctor, sdk
-from warpsweep.doctor import checks, cluster, devices, packages, storage, tools
+from warpsweep.doctor import checks, cluster, devices, loaders, packages, storage, tools
 from warpsweep.hardware.filesystems import file_system
 from warpsweep.hardware.gpus import read_inventory
 from warpsweep.hardware.inventory import Gpu, Inventory
 from warpsweep.plugins import WORKLOADS, Plugin
+from warpsweep.workloads.load import LoaderKind
 
 GPUS = (Gpu(index=0, model="NVIDIA H100", uuid="GPU-a"), Gpu(index=1, model="NVIDIA H100", uuid="M", mig="1g.10gb"))
 NODE = devices.Machine(Inventory(gpus=GPUS, driver="570.1", cuda="12.8"), [])
@@ -48,7 +49,8 @@ def test_each_gap_says_what_it_rules_out_and_what_to_do_and_nothing_is_left_behi
     found = {check["name"]: check for check in json.loads(study.warpsweep("doctor", "--json"))["checks"]}
     assert {"gpus", "driver", "cuda", "mig", "mps", "ncu permission", "gds", "page cache", "cupy"} <= set(found)
     gaps = [check for check in found.values() if check["status"] == "gap"]
-    assert {"nvcc", "nsys", "ncu", "mpi", "slurm"} <= {check["name"] for check in gaps}
+    assert {"safetensors", "instanttensor", "fastsafetensors", "runai-model-streamer"} <= set(found)
+    assert {"cc", "nvcc", "nsys", "ncu", "mpi", "slurm"} <= {check["name"] for check in gaps}
     assert all(check["rules_out"] and check["remedy"] for check in gaps), gaps
     text = study.warpsweep("doctor")
     assert all(check["rules_out"] in text for check in gaps if check["name"] != "page cache")
@@ -91,7 +93,7 @@ def test_a_real_cluster_and_then_its_absent_controller(slurm, study):
     assert report()["slurm"]["status"] == "gap"
 
 
-@pytest.mark.parametrize("name", ["nvcc", "nsys"])
+@pytest.mark.parametrize("name", ["cc", "nvcc", "nsys"])
 def test_a_real_programs_version_is_read(name):
     need_program(name)
     check = getattr(tools, name)()
@@ -156,6 +158,19 @@ def test_packages_are_those_of_the_workloads_and_must_fit_the_driver(tmp_path, m
     assert (absent.status, absent.rules_out) == ("gap", "`w` with `loader: other` on a GPU.")
     assert (planted.status, planted.found) == ("gap", "2.0, for CUDA 13, and the driver runs CUDA 12.")
     assert packages.checks("13.0")[1].status == "ok"
+
+
+def test_a_loaders_package_must_be_there_and_new_enough(tmp_path, monkeypatch):
+    wanted = {"own": None, "absent": "absent-package>=1", "old": "planted>=2.1", "new": "planted>=1.9"}
+    monkeypatch.setattr(loaders, "LOADERS", {name: LoaderKind(name, "", requirement=wanted[name]) for name in wanted})
+    (tmp_path / "planted-2.0rc1.dist-info").mkdir()
+    (tmp_path / "planted-2.0rc1.dist-info/METADATA").write_text("Name: planted\nVersion: 2.0rc1\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    absent, old, new = loaders.checks()
+    assert (absent.status, absent.rules_out) == ("gap", "`load` with `loader: absent`.")
+    assert "pip install 'absent-package>=1'" in absent.remedy
+    assert (old.status, old.found) == ("gap", "2.0rc1, and the loader needs >=2.1.")
+    assert (new.name, new.status, new.found) == ("planted", "ok", "2.0rc1")
 
 
 @pytest.mark.parametrize(("cuda", "status"), [("None", "gap"), ("'12.8'", "ok"), ("'13.0'", "gap")])

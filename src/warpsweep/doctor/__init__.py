@@ -3,7 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from warpsweep.doctor import cluster, devices, packages, storage, tools, watching
+from warpsweep.doctor import cluster, devices, loaders, packages, storage, tools, watching
 from warpsweep.doctor.checks import Check
 from warpsweep.hardware.gpus import read_inventory
 
@@ -11,9 +11,9 @@ from warpsweep.hardware.gpus import read_inventory
 def examine(folder: Path) -> list[Check]:
     """`folder` stands for the file system that a study's files are on."""
     # Each of these waits for another program.
-    with ThreadPoolExecutor(max_workers=5) as pool:
+    with ThreadPoolExecutor(max_workers=6) as pool:
         slurm, mpi = pool.submit(cluster.slurm_checks), pool.submit(tools.mpi)
-        programs = [pool.submit(check) for check in (tools.nvcc, tools.nsys, tools.ncu)]
+        programs = [pool.submit(check) for check in (tools.cc, tools.nvcc, tools.nsys, tools.ncu)]
         inventory = read_inventory()
         slurm_results, found = slurm.result()
         machine = devices.Machine(inventory, cluster.gpu_types(found))
@@ -26,5 +26,6 @@ def examine(folder: Path) -> list[Check]:
             watching.file_watching(),
             mpi.result(),
             *packages.checks(inventory.cuda),
+            *loaders.checks(),
             *slurm_results,
         ]

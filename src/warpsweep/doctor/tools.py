@@ -1,4 +1,4 @@
-"""The programs that sweeps use: the compiler, the profilers and MPI's launchers."""
+"""The programs that sweeps use: the compilers, the profilers and MPI's launchers."""
 
 import re
 import shutil
@@ -6,7 +6,7 @@ import shutil
 from warpsweep.doctor.checks import Check, ProgramError, output_of
 from warpsweep.execution.slurm.commands import real_environment
 
-_VERSION = re.compile(r"(?i:version|release|\(Open MPI\)):?\s+([0-9]+(?:\.[0-9]+)+)")
+_VERSION = re.compile(r"(?i:version|release|\(Open MPI\)|^\S*cc \([^()]*\)):?\s+([0-9]+(?:\.[0-9]+)+)")
 
 
 def _program(name: str, rules_out: str, remedy: str) -> Check:
@@ -18,6 +18,11 @@ def _program(name: str, rules_out: str, remedy: str) -> Check:
         return Check(name, "gap", str(error), rules_out, f"Fix or replace {path}.", {"path": path})
     data = {"path": path, "version": version and version[1]}
     return Check(name, "ok", f"{version[1]}, {path}" if version else path, data=data)
+
+
+def cc() -> Check:
+    remedy = "Install a C compiler such as GCC, or load its module in `setup`."
+    return _program("cc", "`load` with `loader: pinned`.", remedy)
 
 
 def nvcc() -> Check:
