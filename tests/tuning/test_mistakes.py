@@ -20,6 +20,7 @@ def search(study, *keys):
 def test_a_missing_command_stops_a_search(study):
     tried, why = search(study, "shell: no-such-program $a")
     assert (tried, "stopped early" in why, "code 127" in why) == (20, True, True)
+    assert ("a mistake in the config" in why, "an 'infeasible' pattern" in why) == (True, True)
 
 
 @pytest.mark.slow

@@ -42,5 +42,7 @@ def why_to_stop(screenings: Sequence[Stage]) -> str:
         return ""
     return (
         f"The search stopped early, since {len(failed):,} settings failed and none gave a result. "
-        f"{commonest_reason(failed)} If that failure is expected, name it under 'infeasible'."
+        f"{commonest_reason(failed)} The likely cause is a mistake in the config, not these settings. "
+        "Fix the cause, and run again to go on with the search. If they are expected to fail, "
+        "give the sweep an 'infeasible' pattern that matches their output or this reason."
     )
