@@ -1,3 +1,4 @@
+import re
 import sys
 
 import pytest
@@ -30,6 +31,26 @@ def outcome_of(results):
 def groups_of(results):
     problems = group_problems(outcome_of(results).sweeps[0].points)
     return {problem.cause: [point.label for point in problem.points] for problem in problems}
+
+
+@pytest.mark.parametrize("shown", [("64Ki", "256Ki"), ("65537", "262144")])
+def test_problems_write_an_axis_as_the_rest_of_the_page_does(study, shown):
+    values = {"64Ki": 65536, "256Ki": 262144}
+    grid = [values.get(text) or int(text) for text in shown]
+    sweep = f"{{shell: 'echo no room for $n; exit 1', warmup: 0, repeats: 1, grid: {{n: {grid}}}}}"
+    summary = study.configure(f"sweeps: {{a: {sweep}}}").measure(exits=1)
+    section = study.report.partition('<section id="problems">')[2].partition("</section>")[0]
+    assert set(re.findall(r"a n=(\w+)", section)) == set(shown)
+    assert f"a n={shown[0]}" in summary
+    for text, value in zip(shown, grid, strict=True):
+        assert f"no room for {value}" in study.warpsweep("log", "a", f"n={text}")
+
+
+def test_a_row_that_misses_its_limit_is_written_so_too(study):
+    study.write("rows.csv", "size,t\n65536,9\n262144,1\n")
+    keys = "rows: {pattern: '(?P<size>[0-9]+),(?P<t>[0-9]+)', axes: size}, expect: {t: {max: 5}}"
+    study.configure(f"sweeps: {{a: {{command: cat rows.csv, warmup: 0, repeats: 1, {keys}}}}}").measure(exits=1)
+    assert "At size=64Ki: Expected t" in study.report
 
 
 def test_stored_runs_are_grouped_by_what_their_logs_name(tmp_path):

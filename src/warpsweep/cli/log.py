@@ -11,7 +11,7 @@ from warpsweep.model.study import Study, StudyPoint, show_value
 from warpsweep.store.folder import Results
 from warpsweep.store.history import History
 from warpsweep.text import printable
-from warpsweep.units import as_text, parse_number, plain, plural
+from warpsweep.units import as_text, format_binary, format_size, parse_number, plain, plural
 
 _MOST_NAMED = 8
 
@@ -83,6 +83,9 @@ def _current_point(study: Study, asked: list[str]) -> StudyPoint | None:
             names = {sweep.name, sweep.label(point)}
             for axis, value in point.params.items():
                 names |= {f"{axis}={as_text(value)}", f"{axis}={show_value(axis, value)}"}
+                # As the report may write it.
+                if type(value) is int:
+                    names.add(f"{axis}={format_size(value) if axis in sweep.size_axes else format_binary(value)}")
             if all(word in names or point.id.startswith(word.partition("/")[0] or "/") for word in asked):
                 found.setdefault(point.id, (f"{sweep.name} {sweep.label(point)}".strip(), point))
     if len(found) > 1:

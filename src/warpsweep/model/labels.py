@@ -1,6 +1,7 @@
 """The words that a report uses for metrics, axes and their values."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
@@ -98,6 +99,14 @@ def notation_of(values: Iterable[Value]) -> Notation:
         return "short"
     is_binary = all(value % 1024 == 0 for value in large) and any(text.endswith("i") for text in short)
     return "binary" if is_binary else "digits"
+
+
+def notations_of(settings: Iterable[Mapping[str, Value]]) -> dict[str, Notation]:
+    values: dict[str, set[Value]] = defaultdict(set)
+    for setting in settings:
+        for axis, value in setting.items():
+            values[axis].add(value)
+    return {axis: notation_of(own) for axis, own in values.items()}
 
 
 def capitalised(label: str) -> str:

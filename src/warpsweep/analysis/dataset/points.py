@@ -2,6 +2,7 @@
 
 import statistics
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 from warpsweep.analysis.dataset.expectations import applying, unmet
@@ -10,9 +11,10 @@ from warpsweep.analysis.dataset.shifts import Shift
 from warpsweep.analysis.dataset.units import has_one_unit, unit_of
 from warpsweep.failures import MOST_LOGS, cause_of
 from warpsweep.metrics import units
+from warpsweep.model.labels import Labels, notations_of
 from warpsweep.model.measurement import FORKED_PREFIX, Measurement
 from warpsweep.model.run import Cause, Run, Status, round_of
-from warpsweep.model.study import Expectation, StudyPoint, StudySweep, label_of
+from warpsweep.model.study import Expectation, StudyPoint, StudySweep
 from warpsweep.stats import ALPHA, ALPHA_WHEN_STOPPING_EARLY
 from warpsweep.store.folder import Results
 from warpsweep.store.history import History
@@ -35,6 +37,8 @@ class PointOutcome:
     # Whether its runs are forks, in a sweep that also has fresh runs.
     is_beside_fresh = False
     shift: Shift | None = None
+    # How its sweep writes the values of each axis.
+    notation = Labels()
     _objection = ""
 
     def __init__(
@@ -99,7 +103,7 @@ class PointOutcome:
 
     @property
     def label(self) -> str:
-        return label_of(self.params, self.sweep.varied)
+        return self.notation.as_typed(self.params, self.sweep.varied)
 
     @cached_property
     def site(self) -> str:
@@ -181,7 +185,8 @@ class PointOutcome:
         if failing := self.unmet_by_row:
             row, reasons = next(iter(failing.items()))
             more = f" {plural(len(failing), 'row')} miss in all." * (len(failing) > 1)
-            found.append(f"At {label_of(self.row_labels[row], list(self.row_labels[row]))}: {reasons[0]}{more}")
+            notation = replace(self.notation, notations=notations_of(self.row_labels.values()))
+            found.append(f"At {notation.as_typed(self.row_labels[row], self.row_labels[row])}: {reasons[0]}{more}")
         return found
 
     def _unmet(self, expectations: Iterable[Expectation], metric_series: Sequence[MetricSeries]) -> list[str]:

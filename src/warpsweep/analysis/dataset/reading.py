@@ -6,6 +6,7 @@ from warpsweep.analysis.dataset.points import PointOutcome
 from warpsweep.analysis.dataset.shifts import mark_shifts
 from warpsweep.analysis.dataset.sweeps import StudyOutcome, SweepOutcome
 from warpsweep.analysis.dataset.units import spread_varying_units, unify_units
+from warpsweep.model.labels import Labels, notations_of
 from warpsweep.model.study import Study, StudySweep
 from warpsweep.store.folder import Results
 from warpsweep.store.measurements.observations import RowKey
@@ -28,6 +29,9 @@ def _read_sweep(results: Results, sweep: StudySweep) -> SweepOutcome:
     searches = states_of(results, sweep)
     shown = [point for search in searches for point in search.shown_points()] if searches else sweep.points
     points = [PointOutcome(results, sweep, point) for point in shown]
+    notation = Labels(size_axes=sweep.size_axes, notations=notations_of(point.params for point in shown))
+    for outcome in points:
+        outcome.notation = notation
     unify_units(points)
     objections, problem_axes = _agreement(sweep, points, searches) if sweep.agreements else ({}, {})
     for point in (point for point in points if objections.get(point.point.id)):
@@ -58,6 +62,7 @@ def _latest_or_earlier(latest: PointOutcome) -> PointOutcome:
     record = results.point_record(series)
     update = {"series": series, "revision": record.revision if record else point.revision, "skip_reason": None}
     earlier = PointOutcome(results, latest.sweep, point.model_copy(update=update), newer=latest)
+    earlier.notation = latest.notation
     return earlier if earlier.status == "ok" or len(earlier.timed) > len(latest.timed) else latest
 
 

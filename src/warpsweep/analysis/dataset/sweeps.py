@@ -1,6 +1,6 @@
 """A sweep's points with their metrics, and whether the study as a whole has succeeded."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -15,14 +15,14 @@ from warpsweep.analysis.metric_names import details_among
 from warpsweep.config.axes import is_size
 from warpsweep.metrics.formulas import ROW_PREFIX
 from warpsweep.metrics.units import direction
-from warpsweep.model.labels import Labels, notation_of
+from warpsweep.model.labels import Labels, notations_of
 from warpsweep.model.measurement import ENERGY, FORKED_PREFIX, PROFILERS_PREFIXES, WALL_TIME
 from warpsweep.model.run import Status
 from warpsweep.model.study import Study, StudySweep
 from warpsweep.model.tables import RESERVED_NAMES
 from warpsweep.plugins import WORKLOADS, PluginError
 from warpsweep.tuning.search import Finished, SearchState
-from warpsweep.units import Value, plural
+from warpsweep.units import plural
 
 _ANSWERS = ("ok", "infeasible")
 
@@ -58,7 +58,9 @@ class SweepOutcome:
         units |= {name: metric.unit for name, metric in self.sweep.metrics.items() if metric.unit}
         unlabelled = {name: unit for name, unit in units.items() if not stated.get(name) and name not in self.axes}
         taken = {stated.of(name) for name in (*units, *self.axes, *self.row_columns) if name not in unlabelled}
-        notations = {axis: notation_of(values) for axis, values in self._values_by_axis().items()}
+        rows = (row for point in self.points for row in point.row_labels.values())
+        of_rows = ({self.row_columns[axis]: value for axis, value in row.items()} for row in rows)
+        notations = notations_of(chain((point.params for point in self.points), of_rows))
         return Labels({**default_labels(unlabelled, taken), **stated.given}, stated.size_axes, notations)
 
     def _stated_labels(self) -> Labels:
@@ -69,16 +71,6 @@ class SweepOutcome:
             workload = WORKLOADS.get(self.sweep.program).value
             return Labels(workload.labels, [axis for axis in self.axes if is_size(axis, workload.params)])
         return Labels()
-
-    def _values_by_axis(self) -> dict[str, set[Value]]:
-        values: dict[str, set[Value]] = defaultdict(set)
-        for point in self.points:
-            for axis, value in point.params.items():
-                values[axis].add(value)
-            for row in point.row_labels.values():
-                for axis, value in row.items():
-                    values[self.row_columns[axis]].add(value)
-        return values
 
     @cached_property
     def row_columns(self) -> dict[str, str]:
