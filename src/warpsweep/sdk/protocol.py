@@ -79,6 +79,11 @@ def run_kind() -> str:
     return os.environ.get("WARPSWEEP_RUN_KIND", "by hand")
 
 
+def is_fork() -> bool:
+    """Whether the run is a fork of a process that has imported the modules of `preload`."""
+    return "WARPSWEEP_FORKED" in os.environ
+
+
 def is_prepared() -> bool:
     """False when started by hand or as a plain command: the program must then make its inputs as it goes."""
     return "WARPSWEEP_CACHE_DIR" in os.environ

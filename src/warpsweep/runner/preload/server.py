@@ -23,6 +23,7 @@ import sys
 import traceback
 import types
 import warnings
+import weakref
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -181,6 +182,13 @@ def _skip_destructors() -> None:
         _libc.__cxa_atexit(_libc.fflush, None, None)
 
 
+def _keep_torch_operators() -> None:
+    """Each fork would otherwise unregister them one by one at its end."""
+    for finalizer in list(weakref.finalize._registry):  # type: ignore[attr-defined]
+        if (call := finalizer.peek()) and getattr(call[1], "__module__", None) == "torch.library":
+            finalizer.atexit = False
+
+
 def _shut_down() -> None:
     """The last exit handler. It frees what the user's modules hold, which closes their files, and leaves the rest."""
     for library in _loaded_libraries("libgfortran"):
@@ -259,7 +267,7 @@ def _become_a_run(channel: socket.socket, arguments: _Arguments) -> dict[str, An
         os.dup2(descriptors[0], stream)
     os.close(descriptors[0])
     os.chdir(start["cwd"])
-    os.environ.update(start["variables"])
+    os.environ.update(start["variables"], WARPSWEEP_FORKED="1")
     arguments.__class__ = _Arguments
     arguments[:] = start["argv"]
     sys.argv = arguments
@@ -311,6 +319,7 @@ def main() -> None:
     _libc.fflush(None)
     _point_at_nothing(1, 2)
     _skip_destructors()
+    _keep_torch_operators()
     # A fork's collector would otherwise touch every object of the parent, and so copy most of its memory.
     gc.freeze()
     _send(control, {"refusal": refusal, "files": _loaded_files()})

@@ -45,7 +45,7 @@ def workload(
         params=params,
         main_metric=lambda _: metric,
         gpu_packages=lambda _: ("torch",),
-        preload=lambda _: ("torch", "warpsweep.sdk"),
+        preload=lambda _: ("torch", f"{__name__}.device"),
         why_skipped=lambda point: _why_skipped(point, most_gpus(point)) or why_skipped(point),
         ignored=ignored,
         # One more run would pay for torch's import again.

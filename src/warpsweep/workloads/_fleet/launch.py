@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from warpsweep import sdk
-from warpsweep.workloads import _fleet
+from warpsweep.workloads import _fleet, forks
 
 _LONGEST_CAUSE = 500
 
@@ -17,6 +17,7 @@ def _workload(name: str) -> sdk.Workload:
 
 def main(name: str) -> None:
     sdk.main(f"The {name} workload", _workload(name).params, partial(run_once, name))
+    forks.end_at_once()
 
 
 def run_once(name: str, params: Any, devices: sdk.Devices) -> None:
@@ -24,6 +25,9 @@ def run_once(name: str, params: Any, devices: sdk.Devices) -> None:
     point = {axis: value for axis, value in vars(params).items() if value is not None} | {"gpus": devices.gpus}
     if reason := _workload(name).why_skipped(point) or (None if _fleet.has_torch() else _fleet.NO_TORCH):
         raise sdk.SkippedError(reason)
+    # cuDNN's convolutions and copies between GPUs may use several streams.
+    if name != "conv2d" and devices.gpus == 1:
+        forks.open_one_queue()
     import torch
 
     from warpsweep.workloads._fleet.device import open_device

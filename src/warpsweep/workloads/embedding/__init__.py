@@ -88,6 +88,11 @@ def _memory_bytes(point: sdk.Values) -> int:
     return tensors + _HOST_BYTES_AN_INDEX * params.batch * params.bag
 
 
+def _preload(point: sdk.Values) -> tuple[str, ...]:
+    library, engine = ("torch", "torch_engine") if point["engine"] == "torch" else ("cupy", "builtin")
+    return library, "scipy.sparse", f"{__name__}.{engine}"
+
+
 _LABELS = {
     "backward_s": "backward time",
     "backward.sort_s": "sort time",
@@ -118,7 +123,7 @@ WORKLOAD = sdk.Workload(
     params=Params,
     main_metric=lambda _: "backward_s",
     gpu_packages=lambda point: ("torch",) if point["engine"] == "torch" else ("cupy",),
-    preload=lambda point: ("torch" if point["engine"] == "torch" else "cupy", "warpsweep.sdk"),
+    preload=_preload,
     why_skipped=lambda point: why_skipped(_own(point), int(point["gpus"])),
     ignored=lambda point: ("segment_length", "deterministic") if point["engine"] == "torch" else (),
     memory_bytes=_memory_bytes,

@@ -39,7 +39,7 @@ class _Sums:
 
 def _for_each_slice(inputs: Inputs, tables: Iterable[int] | None, check: Callable[[_Sums], None]) -> None:
     """Of several errors, that of the first rows is raised."""
-    # Timed runs do not pay for this import.
+    # Fresh timed runs do not pay for this import.
     from scipy.sparse import csr_array
 
     params, gradients = inputs.params, inputs.gradient_pattern().astype(np.float64)

@@ -18,7 +18,7 @@ from warpsweep.workloads.embedding import LONG_RUN, WORKLOAD, Params
 # Weights and gradients repeat after so many rows, so a run need not read or draw gigabytes. It is a prime, so that
 # a mistake by a whole table, batch or tile lands on other values.
 PATTERN_ROWS = 4099
-_INDICES, _RUNS = "indices.bin", "runs.json"
+_INDICES, _RUNS, _PATTERNS = "indices.bin", "runs.json", "patterns.npy"
 
 
 @dataclass(frozen=True)
@@ -58,14 +58,10 @@ class Inputs:
     runs: Runs
 
     def weight_pattern(self) -> NDArray[Any]:
-        return self._pattern(seed=1)
+        return patterns_of(self.params)[0]
 
     def gradient_pattern(self) -> NDArray[Any]:
-        return self._pattern(seed=2)
-
-    def _pattern(self, seed: int) -> NDArray[Any]:
-        values = 2 * np.random.default_rng(seed).random((PATTERN_ROWS, self.params.dim), dtype=np.float32) - 1
-        return values.astype(np.float32 if self.params.precision == "fp32" else np.float16)
+        return patterns_of(self.params)[1]
 
     def why_segment_length_is_idle(self) -> str | None:
         params, longest = self.params, self.runs.longest
@@ -112,6 +108,20 @@ def _write(params: Params, folder: Path) -> None:
 def folder_of(params: Params) -> Path:
     key = [WORKLOAD.version, params.tables, params.rows, params.batch, params.bag, max(1.0, float(params.alpha))]
     return prepared("embedding", key, partial(_write, params))
+
+
+def patterns_of(params: Params) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Of the weights, and of the gradients."""
+
+    def write(folder: Path) -> None:
+        drawn = [np.random.default_rng(seed).random((PATTERN_ROWS, params.dim), dtype=np.float32) for seed in (1, 2)]
+        stored = np.float32 if params.precision == "fp32" else np.float16
+        np.save(folder / _PATTERNS, (2 * np.stack(drawn) - 1).astype(stored))
+
+    folder = prepared("embedding-patterns", [WORKLOAD.version, params.dim, params.precision], write)
+    # Copy on write, since torch wants an array that it may write to.
+    weights, gradients = np.asarray(np.load(folder / _PATTERNS, mmap_mode="c"))
+    return weights, gradients
 
 
 def load(params: Params) -> Inputs:

@@ -4,7 +4,7 @@ import importlib.util
 
 from warpsweep import sdk
 from warpsweep.sdk import Devices, InputError
-from warpsweep.workloads import _fleet
+from warpsweep.workloads import _fleet, forks
 from warpsweep.workloads.embedding import LONG_RUN, Params, check_dim, inputs, why_skipped
 
 
@@ -12,6 +12,7 @@ def run_once(params: Params, devices: Devices) -> None:
     _refuse_what_planning_would(params, devices.gpus)
     if sdk.run_kind() == "prepare":
         sdk.report_input(inputs.folder_of(params))
+        inputs.patterns_of(params)
     elif params.engine == "torch":
         if not _fleet.has_torch():
             raise sdk.SkippedError(_fleet.NO_TORCH)
@@ -21,6 +22,7 @@ def run_once(params: Params, devices: Devices) -> None:
     else:
         if not importlib.util.find_spec("cupy"):
             raise sdk.SkippedError("The builtin engine needs CuPy. Install warpsweep[cuda12] or [cuda13].")
+        forks.open_one_queue()
         from warpsweep.workloads.embedding import builtin
 
         builtin.run(params, devices.gpu_memory)

@@ -1,6 +1,7 @@
 """One load: python -m warpsweep.workloads.load --gpus=1 '{"file": "model.safetensors", "loader": "kvikio"}'"""
 
 from warpsweep import sdk
+from warpsweep.workloads import forks
 from warpsweep.workloads.load import GENERATED, Params, preparation
 
 
@@ -21,3 +22,4 @@ def _run_once(params: Params, devices: sdk.Devices) -> None:
 
 
 sdk.main("The load", Params, _run_once)
+forks.end_at_once()
