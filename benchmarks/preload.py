@@ -1,12 +1,13 @@
 """What a run costs as a fork, beside a fresh process. Exits 1 where a threshold is missed.
 
-    python benchmarks/preload.py [triton] [cpu] [cta] [fleet] [shipped] [--beside-fresh]
+    python benchmarks/preload.py [triton] [cpu] [cta] [cta-fresh] [fleet] [fleet-fresh] [shipped] [--keep FOLDER]
 
 `triton` (the default, about 2 minutes) needs a GPU, torch and Triton. `cpu` is the same with torch alone, and has no
-threshold. `cta` and `fleet` time those example studies on a GPU, and with --beside-fresh once more as fresh processes.
+threshold. `cta` and `fleet` time those example studies on a GPU, and with `-fresh` each run is a fresh process.
 `shipped` times config/config.yaml through Slurm, which includes any wait in the queue.
 """
 
+import argparse
 import json
 import statistics
 import subprocess
@@ -23,7 +24,7 @@ from warpsweep.analysis.time_spent import time_spent
 from warpsweep.store.folder import Results
 
 EXAMPLES = Path(__file__).parents[1] / "config/examples"
-POINTS, REPEATS = 12, 7
+POINTS, REPEATS = 6, 7
 TRITON = """
 import torch, triton, triton.language as tl, triton.testing
 
@@ -50,6 +51,8 @@ torch.set_num_threads(1)
 a = torch.randn(256, 256)
 print(f"ms={1000 * statistics.median(timeit.repeat(lambda: a @ a, number=1, repeat=200)):.6f}")
 """
+# A sweep that is judged by its wall_s runs as fresh processes.
+FRESH = {"expect": {"wall_s": {"max": "1h"}}}
 missed: list[str] = []
 
 
@@ -74,6 +77,11 @@ def show_parts(points: list[PointOutcome]) -> float:
     parts = time_spent(points)
     print("  " + ", ".join(f"{part.part} {part.seconds:.1f} s" for part in parts))
     return sum(part.seconds for part in parts)
+
+
+def measured_points(outcome: StudyOutcome) -> list[PointOutcome]:
+    show_parts(points := [point for sweep in outcome.sweeps for point in sweep.points if point.timed])
+    return points
 
 
 def script(folder: Path, text: str, modules: list[str], gpus: int) -> None:
@@ -103,17 +111,12 @@ def script(folder: Path, text: str, modules: list[str], gpus: int) -> None:
     judge("the kernel's time, forked against fresh in the same rounds", gap, "%", 1 if gpus else None)
 
 
-def study(folder: Path, name: str, threshold_s: float, **defaults: object) -> None:
+def study(folder: Path, name: str, threshold_s: float | None, **defaults: object) -> None:
     config = yaml.safe_load((EXAMPLES / name).read_text())
-    # A sweep that is judged by its wall_s runs as fresh processes.
-    ways = {"forked": {}} | ({"fresh": {"expect": {"wall_s": {"max": "1h"}}}} if "--beside-fresh" in sys.argv else {})
-    for way, settings in ways.items():
-        (folder / way).mkdir()
-        seconds, outcome = run(folder / way, config | {"defaults": config["defaults"] | defaults | settings})
-        points = [point for sweep in outcome.sweeps for point in sweep.points if point.timed]
-        show_parts(points)
-        forked = sum(bool(point.preloaded) for point in points)
-        judge(f"{name}, with {forked} of {len(points)} points forked", seconds, "s", None if settings else threshold_s)
+    seconds, outcome = run(folder, config | {"defaults": config["defaults"] | defaults})
+    points = measured_points(outcome)
+    forked = sum(bool(point.preloaded) for point in points)
+    judge(f"{name}, with {forked} of {len(points)} points forked", seconds, "s", threshold_s)
 
 
 def shipped(folder: Path) -> None:
@@ -123,8 +126,7 @@ def shipped(folder: Path) -> None:
     if (ended := subprocess.run(argv, cwd=folder, capture_output=True, text=True)).returncode:
         sys.exit(ended.stdout + ended.stderr)
     seconds, results = time.perf_counter() - started, Results(folder / "results")
-    points = [point for sweep in read_outcome(results, results.study()).sweeps for point in sweep.points if point.timed]
-    show_parts(points)
+    points = measured_points(read_outcome(results, results.study()))
     judge(f"the shipped config through Slurm, with {len(points)} points measured", seconds, "s", 300)
 
 
@@ -132,15 +134,21 @@ BENCHMARKS = {
     "triton": lambda folder: script(folder, TRITON, ["torch", "triton"], 1),
     "cpu": lambda folder: script(folder, CPU, ["torch"], 0),
     "cta": lambda folder: study(folder, "cta-study.yaml", 60),
+    "cta-fresh": lambda folder: study(folder, "cta-study.yaml", None, **FRESH),
     "fleet": lambda folder: study(folder, "fleet.yaml", 120, repeats=1),
+    "fleet-fresh": lambda folder: study(folder, "fleet.yaml", None, repeats=1, **FRESH),
     "shipped": shipped,
 }
 
 if __name__ == "__main__":
-    names = [name for name in sys.argv[1:] if name != "--beside-fresh"]
-    if not set(names) <= set(BENCHMARKS):
-        sys.exit(__doc__)
-    for chosen in names or ["triton"]:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("names", nargs="*", default=["triton"])
+    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="leave each study in a new folder there")
+    arguments = parser.parse_args()
+    if not set(arguments.names) <= set(BENCHMARKS):
+        parser.error(f"choose from {', '.join(BENCHMARKS)}")
+    for chosen in arguments.names:
         with tempfile.TemporaryDirectory() as scratch:
-            BENCHMARKS[chosen](Path(scratch))
+            (place := Path(arguments.keep or scratch, chosen).absolute()).mkdir(parents=True)
+            BENCHMARKS[chosen](place)
     sys.exit(f"Missed: {'; '.join(missed)}" if missed else 0)

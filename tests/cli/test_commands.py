@@ -99,3 +99,12 @@ def test_a_terminal_shows_live_progress(study):
     assert b"\r\x1b[2K" in shown
     os.close(reader)
     os.close(terminal)
+
+
+def test_a_local_run_does_not_wait_for_slurms_controller(study):
+    for name in ("sinfo", "squeue", "scontrol"):
+        study.write(f"bin/{name}", '#!/bin/sh\n[ "$SLURM_CONF" = /dev/null ] || touch asked\nexit 1\n').chmod(0o755)
+    study.environment |= {"PATH": f"{study.folder}/bin:{study.environment['PATH']}", "SLURM_CONF": "site.conf"}
+    study.configure("sweeps: {a: {shell: 'echo $SLURM_CONF', repeats: 1, warmup: 0}}").warpsweep("run")
+    assert not (study.folder / "asked").exists()
+    assert study.logs() == ["site.conf\n"]

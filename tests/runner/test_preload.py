@@ -295,3 +295,23 @@ def test_an_exit_handler_from_pythons_own_start_keeps_its_globals(study):
         sweeps: {a: {command: "{python} -c pass", preload: [json], params: {env.PYTHONPATH: site}, repeats: 1, warmup: 0}}
     """).measure()
     assert study.logs() == ["bye\n"]
+
+
+def test_parents_share_the_bytecode_that_python_may_not_write(study, heavy):
+    """Python gives the warning only while it compiles."""
+    study.write(
+        "lib.py",
+        """
+        import warnings
+        with warnings.catch_warnings(record=True) as seen:
+            warnings.simplefilter("always")
+            import inner
+        """,
+    )
+    study.write("inner.py", "0 is 1")
+    study.environment |= {"PYTHONDONTWRITEBYTECODE": "1", "XDG_CACHE_HOME": str(study.folder / "kept")}
+    sweep = {"command": "{python} -c 'import lib; print([len(lib.seen)])'", "preload": "lib", "repeats": 3, "warmup": 0}
+    study.configure(json.dumps({"sweeps": {"a": sweep}})).measure()
+    assert printed(study) == [[1], [0], [0]]
+    assert states(study) == ["done"]
+    assert not (study.folder / "__pycache__").exists()

@@ -16,7 +16,7 @@ from support.models import awkward_tensors, write_model, write_shards
 from support.tools import need
 
 from warpsweep.runner.observers.page_cache import control
-from warpsweep.sdk import SkippedError, WrongAnswerError
+from warpsweep.sdk import InputError, SkippedError, WrongAnswerError
 from warpsweep.sdk.machine import device_read_bytes
 from warpsweep.workloads.load import LOADERS, Params, generated, loaders, model, preparation
 from warpsweep.workloads.load.check import check
@@ -191,6 +191,12 @@ def test_buffered_reads_never_pass_for_direct_ones(is_warm, direct, verdict):
         reads, before = DirectReads([path]), device_read_bytes()
         load(model.Model([path]), loader="pinned", direct=direct)
         assert reads.evidence(device_read_bytes() - before, size).verdict == verdict
+
+
+def test_the_pinned_loaders_threads_end_when_a_header_is_damaged(awkward):
+    os.truncate(awkward, 20)
+    with pytest.raises(InputError, match=awkward.name):
+        load(model.Model([awkward]), 3, loader="pinned")
 
 
 def test_a_file_that_shrinks_under_the_pinned_loader_is_an_error(awkward, monkeypatch):

@@ -25,9 +25,6 @@ def run_once(name: str, params: Any, devices: sdk.Devices) -> None:
     point = {axis: value for axis, value in vars(params).items() if value is not None} | {"gpus": devices.gpus}
     if reason := _workload(name).why_skipped(point) or (None if _fleet.has_torch() else _fleet.NO_TORCH):
         raise sdk.SkippedError(reason)
-    # cuDNN's convolutions and copies between GPUs may use several streams.
-    if name != "conv2d" and devices.gpus == 1:
-        forks.open_one_queue()
     import torch
 
     from warpsweep.workloads._fleet.device import open_device

@@ -15,8 +15,9 @@ from warpsweep.workloads.embedding.inputs import PATTERN_ROWS, Inputs
 
 # The second step finds a state to add to, and whatever the first has left in the workspace.
 CHECKED_STEPS = 2
-_VALUES_A_SLICE = 2**18
+_VALUES_A_SLICE = 2**19
 _THREADS = 8
+_LARGEST_REUSED_BYTES = 30 * 2**20
 _FP32_EPSILON = 2.0**-23
 Floats = NDArray[np.float64]
 # Gives these rows of an engine's array. Several threads call it at once.
@@ -37,13 +38,17 @@ class _Sums:
         return np.asarray(epsilon / 2 * self.uses * (4 + np.sqrt(self.mean_square)))
 
 
+def _rows_a_slice(inputs: Inputs) -> int:
+    return _VALUES_A_SLICE // inputs.params.dim
+
+
 def _for_each_slice(inputs: Inputs, tables: Iterable[int] | None, check: Callable[[_Sums], None]) -> None:
     """Of several errors, that of the first rows is raised."""
     # Fresh timed runs do not pay for this import.
     from scipy.sparse import csr_array
 
     params, gradients = inputs.params, inputs.gradient_pattern().astype(np.float64)
-    step = _VALUES_A_SLICE // params.dim
+    step = _rows_a_slice(inputs)
 
     def check_slice(used: NDArray[np.int32], gradient_of: NDArray[np.int64], table_end: int, first: int) -> None:
         end = min(first + step, table_end)
@@ -53,6 +58,8 @@ def _for_each_slice(inputs: Inputs, tables: Iterable[int] | None, check: Callabl
         values = uses @ gradients
         check(_Sums(slice(first, end), np.diff(starts), values, np.einsum("ij,ij->i", values, values) / params.dim))
 
+    # Once glibc has freed so large a block, it reuses the slices' memory. Fetching that anew would double the time.
+    np.empty(_LARGEST_REUSED_BYTES, np.uint8)
     with ThreadPoolExecutor(_THREADS) as pool:
         for table in range(params.tables) if tables is None else tables:
             order = np.argsort(inputs.indices[table], axis=None)
@@ -62,17 +69,15 @@ def _for_each_slice(inputs: Inputs, tables: Iterable[int] | None, check: Callabl
             list(pool.map(partial(check_slice, used, gradient_of, firsts.stop), firsts))
 
 
-def _compare(what: str, found: NDArray[Any], expected: Floats, allowed: Floats, sums: _Sums, rows: int) -> None:
-    """`allowed` is for each row. A NaN is never within it."""
-    found, expected = (values.reshape(len(allowed), -1) for values in (found, expected))
-    errors = found - expected
-    np.abs(errors, out=errors)
-    if len(wrong := np.flatnonzero(~(errors.max(axis=1) <= allowed))):
-        at, column = wrong[0], errors[wrong[0]].argmax()
+def _compare(what: str, found: NDArray[Any], errors: Floats, allowed: Floats, sums: _Sums, rows: int) -> None:
+    """`errors` is what was found, less the reference. `allowed` is for each row, and a NaN is never within it."""
+    found, errors = (values.reshape(len(allowed), -1) for values in (found, errors))
+    if len(wrong := np.flatnonzero(~(np.maximum(errors.max(axis=1), -errors.min(axis=1)) <= allowed))):
+        at, column = wrong[0], np.abs(errors[wrong[0]]).argmax()
         table, row = divmod(sums.rows.start + int(at), rows)
         raise WrongAnswerError(
-            f"{what} of table {table}, row {row} (uses: {sums.uses[at]:,}) is {found[at, column]:.7g}. "
-            f"The float64 reference has {expected[at, column]:.7g}, and rounding explains {allowed[at]:.2g}."
+            f"{what} of table {table}, row {row} (uses: {sums.uses[at]:,}) is {found[at, column]:.7g}. It differs "
+            f"from the float64 reference by {errors[at, column]:.3g}, and rounding explains {allowed[at]:.2g}."
         )
 
 
@@ -81,7 +86,8 @@ def check_steps(inputs: Inputs, weights: Reader, state: Reader, tables: Iterable
     pattern, rows = inputs.weight_pattern(), inputs.params.rows
     # Weights stay below 2, where this is a unit in the last place.
     stored_error = float(np.finfo(pattern.dtype).eps) + 4 * _FP32_EPSILON
-    initial = pattern.astype(np.float64)
+    # Repeated, so that no slice goes past its end.
+    initial = np.resize(pattern, (PATTERN_ROWS + _rows_a_slice(inputs), inputs.params.dim))
 
     def check(sums: _Sums) -> None:
         error = sums.error(_FP32_EPSILON)
@@ -90,13 +96,17 @@ def check_steps(inputs: Inputs, weights: Reader, state: Reader, tables: Iterable
             expected_state += sums.mean_square
             rate += LEARNING_RATE / (np.sqrt(expected_state) + EPSILON)
         allowed = CHECKED_STEPS * error * (2 * np.sqrt(sums.mean_square) + error) + 32 * _FP32_EPSILON * expected_state
-        _compare("The optimizer's state", state(sums.rows), expected_state, allowed, sums, rows)
+        found = state(sums.rows)
+        _compare("The optimizer's state", found, found - expected_state, allowed, sums, rows)
 
-        expected = initial[np.arange(sums.rows.start, sums.rows.stop) % PATTERN_ROWS]
-        expected -= rate[:, None] * sums.values
+        # In place, since passes over new arrays take most of the time.
+        found, errors, first = weights(sums.rows), sums.values, sums.rows.start % PATTERN_ROWS
+        errors *= rate[:, None]
+        errors += found
+        errors -= initial[first : first + len(errors)]
         # An error in a sum also moves the rate.
         allowed = 4 * rate * error + CHECKED_STEPS * stored_error * (sums.uses > 0)
-        _compare("A weight", weights(sums.rows), expected, allowed, sums, rows)
+        _compare("A weight", found, errors, allowed, sums, rows)
 
     _for_each_slice(inputs, tables, check)
 
@@ -107,6 +117,6 @@ def check_gradient(inputs: Inputs, gradient: Reader) -> None:
     def check(sums: _Sums) -> None:
         found = gradient(sums.rows)
         allowed = sums.error(float(np.finfo(found.dtype).eps))
-        _compare("The gradient", found, sums.values, allowed, sums, inputs.params.rows)
+        _compare("The gradient", found, found - sums.values, allowed, sums, inputs.params.rows)
 
     _for_each_slice(inputs, None, check)
