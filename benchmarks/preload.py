@@ -8,12 +8,12 @@ threshold. `cta` and `fleet` time those example studies on a GPU, and with `-fre
 """
 
 import argparse
-import json
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
 
 import yaml
@@ -63,14 +63,25 @@ def judge(what: str, value: float, unit: str, at_most: float | None = None) -> N
         missed.append(what)
 
 
-def run(folder: Path, config: dict[str, object]) -> tuple[float, StudyOutcome]:
-    (folder / "config.yaml").write_text(json.dumps(config))
+def run(folder: Path, *arguments: str) -> tuple[float, StudyOutcome]:
     started = time.perf_counter()
-    argv = [sys.executable, "-m", "warpsweep", "run", "config.yaml"]
-    if (ended := subprocess.run(argv, cwd=folder, capture_output=True, text=True)).returncode:
-        sys.exit(ended.stdout + ended.stderr)
+    ended = subprocess.run([sys.executable, "-m", *arguments], cwd=folder, capture_output=True, text=True)
     seconds, results = time.perf_counter() - started, Results(folder / "results")
-    return seconds, read_outcome(results, results.study())
+    if not results.report.exists():
+        sys.exit(ended.stdout + ended.stderr)
+    outcome = read_outcome(results, results.study())
+    unmeasured = Counter(
+        (point.status, point.reason) for sweep in outcome.sweeps for point in sweep.points if point.status != "ok"
+    )
+    for (status, reason), count in unmeasured.items():
+        print(f"  {count} {status}: {reason}")
+    missed.extend(f"{folder.name} has a point that is {status}" for status, _ in unmeasured if status != "skipped")
+    return seconds, outcome
+
+
+def run_config(folder: Path, config: dict[str, object]) -> tuple[float, StudyOutcome]:
+    (folder / "config.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
+    return run(folder, "warpsweep", "run", "config.yaml")
 
 
 def show_parts(points: list[PointOutcome]) -> float:
@@ -79,8 +90,11 @@ def show_parts(points: list[PointOutcome]) -> float:
     return sum(part.seconds for part in parts)
 
 
-def measured_points(outcome: StudyOutcome) -> list[PointOutcome]:
-    show_parts(points := [point for sweep in outcome.sweeps for point in sweep.points if point.timed])
+def measured_points(outcome: StudyOutcome, on_one_gpu: int) -> list[PointOutcome]:
+    points = [point for sweep in outcome.sweeps for point in sweep.points if point.timed]
+    if len(points) < on_one_gpu:
+        sys.exit(f"Only {len(points)} of {on_one_gpu} points were measured, so the study's time says nothing.")
+    show_parts(points)
     return points
 
 
@@ -99,7 +113,7 @@ def script(folder: Path, text: str, modules: list[str], gpus: int) -> None:
         "metrics": {"ms": {"pattern": r"ms=(\S+)", "unit": "ms"}},
         "repeats": REPEATS,
     }
-    (outcome,) = run(folder, {"sweeps": {"a": sweep}})[1].sweeps
+    (outcome,) = run_config(folder, {"sweeps": {"a": sweep}})[1].sweeps
     for case, threshold in (("fresh", None), ("forked", 1.3 if gpus else None)):
         points = [point for point in outcome.points if point.params["case"] == case]
         runs = [run for point in points for run in point.history.runs]
@@ -111,32 +125,28 @@ def script(folder: Path, text: str, modules: list[str], gpus: int) -> None:
     judge("the kernel's time, forked against fresh in the same rounds", gap, "%", 1 if gpus else None)
 
 
-def study(folder: Path, name: str, threshold_s: float | None, **defaults: object) -> None:
+def study(folder: Path, name: str, on_one_gpu: int, threshold_s: float | None, **defaults: object) -> None:
     config = yaml.safe_load((EXAMPLES / name).read_text())
-    seconds, outcome = run(folder, config | {"defaults": config["defaults"] | defaults})
-    points = measured_points(outcome)
+    seconds, outcome = run_config(folder, config | {"defaults": config["defaults"] | defaults})
+    points = measured_points(outcome, on_one_gpu)
     forked = sum(bool(point.preloaded) for point in points)
     judge(f"{name}, with {forked} of {len(points)} points forked", seconds, "s", threshold_s)
 
 
 def shipped(folder: Path) -> None:
     subprocess.run([sys.executable, "-m", "warpsweep", "init", str(folder)], check=True, stdout=subprocess.DEVNULL)
-    started = time.perf_counter()
-    argv = [sys.executable, "-m", "snakemake", "--profile", "slurm"]
-    if (ended := subprocess.run(argv, cwd=folder, capture_output=True, text=True)).returncode:
-        sys.exit(ended.stdout + ended.stderr)
-    seconds, results = time.perf_counter() - started, Results(folder / "results")
-    points = measured_points(read_outcome(results, results.study()))
+    seconds, outcome = run(folder, "snakemake", "--profile", "slurm")
+    points = measured_points(outcome, 15)
     judge(f"the shipped config through Slurm, with {len(points)} points measured", seconds, "s", 300)
 
 
 BENCHMARKS = {
     "triton": lambda folder: script(folder, TRITON, ["torch", "triton"], 1),
     "cpu": lambda folder: script(folder, CPU, ["torch"], 0),
-    "cta": lambda folder: study(folder, "cta-study.yaml", 60),
-    "cta-fresh": lambda folder: study(folder, "cta-study.yaml", None, **FRESH),
-    "fleet": lambda folder: study(folder, "fleet.yaml", 120, repeats=1),
-    "fleet-fresh": lambda folder: study(folder, "fleet.yaml", None, repeats=1, **FRESH),
+    "cta": lambda folder: study(folder, "cta-study.yaml", 10, 60),
+    "cta-fresh": lambda folder: study(folder, "cta-study.yaml", 10, None, **FRESH),
+    "fleet": lambda folder: study(folder, "fleet.yaml", 49, 120, repeats=1),
+    "fleet-fresh": lambda folder: study(folder, "fleet.yaml", 49, None, repeats=1, **FRESH),
     "shipped": shipped,
 }
 

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NoReturn, TypeVar
 
-from warpsweep.bytecode import keep_bytecode
 from warpsweep.errors import InputError, describe_os_error
 from warpsweep.sdk import protocol
 
@@ -23,7 +22,6 @@ class Devices:
 
 def main(subject: str, params_type: type[_Params], run_once: Callable[[_Params, Devices], None]) -> None:
     """Reads `--gpus=1 '{"name": "value"}'`, and turns what `run_once` raises into the run's status."""
-    keep_bytecode()
     parser = argparse.ArgumentParser(description=f"{subject}: one run.")
     parser.add_argument("--gpus", type=int, required=True)
     parser.add_argument("--gpu-memory", type=int, help="bytes on each GPU")

@@ -21,6 +21,7 @@ _SOURCE = Path(__file__).with_name("ring.c")
 _COPIES = 3
 _HUGE_PAGE = 2**21
 # Bytes that were just read reach the GPU slowly, probably from the core's own cache, so readers stay this far ahead.
+# Where the ring is too small for that, they stay half of it ahead.
 _CORE_CACHE = 3 * 2**20
 # Such a stream waits for torch's default one, on which the tensors were allocated.
 _BLOCKING_STREAM, _DISABLE_TIMING = 0, 2
