@@ -146,6 +146,14 @@ def test_a_module_that_no_fork_can_use_is_refused_with_the_cause(study):
         "polls": ("import threading, time; threading.Thread(target=time.sleep, args=[99]).start()", "starts a thread"),
         "spawns": ("import subprocess; subprocess.Popen(['sleep', '99'])", "starts a process"),
         "parses": ("import argparse; argparse.ArgumentParser().parse_known_args()", "reads the command's arguments"),
+        "caches": ("import tempfile; folder = tempfile.mkdtemp()", "makes a temporary folder"),
+        "keeps": ("from tempfile import TemporaryDirectory; kept = TemporaryDirectory()", "makes a temporary folder"),
+        "notes": ("import os, tempfile; os.close(tempfile.mkstemp()[0])", "makes a temporary file"),
+        "logs": (
+            "import logging; logging.basicConfig(filename='a.log', filemode='w')",
+            "leaves a.log open for writing",
+        ),
+        "tidies": ("import tempfile; tempfile.TemporaryDirectory().cleanup(); log = open('b.log', 'a')", ""),
         "lacks": ("import nowhere", "lacks cannot be imported: ModuleNotFoundError: No module named 'nowhere'"),
         "crashes": ("import os; os.abort()", "During the imports of 'preload', Python was ended by signal 6"),
     }
@@ -154,7 +162,7 @@ def test_a_module_that_no_fork_can_use_is_refused_with_the_cause(study):
     sweeps = {name: {"command": "{python} -c pass", "preload": ["json", name]} for name in modules}
     study.configure(json.dumps({"defaults": {"repeats": 1, "warmup": 0}, "sweeps": sweeps})).measure(exits=1)
     rows = {row["sweep"]: row for row in study.table()}
-    assert [name for name, row in rows.items() if row["status"] == "ok"] == ["loads"]
+    assert [name for name, row in rows.items() if row["status"] == "ok"] == ["loads", "tidies"]
     assert not [row["reason"] for name, row in rows.items() if modules[name][1] not in row["reason"]]
 
 
@@ -274,6 +282,82 @@ def test_what_a_run_leaves_unflushed_is_still_written(study):
     """).measure()
     assert sorted(study.logs()[0].splitlines()) == ["freed True", "from C", "thread"]
     assert (gzip.decompress((study.folder / "a.gz").read_bytes()), study.lines("a.txt")) == (b"packed", ["plain"])
+
+
+def test_files_in_classes_and_cycles_are_still_written(study):
+    study.write("own.py", "class Log:\n    file = open('own.txt', 'a')")
+    study.write(
+        "bench.py",
+        """
+        import gzip, own
+
+        class Log:
+            file = open("class.txt", "w")
+
+            def __init__(self):
+                self.itself, self.plain, self.packed = self, open("cycle.txt", "w"), gzip.open("cycle.gz", "wt")
+
+            def __del__(self):
+                self.plain.write(" at last")
+
+        log = Log()
+        for file in (own.Log.file, Log.file, log.plain, log.packed):
+            file.write("written")
+        """,
+    )
+    study.configure("sweeps: {a: {command: '{python} bench.py', preload: own, repeats: 1, warmup: 0}}").measure()
+    assert [*map(study.lines, ("own.txt", "class.txt", "cycle.txt"))] == [["written"], ["written"], ["written at last"]]
+    assert gzip.decompress((study.folder / "cycle.gz").read_bytes()) == b"written"
+    assert study.logs() == []
+
+
+def test_a_fork_can_spawn_processes(study):
+    study.write(
+        "bench.py",
+        """
+        import multiprocessing, sys
+
+        def say():
+            print(sys.argv[1:])
+
+        if __name__ == "__main__":
+            multiprocessing.get_context("spawn").Process(target=say).start()
+        """,
+    )
+    study.configure("sweeps: {a: {command: '{python} bench.py x', preload: json, repeats: 1, warmup: 0}}").measure()
+    assert study.logs() == ["['x']\n"]
+
+
+@pytest.mark.parametrize("with_torch", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_random_numbers_repeat_only_where_a_module_has_set_a_seed(study, with_torch):
+    common = "import random, numpy as np" + ", torch" * with_torch
+    borrows = "state = random.getstate(); random.seed(0); random.setstate(state)"
+    study.write("free.py", f"{common}\n{borrows}\nown, numpys = random.Random(), np.random.default_rng()")
+    seeding = "random.seed(0), np.random.seed(0)" + ", torch.manual_seed(2**60)" * with_torch
+    study.write("seeded.py", f"{common}\nown, numpys = random.Random(1), np.random.default_rng(2**127)\n{seeding}")
+    study.write(
+        "restored.py",
+        f"""
+        {common}, seeded
+        own, numpys = random.Random(), np.random.default_rng()
+        own.setstate(seeded.own.getstate())
+        numpys.bit_generator.state = seeded.numpys.bit_generator.state
+        """,
+    )
+    draws = (
+        "random.random(), np.random.rand(), own.random(), numpys.random()"
+        + ", torch.rand(1, dtype=float).item()" * with_torch
+    )
+    sweeps = {
+        name: {"command": f"{{python}} -c 'from {name} import *; print([{draws}])' {{n}}", "preload": name}
+        for name in ("free", "seeded", "restored")
+    }
+    sweeps = {name: sweep | {"grid": {"n": [1, 2]}, "repeats": 1, "warmup": 0} for name, sweep in sweeps.items()}
+    study.configure(json.dumps({"sweeps": sweeps})).measure()
+    fresh = subprocess.check_output([sys.executable, "-c", f"from seeded import *; print([{draws}])"], cwd=study.folder)
+    free = [run for run in printed(study) if run != json.loads(fresh)]
+    assert len(free) == 2
+    assert len({*free[0], *free[1]}) == 2 * len(free[0])
 
 
 def test_clients_in_a_container_are_forks_of_one_parent_inside_it(study):

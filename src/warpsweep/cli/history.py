@@ -37,7 +37,7 @@ def print_history(root: Path, sweeps: Sequence[str], metrics: Sequence[str], thr
         print(f"warpsweep: {printable(problem)}", file=sys.stderr)
     lines = [(sweep, line) for sweep in chosen for line in revision_lines(sweep, metrics, share)]
     if not lines:
-        print("No point has results in more than one revision yet. Run again after a change, or with --forceall.")
+        print("No point has comparable results in two revisions yet. Run again after a change, or with --forceall.")
         return
     for sweep, line in lines:
         print("\n".join(_describe(sweep, line, whole=whole)), end="\n\n")

@@ -25,6 +25,7 @@ from warpsweep.provenance.watching.scan import Scan
 from warpsweep.runner.clock import JobClock, OutOfTimeError
 from warpsweep.runner.environment import devices, program_env
 from warpsweep.runner.errors import EndedError, failed
+from warpsweep.runner.preload import seeds, shared_files
 from warpsweep.runner.preload.parent import OF_EACH_RUN, Parent, ParentSpec
 
 # What idle parents may take from the measured programs.
@@ -181,7 +182,8 @@ class Parents:
     def _server(self) -> Path:
         """A copy, since a container sees the job's scratch folder, and not warpsweep's own."""
         self._folder.mkdir()
-        shutil.copy(bytecode.__file__, self._folder)
+        for file in (Path(bytecode.__file__), Path(seeds.__file__), Path(shared_files.__file__)):
+            shutil.copy(file, self._folder)
         return Path(shutil.copy(Path(__file__).with_name("server.py"), self._folder))
 
     def _stop(self, parent: Parent) -> None:

@@ -14,6 +14,7 @@ import fcntl
 import gc
 import importlib.machinery
 import importlib.util
+import io
 import json
 import os
 import re
@@ -24,22 +25,37 @@ import traceback
 import types
 import warnings
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
 _OWN_NAME = "_warpsweep_parent"
 # Their exit handlers run after ours, and need their globals.
 _BEFORE_US = {*sys.modules, _OWN_NAME}
+_FOLDER = os.path.dirname(__file__)
 _OMP_PAUSE_SOFT = 1
 _PR_SET_NO_NEW_PRIVS = 38
 _INSTALLED = ("/usr/lib", "/lib", "/usr/local/cuda", os.path.join(sys.base_prefix, "lib"), os.path.dirname(os.__file__))
 _DEFINITIONS = (types.ModuleType, types.FunctionType, type)
+# The base of io.IOBase, whose own test of each object is slow.
+_FILE = io.IOBase.__mro__[1]
 _libc = ctypes.CDLL(None, use_errno=True)
 
 
 class _Arguments(list):  # type: ignore[type-arg]
     """A module may keep sys.argv under a name of its own, so each fork fills the same list."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """multiprocessing sends it to the processes that it spawns, which lack this class."""
+        return list, (list(self),)
+
+
+def _is_called_by_user() -> bool:
+    """Rather than by an installed package. The standard library counts as whoever has called it."""
+    passed_over = (os.path.dirname(os.__file__) + os.sep, _FOLDER + os.sep, "<")
+    files = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(sys._getframe(1)))
+    caller = next((name for name in files if "-packages/" in name or not name.startswith(passed_over)), None)
+    return caller is not None and "-packages/" not in caller
 
 
 class _WatchedArguments(_Arguments):
@@ -48,10 +64,7 @@ class _WatchedArguments(_Arguments):
     was_read = False
 
     def _note(self) -> None:
-        library = os.path.dirname(os.__file__) + os.sep
-        files = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(sys._getframe(2)))
-        reader = next((name for name in files if "-packages/" in name or not name.startswith((library, "<"))), __file__)
-        _WatchedArguments.was_read |= "-packages/" not in reader and reader != __file__
+        _WatchedArguments.was_read |= _is_called_by_user()
 
     def __getitem__(self, index: Any) -> Any:
         if index != 0:
@@ -93,14 +106,13 @@ def _loaded_libraries(name: str) -> list[ctypes.CDLL]:
     return [ctypes.CDLL(path) for path in paths]
 
 
-def _keep_bytecode() -> None:
-    """By its path, since this Python may not have warpsweep. A container may let it write nowhere but beside that."""
-    folder = os.path.dirname(__file__)
-    spec = importlib.util.spec_from_file_location("bytecode", os.path.join(folder, "bytecode.py"))
+def _beside(name: str) -> Any:
+    """A module by its path, since this Python may not have warpsweep."""
+    spec = importlib.util.spec_from_file_location(name, os.path.join(_FOLDER, f"{name}.py"))
     assert spec is not None
     assert spec.loader is not None
-    spec.loader.exec_module(bytecode := importlib.util.module_from_spec(spec))
-    bytecode.keep_bytecode(os.path.join(folder, "__pycache__"))
+    spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
+    return module
 
 
 def _why_not_to_fork() -> str | None:
@@ -128,7 +140,7 @@ def _hash_triton() -> None:
             hash_itself()
 
 
-def _import(modules: list[str]) -> str | None:
+def _import(modules: list[str], shared_files: Any) -> str | None:
     """Returns why the runs cannot be forked, if they cannot."""
     for name in modules:
         try:
@@ -138,7 +150,7 @@ def _import(modules: list[str]) -> str | None:
             traceback.print_exc()
             if not _WatchedArguments.was_read:
                 return f"{name} cannot be imported: {type(error).__name__}: {error}"
-        if why := _why_not_to_fork():
+        if why := _why_not_to_fork() or shared_files.why_not_to_fork():
             return f"importing {name} {why}. Move that into a function, or leave {name} out of 'preload'"
     return None
 
@@ -189,7 +201,21 @@ def _keep_torch_operators() -> None:
             finalizer.atexit = False
 
 
-def _shut_down() -> None:
+def _files() -> list[Any]:
+    """Python's file objects. In a fork, only its own."""
+    return [found for found in gc.get_objects() if issubclass(type(found), _FILE)]
+
+
+def _flush(files: Iterable[Any]) -> None:
+    for file in files:
+        try:
+            with suppress(ValueError):  # It is closed.
+                file.flush()
+        except Exception:  # noqa: BLE001 - Python too only prints an error at this point
+            traceback.print_exc()
+
+
+def _shut_down(parents_files: list[weakref.ref[Any]]) -> None:
     """The last exit handler. It frees what the user's modules hold, which closes their files, and leaves the rest."""
     for library in _loaded_libraries("libgfortran"):
         library._gfortran_flush_i4(None)
@@ -198,11 +224,15 @@ def _shut_down() -> None:
         return
     files = _files_of_modules()
     own = [sys.modules[name] for name, path in files.items() if not _is_installed(path) and name not in _BEFORE_US]
+    # The collector frees a cycle in any order, and may close a file before its buffer. So the files go afterwards.
+    held = [*_files(), *(file() for file in parents_files)]
     for scope in map(vars, [sys.modules["__main__"], *reversed(own)]):
         for name in reversed(list(scope)):
             if not name.startswith("__") and not issubclass(type(scope.get(name)), _DEFINITIONS):
                 scope.pop(name, None)
     gc.collect()
+    _flush(file for file in held if file is not None)
+    held.clear()
     left = [sys.modules.pop(name) for name, path in files.items() if "-packages/" in path and name != "__main__"]
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(left))
 
@@ -304,6 +334,9 @@ def main() -> None:
     control = socket.socket(fileno=os.dup(0))
     _point_at_nothing(0)
     job = _receive(control)[0]
+    seeds, shared_files = _beside("seeds").Seeds(), _beside("shared_files").SharedFiles(_is_called_by_user)
+    # A container may let it write nowhere else.
+    _beside("bytecode").keep_bytecode(os.path.join(_FOLDER, "__pycache__"))
     if not (sys.flags.isolated or getattr(sys.flags, "safe_path", False)):
         sys.path[0] = job["first_on_path"]
     # Before the imports, since multiprocessing keeps the module that it finds.
@@ -311,9 +344,11 @@ def main() -> None:
     sys.modules["__main__"] = program = types.ModuleType("__main__")
     vars(program).update(__builtins__=builtins)
     sys.argv = arguments = _WatchedArguments([job["name"]])
-    _keep_bytecode()
-    atexit.register(_shut_down)
-    refusal = _import(job["modules"])
+    atexit.register(_shut_down, parents_files := list[Any]())
+    refusal = _import(job["modules"], shared_files)
+    shared_files.end_imports()
+    seeds.end_imports(gc.get_objects())
+    parents_files += map(weakref.ref, _files())
     sys.stdout.flush()
     sys.stderr.flush()
     _libc.fflush(None)
@@ -325,6 +360,7 @@ def main() -> None:
     _send(control, {"refusal": refusal, "files": _loaded_files()})
     if refusal or (channel := _serve(control)) is None:
         os._exit(0)
+    seeds.renew()
     start = _become_a_run(channel, arguments)
     _run(start["mode"], start["target"])
 
