@@ -1,8 +1,8 @@
 """Keeps the bytecode that Python cannot keep, and would compile again in every process.
 
 That happens to a package that was installed without any, if its folder is read-only or PYTHONDONTWRITEBYTECODE is set.
-PYTHONPYCACHEPREFIX would also ignore the bytecode that other packages came with. The parents of `preload` load this
-file by itself, so it keeps to the standard library of Python 3.9.
+PYTHONPYCACHEPREFIX would also ignore the bytecode that other packages came with. The parents of `preload` run a copy
+of this file, so it keeps to the standard library of Python 3.9.
 """
 
 from __future__ import annotations

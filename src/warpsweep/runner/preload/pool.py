@@ -25,7 +25,7 @@ from warpsweep.provenance.watching.scan import Scan
 from warpsweep.runner.clock import JobClock, OutOfTimeError
 from warpsweep.runner.environment import devices, program_env
 from warpsweep.runner.errors import EndedError, failed
-from warpsweep.runner.preload import seeds, shared_files
+from warpsweep.runner.preload import server
 from warpsweep.runner.preload.parent import OF_EACH_RUN, Parent, ParentSpec
 
 # What idle parents may take from the measured programs.
@@ -181,10 +181,11 @@ class Parents:
     @cached_property
     def _server(self) -> Path:
         """A copy, since a container sees the job's scratch folder, and not warpsweep's own."""
-        self._folder.mkdir()
-        for file in (Path(bytecode.__file__), Path(seeds.__file__), Path(shared_files.__file__)):
-            shutil.copy(file, self._folder)
-        return Path(shutil.copy(Path(__file__).with_name("server.py"), self._folder))
+        copy = self._folder / "_warpsweep_parent"
+        copy.mkdir(parents=True)
+        for file in (*Path(server.__file__).parent.glob("*.py"), Path(bytecode.__file__)):
+            shutil.copyfile(file, copy / file.name)
+        return copy / "__main__.py"
 
     def _stop(self, parent: Parent) -> None:
         self._alive.remove(parent)

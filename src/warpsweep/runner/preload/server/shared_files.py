@@ -1,7 +1,4 @@
-"""Finds a file or a folder from the imports that all forks would write to, where each fresh process has its own.
-
-The parent loads this file by itself, so it keeps to the standard library of Python 3.9.
-"""
+"""Finds a file or a folder from the imports that all forks would write to, where each fresh process has its own."""
 
 from __future__ import annotations
 
@@ -11,14 +8,15 @@ import tempfile
 from collections.abc import Callable
 from typing import Any
 
+from .process import is_called_by_user
+
 _MAKERS = ("mkdtemp", "mkstemp", "NamedTemporaryFile")
 
 
 class SharedFiles:
     """Make it before the imports, and call `end_imports` after them."""
 
-    def __init__(self, is_called_by_user: Callable[[], bool]) -> None:
-        self._is_called_by_user = is_called_by_user
+    def __init__(self) -> None:
         self._temporary: list[str] = []
         self._inherited = set(_open_for_writing())
         self._originals = {name: getattr(tempfile, name) for name in _MAKERS}
@@ -27,7 +25,7 @@ class SharedFiles:
     def _noting(self, make: Callable[..., Any]) -> Callable[..., Any]:
         def noted(*arguments: Any, **options: Any) -> Any:
             made = make(*arguments, **options)
-            if self._originals and self._is_called_by_user():
+            if self._originals and is_called_by_user():
                 self._temporary.append(os.fsdecode(made[1] if isinstance(made, tuple) else getattr(made, "name", made)))
             return made
 

@@ -1,7 +1,4 @@
-"""Gives each fork the random numbers that a fresh process would have: new ones, unless a module has set a seed.
-
-The parent loads this file by itself, so it keeps to the standard library of Python 3.9.
-"""
+"""Gives each fork the random numbers that a fresh process would have: new ones, unless a module has set a seed."""
 
 from __future__ import annotations
 
