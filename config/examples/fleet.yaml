@@ -2,6 +2,7 @@
 #   snakemake --profile slurm --configfile config/examples/fleet.yaml
 #
 # Cost, for each GPU: one short run of each point for each repeat, and once a minute of load and a memory test.
+# With one repeat, an H100 takes 2 minutes.
 
 title: Acceptance test of the GPUs
 

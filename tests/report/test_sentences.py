@@ -77,6 +77,11 @@ def test_a_quick_look_at_one_gpu(tmp_path):
     ]
 
 
+def test_the_start_of_a_fork_is_not_taken_for_the_fixed_cost_of_a_copy(tmp_path):
+    (found,) = said(tmp_path, "fleet-forked")["transfers"]
+    assert found.startswith("The bandwidth ranges from 5.6 GB/s")
+
+
 def test_a_setting_half_as_fast_is_no_tie_just_because_its_runs_are_few(tmp_path):
     found = said(tmp_path, "loading-study")
     assert found["loaders"][2].endswith("With pread, the runs are too few to tell.")

@@ -1,7 +1,7 @@
 """A fork's wall time leaves its imports out, and a fresh run's does not."""
 
 import pytest
-from support.records import plant
+from support.records import plant, real_study
 from support.study import Study
 
 from warpsweep.analysis.comparisons.folders import compare_studies
@@ -115,3 +115,9 @@ def test_preload_is_named_where_imports_take_most_of_the_time(study, warm_up_s, 
 def test_a_formula_may_use_the_total_of_its_own_name(study):
     study.configure("sweeps: {s: {command: 'true', metric: t, metrics: {t: {formula: t_total / 2}}}}")
     assert not study.plan().batches[0].members[0].task.goal.includes_imports("t")
+
+
+def test_only_the_libraries_that_a_workload_preloads_are_named(tmp_path):
+    results = real_study("cta-study-forked", tmp_path)
+    (sweep,) = read_outcome(results, results.study()).sweeps
+    assert {point.preloaded for point in sweep.points} == {("cupy", "scipy.sparse")}

@@ -113,8 +113,10 @@ class PointOutcome:
 
     @property
     def preloaded(self) -> tuple[str, ...]:
-        """Empty for fresh processes. A series never has both kinds."""
-        return self.timed[0].process.preloaded if self.timed else ()
+        """The modules to name in a report. Empty for fresh processes. A series never has both kinds."""
+        modules = self.timed[0].process.preloaded if self.timed else ()
+        # A workload's own modules mean nothing to a reader.
+        return tuple(name for name in modules if not name.startswith("warpsweep.")) or modules
 
     @property
     def all_series(self) -> list[MetricSeries]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from warpsweep.analysis.dataset import MetricSeries
+from warpsweep.analysis.dataset import MetricSeries, PointOutcome
 from warpsweep.analysis.estimates import Estimate
 from warpsweep.analysis.findings.facts import Facts
 from warpsweep.analysis.findings.finding import Finding, Setting, is_narrow
@@ -105,6 +105,9 @@ def _of_line(facts: Facts, line: Line) -> Finding | None:
         return None
     along = facts.where(group.others, group.series), group.axis, group.series
     points = tuple(member.point for member in group.members)
+    # A fork's time lacks the imports, which are most of a fixed cost.
+    if group.series.metric != facts.main and any(_lacks_imports(point, group.series.metric) for point in points):
+        return None
     if fit.crossover and line.shows_its_crossover:
         return Crossover(*along, fit.fixed, fit.crossover, _own_time_like(facts, line, fit.fixed), points=points)
     if group.series.metric != facts.main:
@@ -112,6 +115,10 @@ def _of_line(facts: Facts, line: Line) -> Finding | None:
     if fit.crossover and fit.crossover.value > max(xs):
         return MostlyFixedCost(*along, fit.fixed, max(xs), _own_time_like(facts, line, fit.fixed), points=points)
     return CostPerUnit(*along, fit.per_unit, points=points)
+
+
+def _lacks_imports(point: PointOutcome, metric: str) -> bool:
+    return bool(point.preloaded) and point.point.goal.includes_imports(metric)
 
 
 def _own_time_like(facts: Facts, line: Line, fixed: Estimate) -> str | None:
