@@ -13,11 +13,11 @@ from warpsweep.report.sentences import sentence
 CONFIG = "sweeps: {a: {command: 'true', repeats: 6, grid: {n: [1, 2]}, baseline: {n: 1}, %s}}"
 
 
-def outcome_of(study, is_forked, keys="metric: step_s"):
+def outcome_of(study, is_forked, keys="metric: step_s", modules=("torch",)):
     def runs(point):
         forked = is_forked(point["n"])
         times = {"wall_s": 1 if forked else 6, "startup_s": 0.5 if forked else 5.5, "step_s": 0.1 * point["n"]}
-        way = {"preloaded": ["torch"] * forked}
+        way = {"preloaded": list(modules) * forked}
         return [
             {"round": turn, "metrics": {name: value + turn / 1e4 for name, value in times.items()}} | way
             for turn in range(6)
@@ -53,9 +53,19 @@ def test_two_folders_are_not_compared_in_what_includes_the_imports(study, tmp_pa
     forked, fresh = outcome_of(study, lambda _: True), outcome_of(Study(tmp_path / "other", tmp_path), lambda _: False)
     compared = compare_studies(forked, fresh, 0.05, [])
     assert ({change.after.metric for change in compared.changes}, compared.has_regressed) == ({"step_s"}, False)
-    assert [(found.before, found.after) for found in compared.differences] == [(["forks"], ["fresh processes"])]
+    assert [(found.before, found.after) for found in compared.differences] == [
+        (["forks after torch"], ["fresh processes"])
+    ]
     asked = compare_studies(forked, fresh, 0.05, ["wall_s"])
     assert (asked.changes, asked.has_regressed) == ([], True)
+
+
+@pytest.mark.parametrize(("modules", "is_compared"), [(["triton", "torch"], True), (["torch"], False)])
+def test_nor_are_forks_that_have_left_out_other_imports(study, tmp_path, modules, is_compared):
+    before = outcome_of(study, lambda _: True, modules=["torch", "triton"])
+    after = outcome_of(Study(tmp_path / "other", tmp_path), lambda _: True, modules=modules)
+    compared = compare_studies(before, after, 0.05, ["wall_s"])
+    assert (bool(compared.changes), bool(compared.differences)) == (is_compared, not is_compared)
 
 
 FORMULAS = """metrics: {step_s: {unit: s}, rate: {formula: 1 / wall_s, unit: 1/s}, twice: {formula: 2 * rate, unit: 1/s},

@@ -153,7 +153,7 @@ def _revisions(points: list[PointOutcome], metric: str) -> list[Revision]:
     ]
     found.sort(key=lambda revision: revision.started)
     if any(point.point.goal.includes_imports(metric) for point in points):
-        found = [revision for revision in found if bool(revision.point.preloaded) == bool(found[-1].point.preloaded)]
+        found = [revision for revision in found if set(revision.point.preloaded) == set(found[-1].point.preloaded)]
     return [revision for revision in found if revision.series.unit == found[-1].series.unit][-MOST_REVISIONS:]
 
 

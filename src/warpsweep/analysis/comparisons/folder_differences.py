@@ -31,7 +31,8 @@ def _circumstances(points: list[PointOutcome]) -> dict[str, set[str]]:
     """What the runs ran on, how their metrics are read, and the parts of their revisions."""
     found = machine_values(run for point in points for run in point.timed)
     found["runs, whose wall_s, energy_j and start-up are not compared"] = {
-        "forks" if point.preloaded else "fresh processes" for point in points
+        f"forks after {', '.join(sorted(point.preloaded))}" if point.preloaded else "fresh processes"
+        for point in points
     }
     for metric in {metric for point in points for metric in point.point.goal.metrics}:
         if source := metric.formula or metric.key or metric.pattern:

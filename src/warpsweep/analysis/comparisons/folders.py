@@ -194,7 +194,7 @@ def compare_studies(
 
 
 def _differs_in_imports(then: PointOutcome, now: PointOutcome, metric: str) -> bool:
-    ways = {(bool(point.preloaded), point.is_beside_fresh) for point in (then, now)}
+    ways = {(frozenset(point.preloaded), point.is_beside_fresh) for point in (then, now)}
     name = metric.removeprefix(FORKED_PREFIX)
     return len(ways) > 1 and any(point.point.goal.includes_imports(name) for point in (then, now))
 

@@ -113,7 +113,7 @@ class PointOutcome:
 
     @property
     def preloaded(self) -> tuple[str, ...]:
-        """The modules to name in a report. Empty for fresh processes. A series never has both kinds."""
+        """Empty for fresh processes. A series never has both kinds."""
         modules = self.timed[0].process.preloaded if self.timed else ()
         # A workload's own modules mean nothing to a reader.
         return tuple(name for name in modules if not name.startswith("warpsweep.")) or modules
