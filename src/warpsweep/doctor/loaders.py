@@ -6,6 +6,7 @@ from packaging.requirements import Requirement
 
 from warpsweep.doctor.checks import Check
 from warpsweep.workloads.load import LOADERS
+from warpsweep.workloads.load.preparation import is_installed
 
 
 def checks() -> list[Check]:
@@ -20,7 +21,7 @@ def _check(loader: str, requirement: str) -> Check:
     except metadata.PackageNotFoundError:
         return Check(wanted.name, "gap", "It is not installed.", rules_out, remedy)
     data = {"version": version}
-    if not wanted.specifier.contains(version, prereleases=True):
+    if not is_installed(requirement):
         return Check(
             wanted.name, "gap", f"{version}, and the loader needs {wanted.specifier}.", rules_out, remedy, data
         )

@@ -31,11 +31,11 @@ def refuse_missing_packages(params: Params) -> None:
             "This loader needs kvikio, and that needs NVIDIA's driver even for host memory. "
             "On a machine with the driver, install warpsweep with its cuda12 or cuda13 extra."
         )
-    if (wanted := LOADERS[params.loader].requirement) and not _is_installed(wanted):
+    if (wanted := LOADERS[params.loader].requirement) and not is_installed(wanted):
         raise SkippedError(f"The {params.loader} loader is not installed. Run: pip install '{wanted}'")
 
 
-def _is_installed(requirement: str) -> bool:
+def is_installed(requirement: str) -> bool:
     from importlib import metadata
 
     from packaging.requirements import Requirement
