@@ -81,6 +81,7 @@ class Params:
     threads: int = sdk.param(16, ge=1, le=256)
     task_size: int = sdk.size_param(4 * 2**20, check=_whole_pages, ge=_PAGE, le=2**30)
     read_size: int = sdk.size_param(256 * 2**10, check=_whole_pages, ge=_PAGE, le=2**30)
+    # A larger ring is no faster, and on some hosts it is much slower.
     ring_size: int = sdk.size_param(32 * 2**20, ge=_PAGE, le=2**34)
     direct: bool = False
 
