@@ -34,7 +34,9 @@ def keep_bytecode(*spare_folders: str) -> None:
         if code := next(filter(None, (_read(file, header) for file in files)), None):
             return code
         code = compile_source(loader, source, path, *more, **options)
-        any(_write(file, header + marshal.dumps(code)) for file in files)
+        for file in files:
+            if _write(file, header + marshal.dumps(code)):
+                break
         return code
 
     if compile_source.__name__ != source_to_kept_code.__name__:

@@ -14,7 +14,7 @@ def open_one_queue() -> None:
 
 def end_at_once() -> None:
     """For a run that has closed its files. The system frees its memory faster than Python and CUDA do."""
-    # Otherwise it has a temporary folder to remove.
+    # A run that warpsweep has not prepared has a temporary folder, which an exit handler removes.
     if sdk.is_fork() and sdk.is_prepared():
         sys.stdout.flush()
         sys.stderr.flush()

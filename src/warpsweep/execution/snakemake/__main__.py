@@ -7,7 +7,8 @@ from warpsweep.bytecode import keep_bytecode
 from warpsweep.garbage_collection import collect_garbage_rarely, importing
 
 keep_bytecode()
-# Importing the Slurm plugin asks the controller for a help text's sake. Without a config, it cannot wait 10 s.
+# On import, the Slurm plugin runs scontrol for a help text, and waits 10 s if the controller is unreachable.
+# With an empty config, scontrol fails at once.
 site_config, os.environ["SLURM_CONF"] = os.environ.get("SLURM_CONF"), os.devnull
 with importing():
     import snakemake.cli  # noqa: F401

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterable
 from typing import Any
 
-# A seed that torch draws has 64 bits.
+# A seed that torch draws by itself has 64 bits, so a smaller one was probably set by hand.
 _LARGEST_TYPED_SEED = 2**40
 
 
