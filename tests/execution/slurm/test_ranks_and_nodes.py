@@ -79,12 +79,16 @@ def test_ranks_end_together_and_the_cache_is_set_on_every_node(study, slurm):
                 shell: 'echo $$ >> pids; [ $WARPSWEEP_RANK = 0 ] || {{ trap "" TERM; exec sleep 600; }}'
                 params: {{gpus: 0, nodes: 2}}
                 timeout: 15s
+              orphans:
+                shell: 'echo $$ >> pids; kill -KILL $PPID; exec sleep 600'
+                params: {{gpus: 0, ranks: 1}}
               uneven: {{command: "true", params: {{gpus: 0, nodes: 2, ranks: 3}}}}
               crowd: {{command: "true", params: {{gpus: 0, nodes: 3}}}}
         """).snakemake("--profile", "slurm", exits=1)
     reasons = study.by("sweep", "reason")
     assert "on each of 3 nodes" in reasons.pop("crowd")
     assert reasons == {
+        "orphans": "The launcher exited with code 137.",
         "cold": "",
         "uneven": "",
         "dies": "Rank 3 exited with code 3.",

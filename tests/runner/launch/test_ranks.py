@@ -1,6 +1,9 @@
 """Ranks under a real mpirun."""
 
 import json
+import os
+import signal
+import subprocess
 
 import psutil
 import pytest
@@ -129,6 +132,32 @@ def test_no_rank_outlives_a_job_that_is_killed(study):
     job.kill()
     study.finish(snakemake, exits=1)
     wait_for(lambda: not any(is_alive(process.pid) for process in started))
+
+
+@pytest.mark.parametrize("moment", ["running", "starting"])
+def test_a_rank_that_is_killed_takes_its_own_processes_with_it_and_no_others(tmp_path, moment):
+    script = "setsid sleep 600 & echo $! $$ > $WARPSWEEP_RANK.new; mv $WARPSWEEP_RANK.new $WARPSWEEP_RANK; wait"
+    early = "kill -KILL $PPID; " * (moment == "starting")
+    ranks = Ranks(Hardware(ranks=2), tmp_path / "run", [["sh", "-c", early + script], ["sh", "-c", script]], None)
+    killed, other = (subprocess.Popen(ranks.argv, cwd=tmp_path, env=os.environ | {"PMI_RANK": rank}) for rank in "01")
+
+    def of_rank(rank):
+        metrics = str(ranks.folder / f"{rank}.metrics")
+        return [p for p in psutil.process_iter(["environ"]) if metrics in (p.info["environ"] or {}).values()]
+
+    try:
+        wait_for((tmp_path / "1").exists)
+        if moment == "running":
+            wait_for((tmp_path / "0").exists)
+            killed.kill()
+        assert killed.wait() == -signal.SIGKILL
+        wait_for(lambda: not of_rank(0), patience_s=10)
+        assert [is_alive(pid) for pid in (tmp_path / "1").read_text().split()] == [True, True]
+    finally:
+        other.terminate()
+        other.wait()
+        for process in of_rank(0):
+            process.kill()
 
 
 def test_ranks_that_crowd_one_node_or_are_not_bound_are_not_verified(tmp_path):

@@ -21,6 +21,8 @@ LOCAL_RANK = ("OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "PALS_LOCAL_RANKI
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
 # A helper such as `tee` may need a moment to finish after the program has.
 _GRACE_FOR_HELPERS_S = 0.2
+# Runs its arguments if its input ends without a line. A shell, since a fork of Python would slow the timed start.
+_GUARDIAN = 'trap "" TERM INT HUP; exec 3<&0; { read -r _ || exec "$@"; } <&3 &'
 
 
 def _number(names: tuple[str, ...]) -> int | None:
@@ -53,6 +55,19 @@ def _end_the_rest(grace_s: float) -> int:
                 killed |= _kill_children() if time.monotonic() >= kill_at else set()
                 time.sleep(0.01)
     return len(killed)
+
+
+def _start_guardian(entry: str) -> int:
+    """It ends the program if this process is killed first. A line to the returned pipe dismisses it.
+
+    Without cgroups, Slurm lists a step's processes and then signals them, so it misses one that starts in between.
+    The guardian is detached, which keeps it off that list.
+    """
+    # The reader stays open, so that the line can be written even if the guardian has been killed.
+    reader, writer = os.pipe()
+    argv = [sys.executable, "-I", "-S", str(Path(__file__).with_name("orphans.py")), entry]
+    subprocess.run(["/bin/sh", "-c", _GUARDIAN, "sh", *argv], stdin=reader, start_new_session=True, check=True)
+    return writer
 
 
 def _leave_nothing_behind() -> None:
@@ -96,6 +111,8 @@ def run(folder: Path) -> int:
         gpus=len(gpus),
         cpus=list(os.sched_getaffinity(0)),
     )
+    # First, or this process would adopt the guardian.
+    guardian = _start_guardian(f"WARPSWEEP_METRICS={own['METRICS']}")
     _leave_nothing_behind()
     ended_by_launcher = []
     with (folder / f"{rank}.log").open("ab") as log:
@@ -119,6 +136,7 @@ def run(folder: Path) -> int:
     if not ended_by_launcher:
         say(exit_code=code, ended=time.time(), wall_s=wall_s, read_bytes=read_bytes)
     say(left_running=_end_the_rest(_GRACE_FOR_HELPERS_S))
+    os.write(guardian, b"\n")
     return code if code >= 0 else 128 - code
 
 
