@@ -7,6 +7,7 @@ from pathlib import Path
 from warpsweep.analysis.comparisons.folders import compare_studies, with_takes_of
 from warpsweep.analysis.dataset import StudyOutcome, read_outcome
 from warpsweep.errors import EXIT_FAILED, InputError, suggest
+from warpsweep.model.forks import without_fork_prefix
 from warpsweep.model.study import Study
 from warpsweep.report.comparison import as_page, as_text
 from warpsweep.report.markdown.comparison import comparison_as_markdown
@@ -50,6 +51,7 @@ def compare_folders(
             for own in (point.metric_series, *point.row_series.values())
             for series in own
         }
+        known |= set(map(without_fork_prefix, known))
         if known and (absent := [metric for metric in metrics if metric not in known]):
             raise InputError(f"{root} has no metric '{absent[0]}'. {suggest(absent[0], known)}")
     comparison = compare_studies(old, new, share, metrics)

@@ -6,7 +6,8 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from warpsweep.model.measurement import ENERGY, FORKED_PREFIX, WALL_TIME
+from warpsweep.model.forks import fork_label, without_fork_prefix
+from warpsweep.model.measurement import ENERGY, WALL_TIME
 from warpsweep.model.study import SIZE_AXES, show_value
 from warpsweep.units import Value, as_text, format_binary, format_count, format_size
 
@@ -52,8 +53,8 @@ class Labels:
     def get(self, name: str) -> str | None:
         if label := self.given.get(name) or BUILT_IN.get(name):
             return label
-        if name.startswith(FORKED_PREFIX) and (label := self.get(name.removeprefix(FORKED_PREFIX))):
-            return f"{label} of a fork"
+        if (plain := without_fork_prefix(name)) != name and (label := self.get(plain)):
+            return fork_label(name, label)
         if name.endswith("_total") and (label := self.get(name.removesuffix("_total"))):
             return f"{label} of all clients"
         # A row's axis is named so where a point's axis has taken its name.

@@ -11,8 +11,6 @@ Reduction = Literal["max", "min", "mean", "sum"]
 
 WALL_TIME = "wall_s"
 ENERGY = "energy_j"
-# In a sweep that also has fresh runs, this goes before each metric of a fork that leaves the imports out.
-FORKED_PREFIX = "forked_"
 # Worked out from a run's other metrics where it has clients.
 THROUGHPUT = "runs_per_s"
 TOTAL = "_total"

@@ -44,6 +44,25 @@ def test_in_one_sweep_only_the_programs_own_metrics_are_compared(study):
     assert not sweep.points[1].unmet
 
 
+@pytest.mark.parametrize("metric", ["wall_s", "step_s"])
+def test_forks_of_one_sweep_are_compared_in_wall_time_only_within_one_preload(study, metric):
+    preloads = {1: ["torch", "triton"], 2: ["json"], 3: ["triton", "torch"], 4: []}
+
+    def runs(point):
+        modules = preloads[point["n"]]
+        times = {"wall_s": 6 - 2 * len(modules), "step_s": 0.1}
+        return [{"round": turn, "metrics": times, "preloaded": modules} for turn in range(6)]
+
+    config = CONFIG.replace("[1, 2]", "[1, 2, 3, 4]") % f"metric: {metric}, expect: {{wall_s: {{max: 3}}}}"
+    results = plant(study, config, runs)
+    (sweep,) = read_outcome(results, results.study()).sweeps
+    names = [point.metric_series[0].metric for point in sweep.points]
+    assert names == ["forked1_wall_s", "forked2_wall_s", "forked1_wall_s", "wall_s"]
+    assert [bool(point.unmet) for point in sweep.points] == [False, True, False, True]
+    assert sweep.labels.of("forked2_wall_s") == "wall time with preload 2"
+    assert "preload 1 is triton and torch; preload 2 is json." in said(sweep)[-1]
+
+
 def test_a_main_metric_without_its_imports_is_said_to_be(study):
     (sweep,) = outcome_of(study, lambda _: True, "metric: wall_s").sweeps
     assert said(sweep)[-1] == "The wall time leaves out the import of torch: the runs are forks."
@@ -68,6 +87,29 @@ def test_nor_are_forks_that_have_left_out_other_imports(study, tmp_path, modules
     assert (bool(compared.changes), bool(compared.differences)) == (is_compared, not is_compared)
 
 
+def two_preloads(study, wall_s):
+    def runs(point):
+        times = {"wall_s": wall_s[point["n"]], "step_s": 0.1}
+        return [{"round": turn, "metrics": times, "preloaded": [f"module{point['n']}"]} for turn in range(6)]
+
+    results = plant(study, CONFIG % "metric: wall_s", runs)
+    return read_outcome(results, results.study())
+
+
+def test_a_main_metric_that_has_a_prefix_is_neither_missing_nor_replaced(study):
+    (sweep,) = two_preloads(study, {1: 1, 2: 5}).sweeps
+    assert said(sweep)[0].startswith("With n=1, the wall time with preload 1 is 1")
+    assert "No other setting" not in said(sweep)[0]
+
+
+def test_a_gate_on_the_wall_time_holds_each_preload_to_its_own(study, tmp_path):
+    before, after = two_preloads(study, {1: 1, 2: 5}), two_preloads(Study(tmp_path / "other", tmp_path), {1: 1, 2: 9})
+    assert not compare_studies(before, before, 0.05, ["wall_s"]).has_regressed
+    compared = compare_studies(before, after, 0.05, ["wall_s"])
+    assert {change.after.metric for change in compared.changes} == {"forked1_wall_s", "forked2_wall_s"}
+    assert compared.has_regressed
+
+
 FORMULAS = """metrics: {step_s: {unit: s}, rate: {formula: 1 / wall_s, unit: 1/s}, twice: {formula: 2 * rate, unit: 1/s},
     rest_s: {formula: 9 - startup_s, unit: s}, steps: {formula: 1 / step_s, unit: 1/s}}"""
 
@@ -89,12 +131,14 @@ def test_a_fork_beside_fresh_runs_is_held_to_its_bounds(study):
     assert [bool(point.broken_bounds) for point in sweep.points] == [True, False]
 
 
-def test_a_search_does_not_rank_forks_against_fresh_runs_by_it(study):
-    config = """sweeps: {a: {cases: {x: {command: python -c 1, preload: [json]}, y: {command: python -c 2}},
+@pytest.mark.parametrize("other", ["[]", "[csv]"])
+def test_a_search_does_not_rank_by_what_leaves_out_different_imports(study, other):
+    config = """sweeps: {a: {cases: {x: {command: python -c 1, preload: [json]}, y: {command: python -c 2, preload: %s}},
         tune: {over: [case]}, metric: %s, %s}}"""
-    assert study.configure(config % ("steps", FORMULAS)).plan()
+    assert study.configure(config % (other, "steps", FORMULAS)).plan()
+    assert study.configure(config % ("[json]", "twice", FORMULAS)).plan()
     with pytest.raises(InputError, match="their twice leaves out the imports"):
-        study.configure(config % ("twice", FORMULAS)).plan()
+        study.configure(config % (other, "twice", FORMULAS)).plan()
 
 
 @pytest.mark.parametrize(

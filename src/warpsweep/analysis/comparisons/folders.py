@@ -13,8 +13,9 @@ from warpsweep.analysis.dataset.units import unit_of
 from warpsweep.analysis.disturbances import disturbances_in_values, disturbances_of
 from warpsweep.metrics.tables.cells import show_row
 from warpsweep.metrics.units import direction
+from warpsweep.model.forks import without_fork_prefix
 from warpsweep.model.labels import Labels
-from warpsweep.model.measurement import FORKED_PREFIX, WALL_TIME
+from warpsweep.model.measurement import WALL_TIME
 from warpsweep.model.study import Study, StudyPoint
 from warpsweep.stats.contrast import Contrast, relative_difference
 
@@ -160,18 +161,19 @@ def compare_studies(
     changes: dict[object, Change] = {}
     lost, disturbed = _lost_tables(old, measured, metrics) + _lost_rows(measured, metrics), []
     for then, now in measured:
-        wanted = list(metrics or dict.fromkeys([*now.sweep.judged_metrics, *then.sweep.judged_metrics])) or [WALL_TIME]
+        asked = [_as_named_in(then.point, metric) for metric in metrics]
+        wanted = list(asked or dict.fromkeys([*now.sweep.judged_metrics, *then.sweep.judged_metrics])) or [WALL_TIME]
         for metric in wanted:
             if _differs_in_imports(then.point, now.point, metric):
                 # Where it is what was asked for, the gate must not pass for want of a comparison.
-                lost += [(now.point, metric)] * (metric in (metrics or wanted[:1]))
+                lost += [(now.point, metric)] * (metric in (asked or wanted[:1]))
                 continue
             own = _changes(then.point, now.point, metric, now.sweep.labels)
             for change in own:
                 # Runs that two sweeps share count once.
                 sides = [(tuple(series.values), series.better) for series in (change.before, change.after)]
                 changes.setdefault((now.point.point.series, now.point.key, metric, *sides), change)
-            is_required = metric in (metrics or then.sweep.key_metrics) or _has(now.point, metric)
+            is_required = metric in (asked or then.sweep.key_metrics) or _has(now.point, metric)
             series_count = max(1, sum(series.metric == metric for series in now.point.all_series))
             if len(own) < series_count and is_required and _has(then.point, metric):
                 lost.append((now.point, metric))
@@ -194,9 +196,14 @@ def compare_studies(
 
 
 def _differs_in_imports(then: PointOutcome, now: PointOutcome, metric: str) -> bool:
-    ways = {(frozenset(point.preloaded), point.is_beside_fresh) for point in (then, now)}
-    name = metric.removeprefix(FORKED_PREFIX)
+    ways = {(frozenset(point.preloaded), point.fork_prefix) for point in (then, now)}
+    name = without_fork_prefix(metric)
     return len(ways) > 1 and any(point.point.goal.includes_imports(name) for point in (then, now))
+
+
+def _as_named_in(point: PointOutcome, metric: str) -> str:
+    marked = (series.metric for series in point.all_series if without_fork_prefix(series.metric) == metric)
+    return metric if _has(point, metric) else next(marked, metric)
 
 
 def _has(point: PointOutcome, metric: str) -> bool:

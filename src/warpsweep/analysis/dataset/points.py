@@ -12,7 +12,7 @@ from warpsweep.analysis.dataset.units import has_one_unit, unit_of
 from warpsweep.failures import MOST_LOGS, cause_of
 from warpsweep.metrics import units
 from warpsweep.model.labels import Labels, notations_of
-from warpsweep.model.measurement import FORKED_PREFIX, Measurement
+from warpsweep.model.measurement import Measurement
 from warpsweep.model.run import Cause, Run, Status, round_of
 from warpsweep.model.study import Expectation, StudyPoint, StudySweep
 from warpsweep.stats import ALPHA, ALPHA_WHEN_STOPPING_EARLY
@@ -34,8 +34,8 @@ _STAGES = {
 class PointOutcome:
     """A point's status and results. A row of a table is one too, so tell them apart by `params` and `key`."""
 
-    # Whether its runs are forks, in a sweep that also has fresh runs.
-    is_beside_fresh = False
+    # Set where its runs are forks, and some of its sweep's runs leave out no imports or others.
+    fork_prefix = ""
     shift: Shift | None = None
     # How its sweep writes the values of each axis.
     notation = Labels()
@@ -85,7 +85,7 @@ class PointOutcome:
                 return f"The unit of {bound.metric} differs between runs. Give its bound or the metric a unit."
         medians = (
             {
-                series.metric.removeprefix(FORKED_PREFIX * self.is_beside_fresh): (
+                series.metric.removeprefix(self.fork_prefix): (
                     series.summary.median,
                     unit_of(self, series),
                 )
@@ -199,7 +199,7 @@ class PointOutcome:
                 [
                     (own.summary.median, unit_of(self, own))
                     for own in metric_series
-                    if own.metric in (expectation.metric, FORKED_PREFIX + expectation.metric)
+                    if own.metric in (expectation.metric, self.fork_prefix + expectation.metric)
                 ],
                 has_one_unit=has_one_unit(self, expectation.metric),
             )
@@ -251,8 +251,8 @@ class PointOutcome:
     @cached_property
     def observations(self) -> list[Observation]:
         """One for each run and event, in their order."""
-        goal = self.point.goal if self.is_beside_fresh else None
-        return observe(self.history.attempts, self.sweep, self.params, marks_forks_by=goal)
+        mark = (self.fork_prefix, self.point.goal) if self.fork_prefix else None
+        return observe(self.history.attempts, self.sweep, self.params, mark=mark)
 
     @cached_property
     def _by_run(self) -> dict[str, Observation]:

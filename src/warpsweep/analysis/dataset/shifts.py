@@ -70,14 +70,15 @@ def _candidates(point: PointOutcome) -> Iterator[Shift]:
         return
     every = [series for own in (point.metric_series, *point.row_series.values()) for series in own]
     main = point.sweep.metric or point.timed[0].first_own_metric
-    details = details_among(series.metric for series in every) | {ENERGY}
-    for series in sorted(every, key=lambda series: series.metric != main):
-        if series.metric == main or (direction(series.better, series.unit) and series.metric not in details):
+    details = details_among(series.metric.removeprefix(point.fork_prefix) for series in every) | {ENERGY}
+    for series in sorted(every, key=lambda series: series.metric.removeprefix(point.fork_prefix) != main):
+        name = series.metric.removeprefix(point.fork_prefix)
+        if name == main or (direction(series.better, series.unit) and name not in details):
             latest, *others = _blocks(series.invocations) or [[]]
             for block in others:
                 earlier = frozenset(order[: order.index(block[0]) + 1])
                 before, after = series.of_invocations(block), series.of_invocations(latest)
-                yield Shift(before, after, earlier, is_of_wall_time_alone=series.metric == WALL_TIME != main)
+                yield Shift(before, after, earlier, is_of_wall_time_alone=name == WALL_TIME != main)
 
 
 def _blocks(invocations: Sequence[str]) -> list[list[str]]:

@@ -15,8 +15,9 @@ from warpsweep.analysis.metric_names import details_among
 from warpsweep.config.axes import is_size
 from warpsweep.metrics.formulas import ROW_PREFIX
 from warpsweep.metrics.units import direction
+from warpsweep.model.forks import fork_prefixes, without_fork_prefix
 from warpsweep.model.labels import Labels, notations_of
-from warpsweep.model.measurement import ENERGY, FORKED_PREFIX, PROFILERS_PREFIXES, WALL_TIME
+from warpsweep.model.measurement import ENERGY, PROFILERS_PREFIXES, WALL_TIME
 from warpsweep.model.run import Status
 from warpsweep.model.study import Study, StudySweep
 from warpsweep.model.tables import RESERVED_NAMES
@@ -38,9 +39,9 @@ class SweepOutcome:
     problem_axes: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        has_fresh = any(point.timed and not point.preloaded for point in self.points)
+        prefixes = fork_prefixes(frozenset(point.preloaded) for point in self.points if point.timed)
         for point in self.points:
-            point.is_beside_fresh = has_fresh and bool(point.preloaded)
+            point.fork_prefix = prefixes.get(frozenset(point.preloaded), "")
 
     @property
     def axes(self) -> list[str]:
@@ -92,9 +93,9 @@ class SweepOutcome:
         """Name and unit of each timed metric, the main one first."""
         found = {series.metric: series.unit for point in self.points for series in point.metric_series}
         timed = [name for name in found if not name.startswith(PROFILERS_PREFIXES)]
-        main = [name for name in found if name == self.sweep.metric]
-        unmarked = [name for name in timed if not name.startswith(FORKED_PREFIX)]
-        own = (name for name in (*unmarked, *timed) if name.removeprefix(FORKED_PREFIX) not in (WALL_TIME, ENERGY))
+        main = sorted((name for name in found if self.sweep.metric in (name, without_fork_prefix(name))), key=len)
+        unmarked = [name for name in timed if without_fork_prefix(name) == name]
+        own = (name for name in (*unmarked, *timed) if without_fork_prefix(name) not in (WALL_TIME, ENERGY))
         return {name: found[name] for name in (*main, *own, *unmarked, *timed)}
 
     @property

@@ -9,6 +9,7 @@ from warpsweep.analysis.findings.facts import Facts, fits_in_cache
 from warpsweep.analysis.findings.finding import Finding, Result, Rivals, Setting
 from warpsweep.analysis.scaling import amounts_of
 from warpsweep.metrics.units import direction
+from warpsweep.model.forks import without_fork_prefix
 from warpsweep.model.measurement import WALL_TIME
 from warpsweep.units import numeric
 
@@ -137,7 +138,8 @@ def plain_results(facts: Facts) -> list[Finding]:
     if len(measured) == 1:
         only = Setting.of(least.point.params, facts.sweep.sweep.varied) if len(facts.sweep.points) > 1 else None
         others = (point for point in facts.sweep.points if point is not least)
-        is_alone = not any(series.metric == facts.main for point in others for series in point.all_series)
+        of_others = {without_fork_prefix(series.metric) for point in others for series in point.all_series}
+        is_alone = without_fork_prefix(facts.main) not in of_others
         return [OnlyResult(_result(facts, least, low), only, bool(only) and is_alone, **common)]
     if 0 <= _WIDE * low.summary.median <= high.summary.median > 0:
         common["points"] = (least, most)

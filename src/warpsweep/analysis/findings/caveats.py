@@ -99,6 +99,12 @@ class ForksBesideFresh(Caveat):
 
 
 @dataclass(frozen=True)
+class PreloadsDiffer(Caveat):
+    # For each list of modules, in the order of the numbers in the metrics' names.
+    preloads: tuple[tuple[str, ...], ...]
+
+
+@dataclass(frozen=True)
 class MostlyImports(Caveat):
     """`share` is of the timed runs' wall time, estimated from the files that the warm-ups opened."""
 
@@ -168,7 +174,10 @@ def _unchecked_agreement(facts: Facts) -> list[Caveat]:
 
 def _forks(facts: Facts) -> list[Caveat]:
     forked = [point for point in facts.sweep.points if point.preloaded and point.metric_series]
-    if forked and forked[0].is_beside_fresh:
+    preloads = {point.fork_prefix: point.preloaded for point in facts.sweep.points if point.fork_prefix}
+    if len(preloads) > 1:
+        return [PreloadsDiffer(tuple(preloads.values()))]
+    if forked and preloads:
         return [ForksBesideFresh(tuple(map(facts.setting, forked)))]
     main = facts.views[0].main
     return [ImportsLeftOut(main, forked[0].preloaded)] if forked and forked[0].point.goal.includes_imports(main) else []

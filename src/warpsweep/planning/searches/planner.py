@@ -58,7 +58,7 @@ class SearchPlanner:
         self._varied, self._metric = list(dict.fromkeys([*space.varied, *fleet])), main_metric(config, points)
         self._made: dict[str, PlacedTask] = {}
         tasks = list(map(self._make, points))
-        self._refuse_forks_beside_fresh()
+        self._refuse_mixed_preloads()
         self._sweep = describe_sweep(file, resolver.config_key, name, points, tasks, self._varied)
         self._sweep.points, self._warnings = [], list(config_warnings(file, name, points, tasks, self._varied))
         self._sweep.tuning = self._tuning = Tuning(
@@ -73,15 +73,15 @@ class SearchPlanner:
         programs = {case.title for case in space.grid.cases}
         self._knowledge = Knowledge(results, self._sweep, programs, space.over, tasks[0].task.goal)
 
-    def _refuse_forks_beside_fresh(self) -> None:
+    def _refuse_mixed_preloads(self) -> None:
         metric = self._metric or WALL_TIME
         for samples in self._samples:
             tasks = [self._make(point).task for point in samples]
-            is_mixed = len({bool(task.program.preload) for task in tasks}) > 1
+            is_mixed = len({frozenset(task.program.preload) for task in tasks}) > 1
             if is_mixed and any(task.goal.includes_imports(metric) for task in tasks):
                 raise self._place.at("tune").error(
-                    f"only some of its cases have 'preload', and their {metric} leaves out the imports, so they "
-                    "cannot be ranked by it. Give all or none of them 'preload', or name another 'metric'."
+                    f"its cases differ in 'preload', and their {metric} leaves out the imports, so they "
+                    "cannot be ranked by it. Give all of them the same 'preload', or name another 'metric'."
                 )
 
     def _placed(self, group: Group, number: int) -> list[_Where]:

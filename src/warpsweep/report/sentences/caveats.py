@@ -11,6 +11,7 @@ from warpsweep.analysis.findings.caveats import (
     LastMatchUsed,
     MostlyImports,
     NotComparable,
+    PreloadsDiffer,
     UnseenChange,
     UntimedRecords,
 )
@@ -115,6 +116,16 @@ def _forks_beside_fresh(finding: ForksBesideFresh, words: Words) -> Sentence:
         f"The runs of {words.several(finding.forked)} are forks, and the others are fresh processes. "
         "A fork's wall time, energy and start-up leave the imports out, so they are not compared, "
         "and are named as in forked_wall_s."
+    )
+    return words.sentence(text, "points")
+
+
+@worded.register
+def _preloads_differ(finding: PreloadsDiffer, words: Words) -> Sentence:
+    lists = "; ".join(f"preload {number} is {listed(modules)}" for number, modules in enumerate(finding.preloads, 1))
+    text = (
+        f"The points leave out different imports: {lists}. So wall time, energy and start-up are compared only "
+        "within one preload, and are named as in forked1_wall_s."
     )
     return words.sentence(text, "points")
 

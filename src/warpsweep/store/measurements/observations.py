@@ -8,7 +8,6 @@ from warpsweep.metrics.joining import in_unit
 from warpsweep.metrics.marks import name_of
 from warpsweep.metrics.units import is_known
 from warpsweep.model.measurement import (
-    FORKED_PREFIX,
     TRACE_PREFIX,
     WALL_TIME,
     Measurement,
@@ -46,9 +45,9 @@ def observe(
     sweep: StudySweep,
     params: Mapping[str, Value],
     *,
-    marks_forks_by: Goal | None = None,
+    mark: tuple[str, Goal] | None = None,
 ) -> list[Observation]:
-    """With `marks_forks_by`, those metrics of a fork that leave out its imports get other names."""
+    """`mark` is a prefix for those metrics of a fork that leave out its imports, and the goal that tells which."""
     timed = [run for run in attempts if isinstance(run, Run) and run.kind == "timed" and run.status == "ok"]
     observations, count = [], 0
     for run in attempts:
@@ -60,9 +59,9 @@ def observe(
             rows = {row: _joined(run, own, sweep, params) for row, own in _by_row(run).items()}
             if run.kind == "nsys":
                 metrics |= _overhead(run, timed)
-            if marks_forks_by and run.process.preloaded:
-                metrics = _marked_as_forked(metrics, marks_forks_by)
-                rows = {row: _marked_as_forked(own, marks_forks_by) for row, own in rows.items()}
+            if mark and run.process.preloaded:
+                metrics = _marked_as_forked(metrics, *mark)
+                rows = {row: _marked_as_forked(own, *mark) for row, own in rows.items()}
         observations.append(Observation(run, count if is_counted else None, metrics, rows))
     if sweep.tuning and not sweep.commits:
         _lift_single_rows(observations)
@@ -111,10 +110,10 @@ def units_over_revisions(results: Results, point: StudyPoint, metric: str) -> se
     return set(map(name_of, found)) - {""}
 
 
-def _marked_as_forked(metrics: Mapping[str, Measurement], goal: Goal) -> dict[str, Measurement]:
-    """Under a name of its own, nothing can compare it with a fresh run's."""
+def _marked_as_forked(metrics: Mapping[str, Measurement], prefix: str, goal: Goal) -> dict[str, Measurement]:
+    """Under a name of its own, nothing can compare it with one that includes other imports."""
     marked = (
-        metric.model_copy(update={"metric": FORKED_PREFIX + name}) if goal.includes_imports(name) else metric
+        metric.model_copy(update={"metric": prefix + name}) if goal.includes_imports(name) else metric
         for name, metric in metrics.items()
     )
     return {metric.metric: metric for metric in marked}
