@@ -19,6 +19,11 @@ def without_fork_prefix(name: str) -> str:
     return name[match.end() :] if (match := _PREFIX.match(name)) else name
 
 
+def is_named(metric: str, wanted: str | None) -> bool:
+    """A config or an option may name a metric without its prefix."""
+    return wanted in (metric, without_fork_prefix(metric))
+
+
 def fork_label(name: str, label: str) -> str:
     """`label` is that of the name without its prefix."""
     match = _PREFIX.match(name)

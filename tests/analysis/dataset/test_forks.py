@@ -63,6 +63,27 @@ def test_forks_of_one_sweep_are_compared_in_wall_time_only_within_one_preload(st
     assert "preload 1 is triton and torch; preload 2 is json." in said(sweep)[-1]
 
 
+@pytest.mark.parametrize("keys", ["{pattern: 't=(.+)', unit: ms, agree: 1%}", "'t=(.+)'"])
+def test_a_fork_is_kept_apart_also_where_answers_must_agree_or_units_differ(study, keys):
+    study.write("bench.py", "import sys; print('t=1 ms' if sys.argv[1] == '1' else 't=1000 us')")
+    cases = "{a: {command: '{python} bench.py 1'}, b: {command: '{python} bench.py 2', preload: [json]}}"
+    study.configure(f"sweeps: {{a: {{cases: {cases}, repeats: 1, warmup: 0, metrics: {{t: {keys}}}}}}}").measure()
+    assert {(row["case"], row["metric"]) for row in study.table() if "wall" in row["metric"]} == {
+        ("a", "wall_s"),
+        ("b", "forked_wall_s"),
+    }
+
+
+def test_the_history_of_a_fork_beside_fresh_runs_has_its_wall_time(study):
+    cases = "{a: {command: '{python} bench.py 1'}, b: {command: '{python} bench.py 2', preload: [json]}}"
+    study.configure(f"sweeps: {{a: {{cases: {cases}, repeats: 1, warmup: 0}}}}")
+    for text in ("pass", "import json"):
+        study.write("bench.py", text)
+        study.measure()
+    history = study.warpsweep("history")
+    assert ("case=a" in history, "case=b" in history) == (True, True)
+
+
 def test_a_main_metric_without_its_imports_is_said_to_be(study):
     (sweep,) = outcome_of(study, lambda _: True, "metric: wall_s").sweeps
     assert said(sweep)[-1] == "The wall time leaves out the import of torch: the runs are forks."

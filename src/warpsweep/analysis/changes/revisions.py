@@ -8,6 +8,7 @@ from warpsweep.analysis.changes.sequences import Change, changes_in, has_ratios
 from warpsweep.analysis.dataset import MetricSeries, PointOutcome, SweepOutcome, read_outcome
 from warpsweep.analysis.dataset.rows import row_views
 from warpsweep.model.commits import COMMIT
+from warpsweep.model.forks import is_named, without_fork_prefix
 from warpsweep.model.machine import Fingerprint
 from warpsweep.model.manifest import Manifest
 from warpsweep.model.point import PointRecord
@@ -90,7 +91,7 @@ def revision_lines(
 
 
 def _main_metric(sweep: StudySweep, points: list[PointOutcome]) -> list[str]:
-    if any(series.metric == sweep.metric for point in points for series in point.metric_series):
+    if any(is_named(series.metric, sweep.metric) for point in points for series in point.metric_series):
         return [sweep.metric or ""]
     runs = [run for point in points for run in point.timed]
     return [max(runs, key=lambda run: run.started).first_own_metric] if runs else []
@@ -148,11 +149,11 @@ def _revisions(points: list[PointOutcome], metric: str) -> list[Revision]:
         Revision(point, series, runs)
         for point in points
         for series in point.metric_series
-        if series.metric == metric and has_ratios(series)
+        if is_named(series.metric, metric) and has_ratios(series)
         if (runs := [run for run in point.timed if _device(run) == series.device])
     ]
     found.sort(key=lambda revision: revision.started)
-    if any(point.point.goal.includes_imports(metric) for point in points):
+    if any(point.point.goal.includes_imports(without_fork_prefix(metric)) for point in points):
         found = [revision for revision in found if set(revision.point.preloaded) == set(found[-1].point.preloaded)]
     return [revision for revision in found if revision.series.unit == found[-1].series.unit][-MOST_REVISIONS:]
 

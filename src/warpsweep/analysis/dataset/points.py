@@ -122,6 +122,13 @@ class PointOutcome:
     def all_series(self) -> list[MetricSeries]:
         return self.metric_series + self.in_other_units.get(self.key[1], [])
 
+    def set_fork_prefix(self, prefix: str) -> None:
+        if prefix != self.fork_prefix:
+            self.fork_prefix = prefix
+            for name in ("observations", "_by_run"):
+                vars(self).pop(name, None)
+            self.forget_series()
+
     def forget_series(self) -> None:
         """Drops the cached series, so that they are made from the observations again."""
         for name in ("metric_series", "row_series"):

@@ -6,6 +6,7 @@ from warpsweep.analysis.dataset.points import PointOutcome
 from warpsweep.analysis.dataset.shifts import mark_shifts
 from warpsweep.analysis.dataset.sweeps import StudyOutcome, SweepOutcome
 from warpsweep.analysis.dataset.units import spread_varying_units, unify_units
+from warpsweep.model.forks import fork_prefixes
 from warpsweep.model.labels import Labels, notations_of
 from warpsweep.model.study import Study, StudySweep
 from warpsweep.store.folder import Results
@@ -32,6 +33,7 @@ def _read_sweep(results: Results, sweep: StudySweep) -> SweepOutcome:
     notation = Labels(size_axes=sweep.size_axes, notations=notations_of(point.params for point in shown))
     for outcome in points:
         outcome.notation = notation
+    _mark_forks(points)
     unify_units(points)
     objections, problem_axes = _agreement(sweep, points, searches) if sweep.agreements else ({}, {})
     for point in (point for point in points if objections.get(point.point.id)):
@@ -39,6 +41,13 @@ def _read_sweep(results: Results, sweep: StudySweep) -> SweepOutcome:
     if sweep.commits:
         return SweepOutcome(sweep, points, bisections=searches, problem_axes=problem_axes)
     return SweepOutcome(sweep, points, searches, problem_axes=problem_axes)
+
+
+def _mark_forks(points: list[PointOutcome]) -> None:
+    """It renames metrics, so it comes before all that reads them."""
+    prefixes = fork_prefixes(frozenset(point.preloaded) for point in points if point.timed)
+    for point in points:
+        point.set_fork_prefix(prefixes.get(frozenset(point.preloaded), ""))
 
 
 def with_earlier_series(sweep: SweepOutcome) -> SweepOutcome:
@@ -50,6 +59,7 @@ def with_earlier_series(sweep: SweepOutcome) -> SweepOutcome:
     if points == sweep.points:
         return sweep
     shown = replace(sweep, points=points)
+    _mark_forks(points)
     unify_units(points)
     mark_shifts([point for point in points if point.newer and not point.shift])
     return shown

@@ -27,7 +27,7 @@ class RowOutcome(PointOutcome):
         self.metric_series = [series for series in whole.row_series.get(row, ()) if series.metric in metrics]
         others = [series for series in whole.in_other_units.get(row, ()) if series.metric in metrics]
         self.in_other_units, self.varying_units = {row: others}, whole.varying_units
-        self.shift, self.notation = whole.shift, whole.notation
+        self.shift, self.notation, self.fork_prefix = whole.shift, whole.notation, whole.fork_prefix
         self.timed = [run for run in whole.timed if row in whole.observation_of(run).rows]
 
     def _baseline_key(self, labels: dict[str, Value]) -> tuple[str, RowKey] | None:

@@ -15,7 +15,7 @@ from warpsweep.analysis.metric_names import details_among
 from warpsweep.config.axes import is_size
 from warpsweep.metrics.formulas import ROW_PREFIX
 from warpsweep.metrics.units import direction
-from warpsweep.model.forks import fork_prefixes, without_fork_prefix
+from warpsweep.model.forks import without_fork_prefix
 from warpsweep.model.labels import Labels, notations_of
 from warpsweep.model.measurement import ENERGY, PROFILERS_PREFIXES, WALL_TIME
 from warpsweep.model.run import Status
@@ -37,11 +37,6 @@ class SweepOutcome:
     bisections: Sequence[SearchState] = ()
     # The axes across which `agree` compared nothing, each with the metric that differs along it.
     problem_axes: dict[str, str] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        prefixes = fork_prefixes(frozenset(point.preloaded) for point in self.points if point.timed)
-        for point in self.points:
-            point.fork_prefix = prefixes.get(frozenset(point.preloaded), "")
 
     @property
     def axes(self) -> list[str]:
