@@ -13,7 +13,7 @@ from warpsweep.analysis.dataset.units import unit_of
 from warpsweep.analysis.disturbances import disturbances_in_values, disturbances_of
 from warpsweep.metrics.tables.cells import show_row
 from warpsweep.metrics.units import direction
-from warpsweep.model.forks import without_fork_prefix
+from warpsweep.model.forks import is_named, without_fork_prefix
 from warpsweep.model.labels import Labels
 from warpsweep.model.measurement import WALL_TIME
 from warpsweep.model.study import Study, StudyPoint
@@ -202,7 +202,7 @@ def _differs_in_imports(then: PointOutcome, now: PointOutcome, metric: str) -> b
 
 
 def _as_named_in(point: PointOutcome, metric: str) -> str:
-    marked = (series.metric for series in point.all_series if without_fork_prefix(series.metric) == metric)
+    marked = (series.metric for series in point.all_series if is_named(series.metric, metric))
     return metric if _has(point, metric) else next(marked, metric)
 
 

@@ -70,9 +70,9 @@ def _candidates(point: PointOutcome) -> Iterator[Shift]:
         return
     every = [series for own in (point.metric_series, *point.row_series.values()) for series in own]
     main = point.sweep.metric or point.timed[0].first_own_metric
-    details = details_among(series.metric.removeprefix(point.fork_prefix) for series in every) | {ENERGY}
-    for series in sorted(every, key=lambda series: series.metric.removeprefix(point.fork_prefix) != main):
-        name = series.metric.removeprefix(point.fork_prefix)
+    named = [(series.metric.removeprefix(point.fork_prefix), series) for series in every]
+    details = details_among(name for name, _ in named) | {ENERGY}
+    for name, series in sorted(named, key=lambda pair: pair[0] != main):
         if name == main or (direction(series.better, series.unit) and name not in details):
             latest, *others = _blocks(series.invocations) or [[]]
             for block in others:

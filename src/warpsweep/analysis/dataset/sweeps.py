@@ -15,7 +15,7 @@ from warpsweep.analysis.metric_names import details_among
 from warpsweep.config.axes import is_size
 from warpsweep.metrics.formulas import ROW_PREFIX
 from warpsweep.metrics.units import direction
-from warpsweep.model.forks import without_fork_prefix
+from warpsweep.model.forks import is_named, without_fork_prefix
 from warpsweep.model.labels import Labels, notations_of
 from warpsweep.model.measurement import ENERGY, PROFILERS_PREFIXES, WALL_TIME
 from warpsweep.model.run import Status
@@ -88,7 +88,8 @@ class SweepOutcome:
         """Name and unit of each timed metric, the main one first."""
         found = {series.metric: series.unit for point in self.points for series in point.metric_series}
         timed = [name for name in found if not name.startswith(PROFILERS_PREFIXES)]
-        main = sorted((name for name in found if self.sweep.metric in (name, without_fork_prefix(name))), key=len)
+        # A name without a fork's prefix comes first.
+        main = sorted((name for name in found if is_named(name, self.sweep.metric)), key=len)
         unmarked = [name for name in timed if without_fork_prefix(name) == name]
         own = (name for name in (*unmarked, *timed) if without_fork_prefix(name) not in (WALL_TIME, ENERGY))
         return {name: found[name] for name in (*main, *own, *unmarked, *timed)}

@@ -12,7 +12,7 @@ from warpsweep.analysis.findings.caveats import has_unchecked_number
 from warpsweep.analysis.samples import Unsettled, unsettled
 from warpsweep.analysis.traces import Traced
 from warpsweep.metrics.formulas import ROW_PREFIX
-from warpsweep.model.forks import without_fork_prefix
+from warpsweep.model.forks import is_named
 from warpsweep.model.manifest import NO_WARM_UP
 from warpsweep.model.measurement import TOTAL, WALL_TIME
 from warpsweep.model.run import MEASURED_KINDS, SERVICE, Verdict
@@ -219,7 +219,7 @@ def _on_samples(point: PointOutcome) -> Iterator[Remark]:
 
 def _on_the_sweep(sweep: SweepOutcome, views: Sequence[SweepOutcome]) -> Iterator[Remark]:
     metrics, described = {name for view in (sweep, *views) for name in view.metrics}, sweep.sweep
-    if metrics and (main := described.metric) and main not in {*metrics, *map(without_fork_prefix, metrics)}:
+    if metrics and (main := described.metric) and not any(is_named(name, main) for name in metrics):
         yield MissingMetric(main)
     known = {None, *metrics, *sweep.axes, *sweep.row_columns, *(ROW_PREFIX + axis for axis in sweep.row_columns)}
     named = (described.x, *described.row_baseline, *described.scaling) if metrics else ()
