@@ -6,8 +6,8 @@ from pathlib import Path
 
 from warpsweep.analysis.comparisons.folders import compare_studies, with_takes_of
 from warpsweep.analysis.dataset import StudyOutcome, read_outcome
-from warpsweep.errors import EXIT_FAILED, InputError, suggest
-from warpsweep.model.forks import without_fork_prefix
+from warpsweep.cli.metric_option import refuse_unknown_metrics
+from warpsweep.errors import EXIT_FAILED, InputError
 from warpsweep.model.study import Study
 from warpsweep.report.comparison import as_page, as_text
 from warpsweep.report.markdown.comparison import comparison_as_markdown
@@ -51,9 +51,7 @@ def compare_folders(
             for own in (point.metric_series, *point.row_series.values())
             for series in own
         }
-        known |= set(map(without_fork_prefix, known))
-        if known and (absent := [metric for metric in metrics if metric not in known]):
-            raise InputError(f"{root} has no metric '{absent[0]}'. {suggest(absent[0], known)}")
+        refuse_unknown_metrics(root, metrics, known)
     comparison = compare_studies(old, new, share, metrics)
     # A gate that compares nothing must not pass.
     if not comparison.changes and not comparison.has_regressed:

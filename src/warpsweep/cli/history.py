@@ -7,6 +7,7 @@ from pathlib import Path
 from warpsweep.analysis.changes.revisions import RevisionLine, revision_lines
 from warpsweep.analysis.dataset import SweepOutcome, read_outcome
 from warpsweep.analysis.dataset.rows import row_views
+from warpsweep.cli.metric_option import refuse_unknown_metrics
 from warpsweep.errors import InputError, suggest
 from warpsweep.report.sentences.changes import revision_change, time_of
 from warpsweep.report.terminal import aligned
@@ -31,8 +32,7 @@ def print_history(root: Path, sweeps: Sequence[str], metrics: Sequence[str], thr
         raise InputError(f"{root} has no sweep '{absent[0]}'. {suggest(absent[0], names)}")
     chosen = [sweep for sweep in read_outcome(results, study).sweeps if sweep.sweep.name in (sweeps or names)]
     known = {metric for sweep in chosen for view in (sweep, *row_views(sweep)) for metric in view.metrics}
-    if known and (absent := [metric for metric in metrics if metric not in known]):
-        raise InputError(f"{root} has no metric '{absent[0]}'. {suggest(absent[0], known)}")
+    refuse_unknown_metrics(root, metrics, known)
     for problem in results.damaged.values():
         print(f"warpsweep: {printable(problem)}", file=sys.stderr)
     lines = [(sweep, line) for sweep in chosen for line in revision_lines(sweep, metrics, share)]

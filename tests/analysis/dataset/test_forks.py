@@ -8,7 +8,9 @@ from warpsweep.analysis.comparisons.folders import compare_studies
 from warpsweep.analysis.dataset import read_outcome
 from warpsweep.analysis.findings import facts_of, findings_of
 from warpsweep.errors import InputError
+from warpsweep.report.charts.changes import history_charts
 from warpsweep.report.sentences import sentence
+from warpsweep.store.folder import Results
 
 CONFIG = "sweeps: {a: {command: 'true', repeats: 6, grid: {n: [1, 2]}, baseline: {n: 1}, %s}}"
 
@@ -80,8 +82,11 @@ def test_the_history_of_a_fork_beside_fresh_runs_has_its_wall_time(study):
     for text in ("pass", "import json"):
         study.write("bench.py", text)
         study.measure()
-    history = study.warpsweep("history")
-    assert ("case=a" in history, "case=b" in history) == (True, True)
+    for history in (study.warpsweep("history"), study.warpsweep("history", "--metric", "wall_s")):
+        assert ("case=a" in history, "case=b" in history) == (True, True)
+    results = Results(study.results)
+    (chart,) = history_charts(facts_of(read_outcome(results, results.study()).sweeps[0], {}))
+    assert len(chart.marks) == 2
 
 
 def test_a_main_metric_without_its_imports_is_said_to_be(study):

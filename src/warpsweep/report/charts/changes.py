@@ -36,9 +36,12 @@ def commit_charts(facts: Facts) -> list[Chart]:
 
 def history_charts(facts: Facts) -> list[Chart]:
     """A place on the x axis is one invocation, so that the points of one night stand above each other."""
-    lines = [line for line in facts.revision_lines if line.series.unit == facts.revision_lines[0].series.unit]
-    if not lines:
+    if not facts.revision_lines:
         return []
+    first = facts.revision_lines[0].series
+    lines = [
+        line for line in facts.revision_lines if (line.series.metric, line.series.unit) == (first.metric, first.unit)
+    ]
     starts: dict[str, str] = {}
     every = sorted((revision for line in lines for revision in line.revisions), key=lambda revision: revision.started)
     is_one_day = every[0].started.date() == every[-1].started.date()
