@@ -29,10 +29,11 @@ ROUNDS = 3
 OURS = {"pinned": [{}], "kvikio": [{}]}
 RIVALS = {
     "instanttensor": [{"threads": threads} for threads in (12, 16, 20)]
-    + [{"env": {"INSTANTTENSOR_CHUNK_SIZE": str(2**22)}}],
+    + [{"env": {"INSTANTTENSOR_CHUNK_SIZE": str(size)}} for size in (2**20, 2**21, 2**22)],
     "prefetch": [{"threads": threads} for threads in (12, 16)],
     "fastsafetensors": [
-        {"threads": threads, "task_size": size} for threads, size in ((12, 2**22), (16, 2**22), (16, 2**23))
+        {"threads": 12},
+        *({"task_size": size} for size in (2**20, 2**21, 2**22, 2**23)),
     ],
     "runai": [{"threads": threads} for threads in (8, 16)],
 }

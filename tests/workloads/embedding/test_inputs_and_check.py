@@ -111,13 +111,14 @@ def test_the_check_finds_small_mistakes(precision):
 
     assert uses[popular] > 900
     refused(*plain_steps(given, lost=np.flatnonzero(given.indices.ravel() == popular)[0]), "", popular)
-    for row, change in [(once, 0.004), (once, np.nan), (unused, 0.001)]:
+    for row, change in [(once, 0.004), (once, np.nan), (unused, 0.001), (unused, np.nan)]:
         weights, state = plain_steps(given)
         weights[row, -1] += change
         refused(weights, state, "A weight", row)
-    weights, state = plain_steps(given)
-    state[once] *= 1.0001
-    refused(weights, state, "state", once)
+    for row, factor, added in [(once, 1.0001, 0), (unused, 1, 1e-30)]:
+        weights, state = plain_steps(given)
+        state[row] = state[row] * factor + added
+        refused(weights, state, "state", row)
 
 
 def test_the_check_covers_every_slice_and_names_the_first_mistake():

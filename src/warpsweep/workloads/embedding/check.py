@@ -26,9 +26,10 @@ Reader = Callable[[slice], NDArray[Any]]
 
 @dataclass(frozen=True)
 class _Sums:
-    """Of the gradients, for each of some rows."""
+    """Of the gradients, for each of some rows of a slice."""
 
-    rows: slice
+    first_row: int
+    places: NDArray[np.intp]
     uses: NDArray[np.int64]
     values: Floats
     mean_square: Floats
@@ -38,25 +39,40 @@ class _Sums:
         return np.asarray(epsilon / 2 * self.uses * (4 + np.sqrt(self.mean_square)))
 
 
+@dataclass(frozen=True)
+class _Slice:
+    rows: slice
+    # Where each row's uses start in `gradient_of`, and where the last one's end.
+    starts: NDArray[np.int64]
+    gradient_of: NDArray[np.int64]
+    gradients: Floats
+
+    def sums(self, has_changed: NDArray[Any]) -> _Sums:
+        """A row that is neither used nor changed is right, and is left out. With skewed indices, most are."""
+        # Fresh timed runs do not pay for this import.
+        from scipy.sparse import csr_array
+
+        places = np.flatnonzero((np.diff(self.starts) > 0) | has_changed)
+        starts = np.append(self.starts[places], self.starts[-1]) - self.starts[0]
+        columns = self.gradient_of[self.starts[0] : self.starts[-1]]
+        values = csr_array((np.ones(len(columns)), columns, starts), shape=(len(places), PATTERN_ROWS)) @ self.gradients
+        mean_square = np.einsum("ij,ij->i", values, values) / values.shape[1]
+        return _Sums(self.rows.start, places, np.diff(starts), values, mean_square)
+
+
 def _rows_a_slice(inputs: Inputs) -> int:
     return _VALUES_A_SLICE // inputs.params.dim
 
 
-def _for_each_slice(inputs: Inputs, tables: Iterable[int] | None, check: Callable[[_Sums], None]) -> None:
+def _for_each_slice(inputs: Inputs, tables: Iterable[int] | None, check: Callable[[_Slice], None]) -> None:
     """Of several errors, that of the first rows is raised."""
-    # Fresh timed runs do not pay for this import.
-    from scipy.sparse import csr_array
-
     params, gradients = inputs.params, inputs.gradient_pattern().astype(np.float64)
     step = _rows_a_slice(inputs)
 
     def check_slice(used: NDArray[np.int32], gradient_of: NDArray[np.int64], table_end: int, first: int) -> None:
         end = min(first + step, table_end)
         starts = np.searchsorted(used, np.arange(first, end + 1, dtype=used.dtype))
-        columns = gradient_of[starts[0] : starts[-1]]
-        uses = csr_array((np.ones(len(columns)), columns, starts - starts[0]), shape=(end - first, PATTERN_ROWS))
-        values = uses @ gradients
-        check(_Sums(slice(first, end), np.diff(starts), values, np.einsum("ij,ij->i", values, values) / params.dim))
+        check(_Slice(slice(first, end), starts, gradient_of, gradients))
 
     # Once glibc has freed so large a block, it reuses the slices' memory. Fetching that anew would double the time.
     np.empty(_LARGEST_REUSED_BYTES, np.uint8)
@@ -71,10 +87,9 @@ def _for_each_slice(inputs: Inputs, tables: Iterable[int] | None, check: Callabl
 
 def _compare(what: str, found: NDArray[Any], errors: Floats, allowed: Floats, sums: _Sums, rows: int) -> None:
     """`errors` is what was found, less the reference. `allowed` is for each row, and a NaN is never within it."""
-    found, errors = (values.reshape(len(allowed), -1) for values in (found, errors))
     if len(wrong := np.flatnonzero(~(np.maximum(errors.max(axis=1), -errors.min(axis=1)) <= allowed))):
         at, column = wrong[0], np.abs(errors[wrong[0]]).argmax()
-        table, row = divmod(sums.rows.start + int(at), rows)
+        table, row = divmod(sums.first_row + int(sums.places[at]), rows)
         raise WrongAnswerError(
             f"{what} of table {table}, row {row} (uses: {sums.uses[at]:,}) is {found[at, column]:.7g}. It differs "
             f"from the float64 reference by {errors[at, column]:.3g}, and rounding explains {allowed[at]:.2g}."
@@ -89,21 +104,24 @@ def check_steps(inputs: Inputs, weights: Reader, state: Reader, tables: Iterable
     # Repeated, so that no slice goes past its end.
     initial = np.resize(pattern, (PATTERN_ROWS + _rows_a_slice(inputs), inputs.params.dim))
 
-    def check(sums: _Sums) -> None:
+    def check(part: _Slice) -> None:
+        all_state, all_weights = state(part.rows), weights(part.rows)
+        before = initial[part.rows.start % PATTERN_ROWS :][: len(all_weights)]
+        sums = part.sums((all_state != 0) | (all_weights != before).any(axis=1))
         error = sums.error(_FP32_EPSILON)
         expected_state, rate = np.zeros_like(error), np.zeros_like(error)
         for _ in range(CHECKED_STEPS):
             expected_state += sums.mean_square
             rate += LEARNING_RATE / (np.sqrt(expected_state) + EPSILON)
         allowed = CHECKED_STEPS * error * (2 * np.sqrt(sums.mean_square) + error) + 32 * _FP32_EPSILON * expected_state
-        found = state(sums.rows)
-        _compare("The optimizer's state", found, found - expected_state, allowed, sums, rows)
+        found = all_state[sums.places, None]
+        _compare("The optimizer's state", found, found - expected_state[:, None], allowed, sums, rows)
 
         # In place, since passes over new arrays take most of the time.
-        found, errors, first = weights(sums.rows), sums.values, sums.rows.start % PATTERN_ROWS
+        found, errors = all_weights[sums.places], sums.values
         errors *= rate[:, None]
         errors += found
-        errors -= initial[first : first + len(errors)]
+        errors -= before[sums.places]
         # An error in a sum also moves the rate.
         allowed = 4 * rate * error + CHECKED_STEPS * stored_error * (sums.uses > 0)
         _compare("A weight", found, errors, allowed, sums, rows)
@@ -114,8 +132,10 @@ def check_steps(inputs: Inputs, weights: Reader, state: Reader, tables: Iterable
 def check_gradient(inputs: Inputs, gradient: Reader) -> None:
     """Of the tables. Its sums may have been made in the tables' precision."""
 
-    def check(sums: _Sums) -> None:
-        found = gradient(sums.rows)
+    def check(part: _Slice) -> None:
+        whole = gradient(part.rows)
+        sums = part.sums((whole != 0).any(axis=1))
+        found = whole[sums.places]
         allowed = sums.error(float(np.finfo(found.dtype).eps))
         _compare("The gradient", found, found - sums.values, allowed, sums, inputs.params.rows)
 
