@@ -7,7 +7,7 @@ from warpsweep import sdk
 
 
 def open_one_queue() -> None:
-    """For a run that uses one stream, before it starts CUDA. The usual eight take a tenth of a second longer."""
+    """For a run that uses one stream, before it starts CUDA. The usual eight take longer to open."""
     if sdk.is_fork() and sdk.clients() == 1:
         os.environ.setdefault("CUDA_DEVICE_MAX_CONNECTIONS", "1")
 

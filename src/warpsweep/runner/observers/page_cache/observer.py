@@ -34,7 +34,8 @@ class PageCacheObserver(Observer):
     def after_finish(self, run: RunContext, outcome: Outcome) -> None:
         # What a service or another node reads is not counted.
         if not run.task.service and run.task.hardware.nodes == 1:
-            control.review(self._evidence, self._state, run.point.files, outcome.disk_read_bytes)
+            with run.job.clock.spending("cache"):
+                control.review(self._evidence, self._state, run.point.files, outcome.disk_read_bytes)
         self._lock.close()
 
     def add_results(self, run: RunContext, outcome: Outcome) -> None:
