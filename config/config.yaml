@@ -1,4 +1,4 @@
-# Cost: on an H200 without MIG, the search takes 2 GPU-minutes, and tuning and loading add 56 runs of a few seconds.
+# Cost: 4 minutes through Slurm on one H100 without MIG, of which the search takes half.
 # Each further point that the hardware can run adds 8 runs. The others are skipped, with the reason.
 # config/README.md explains every key.
 
