@@ -8,7 +8,7 @@ from support.findings import facts, statements
 from support.records import STUDIES, real_study
 
 from warpsweep.analysis.findings import axes, baselines, best, fleet, scaling, searches
-from warpsweep.analysis.findings.traces import profiles
+from warpsweep.analysis.findings.traces import profiles, steps
 from warpsweep.report.charts import charts_for
 from warpsweep.report.findings.links import link_of
 from warpsweep.report.tables import tables_for
@@ -80,6 +80,8 @@ def claimed_by_another_rule(finding, chart):
             return [100 * (slow.contrast.ratio - 1) for slow in finding.slow]
         case fleet.BestModel(model=model, per=per):
             return medians({None: model.series, "watt": model.per_watt, "cost": model.per_cost}[per])
+        case steps.LargestCause():
+            return [finding.breakdown.parts[finding.part]]
     raise AssertionError(f"What does {type(finding).__name__} claim?")
 
 
@@ -131,3 +133,13 @@ def test_a_fit_along_another_axis_than_the_plots_leads_to_its_table(study):
     grid = "n: [10, 100, 1000, 10000], m: [1, 2, 3]"
     results = planted.timed(study, grid, lambda point: 1 + point["n"] / 1000, "x: m")
     assert {target for finding, target in linked(results) if isinstance(finding, scaling.Crossover)} == {"fixed"}
+
+
+@pytest.mark.parametrize("name", ["step-parts", "trace-parts"])
+def test_a_trace_beyond_the_plots_room_is_drawn_if_a_finding_names_it(tmp_path, monkeypatch, name):
+    for module in ("steps", "traces"):
+        monkeypatch.setattr(f"warpsweep.report.charts.{module}.MAX_ROWS", 1)
+    known = facts(real_study("shipped-config", tmp_path), "query-scaling")
+    known.traces.reverse()
+    (chart,) = (chart for chart in charts_for(known, steps.of_the_worst_trace(known)) if chart.name == name)
+    assert ({mark.x_label for mark in chart.marks}, chart.left_out) == ({"100 queries"}, 3)

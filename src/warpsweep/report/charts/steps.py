@@ -17,10 +17,12 @@ _REST = "the rest"
 _HUES = HUES | {"pageable": 2, "synchronisation": 3, "launch": 4, "queued": 6, "start_up": 9}
 
 
-def step_chart(breakdowns: Mapping[str, Breakdown]) -> Chart | None:
-    """A step and a whole trace do not fit one scale, so traces without steps are drawn only if no other has any."""
-    stepping = {label: breakdown for label, breakdown in breakdowns.items() if breakdown.steps}
-    shown = dict(list((stepping or breakdowns).items())[:MAX_ROWS])
+def step_chart(breakdowns: Mapping[str, Breakdown], explained: Breakdown | None = None) -> Chart | None:
+    """A step and a whole trace do not fit one scale. The one that the findings explain decides, or else steps win."""
+    stepping = any(own.steps for own in ([explained] if explained else breakdowns.values()))
+    alike = {label: own for label, own in breakdowns.items() if bool(own.steps) == stepping}
+    chosen = sorted(alike, key=lambda label: alike[label] is not explained)[:MAX_ROWS]
+    shown = {label: own for label, own in alike.items() if label in chosen}
     visible = (
         part for own in shown.values() for part, seconds in own.parts.items() if seconds >= _VISIBLE * own.seconds
     )

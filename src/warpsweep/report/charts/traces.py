@@ -6,6 +6,7 @@ from warpsweep.analysis.dataset import PointOutcome
 from warpsweep.analysis.findings import Facts
 from warpsweep.analysis.findings.traces.causes import gaps_to_baselines
 from warpsweep.analysis.findings.traces.profiles import sharing_of
+from warpsweep.analysis.findings.traces.steps import worst_trace
 from warpsweep.analysis.traces import Traced
 from warpsweep.report.charts.names import in_a_title, point_name
 from warpsweep.report.charts.steps import gap_chart, roofline_chart, step_chart, timeline_caption
@@ -23,12 +24,12 @@ def trace_charts(facts: Facts, named: Sequence[PointOutcome]) -> list[AnyChart]:
     by_priority = sorted(
         facts.traces, key=lambda trace: (places.get(id(trace.point), len(named)), -(trace.get("traced_s") or 0))
     )
+    breakdowns = {point_name(facts.sweep, trace.point): trace.breakdown for trace in facts.traces if trace.breakdown}
+    worst = worst_trace(facts)
     charts = [
-        step_chart(
-            {point_name(facts.sweep, trace.point): trace.breakdown for trace in facts.traces if trace.breakdown}
-        ),
+        step_chart(breakdowns, worst.breakdown if worst else None),
         *(gap_chart(gap, _against_its_baseline(facts, point)) for point, gap in gaps_to_baselines(facts)[:1]),
-        _breakdown(facts),
+        _breakdown(facts, by_priority),
         _mpi(facts, by_priority),
         _timeline(facts, by_priority),
         _roofline(facts, places),
@@ -54,9 +55,13 @@ def _roofline(facts: Facts, places: Mapping[int, int]) -> RooflinePlot | None:
     return next(filter(None, charts), None)
 
 
-def _breakdown(facts: Facts) -> Chart | None:
+def _breakdown(facts: Facts, by_priority: Sequence[Traced]) -> Chart | None:
+    with_parts = [id(trace) for trace in by_priority if trace.parts]
+    chosen = set(with_parts[:MAX_ROWS])
     traces = [
-        (point_name(facts.sweep, trace.point) or "the trace", parts) for trace in facts.traces if (parts := trace.parts)
+        (point_name(facts.sweep, trace.point) or "the trace", trace.parts)
+        for trace in facts.traces
+        if id(trace) in chosen
     ]
     names = list(dict.fromkeys([*HUES, *(name for _, parts in traces for name in parts)]))
     is_shared = any(sharing_of(trace.point) for trace in facts.traces)
@@ -65,7 +70,7 @@ def _breakdown(facts: Facts) -> Chart | None:
         Mark("", titles.get(name, name), None, label, parts.get(name, 0))
         for name in names
         if any(name in parts for _, parts in traces)
-        for label, parts in traces[:MAX_ROWS]
+        for label, parts in traces
     ]
     caption = "One traced run of each point. Time in which both the GPU and the host work counts as the GPU's."
     caption += " The bars are means over the ranks." * any((trace.run.process.ranks or 1) > 1 for trace in facts.traces)
@@ -76,7 +81,7 @@ def _breakdown(facts: Facts) -> Chart | None:
         "Traced time",
         "s",
         marks,
-        max(0, len(traces) - MAX_ROWS),
+        len(with_parts) - len(traces),
         is_stacked=True,
         hues={titles[name]: hue for name, hue in HUES.items()},
         caption=caption,

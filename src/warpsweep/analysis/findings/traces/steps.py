@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from warpsweep.analysis.findings.facts import Facts
 from warpsweep.analysis.findings.finding import Finding, Setting
 from warpsweep.analysis.findings.traces.profiles import has_own_breakdown
+from warpsweep.analysis.traces import Traced
 from warpsweep.model.breakdown import Breakdown, Peer, Steps
 from warpsweep.traces.kernel_names import kind_of
 
@@ -68,14 +69,17 @@ class Balance(Finding):
     count: int
 
 
-def of_the_worst_trace(facts: Facts) -> list[Finding]:
+def worst_trace(facts: Facts) -> Traced | None:
     """That in which the GPU computes least."""
     explained = [(trace, trace.breakdown) for trace in facts.traces if has_own_breakdown(trace) and trace.breakdown]
-    if not explained:
+    return min(explained, key=lambda pair: pair[1].parts.get("kernels", 0) / pair[1].seconds)[0] if explained else None
+
+
+def of_the_worst_trace(facts: Facts) -> list[Finding]:
+    if not ((trace := worst_trace(facts)) and trace.breakdown):
         return []
-    trace, breakdown = min(explained, key=lambda pair: pair[1].parts.get("kernels", 0) / pair[1].seconds)
     setting = facts.setting(trace.point)
-    first, *rest = of_breakdown(breakdown, setting)
+    first, *rest = of_breakdown(trace.breakdown, setting)
     found = [first, *balance(trace.run.profile.peers, setting), *rest]
     return [replace(finding, points=(trace.point,)) for finding in found]
 
