@@ -125,7 +125,7 @@ def test_the_check_covers_every_slice_and_names_the_first_mistake():
     given = inputs.load(replace(SMALL, tables=2, rows=2500, dim=1024, batch=20))
     weights, state = plain_steps(given)
     check_steps(given, weights.__getitem__, state.__getitem__)
-    for row, change in [(4999, 0.01), (inputs.PATTERN_ROWS, -0.01), (2500, 0.01), (1024, -0.01), (1023, 0.01)]:
+    for row, change in [(4999, 0.01), (inputs.PATTERN_ROWS, -0.01), (2500, 0.01), (512, -0.01), (511, 0.01)]:
         weights[row, 0] += change
         with pytest.raises(WrongAnswerError, match=f"table {row // 2500}, row {row % 2500} .* by {change}, "):
             check_steps(given, weights.__getitem__, state.__getitem__)

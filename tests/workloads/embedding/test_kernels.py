@@ -1,3 +1,4 @@
+import itertools
 import re
 import subprocess
 import sys
@@ -6,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from warpsweep.sdk import WrongAnswerError
 from warpsweep.workloads.embedding import Params, inputs
 from warpsweep.workloads.embedding.check import check_steps
 from warpsweep.workloads.embedding.inputs import Inputs, Runs
@@ -41,6 +43,7 @@ def assert_right(given):
     assert tables.tally() == (given.runs.segments(params.longest_segment), split_runs), params
     print("Checking the weights of", params)
     check_steps(given, tables.weights, tables.state)
+    assert tables.doubted_tables() == []
 
 
 @pytest.mark.parametrize(
@@ -115,6 +118,38 @@ def test_a_step_that_goes_wrong_is_invalid(run, monkeypatch):
     real = Tables._plan_update
     monkeypatch.setattr(Tables, "_plan_update", lambda tables: real(tables)[:1])
     assert run(gpus=1).status.startswith("invalid: The optimizer's state of table 0")
+
+
+@pytest.mark.parametrize(("dim", "precision"), [(100, "fp32"), (264, "fp16")])
+def test_the_gpu_doubts_just_the_tables_that_the_host_refuses(dim, precision):
+    from cupy.cuda import runtime
+
+    given = inputs.load(Params(tables=2, rows=3000, batch=2500, bag=2, dim=dim, precision=precision))
+    tables, uses = stepped(given), np.bincount(given.indices.ravel(), minlength=6000)
+    rows = [3000 + uses[3000:].argmax(), np.flatnonzero(uses == 1)[-1], np.flatnonzero(uses == 0)[-1], 0, 5999]
+
+    def write(buffer, row, values):
+        runtime.memcpy(
+            tables._at[buffer] + row * values.nbytes, values.ctypes.data, values.nbytes, runtime.memcpyHostToDevice
+        )
+
+    def is_refused(table):
+        try:
+            check_steps(given, tables.weights, tables.state, [table])
+        except WrongAnswerError:
+            return True
+        return False
+
+    for row, buffer in itertools.product(map(int, rows), ("weights", "state")):
+        right, table, verdicts = getattr(tables, buffer)(slice(row, row + 1)), row // 3000, set()
+        for change in [0, *(-2.0) ** np.arange(-24, 5), np.nan]:
+            changed = right.copy()
+            changed.flat[-1] += change
+            write(buffer, row, changed)
+            verdicts.add(refused := is_refused(table))
+            assert tables.doubted_tables() == [table] * refused, (row, buffer, change)
+        write(buffer, row, right)
+        assert verdicts == {False, True}
 
 
 def test_tables_too_large_are_skipped(run):

@@ -89,8 +89,9 @@ def _memory_bytes(point: sdk.Values) -> int:
 
 
 def _preload(point: sdk.Values) -> tuple[str, ...]:
-    library, engine = ("torch", "torch_engine") if point["engine"] == "torch" else ("cupy", "builtin")
-    return library, "scipy.sparse", f"{__name__}.{engine}"
+    if point["engine"] == "torch":
+        return "torch", "scipy.sparse", f"{__name__}.torch_engine"
+    return "cupy", f"{__name__}.builtin"
 
 
 _LABELS = {

@@ -79,7 +79,9 @@ def checksum(tables: Tables) -> int:
 def _check(tables: Tables) -> None:
     params = tables.inputs.params
     take_checked_steps(tables)
-    check_steps(tables.inputs, tables.weights, tables.state)
+    if doubted := tables.doubted_tables():
+        # The host is slower, but names the value that is wrong.
+        check_steps(tables.inputs, tables.weights, tables.state, doubted)
     report_note(f"After {CHECKED_STEPS} steps, all weights and the optimizer's state agree with the float64 reference.")
     if params.deterministic:
         first = checksum(tables)

@@ -15,8 +15,8 @@ from warpsweep.workloads.embedding.inputs import PATTERN_ROWS, Inputs
 
 # The second step finds a state to add to, and whatever the first has left in the workspace.
 CHECKED_STEPS = 2
-_VALUES_A_SLICE = 2**20
-_THREADS = 16
+_VALUES_A_SLICE = 2**19
+_THREADS = 8
 _LARGEST_REUSED_BYTES = 30 * 2**20
 _FP32_EPSILON = 2.0**-23
 Floats = NDArray[np.float64]
@@ -42,7 +42,7 @@ def _rows_a_slice(inputs: Inputs) -> int:
     return _VALUES_A_SLICE // inputs.params.dim
 
 
-def _count_uses(inputs: Inputs, table: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+def count_uses(inputs: Inputs, table: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """Sorted keys of a row and a gradient, and how often each occurs. A popular row adds each gradient only once."""
     batch = inputs.params.batch
     keys = inputs.indices[table].astype(np.int64) * PATTERN_ROWS
@@ -71,7 +71,7 @@ def _for_each_slice(inputs: Inputs, tables: Iterable[int] | None, check: Callabl
     with ThreadPoolExecutor(_THREADS) as pool:
         for table in range(params.tables) if tables is None else tables:
             firsts = range(table * params.rows, (table + 1) * params.rows, step)
-            list(pool.map(partial(check_slice, *_count_uses(inputs, table), firsts.stop), firsts))
+            list(pool.map(partial(check_slice, *count_uses(inputs, table), firsts.stop), firsts))
 
 
 def _compare(what: str, found: NDArray[Any], errors: Floats, allowed: Floats, sums: _Sums, rows: int) -> None:
@@ -86,11 +86,17 @@ def _compare(what: str, found: NDArray[Any], errors: Floats, allowed: Floats, su
         )
 
 
-def check_steps(inputs: Inputs, weights: Reader, state: Reader, tables: Iterable[int] | None = None) -> None:
-    """After CHECKED_STEPS steps with the same gradients. A row that is not used must be as it was."""
-    pattern, rows = inputs.weight_pattern(), inputs.params.rows
+def error_of_storing(inputs: Inputs) -> float:
     # Weights stay below 2, where this is a unit in the last place.
-    stored_error = float(np.finfo(pattern.dtype).eps) + 4 * _FP32_EPSILON
+    return float(np.finfo(inputs.weight_pattern().dtype).eps) + 4 * _FP32_EPSILON
+
+
+def check_steps(inputs: Inputs, weights: Reader, state: Reader, tables: Iterable[int] | None = None) -> None:
+    """After CHECKED_STEPS steps with the same gradients. A row that is not used must be as it was.
+
+    screen.cu has the same tolerances.
+    """
+    pattern, rows, stored_error = inputs.weight_pattern(), inputs.params.rows, error_of_storing(inputs)
     # Repeated, so that no slice goes past its end.
     initial = np.resize(pattern, (PATTERN_ROWS + _rows_a_slice(inputs), inputs.params.dim))
 

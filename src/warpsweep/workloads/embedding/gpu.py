@@ -9,11 +9,12 @@ import numpy as np
 from cupy.cuda import runtime
 from numpy.typing import NDArray
 
-from warpsweep.workloads.embedding import Params, layout
+from warpsweep.workloads.embedding import Params, check, layout
 from warpsweep.workloads.embedding.inputs import Inputs
 
 _ALIGNMENT = 256
 _FILL_THREADS = 1024
+_SCREEN_THREADS, _SCREEN_BLOCKS_A_MULTIPROCESSOR = 128, 16
 # The clock of the fastest GPUs. On a slower one, a pause only lasts longer.
 _CYCLES_PER_S = 2e9
 
@@ -126,6 +127,21 @@ class Tables:
         self.clear_tally()
         for launch in self.update_launches:
             launch()
+
+    def doubted_tables(self) -> list[int]:
+        """Those that `check_steps` would refuse, found without reading the weights back. It overwrites the pairs."""
+        params, blocks = self._params, _SCREEN_BLOCKS_A_MULTIPROCESSOR * self._multiprocessors
+        # `reset` has left the first weights in "pattern".
+        values = ("gradients", "pattern", "weights", "state")
+        tolerance = (check.CHECKED_STEPS, np.float64(check.error_of_storing(self.inputs)))
+        self._clear("doubts")
+        for table in range(params.tables):
+            keys, counts = check.count_uses(self.inputs, table)
+            self._upload("pairs", keys)
+            self._upload("spare_pairs", counts)
+            arguments = ("pairs", "spare_pairs", len(keys), *values, table, params.rows, *tolerance, "doubts")
+            self._launch("screen_table", blocks, _SCREEN_THREADS, *arguments)()
+        return np.flatnonzero(self._read("doubts", slice(0, params.tables), np.uint32)).tolist()
 
     def _read(self, buffer: str, rows: slice, dtype: type, *row_shape: int) -> NDArray[Any]:
         values: NDArray[Any] = np.empty((rows.stop - rows.start, *row_shape), dtype)

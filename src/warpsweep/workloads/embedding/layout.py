@@ -5,6 +5,7 @@ from pathlib import Path
 from warpsweep.workloads.embedding import EPSILON, LEARNING_RATE, LONG_RUN, Params
 from warpsweep.workloads.embedding.inputs import PATTERN_ROWS
 
+_SOURCES = ("common", "sort", "rows", "update", "screen")
 OPTIONS = ("--std=c++17",)
 LANES = 32
 DIGIT_BITS = 9
@@ -40,10 +41,11 @@ def kernel_source(params: Params) -> str:
         "SHORT_THREADS": SHORT_THREADS,
         "LONG_THREADS": long_threads(params.dim),
         "LONG_BLOCKS": LONG_BLOCKS_A_MULTIPROCESSOR,
+        "PATTERN_ROWS": PATTERN_ROWS,
         "LEARNING_RATE": f"{LEARNING_RATE}f",
         "EPSILON": f"{EPSILON}f",
     }
-    texts = [Path(__file__).with_name(f"{name}.cu").read_text() for name in ("common", "sort", "rows", "update")]
+    texts = [Path(__file__).with_name(f"{name}.cu").read_text() for name in _SOURCES]
     return "\n".join([*(f"#define {name} {value}" for name, value in defined.items()), *texts])
 
 
@@ -54,6 +56,7 @@ def data_bytes(params: Params) -> dict[str, int]:
         "gradients": params.all_bags * params.row_bytes,
         "indices": 4 * params.all_indices,
         "pattern": PATTERN_ROWS * params.row_bytes,
+        "doubts": 4 * params.tables,
     }
 
 
