@@ -7,10 +7,12 @@ import re
 import shutil
 import subprocess
 import sys
+import textwrap
 import tomllib
 
 import pytest
 from support.study import ROOT
+from support.tools import need
 
 from warpsweep import plugins
 from warpsweep.cli.inspect import inspect_files
@@ -171,3 +173,24 @@ def test_the_sdk_imports_nothing_heavy():
     code = "import sys, warpsweep.sdk; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"pydantic", "numpy", "psutil", "yaml", "importlib.metadata"} & set(loaded)
+
+
+def test_a_point_with_cpus_is_prepared_in_a_fork_that_has_all_cpus(site, study):
+    need("two CPUs", len(os.sched_getaffinity(0)) > 1)
+    source = """
+        import dataclasses, os
+        from warpsweep import sdk
+
+        Params = dataclasses.make_dataclass("Params", [])
+        THING = sdk.Workload(1, Params, lambda _: "n", preload=lambda _: ("json",), has_check_run=False)
+
+        if __name__ == "__main__":
+            with open(os.environ["SEEN"], "a") as seen:
+                print(sdk.run_kind(), sdk.is_fork(), len(os.sched_getaffinity(0)), file=seen)
+            sdk.report_metric("n", 1, "", "higher")
+    """
+    site.plant("workloads", "own", textwrap.dedent(source))
+    paths = [str(site.folder), *filter(None, [os.environ.get("PYTHONPATH")])]
+    study.environment |= {"PYTHONPATH": os.pathsep.join(paths), "SEEN": str(seen := site.folder.parent / "seen")}
+    study.configure("sweeps: {a: {workload: own, params: {gpus: 0, cpus: 1}, repeats: 1, warmup: 0}}").run()
+    assert seen.read_text().splitlines() == [f"prepare True {len(os.sched_getaffinity(0))}", "timed True 1"]

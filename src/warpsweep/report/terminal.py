@@ -102,7 +102,8 @@ def describe_sweeps(sweeps: Sequence[SweepOutcome]) -> str:
             others = (f"  {name_of(point)}: {own}" for point in problem.points if (own := problem.what_differs(point)))
             lines += map(printable, islice(others, _MOST_CAUSES))
         lines += _log_tail(problem.points[0], problem.points[0].problem)
-        lines += ["  It printed nothing."] * printed_nothing(problem.points[0], problem.points[0].problem)
+        if problem.status != "skipped" and printed_nothing(problem.points[0], problem.points[0].problem):
+            lines.append("  It printed nothing.")
     if len(problems) > _MOST_CAUSES:
         lines += ["", f"The report has {plural(len(problems) - _MOST_CAUSES, 'further cause')}."]
     return "\n".join(lines + _missing_profiles(sweeps))

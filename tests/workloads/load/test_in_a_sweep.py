@@ -1,5 +1,7 @@
 import os
 import shutil
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -167,3 +169,8 @@ def test_a_loader_that_was_skipped_is_tried_again_once_packages_are_installed(st
     (installed := tmp_path_factory.mktemp("site") / "anything-1.0.dist-info").mkdir()
     monkeypatch.syspath_prepend(installed.parent)
     assert study.plan().states[series].state == "retry"
+
+
+def test_building_the_pinned_loader_does_not_import_torch():
+    code = "import sys, warpsweep.workloads.load.loaders.ring; print('torch' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"

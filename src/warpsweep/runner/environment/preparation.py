@@ -1,5 +1,6 @@
 """Makes a point ready for its first run in a job: its variables, devices, container, build and prepared inputs."""
 
+import os
 import shlex
 import subprocess
 import sys
@@ -75,11 +76,13 @@ def _prepare_workload(
     argv, timeout_s = program_env.launch(task.program.step, values)[0], task.conditions.timeout_s
     popen: Callable[..., Child] = subprocess.Popen
     with ExitStack() as stack:
-        # A fork would be bound to the point's CPUs, and what a workload measures of the hardware must not be.
-        if task.program.preload and cpus is None:
+        if task.program.preload:
             with suppress(EndedError):  # The point's first run meets the same error, and says it.
                 wanted = wanted_for(argv, variables, None, task.program.preload, values, cpus)
                 fork = stack.enter_context(closing(job.parents.get(wanted, task.series, timeout_s).fork()))
+                # The fork is bound to the point's CPUs, and what a workload measures of the hardware must not be.
+                if cpus:
+                    os.sched_setaffinity(fork.pid, os.sched_getaffinity(0))
                 popen = partial(fork.popen, wanted.command, None)
         return job.builder.prepare_workload(argv, variables, timeout_s, popen)
 
