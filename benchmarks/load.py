@@ -29,7 +29,7 @@ ROUNDS = 3
 OURS = {"pinned": [{}], "kvikio": [{}]}
 RIVALS = {
     "instanttensor": [{"threads": threads} for threads in (12, 16, 20)]
-    + [{"env": {"INSTANTTENSOR_CHUNK_SIZE": str(size)}} for size in (2**18, 2**19, 2**20, 2**21, 2**22)],
+    + [{"env": {"INSTANTTENSOR_CHUNK_SIZE": str(size)}} for size in (2**20, 2**21, 2**22)],
     "prefetch": [{"threads": threads} for threads in (12, 16)],
     "fastsafetensors": [
         {"threads": 12},

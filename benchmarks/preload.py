@@ -1,10 +1,10 @@
 """What a run costs as a fork, beside a fresh process. Exits 1 where a threshold is missed.
 
-    python benchmarks/preload.py [triton] [cpu] [cta] [cta-fresh] [fleet] [fleet-fresh] [shipped] [--keep FOLDER]
+    python benchmarks/preload.py [triton] [cpu] [cta[-fresh]] [fleet[-fresh]] [shipped[-fresh]] [--keep FOLDER]
 
 `triton` (the default, about 2 minutes) needs a GPU, torch and Triton. `cpu` is the same with torch alone, and has no
-threshold. `cta` and `fleet` time those example studies on a GPU, and with `-fresh` each run is a fresh process.
-`shipped` times config/config.yaml through Slurm, which includes any wait in the queue.
+threshold. `cta` and `fleet` time those example studies on a GPU. `shipped` times config/config.yaml through Slurm,
+which includes any wait in the queue. With `-fresh`, each run is a fresh process.
 """
 
 import argparse
@@ -133,11 +133,15 @@ def study(folder: Path, name: str, on_one_gpu: int, threshold_s: float | None, *
     judge(f"{name}, with {forked} of {len(points)} points forked", seconds, "s", threshold_s)
 
 
-def shipped(folder: Path) -> None:
+def shipped(folder: Path, threshold_s: float | None, **defaults: object) -> None:
     subprocess.run([sys.executable, "-m", "warpsweep", "init", str(folder)], check=True, stdout=subprocess.DEVNULL)
+    # As text, since PyYAML would turn its ON and OFF into booleans.
+    config, more = folder / "config/config.yaml", "".join(f"{key}: {value}, " for key, value in defaults.items())
+    config.write_text(config.read_text().replace("\ndefaults: {", "\ndefaults: {" + more))
     seconds, outcome = run(folder, "snakemake", "--profile", "slurm")
     points = measured_points(outcome, 15)
-    judge(f"the shipped config through Slurm, with {len(points)} points measured", seconds, "s", 300)
+    forked = sum(bool(point.preloaded) for point in points)
+    judge(f"the shipped config, with {forked} of {len(points)} points forked", seconds, "s", threshold_s)
 
 
 BENCHMARKS = {
@@ -147,7 +151,8 @@ BENCHMARKS = {
     "cta-fresh": lambda folder: study(folder, "cta-study.yaml", 10, None, **FRESH),
     "fleet": lambda folder: study(folder, "fleet.yaml", 49, 120, repeats=1),
     "fleet-fresh": lambda folder: study(folder, "fleet.yaml", 49, None, repeats=1, **FRESH),
-    "shipped": shipped,
+    "shipped": lambda folder: shipped(folder, 300),
+    "shipped-fresh": lambda folder: shipped(folder, None, **FRESH),
 }
 
 if __name__ == "__main__":

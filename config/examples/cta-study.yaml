@@ -1,6 +1,6 @@
 # An embedding's backward pass splits one row's long run over blocks (CTAs).
 #
-# Cost: 10 points, each with a check, a warm-up and 7 short runs, on one GPU with 2 GiB free. On an H100 that is a minute.
+# Cost: 10 points, each with a check, a warm-up and 7 short runs, on one GPU with 2 GiB free. On an H200 that is a minute.
 # The report has each length's ratio to 1,024, with its interval and a verdict.
 # docs/reference/workloads.md explains the workload.
 
