@@ -47,8 +47,8 @@ def test_a_difference_adds_up_and_names_what_came_and_went(export, capsys):
     [
         (
             "mmseqs_gpu_2025",
-            "413 ms of the run (30%) is start-up, before the first kernel. "
-            "The steps vary in length, so the figures are for the whole run of 1.39 s.",
+            "413 ms of the traced time (30%) is start-up, before the first kernel. "
+            "The steps vary in length, so the figures are for the whole trace of 1.39 s.",
         ),
         ("two_gpus_2026", "28.4 ms of each step on GPU 1 (97%) goes to copies"),
         ("mpi_cpu_rank0_2026", "goes to MPI calls. The longest is MPI_Init."),

@@ -1,12 +1,14 @@
-"""Which plots a sweep gets, and what is in them. Nothing is drawn here."""
+"""Which plots a sweep gets, and what is in them."""
 
 import pytest
 from support import planted
 from support.findings import facts, found
+from support.records import real_study
 
 from warpsweep.analysis.findings.baselines import NoGroupGains
 from warpsweep.analysis.findings.finding import Setting
 from warpsweep.report.charts import charts_for
+from warpsweep.report.drawing.heatmap import heat_figure
 from warpsweep.report.sentences import sentence
 
 
@@ -55,3 +57,18 @@ def test_a_crowded_plot_keeps_a_point_that_a_finding_names(study):
     finding = NoGroupGains(1, (), "wall_s", Setting(), 0, None, points=(known.sweep.points[-1],))
     (heat,) = (chart for chart in charts_for(known, [finding]) if chart.rows_title)
     assert list(dict.fromkeys(mark.panel for mark in heat.marks)) == [f"c={c}" for c in (1, 2, 3, 4, 5, 8)]
+
+
+def test_a_switch_that_only_some_loaders_have_makes_no_heat_map(tmp_path):
+    charts = charts_for(facts(real_study("all-loaders-interrupted", tmp_path), "loaders"))
+    (change,) = (chart for chart in charts if chart.name == "change")
+    assert not change.rows_title
+    assert {"pread", "prefetch"} <= {mark.x_label.partition(",")[0] for mark in change.marks}
+
+
+def test_a_heat_map_names_every_column(study):
+    ways = [f"a_long_name_{letter}" for letter in "abcdefgh"]
+    results = planted.timed(study, f"way: [{', '.join(ways)}], block: [1, 2, 3]", lambda _: 1, repeats=1)
+    (heat,) = (chart for chart in charts_for(facts(results)) if chart.rows_title)
+    figure = heat_figure(heat, is_narrow=False)
+    assert [label.get_text() for label in figure.axes[0].get_xticklabels()] == ways

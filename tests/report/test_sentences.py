@@ -379,3 +379,9 @@ def test_a_winner_that_the_fresh_runs_put_behind_its_baseline_claims_no_gain(tmp
 
 def test_a_narrow_interval_around_a_round_figure_gets_a_third_digit():
     assert in_unit(Estimate(0.204768, 0.193088, 0.21184), "ms") == "0.205 ms (0.193 to 0.212 ms)"
+
+
+def test_a_point_that_skipped_itself_is_not_said_to_have_printed_nothing(tmp_path):
+    text = describe_sweeps([sweep_of(real_study("all-loaders-interrupted", tmp_path), "loaders")])
+    assert "GPUDirect Storage does not work here" in text
+    assert "printed nothing" not in text

@@ -17,7 +17,8 @@ def _axes(facts: Facts) -> list[str]:
     """The baseline's two, or else two with several values. Lines say more about a cost that has a fit."""
     sweep = facts.sweep
     params = [point.point.params for point in sweep.points if point.metric_series]
-    counts = {axis: len({values.get(axis) for values in params}) for axis in sweep.axes_with_results}
+    # An axis may apply to some points only, as a loader's settings do.
+    counts = {axis: len({own[axis] for own in params if axis in own}) for axis in sweep.axes_with_results}
     tuned = [axis for axis in sweep.sweep.baseline_axes if axis in counts]
     if len(tuned) != 2:
         fitted = [axis for axis in counts if _is_fitted(facts, axis)]
@@ -27,7 +28,7 @@ def _axes(facts: Facts) -> list[str]:
             if count >= _FEWEST_VALUES and axis not in (*workers_of(sweep), *fitted)
         ]
     chosen = sorted(tuned, key=lambda axis: -counts[axis])[:2]
-    cells = {tuple(values.get(axis) for axis in chosen) for values in params}
+    cells = {tuple(own[axis] for axis in chosen) for own in params if own.keys() >= set(chosen)}
     # Zipped axes fill only a diagonal.
     return chosen if len(chosen) == 2 and 2 * len(cells) > counts[chosen[0]] * counts[chosen[1]] else []
 
@@ -47,14 +48,13 @@ def heat_map(facts: Facts, named: Collection[Key]) -> Chart | None:
     changes = {
         id(change.series): 100 * (change.ratio - 1) for change in facts.analysis.against_baseline if change.ratio
     }
-    metric_series = [
+    with_a_value = [
         (point, series)
         for point in sweep.points
         for series in point.metric_series
-        if series.metric == main
-        and {across, down} <= point.point.params.keys()
-        and (not changes or id(series) in changes)
+        if series.metric == main and (not changes or id(series) in changes)
     ]
+    metric_series = [(point, series) for point, series in with_a_value if {across, down} <= point.point.params.keys()]
     if not metric_series:
         return None
     has_devices = len({series.device for _, series in metric_series}) > 1
@@ -85,7 +85,7 @@ def heat_map(facts: Facts, named: Collection[Key]) -> Chart | None:
         quantity,
         "%" if changes else series.unit,
         shown,
-        len(marks) - len(shown),
+        len(with_a_value) - len(shown),
         level=0 if changes else None,
         rows_title=labels.heading(down),
         better=better,

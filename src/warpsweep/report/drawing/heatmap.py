@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 from matplotlib import colormaps, colors, ticker
+from matplotlib.artist import setp
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.collections import QuadMesh
@@ -29,14 +30,19 @@ def heat_figure(chart: Chart, *, is_narrow: bool) -> Figure:
     columns, rows = _ordered(mark.x_label for mark in chart.marks), _ordered(mark.line for mark in chart.marks)
     across = 1 if is_narrow else 3 if len(panels) > 4 else min(2, len(panels))
     down = math.ceil(len(panels) / across)
-    figure = Figure(
-        (5.4 if across == 1 else 10.8, down * min(4.2 if down == 1 else 3, 1.3 + 0.4 * len(rows))), layout="constrained"
-    )
+    characters = 28 if across == 3 else 44
+    room = max(2, characters // (2 + min(14, max(map(len, columns)))))
+    # A number that has no label can be told from its neighbours, but a name cannot.
+    is_slanted = len(columns) > room and None in map(numeric, columns)
+    height = min(4.2 if down == 1 else 3, 1.3 + 0.4 * len(rows)) + 0.7 * is_slanted
+    figure = Figure((5.4 if across == 1 else 10.8, down * height), layout="constrained")
     norm = _norm(chart)
     for place, panel in enumerate(panels):
         axes = figure.add_subplot(down, across, place + 1)
         mesh = _panel(axes, chart, [mark for mark in chart.marks if mark.panel == panel], columns, rows, norm)
-        _ticks(axes.xaxis, columns, room=max(2, (28 if across == 3 else 44) // (2 + min(14, max(map(len, columns))))))
+        _ticks(axes.xaxis, columns, characters // 2 if is_slanted else room)
+        if is_slanted:
+            setp(axes.get_xticklabels(), rotation=45, ha="right", rotation_mode="anchor")
         _ticks(axes.yaxis, rows if place % across == 0 else [], room=_MOST_TICKS)
         axes.set(
             xlabel=short(chart.x_title or ""), ylabel=wrapped(chart.rows_title or "", 24, 2) * (place % across == 0)

@@ -69,7 +69,7 @@ def _averaged(steps: Steps) -> str:
 
 
 def _whole(breakdown: Breakdown) -> str:
-    return ("each step" if breakdown.steps else "the run") + (
+    return ("each step" if breakdown.steps else "the traced time") + (
         "" if breakdown.gpu is None else f" on GPU {breakdown.gpu}"
     )
 
@@ -79,7 +79,7 @@ def _basis(breakdown: Breakdown) -> str:
     if steps := breakdown.steps:
         return f"A steady step takes {whole} ({_averaged(steps)})."
     return (
-        f"{NO_STEPS[breakdown.why_no_steps or 'none'].capitalize()}, so the figures are for the whole run of {whole}."
+        f"{NO_STEPS[breakdown.why_no_steps or 'none'].capitalize()}, so the figures are for the whole trace of {whole}."
     )
 
 
@@ -102,7 +102,7 @@ def _evidence(finding: LargestCause) -> str:
         case "launch" | "queued" if totals["launches"] >= 1:
             each = amount(breakdown.parts.get("kernels", 0) / totals["launches"], "s")
             kernels = plural(round(totals["launches"]), "kernel")
-            return f". {'A step' if breakdown.steps else 'The run'} has {kernels}, of {each} on average"
+            return f". {'A step' if breakdown.steps else 'The trace'} has {kernels}, of {each} on average"
         case "synchronisation" if totals["synchronisations"] >= 1:
             return f": {plural(round(totals['synchronisations']), 'wait')} for {rounded(totals['launches'])} launches"
         case "pageable":
