@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 from matplotlib import colormaps, colors, ticker
-from matplotlib.artist import setp
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.collections import QuadMesh
@@ -41,8 +40,8 @@ def heat_figure(chart: Chart, *, is_narrow: bool) -> Figure:
         axes = figure.add_subplot(down, across, place + 1)
         mesh = _panel(axes, chart, [mark for mark in chart.marks if mark.panel == panel], columns, rows, norm)
         _ticks(axes.xaxis, columns, characters // 2 if is_slanted else room)
-        if is_slanted:
-            setp(axes.get_xticklabels(), rotation=45, ha="right", rotation_mode="anchor")
+        for label in axes.get_xticklabels() if is_slanted else ():
+            label.set(rotation=45, ha="right", rotation_mode="anchor")
         _ticks(axes.yaxis, rows if place % across == 0 else [], room=_MOST_TICKS)
         axes.set(
             xlabel=short(chart.x_title or ""), ylabel=wrapped(chart.rows_title or "", 24, 2) * (place % across == 0)
