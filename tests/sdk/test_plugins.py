@@ -56,6 +56,10 @@ class Site:
             "warpsweep-example", tomllib.loads((EXAMPLE / "pyproject.toml").read_text())["project"]["entry-points"]
         )
 
+    def add_to_path_of(self, study):
+        paths = [str(self.folder), *filter(None, [os.environ.get("PYTHONPATH")])]
+        study.environment["PYTHONPATH"] = os.pathsep.join(paths)
+
     def plant(self, group, name, source):
         (self.folder / "planted.py").write_text(source)
         self.register("planted", {f"warpsweep.{group}": {name: "planted:THING"}})
@@ -76,7 +80,7 @@ def revision(study, config):
 
 def test_the_example_runs(site, study):
     site.install_example()
-    study.environment["PYTHONPATH"] = os.pathsep.join([str(site.folder), *filter(None, [os.environ.get("PYTHONPATH")])])
+    site.add_to_path_of(study)
     study.configure((EXAMPLE / "config.yaml").read_text().replace("repeats: 3", "repeats: 1, warmup: 0")).run()
     ratios = {row["level"]: float(row["median"]) for row in study.table(metric="ratio")}
     # Four equally likely letters hold 2 bits each.
@@ -190,7 +194,7 @@ def test_a_point_with_cpus_is_prepared_in_a_fork_that_has_all_cpus(site, study):
             sdk.report_metric("n", 1, "", "higher")
     """
     site.plant("workloads", "own", textwrap.dedent(source))
-    paths = [str(site.folder), *filter(None, [os.environ.get("PYTHONPATH")])]
-    study.environment |= {"PYTHONPATH": os.pathsep.join(paths), "SEEN": str(seen := site.folder.parent / "seen")}
+    site.add_to_path_of(study)
+    study.environment["SEEN"] = str(seen := site.folder.parent / "seen")
     study.configure("sweeps: {a: {workload: own, params: {gpus: 0, cpus: 1}, repeats: 1, warmup: 0}}").run()
     assert seen.read_text().splitlines() == [f"prepare True {len(os.sched_getaffinity(0))}", "timed True 1"]

@@ -18,7 +18,10 @@ _HUES = HUES | {"pageable": 2, "synchronisation": 3, "launch": 4, "queued": 6, "
 
 
 def step_chart(breakdowns: Mapping[str, Breakdown], explained: Breakdown | None = None) -> Chart | None:
-    """A step and a whole trace do not fit one scale. The one that the findings explain decides, or else steps win."""
+    """A step and a whole trace do not fit one scale, so only one of the two kinds is drawn.
+
+    It is the kind of `explained`, the breakdown that a finding names. Without one, it is steps if any trace has them.
+    """
     stepping = any(own.steps for own in ([explained] if explained else breakdowns.values()))
     alike = {label: own for label, own in breakdowns.items() if bool(own.steps) == stepping}
     chosen = sorted(alike, key=lambda label: alike[label] is not explained)[:MAX_ROWS]

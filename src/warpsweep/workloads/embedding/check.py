@@ -43,7 +43,7 @@ def _rows_a_slice(inputs: Inputs) -> int:
 
 
 def count_uses(inputs: Inputs, table: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """Sorted keys of a row and a gradient, and how often each occurs. A popular row adds each gradient only once."""
+    """Which gradients each row of a table gets, as sorted keys (row * PATTERN_ROWS + gradient), and how often."""
     batch = inputs.params.batch
     keys = inputs.indices[table].astype(np.int64) * PATTERN_ROWS
     keys += np.arange(table * batch, (table + 1) * batch)[:, None] % PATTERN_ROWS
