@@ -96,6 +96,33 @@ def test_cold_is_unverified_where_other_caches_exist(file, monkeypatch, system, 
     assert meaning in evidence.detail
 
 
+@pytest.mark.parametrize(("system", "reads", "verdict"), [("ext4", 2, "verified"), ("gpfs", 1, "unverified")])
+def test_a_file_that_left_the_cache_whole_is_read_again_unless_it_has_another_cache(
+    file, monkeypatch, system, reads, verdict
+):
+    monkeypatch.setattr(filesystems, "read_mounts", lambda: [(Path("/"), system)])
+    read, calls = residency.read, []
+
+    def read_and_lose_the_first(paths):
+        read(paths)
+        calls.append(paths)
+        if len(calls) == 1:
+            residency.evict(file)
+
+    monkeypatch.setattr(residency, "read", read_and_lose_the_first)
+    assert (control.prepare("warm", [str(file)]).verdict, len(calls)) == (verdict, reads)
+
+
+def test_each_file_has_its_own_file_system(file):
+    need("/dev/shm on tmpfs", filesystems.file_system(Path("/dev/shm")) == "tmpfs")
+    with tempfile.NamedTemporaryFile(dir="/dev/shm", buffering=0) as in_memory:
+        in_memory.write(b"x")
+        (file.parent / "link").symlink_to(in_memory.name)
+        (file.parent / "other").write_text("x")
+        on_disk = filesystems.file_system(file)
+        assert [found.system for found in control.files_of([str(file.parent)])] == [on_disk, "tmpfs", on_disk]
+
+
 def test_a_file_with_several_names_counts_once(file):
     (file.parent / "deep/er").mkdir(parents=True)
     (file.parent / "deep/er/link.bin").symlink_to(file)

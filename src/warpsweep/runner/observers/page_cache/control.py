@@ -40,11 +40,14 @@ class File:
 
 
 def files_of(entries: Sequence[str]) -> list[File]:
-    mounts, found = filesystems.read_mounts(), {}
+    mounts, found, systems = filesystems.read_mounts(), {}, {}
     for path in (path for entry in entries for path in expand(entry)):
         stat = path.stat()
         if stat.st_size and (key := f"{stat.st_dev}-{stat.st_ino}") not in found:
-            found[key] = File(path, stat.st_size, filesystems.file_system(path, mounts), key)
+            # Once for each device: the search takes longer than all else that is done for a small file.
+            if stat.st_dev not in systems:
+                systems[stat.st_dev] = filesystems.file_system(path, mounts)
+            found[key] = File(path, stat.st_size, systems[stat.st_dev], key)
     return list(found.values())
 
 
@@ -142,10 +145,15 @@ def _warm(files: Sequence[File]) -> list[float | None]:
     for _ in range(_TRIES_TO_WARM):
         residency.read([file.path for file in missing])
         shares = [residency.cached_share(file.path, file.system) for file in files]
-        missing = [file for file, share in zip(files, shares, strict=True) if share and share < 1 - _TOLERANCE]
+        missing = [file for file, share in zip(files, shares, strict=True) if _has_lost_pages(file, share)]
         if not missing:
             break
     return shares
+
+
+def _has_lost_pages(file: File, share: float | None) -> bool:
+    """A file system with a cache of its own may never have any in the page cache."""
+    return share is not None and share < 1 - _TOLERANCE and (share > 0 or file.system in filesystems.PLAIN)
 
 
 def _doubt(state: State, system: str) -> str:

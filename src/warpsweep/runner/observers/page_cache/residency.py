@@ -6,6 +6,7 @@ import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from warpsweep.hardware import filesystems
@@ -62,11 +63,16 @@ def mapped_by(path: Path) -> str | None:
     return None
 
 
-def _by_mincore(path: Path) -> float | None:
+@cache
+def _libc() -> ctypes.CDLL:
     libc = ctypes.CDLL(None, use_errno=True)
     libc.mmap.restype = ctypes.c_void_p
     libc.mmap.argtypes = [ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int, ctypes.c_int, ctypes.c_int, ctypes.c_long]
-    size, cached, pages = path.stat().st_size, 0, 0
+    return libc
+
+
+def _by_mincore(path: Path) -> float | None:
+    libc, size, cached, pages = _libc(), path.stat().st_size, 0, 0
     with path.open("rb", buffering=0) as file:
         for offset in range(0, size, _CHUNK):
             length = ctypes.c_size_t(min(_CHUNK, size - offset))
