@@ -197,6 +197,25 @@ def test_a_limit_on_submitted_jobs(study, slurm):
     assert len(slurm.jobs()) == len(study.records()) == 4
 
 
+def test_jobs_without_a_gpu_are_submitted_first(study, slurm):
+    # Two are submitted at a time, so the first GPU job leaves the last CPU job time to arrive.
+    put_before_sbatch(
+        study,
+        """case "$*" in
+          *--parsable*--gres*)
+            timeout 10 sh -c 'until [ "$(grep -c cpu order)" = 3 ]; do sleep 0.1; done'
+            echo gpu >> order ;;
+          *--parsable*) echo cpu >> order ;;
+        esac""",
+    )
+    study.configure(
+        "slurm: {partition: gpu}\ndefaults: {repeats: 1, warmup: 0}\n"
+        "sweeps: {a: {command: 'true', grid: {memory: [1GiB, 2GiB, 3GiB], gpus: [1, 0]}}}"
+    )
+    study.snakemake("--profile", "slurm")
+    assert study.lines("order") == ["cpu"] * 3 + ["gpu"] * 3
+
+
 def test_a_refused_submission_leaves_the_other_jobs_alone(study, slurm):
     put_before_sbatch(
         study, '[[ "$*" == *--parsable*--cpus-per-task=2* ]] && echo "sbatch: error: over budget" >&2 && exit 1'

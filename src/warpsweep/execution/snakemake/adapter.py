@@ -162,6 +162,12 @@ class SnakemakeAdapter:
 
         executor.sleep = sleep
 
+    def submit_cpu_jobs_first(self) -> None:
+        """Slurm may hold them behind jobs that wait for a GPU on the same nodes, although CPUs are free."""
+        executor = self._workflow.scheduler._executor
+        run_jobs = executor.run_jobs
+        executor.run_jobs = lambda jobs: run_jobs(sorted(jobs, key=lambda job: bool(job.resources.get("gres"))))
+
     def end_timers(self) -> None:
         """The scheduler leaves one-second timers running, which Python would wait for at exit."""
         for thread in threading.enumerate():

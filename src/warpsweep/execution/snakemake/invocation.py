@@ -176,6 +176,7 @@ class Invocation:
             with exiting_on_errors():
                 self._held.enter_context(wrappers_on_path(self._results, self.id))
             self.snakemake.pause_between_polls(Pause(self._result_files))
+            self.snakemake.submit_cpu_jobs_first()
         # Snakemake's own handler for SIGTERM would let the running job measure to its end.
         for number in (signal.SIGINT, signal.SIGTERM):
             if signal.getsignal(number) != signal.SIG_IGN:
