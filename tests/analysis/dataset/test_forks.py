@@ -85,8 +85,28 @@ def test_the_history_of_a_fork_beside_fresh_runs_has_its_wall_time(study):
     for history in (study.warpsweep("history"), study.warpsweep("history", "--metric", "wall_s")):
         assert ("case=a" in history, "case=b" in history) == (True, True)
     results = Results(study.results)
-    (chart,) = history_charts(facts_of(read_outcome(results, results.study()).sweeps[0], {}))
-    assert len(chart.marks) == 2
+    charts = history_charts(facts_of(read_outcome(results, results.study()).sweeps[0], {}))
+    assert [(chart.name, [mark.line for mark in chart.marks]) for chart in charts] == [
+        ("history", ["case=a"] * 2),
+        ("history-forked_wall_s", ["case=b"] * 2),
+    ]
+
+
+def test_a_preload_has_the_same_number_in_its_history(study):
+    study.configure("""
+        defaults: {repeats: 1, warmup: 0}
+        sweeps:
+          a:
+            cases:
+              same: {command: "{python} same.py", preload: [json]}
+              edited: {command: "{python} edited.py", preload: [csv]}
+    """)
+    study.write("same.py", "pass")
+    for text in ("pass", "import csv"):
+        study.write("edited.py", text)
+        study.measure()
+    history = study.warpsweep("history")
+    assert ("case=same" in history, "forked2_wall_s" in history) == (False, True)
 
 
 def test_a_main_metric_without_its_imports_is_said_to_be(study):

@@ -78,7 +78,7 @@ def revision_lines(
     """For the points with several revisions. Without `metrics`, of the sweep's main metric."""
     if not sweep.points:
         return []
-    by_point = _outcomes(sweep.points[0].history.results, sweep.sweep)
+    by_point = _outcomes(sweep)
     lines = []
     for metric in metrics or _main_metric(sweep.sweep, [point for points in by_point for point in points]):
         sequences = [revisions for points in by_point if len(revisions := _revisions(points, metric)) > 1]
@@ -97,8 +97,9 @@ def _main_metric(sweep: StudySweep, points: list[PointOutcome]) -> list[str]:
     return [max(runs, key=lambda run: run.started).first_own_metric] if runs else []
 
 
-def _outcomes(results: Results, sweep: StudySweep) -> list[list[PointOutcome]]:
+def _outcomes(today: SweepOutcome) -> list[list[PointOutcome]]:
     """For each point, or row of a point, an outcome for each stored series."""
+    results, sweep = today.points[0].history.results, today.sweep
     stored = {point.id: own for point, own in _stored_series(results, sweep) if len(own) > 1}
     owner = {point.series: point_id for point_id, own in stored.items() for point in own}
     # An outcome has each point once, so the n-th series of all points are read as one sweep.
@@ -109,8 +110,11 @@ def _outcomes(results: Results, sweep: StudySweep) -> list[list[PointOutcome]]:
         for number in range(max(map(len, stored.values()), default=0))
     ]
     study = Study(under_slurm=False, configs={}, selected=[], sweeps=generations)
+    # A preload keeps the number that it has in the rest of the report.
+    prefixes = {frozenset(point.preloaded): point.fork_prefix for point in today.points if point.timed}
+    outcomes = read_outcome(results, study, prefixes=prefixes).sweeps
     found: dict[object, list[PointOutcome]] = {}
-    views = (view for outcome in read_outcome(results, study).sweeps for view in (outcome, *row_views(outcome)))
+    views = (view for outcome in outcomes for view in (outcome, *row_views(outcome)))
     for point in (point for view in views for point in view.points if point.metric_series):
         found.setdefault((owner[point.point.series], point.key[1]), []).append(point)
     return list(found.values())

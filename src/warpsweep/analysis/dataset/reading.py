@@ -1,5 +1,6 @@
 """Makes the dataset from a results folder."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from warpsweep.analysis.dataset.points import PointOutcome
@@ -15,25 +16,32 @@ from warpsweep.tuning.agreement import agreement_in
 from warpsweep.tuning.search import SearchState
 from warpsweep.tuning.states import states_of
 
+_Prefixes = Mapping[frozenset[str], str]
 
-def read_outcome(results: Results, study: Study, *, shows_earlier_series: bool = True) -> StudyOutcome:
-    """Without `shows_earlier_series`, each point has what its latest attempt gave, and nothing else."""
+
+def read_outcome(
+    results: Results, study: Study, *, shows_earlier_series: bool = True, prefixes: _Prefixes | None = None
+) -> StudyOutcome:
+    """Without `shows_earlier_series`, each point has what its latest attempt gave, and nothing else.
+
+    `prefixes` are those of the forks' metrics, where another sweep has settled them.
+    """
     study = results.with_proposals(study)
-    sweeps = [_read_sweep(results, sweep) for sweep in study.sweeps]
+    sweeps = [_read_sweep(results, sweep, prefixes) for sweep in study.sweeps]
     points = [point for sweep in sweeps for point in sweep.points]
     spread_varying_units(points)
     mark_shifts(points)
     return StudyOutcome(study, list(map(with_earlier_series, sweeps)) if shows_earlier_series else sweeps)
 
 
-def _read_sweep(results: Results, sweep: StudySweep) -> SweepOutcome:
+def _read_sweep(results: Results, sweep: StudySweep, prefixes: _Prefixes | None = None) -> SweepOutcome:
     searches = states_of(results, sweep)
     shown = [point for search in searches for point in search.shown_points()] if searches else sweep.points
     points = [PointOutcome(results, sweep, point) for point in shown]
     notation = Labels(size_axes=sweep.size_axes, notations=notations_of(point.params for point in shown))
     for outcome in points:
         outcome.notation = notation
-    _mark_forks(points)
+    _mark_forks(points, prefixes)
     unify_units(points)
     objections, problem_axes = _agreement(sweep, points, searches) if sweep.agreements else ({}, {})
     for point in (point for point in points if objections.get(point.point.id)):
@@ -43,9 +51,10 @@ def _read_sweep(results: Results, sweep: StudySweep) -> SweepOutcome:
     return SweepOutcome(sweep, points, searches, problem_axes=problem_axes)
 
 
-def _mark_forks(points: list[PointOutcome]) -> None:
+def _mark_forks(points: list[PointOutcome], prefixes: _Prefixes | None = None) -> None:
     """It renames metrics, so it comes before all that reads them."""
-    prefixes = fork_prefixes(frozenset(point.preloaded) for point in points if point.timed)
+    if prefixes is None:
+        prefixes = fork_prefixes(frozenset(point.preloaded) for point in points if point.timed)
     for point in points:
         point.set_fork_prefix(prefixes.get(frozenset(point.preloaded), ""))
 

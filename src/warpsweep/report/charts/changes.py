@@ -2,6 +2,7 @@
 
 import math
 
+from warpsweep.analysis.changes.revisions import RevisionLine
 from warpsweep.analysis.dataset import MetricSeries
 from warpsweep.analysis.findings import Facts
 from warpsweep.metrics.units import direction
@@ -9,6 +10,7 @@ from warpsweep.model.commits import COMMIT
 from warpsweep.model.labels import Labels
 from warpsweep.report.charts.names import setting_name, which_is_better
 from warpsweep.report.marks import Chart, Mark, within_limits
+from warpsweep.report.sentences.changes import history_name
 
 
 def commit_charts(facts: Facts) -> list[Chart]:
@@ -35,13 +37,16 @@ def commit_charts(facts: Facts) -> list[Chart]:
 
 
 def history_charts(facts: Facts) -> list[Chart]:
+    by_name: dict[str, list[RevisionLine]] = {}
+    for line in facts.revision_lines:
+        by_name.setdefault(history_name(line.series.metric), []).append(line)
+    return [chart for name, lines in by_name.items() for chart in _history_chart(facts.sweep.labels, name, lines)]
+
+
+def _history_chart(labels: Labels, name: str, lines: list[RevisionLine]) -> list[Chart]:
     """A place on the x axis is one invocation, so that the points of one night stand above each other."""
-    if not facts.revision_lines:
-        return []
-    first = facts.revision_lines[0].series
-    lines = [
-        line for line in facts.revision_lines if (line.series.metric, line.series.unit) == (first.metric, first.unit)
-    ]
+    first = lines[0].series
+    lines = [line for line in lines if (line.series.metric, line.series.unit) == (first.metric, first.unit)]
     starts: dict[str, str] = {}
     every = sorted((revision for line in lines for revision in line.revisions), key=lambda revision: revision.started)
     is_one_day = every[0].started.date() == every[-1].started.date()
@@ -59,7 +64,7 @@ def history_charts(facts: Facts) -> list[Chart]:
     ]
     changed = (change.at.runs[0].invocation for line in lines for change in line.changes or ())
     steps = {places[invocation]: starts[invocation] for invocation in changed}
-    return [_chart(facts.sweep.labels, "history", "revision", lines[0].series, marks, steps)]
+    return [_chart(labels, name, "revision", lines[0].series, marks, steps)]
 
 
 def _mark(line: str, place: int, label: str, series: MetricSeries) -> Mark:

@@ -7,6 +7,7 @@ from warpsweep.analysis.dataset import MetricSeries
 from warpsweep.analysis.findings.changes import ChangeAtCommit, ChangeInHistory, FurtherChanges, NoChange
 from warpsweep.analysis.findings.finding import Setting
 from warpsweep.model.commits import Commit
+from warpsweep.model.forks import without_fork_prefix
 from warpsweep.model.labels import Labels
 from warpsweep.report.sentences.figures import by_how_much, quantity
 from warpsweep.report.sentences.words import Sentence, Words, worded
@@ -95,6 +96,11 @@ def time_of(revision: Revision) -> str:
     return f"{revision.started:%Y-%m-%d %H:%M}"
 
 
+def history_name(metric: str) -> str:
+    """Of the plot over revisions. Times that leave out different imports do not share one."""
+    return "history" if without_fork_prefix(metric) == metric else f"history-{metric}"
+
+
 def what_differed(change: RevisionChange) -> str:
     return listed(change.differences, _MOST_DIFFERENCES) or "nothing that was recorded"
 
@@ -104,7 +110,8 @@ def _between_revisions(change: RevisionChange, words: Words, where: Setting, mor
     if step.earliest != step.latest:
         when = f"between {time_of(change.after)} and {time_of(change.until)}"
     claim = _moved(change.at.series, change.change, f"{when} UTC", words)
-    return words.sentence(claim, "history", where=where, detail=f"What differed: {what_differed(change)}.{more}")
+    detail = f"What differed: {what_differed(change)}.{more}"
+    return words.sentence(claim, history_name(change.at.series.metric), where=where, detail=detail)
 
 
 def revision_change(change: RevisionChange, labels: Labels) -> str:
