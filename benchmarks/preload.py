@@ -1,10 +1,11 @@
 """What a run costs as a fork, beside a fresh process. Exits 1 where a threshold is missed.
 
-    python benchmarks/preload.py [triton] [cpu] [cta[-fresh]] [fleet[-fresh]] [shipped[-fresh]] [--keep FOLDER]
+    python benchmarks/preload.py [triton] [cpu] [cta[-fresh]] [fleet[-fresh]] [shipped] [loading-fresh] [--keep FOLDER]
 
 `triton` (the default, about 2 minutes) needs a GPU, torch and Triton. `cpu` is the same with torch alone, and has no
 threshold. `cta` and `fleet` time those example studies on a GPU. `shipped` times config/config.yaml through Slurm,
-which includes any wait in the queue. With `-fresh`, each run is a fresh process.
+which includes any wait in the queue, and `loading-fresh` its `model-loading` alone. With `-fresh`, each run is a fresh
+process.
 """
 
 import argparse
@@ -133,13 +134,15 @@ def study(folder: Path, name: str, on_one_gpu: int, threshold_s: float | None, *
     judge(f"{name}, with {forked} of {len(points)} points forked", seconds, "s", threshold_s)
 
 
-def shipped(folder: Path, threshold_s: float | None, **defaults: object) -> None:
+def shipped(folder: Path, on_one_gpu: int, threshold_s: float | None, *arguments: str, **defaults: object) -> None:
     subprocess.run([sys.executable, "-m", "warpsweep", "init", str(folder)], check=True, stdout=subprocess.DEVNULL)
     # As text, since PyYAML would turn its ON and OFF into booleans.
     config, more = folder / "config/config.yaml", "".join(f"{key}: {value}, " for key, value in defaults.items())
     config.write_text(config.read_text().replace("\ndefaults: {", "\ndefaults: {" + more))
-    seconds, outcome = run(folder, "snakemake", "--profile", "slurm")
-    points = measured_points(outcome, 15)
+    seconds, outcome = run(folder, "snakemake", "--profile", "slurm", *arguments)
+    points = measured_points(outcome, on_one_gpu)
+    (loading,) = (sweep.points for sweep in outcome.sweeps if sweep.sweep.name == "model-loading")
+    judge("the job of model-loading", show_parts(loading), "s")
     forked = sum(bool(point.preloaded) for point in points)
     judge(f"the shipped config, with {forked} of {len(points)} points forked", seconds, "s", threshold_s)
 
@@ -151,8 +154,8 @@ BENCHMARKS = {
     "cta-fresh": lambda folder: study(folder, "cta-study.yaml", 10, None, **FRESH),
     "fleet": lambda folder: study(folder, "fleet.yaml", 49, 120, repeats=1),
     "fleet-fresh": lambda folder: study(folder, "fleet.yaml", 49, None, repeats=1, **FRESH),
-    "shipped": lambda folder: shipped(folder, 300),
-    "shipped-fresh": lambda folder: shipped(folder, None, **FRESH),
+    "shipped": lambda folder: shipped(folder, 15, 300),
+    "loading-fresh": lambda folder: shipped(folder, 4, None, "--config", "sweeps=model-loading", **FRESH),
 }
 
 if __name__ == "__main__":
