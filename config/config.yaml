@@ -1,4 +1,4 @@
-# Cost: 4 minutes through Slurm on one H100 without MIG, of which the search takes more than 2.
+# Cost: about 4 minutes through Slurm on one H100 or H200 without MIG, of which the search takes more than 2.
 # Each further point that the hardware can run adds 8 runs. The others are skipped, with the reason.
 # config/README.md explains every key.
 

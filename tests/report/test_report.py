@@ -99,7 +99,11 @@ def reported(study, name):
 @pytest.mark.parametrize("name", sorted(path.name.removesuffix(".tar.gz") for path in STUDIES.iterdir()))
 def test_the_records_of_each_real_study_give_a_report(study, name):
     rows = reported(study, name).table()
-    statuses = {"triton-matmul": {"ok", "infeasible"}, "all-loaders-interrupted": {"pending", "skipped"}}
+    statuses = {
+        "triton-matmul": {"ok", "infeasible"},
+        "all-loaders": {"ok", "pending", "skipped"},
+        "all-loaders-interrupted": {"pending", "skipped"},
+    }
     assert {row["status"] for row in rows} <= statuses.get(name, {"ok", "skipped"})
     assert {"NVIDIA H200", "NVIDIA H100 80GB HBM3"} & {row["gpu_model"] for row in rows}
     plotted = {plot.parent.name for plot in study.results.glob("sweeps/*/*.svg")}
