@@ -198,7 +198,7 @@ def test_a_limit_on_submitted_jobs(study, slurm):
 
 
 def test_jobs_without_a_gpu_are_submitted_first(study, slurm):
-    # Two are submitted at a time, so the first GPU job leaves the last CPU job time to arrive.
+    # The plugin submits from two threads, so a GPU job waits here for a CPU job that the other thread still has.
     put_before_sbatch(
         study,
         """case "$*" in

@@ -24,7 +24,7 @@ def read_outcome(
 ) -> StudyOutcome:
     """Without `shows_earlier_series`, each point has what its latest attempt gave, and nothing else.
 
-    `prefixes` are those of the forks' metrics, where another sweep has settled them.
+    `prefixes` gives each preload's metric prefix, such as `forked2_`. By default, each sweep numbers its own preloads.
     """
     study = results.with_proposals(study)
     sweeps = [_read_sweep(results, sweep, prefixes) for sweep in study.sweeps]

@@ -97,7 +97,7 @@ def time_of(revision: Revision) -> str:
 
 
 def history_name(metric: str) -> str:
-    """Of the plot over revisions. Times that leave out different imports do not share one."""
+    """The name of a metric's plot over revisions. Times that leave out different imports get separate plots."""
     return "history" if without_fork_prefix(metric) == metric else f"history-{metric}"
 
 

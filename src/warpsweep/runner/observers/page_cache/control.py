@@ -44,7 +44,7 @@ def files_of(entries: Sequence[str]) -> list[File]:
     for path in (path for entry in entries for path in expand(entry)):
         stat = path.stat()
         if stat.st_size and (key := f"{stat.st_dev}-{stat.st_ino}") not in found:
-            # Once for each device: the search takes longer than all else that is done for a small file.
+            # Once for each device, since searching the mount table is slow and a data set has many files.
             if stat.st_dev not in systems:
                 systems[stat.st_dev] = filesystems.file_system(path, mounts)
             found[key] = File(path, stat.st_size, systems[stat.st_dev], key)
@@ -152,7 +152,7 @@ def _warm(files: Sequence[File]) -> list[float | None]:
 
 
 def _has_lost_pages(file: File, share: float | None) -> bool:
-    """A file system with a cache of its own may never have any in the page cache."""
+    """Whether reading it again may help. GPFS and the like can bypass the page cache, and then show no page."""
     return share is not None and share < 1 - _TOLERANCE and (share > 0 or file.system in filesystems.PLAIN)
 
 
