@@ -14,8 +14,13 @@ from warpsweep.report.comparison import conclusion
 
 @pytest.mark.slow
 def test_a_slowdown_of_a_real_process_is_a_regression_and_a_repeat_is_none(study):
-    # A script's own clock would be a timed test. This one reports a cost with 1% of random noise.
-    script = "import random; print('t =', {} * random.uniform(0.99, 1.01))"
+    # A script's own clock would be a timed test. This one reports a cost with 1% of noise, seeded by the run's number.
+    script = """
+        import random
+        with open("../runs", "a") as runs:
+            print(file=runs)
+            print("t =", {} * random.Random(runs.tell()).uniform(0.99, 1.01))
+    """
     study.configure("sweeps: {s: {command: '{python} -S work.py', metrics: {t: {pattern: 't = (.+)', unit: s}}}}")
     for name, cost in (("a", 1), ("b", 1), ("c", 1.1)):
         study.write("work.py", script.format(cost))

@@ -1,12 +1,16 @@
 """Real git repositories for tests."""
 
+import os
 import subprocess
 
 _IDENTITY = ("-c", "user.name=Test", "-c", "user.email=test@example.invalid", "-c", "protocol.file.allow=always")
+# A commit's hash depends on its dates.
+_DATES = dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), "1750000000 +0000")
 
 
 def git(folder, *arguments, given=None):
-    done = subprocess.run(["git", *_IDENTITY, "-C", folder, *arguments], input=given, capture_output=True)
+    command = ["git", *_IDENTITY, "-C", folder, *arguments]
+    done = subprocess.run(command, input=given, capture_output=True, env=os.environ | _DATES)
     assert done.returncode == 0, done.stderr
     return done.stdout.decode().strip()
 

@@ -1,7 +1,6 @@
 """Runs a study's jobs in this process, with a function in place of the program. All else is the real code."""
 
 import math
-import time
 from contextlib import chdir, suppress
 from unittest import mock
 
@@ -46,7 +45,7 @@ def simulate(study, program, *, kill_after=math.inf, **options):
             for value, unit in [own if isinstance(own, tuple) else (own, {"ms": "ms", "wall_s": "s"}.get(name, ""))]
         ]
 
-    invocation = f"{time.time_ns()}"
+    invocation = study.next_invocation()
     plan, results = study.plan(**options), Results(study.results, writer=invocation)
     results.root.mkdir(exist_ok=True)
     with (

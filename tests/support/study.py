@@ -6,7 +6,6 @@ import signal
 import subprocess
 import sys
 import textwrap
-import time
 from contextlib import chdir, suppress
 from pathlib import Path
 from unittest import mock
@@ -36,6 +35,7 @@ class Study:
         self.started = []
         self.prefix = []
         self.user = None
+        self._invocations = 0
         folder.mkdir(parents=True, exist_ok=True)
         # Its own TMPDIR gives each test its own machine lock.
         self.environment = os.environ | {"TMPDIR": str(scratch)}
@@ -55,6 +55,11 @@ class Study:
     def plan(self, **options):
         with chdir(self.folder):
             return make_plan(Options(Path("config/config.yaml"), self.results, **options), Results(self.results))
+
+    def next_invocation(self):
+        """A job's id seeds the order of its runs, so an id from the clock would make a seeded test vary."""
+        self._invocations += 1
+        return f"{self._invocations:04}"
 
     def as_user(self):
         """The words before a command. An ordinary user first gets the files that the test has written as root."""
@@ -103,7 +108,7 @@ class Study:
         """As `run`, but only the jobs get a process. That is several times as quick, for tests that are not about Snakemake."""
         from warpsweep.report.build import build_report
 
-        invocation = f"{time.time_ns()}"
+        invocation = self.next_invocation()
         with chdir(self.folder), mock.patch.dict(os.environ, self.environment, clear=True):
             # The test's PATH may have a stand-in for nvidia-smi.
             read_inventory.cache_clear()

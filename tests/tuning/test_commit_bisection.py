@@ -8,6 +8,7 @@ from unittest.mock import Mock
 import pytest
 from support.repositories import commit, repository
 from support.simulated import outcome_of, simulate
+from support.study import Study
 from support.tools import need
 
 from warpsweep.analysis.changes.commits import commit_lines
@@ -83,6 +84,12 @@ def test_noise_gets_more_runs(study):
     runs = bisected.run()
     assert bisected.ranges == [(20, 21)]
     assert min(runs[20], runs[21]) > 7
+
+
+def test_a_seeded_simulation_makes_the_same_runs_in_the_same_order(tmp_path):
+    twins = (Bisected(Study(tmp_path / name, tmp_path), lambda number: 1 + number // 5, count=8) for name in "ab")
+    first, second = (simulate(twin.study, twin.program) for twin in twins)
+    assert first == second
 
 
 def test_ends_that_agree_end_it_until_the_branch_moves(study):

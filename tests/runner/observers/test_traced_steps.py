@@ -28,7 +28,10 @@ NCU = """
     esac
 """
 # Each trace of a point is the next of its files.
-SHELL = "echo ms=$((us + RANDOM % 5)); if [ $WARPSWEEP_RUN_KIND = nsys ]; then echo $us >> traced; cp $us.$(grep -cx $us traced) latest; fi"
+SHELL = """
+    echo $us >> runs; echo ms=$((us + $(grep -cx $us runs) % 5))
+    if [ $WARPSWEEP_RUN_KIND = nsys ]; then echo $us >> traced; cp $us.$(grep -cx $us traced) latest; fi
+"""
 
 
 @pytest.fixture
