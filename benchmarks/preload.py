@@ -126,25 +126,30 @@ def script(folder: Path, text: str, modules: list[str], gpus: int) -> None:
     judge("the kernel's time, forked against fresh in the same rounds", gap, "%", 1 if gpus else None)
 
 
-def study(folder: Path, name: str, on_one_gpu: int, threshold_s: float | None, **defaults: object) -> None:
-    config = yaml.safe_load((EXAMPLES / name).read_text())
-    seconds, outcome = run_config(folder, config | {"defaults": config["defaults"] | defaults})
-    points = measured_points(outcome, on_one_gpu)
+def judge_study(name: str, points: list[PointOutcome], seconds: float, threshold_s: float | None) -> None:
     forked = sum(bool(point.preloaded) for point in points)
     judge(f"{name}, with {forked} of {len(points)} points forked", seconds, "s", threshold_s)
 
 
-def shipped(folder: Path, on_one_gpu: int, threshold_s: float | None, *arguments: str, **defaults: object) -> None:
+def study(folder: Path, name: str, on_one_gpu: int, threshold_s: float | None, **defaults: object) -> None:
+    config = yaml.safe_load((EXAMPLES / name).read_text())
+    seconds, outcome = run_config(folder, config | {"defaults": config["defaults"] | defaults})
+    judge_study(name, measured_points(outcome, on_one_gpu), seconds, threshold_s)
+
+
+def shipped(
+    folder: Path, on_one_gpu: int, threshold_s: float | None, only: str | None = None, **defaults: object
+) -> None:
     subprocess.run([sys.executable, "-m", "warpsweep", "init", str(folder)], check=True, stdout=subprocess.DEVNULL)
     # As text, since PyYAML would turn its ON and OFF into booleans.
     config, more = folder / "config/config.yaml", "".join(f"{key}: {value}, " for key, value in defaults.items())
     config.write_text(config.read_text().replace("\ndefaults: {", "\ndefaults: {" + more))
-    seconds, outcome = run(folder, "snakemake", "--profile", "slurm", *arguments)
+    selection = ("--config", f"sweeps={only}") if only else ()
+    seconds, outcome = run(folder, "snakemake", "--profile", "slurm", *selection)
     points = measured_points(outcome, on_one_gpu)
     (loading,) = (sweep.points for sweep in outcome.sweeps if sweep.sweep.name == "model-loading")
     judge("the job of model-loading", show_parts(loading), "s")
-    forked = sum(bool(point.preloaded) for point in points)
-    judge(f"the shipped config, with {forked} of {len(points)} points forked", seconds, "s", threshold_s)
+    judge_study(f"{only} alone" if only else "the shipped config", points, seconds, threshold_s)
 
 
 BENCHMARKS = {
@@ -155,7 +160,7 @@ BENCHMARKS = {
     "fleet": lambda folder: study(folder, "fleet.yaml", 49, 120, repeats=1),
     "fleet-fresh": lambda folder: study(folder, "fleet.yaml", 49, None, repeats=1, **FRESH),
     "shipped": lambda folder: shipped(folder, 15, 300),
-    "loading-fresh": lambda folder: shipped(folder, 4, None, "--config", "sweeps=model-loading", **FRESH),
+    "loading-fresh": lambda folder: shipped(folder, 4, None, only="model-loading", **FRESH),
 }
 
 if __name__ == "__main__":
