@@ -28,14 +28,14 @@ from warpsweep.workloads.load import generated, references
 ROUNDS = 3
 OURS = {"pinned": [{}], "kvikio": [{}]}
 RIVALS = {
-    "instanttensor": [{"threads": threads} for threads in (12, 16, 20)]
-    + [{"env": {"INSTANTTENSOR_CHUNK_SIZE": str(size)}} for size in (2**20, 2**21, 2**22)],
+    "instanttensor": [{"threads": threads} for threads in (8, 10, 12, 14, 16)]
+    + [{"env": {"INSTANTTENSOR_CHUNK_SIZE": str(size)}} for size in (2**19, 2**20, 2**21, 2**22)],
     "prefetch": [{"threads": threads} for threads in (12, 16)],
     "fastsafetensors": [
         {"threads": 12},
-        *({"task_size": size} for size in (2**20, 2**21, 2**22, 2**23)),
+        *({"task_size": size} for size in (2**20, 2**21, 2**22, 2**23, 2**24)),
     ],
-    "runai": [{"threads": threads} for threads in (8, 16)],
+    "runai": [{"threads": threads} for threads in (6, 8, 12, 16)],
 }
 
 
